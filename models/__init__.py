@@ -1,0 +1,1 @@
+"""Networks, closed-form models and the checkpoint format."""

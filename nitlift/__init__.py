@@ -1,0 +1,1 @@
+"""SDR to HDR up-conversion."""

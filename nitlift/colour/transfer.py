@@ -1,0 +1,68 @@
+"""Transfer functions: between signals and light."""
+
+import torch
+from torch import Tensor
+
+from nitlift.colour.primaries import luminance
+
+REFERENCE_WHITE_NITS = 203.0  # ITU-R BT.2408
+BT1886_GAMMA = 2.4
+
+PQ_PEAK_NITS = 10000.0
+PQ_M1 = 2610 / 16384
+PQ_M2 = 2523 / 32
+PQ_C1 = 3424 / 4096
+PQ_C3 = 2392 / 128
+
+HLG_PEAK_NITS = 1000.0
+_HLG_GAMMA = 1.2
+_HLG_A, _HLG_B, _HLG_C = 0.17883277, 0.28466892, 0.55991073
+
+
+def pq_encode(nits: Tensor) -> Tensor:
+    """SMPTE ST 2084 inverse EOTF: 0..10000 cd/m² to a 0..1 signal.
+
+    The standard's ratio is close to 1 and is raised to the 79th power, which float32 does badly.
+    As c2 = c3 + 1 - c1, its distance from 1 can be computed directly, here and in `pq_decode`.
+
+    >>> round(float(pq_encode(torch.tensor(203.0))), 4)
+    0.5807
+    """
+    y = (nits / PQ_PEAK_NITS).clamp(0, 1) ** PQ_M1
+    return torch.exp(PQ_M2 * torch.log1p((1 - PQ_C1) * (y - 1) / (1 + PQ_C3 * y)))
+
+
+def pq_decode(pq_code: Tensor) -> Tensor:
+    """SMPTE ST 2084 EOTF: a 0..1 signal to 0..10000 cd/m².
+
+    >>> round(float(pq_decode(torch.tensor(0.5))), 2)
+    92.25
+    """
+    below_one = -torch.expm1(pq_code.clamp(0, 1).log() / PQ_M2)
+    y = (1 - PQ_C1 - below_one).clamp_min(0) / (1 - PQ_C1 + PQ_C3 * below_one)
+    return PQ_PEAK_NITS * y ** (1 / PQ_M1)
+
+
+def hlg_encode(nits: Tensor) -> Tensor:
+    """ITU-R BT.2100 HLG for a 1000-nit display: BT.2020 light to a signal, clipped to 0..1."""
+    display = nits.clamp_min(0) / HLG_PEAK_NITS
+    scene = display * luminance(display).clamp_min(1e-12) ** (1 / _HLG_GAMMA - 1)
+    upper = _HLG_A * (12 * scene - _HLG_B).clamp_min(1e-6).log() + _HLG_C
+    return torch.where(scene <= 1 / 12, (3 * scene).sqrt(), upper).clamp(0, 1)
+
+
+def hlg_decode(hlg_code: Tensor) -> Tensor:
+    """ITU-R BT.2100 HLG EOTF of a 1000-nit display: a 0..1 signal to BT.2020 light in cd/m²."""
+    code = hlg_code.clamp(0, 1)
+    scene = torch.where(code <= 0.5, code**2 / 3, (((code - _HLG_C) / _HLG_A).exp() + _HLG_B) / 12)
+    return HLG_PEAK_NITS * scene * luminance(scene) ** (_HLG_GAMMA - 1)
+
+
+def srgb_decode(code: Tensor) -> Tensor:
+    """IEC 61966-2-1: a signal to light with white at 1."""
+    return torch.where(code <= 0.04045, code / 12.92, ((code.clamp_min(0) + 0.055) / 1.055) ** 2.4)
+
+
+def signed_power(value: Tensor, exponent: float) -> Tensor:
+    """A power law mirrored about zero, so that colours outside the gamut survive it."""
+    return torch.copysign(value.abs() ** exponent, value)

@@ -1,0 +1,1 @@
+"""Fused fast paths, each tested against the torch definition it stands in for."""

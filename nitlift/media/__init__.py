@@ -1,0 +1,1 @@
+"""Stills, sequences and clips, in and out, with their tags."""

@@ -1,0 +1,91 @@
+"""What readers hand out and writers take."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from torch import Tensor
+
+from nitlift.colour.primaries import Primaries
+from nitlift.colour.sdr import SdrSpace
+
+Note = Callable[[str], None]
+"""Tells the user of something dropped or changed, in one line. Repeats are shown once."""
+
+
+class Window(NamedTuple):
+    """Where a picture's pixels lie in its display window, and that window's size."""
+
+    left: int
+    top: int
+    display_width: int
+    display_height: int
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One upright, progressive picture, and all that travels with it."""
+
+    number: int
+    signal: Tensor
+    """Contiguous float32 (3, height, width): the file's R'G'B' with white at 1, unclipped, free of alpha."""
+    space: SdrSpace | None
+    """What the source's tags say its signal is. None if they say HDR."""
+    alpha: Tensor | None = None
+    """Float32 (height, width)."""
+    window: Window | None = None
+    """None where the pixels fill the display window."""
+    other_views: tuple[Tensor, ...] = ()
+    """Like `signal`, for the further eyes of a stereo EXR."""
+    pixel_aspect: Fraction = Fraction(1)
+    timecode: str | None = None
+    """HH:MM:SS:FF, with a semicolon before FF for drop-frame."""
+    seconds: Fraction | None = None
+    """When a clip shows this frame, on the clock it shares with its audio."""
+    duration_seconds: Fraction | None = None
+    extra_names: tuple[str, ...] = ()
+    """The further channels and parts in `extras`, for writers that must say they dropped them."""
+    extras: object = None
+    """Channels, parts and attributes that pass from a still to a still."""
+
+
+class Source(Protocol):
+    """Frames that follow each other in time: a clip, a sequence or one still."""
+
+    @property
+    def numbers(self) -> range:
+        """The frame numbers: a sequence's own, and from 0 in a clip."""
+
+    @property
+    def rate(self) -> Fraction | None:
+        """Frames a second, if the source says."""
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that is read."""
+
+    def read(self, numbers: range) -> Iterator[Frame]:
+        """Those frames, in rising order. Each call is independent, and may run beside others."""
+
+
+class Writer(Protocol):
+    """Takes frames whose `signal` is in the output space, in rising order."""
+
+    def write(self, frame: Frame) -> None: ...
+
+
+@dataclass(frozen=True)
+class Mastering:
+    """The display that the output is limited to (SMPTE ST 2086)."""
+
+    primaries: Primaries
+    peak_nits: float
+
+
+class LightLevels(NamedTuple):
+    """MaxCLL and MaxFALL (CTA-861.3), in whole nits."""
+
+    max_cll: int
+    max_fall: int

@@ -1,0 +1,1 @@
+"""One frame's way from SDR to HDR: shots, context, finish."""

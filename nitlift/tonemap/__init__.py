@@ -1,0 +1,1 @@
+"""Closed-form curves between SDR and HDR."""
