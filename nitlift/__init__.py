@@ -1,1 +1,22 @@
-"""SDR to HDR up-conversion."""
+"""SDR to HDR up-conversion. `convert` takes a picture in memory and `convert_files` takes files."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from nitlift.errors import Error, InputError
+
+if TYPE_CHECKING:
+    from nitlift.pipeline.arrays import convert
+    from nitlift.pipeline.settings import Settings
+    from nitlift.render.job import convert_files
+
+__all__ = ["Error", "InputError", "Settings", "convert", "convert_files"]
+
+# Imported on first use, so that `nitlift --help` does not wait for torch.
+_HOMES = {"convert": "pipeline.arrays", "Settings": "pipeline.settings", "convert_files": "render.job"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'nitlift' has no attribute {name!r}")
+    return getattr(import_module(f"nitlift.{_HOMES[name]}"), name)

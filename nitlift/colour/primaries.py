@@ -1,14 +1,14 @@
 """RGB primaries, and the matrices between them."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating[Any]]
 Chromaticity = tuple[float, float]
 
 D65: Chromaticity = (0.3127, 0.3290)
@@ -63,7 +63,7 @@ def between(source: Primaries, target: Primaries) -> Matrix:
 def transform(matrix: Matrix, picture: Tensor) -> Tensor:
     """Multiply every pixel of a (..., 3, height, width) picture by a matrix."""
     weights = torch.tensor(matrix, dtype=picture.dtype, device=picture.device)
-    return (weights @ picture.flatten(-2)).unflatten(-1, picture.shape[-2:])
+    return torch.unflatten(weights @ picture.flatten(-2), -1, picture.shape[-2:])
 
 
 def luminance(picture: Tensor, weights: tuple[float, float, float] = BT2020_LUMA) -> Tensor:

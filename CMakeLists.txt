@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.18)
+project(nitlift LANGUAGES CXX)
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR MSVC)
+  message(FATAL_ERROR "The kernels use GNU vector extensions: build them with g++ or clang++")
+endif()
+find_package(Threads REQUIRED)
+file(GLOB kernel_sources CONFIGURE_DEPENDS nitlift/kernels/cpu/*.cpp)
+
+# One library for each instruction set, so that the linker cannot mix their inline functions.
+function(add_kernels instruction_set)
+  set(target kernels_${instruction_set})
+  add_library(${target} MODULE ${kernel_sources})
+  target_compile_features(${target} PRIVATE cxx_std_17)
+  target_compile_options(${target} PRIVATE -O3 -ffp-contract=fast -fno-math-errno -Wall -Wextra ${ARGN})
+  target_link_libraries(${target} PRIVATE Threads::Threads)
+  set_target_properties(${target} PROPERTIES PREFIX "lib" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
+  install(TARGETS ${target} LIBRARY DESTINATION nitlift/kernels)
+endfunction()
+
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(avx2 -mavx2 -mfma)
+  add_kernels(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mprefer-vector-width=512)
+endif()

@@ -1,0 +1,27 @@
+"""Finding a model by its name or its file."""
+
+from pathlib import Path
+
+from nitlift.errors import InputError
+from nitlift.models.checkpoint import load_checkpoint
+from nitlift.models.closed_form import ClosedForm
+from nitlift.models.lsn.model import LsnModel
+from nitlift.models.model import Model
+from nitlift.tonemap.upconvert import UP_CONVERTERS
+
+
+def descriptions() -> dict[str, str]:
+    return {name: curve.description for name, curve in UP_CONVERTERS.items()}
+
+
+def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu") -> Model:
+    """With `raw`, a network behaves as it was trained: no scale, and zeros beyond the picture's edges."""
+    if isinstance(name, str) and name.lower() in UP_CONVERTERS:
+        return ClosedForm(UP_CONVERTERS[name.lower()])
+    if not Path(name).is_file():
+        raise InputError(
+            f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}"
+        )
+    checkpoint = load_checkpoint(Path(name))
+    scale = 1.0 if raw else checkpoint.light_scale
+    return LsnModel(checkpoint.network.to(device), scale, checkpoint.mid_is_draft, mirror_edges=not raw)

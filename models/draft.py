@@ -1,0 +1,76 @@
+"""Draft quality: a model's look as a 3D LUT."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from nitlift.colour import lut
+from nitlift.kernels.lut import apply_lut
+from nitlift.models.lut_fit import fit_table
+from nitlift.models.model import Context, Model
+
+_TABLE = "table"
+_FITTED_SIZE = 17
+_PICTURE_SAMPLES = 1 << 16
+_PROBE_SIDE = 256
+_PROBE_WEIGHT = 0.02  # of a picture sample: the probe only decides colours that the picture lacks
+
+
+class BakedDraft:
+    """For a model that, given its context, is a function of the pixel."""
+
+    def __init__(self, model: Model, size: int) -> None:
+        self._model, self._size = model, size
+        self._latest: tuple[Context, Tensor] | None = None
+        self.has_context = model.has_context
+
+    def analyse(self, codes: Tensor) -> Context:
+        return self._model.analyse(codes)
+
+    def apply(self, codes: Tensor, context: Context) -> Tensor:
+        latest = self._latest
+        if latest is None or not all(torch.equal(context[key], value) for key, value in latest[0].items()):
+            grid_nits = self._model.apply(lut.grid_codes(self._size).to(codes.device), context)
+            latest = self._latest = context, lut.table_of(grid_nits)
+        return apply_lut(latest[1], codes)
+
+    def draft(self) -> Model:
+        return self
+
+
+@dataclass(frozen=True)
+class FittedDraft:
+    """For any other model. The context is a LUT, fitted to the model's output on the analysed picture."""
+
+    model: Model
+    has_context = True
+
+    def analyse(self, codes: Tensor) -> Context:
+        context = self.model.analyse(codes)
+        step = max(1, codes[0].numel() // _PICTURE_SAMPLES) | 1  # odd, so as not to beat with a ripple
+        probe = _colour_probe().to(codes.device)
+        sampled_codes, sampled_nits = (
+            torch.cat([picture.flatten(1)[:, ::step], probed.flatten(1)], dim=1).cpu()
+            for picture, probed in (
+                (codes, probe),
+                (self.model.apply(codes, context), self.model.apply(probe, context)),
+            )
+        )
+        weights = torch.full((sampled_codes.shape[1],), _PROBE_WEIGHT)
+        from_picture = len(weights) - _PROBE_SIDE**2
+        weights[:from_picture] = _PICTURE_SAMPLES / from_picture
+        return {_TABLE: fit_table(sampled_codes, sampled_nits, weights, _FITTED_SIZE).to(codes.device)}
+
+    def apply(self, codes: Tensor, context: Context) -> Tensor:
+        return apply_lut(context[_TABLE], codes)
+
+    def draft(self) -> Model:
+        return self
+
+
+def _colour_probe() -> Tensor:
+    """A picture that sweeps the colour cube without an edge for a network to react to."""
+    y, x = torch.meshgrid(*[torch.linspace(0, 1, _PROBE_SIDE)] * 2, indexing="ij")
+    red, green = ((4 * along % 2 - 1).abs() for along in (x, y))
+    return torch.stack([red, green, (4 * y + x) / 5])

@@ -1,0 +1,1 @@
+"""LSN, the luminance-segmented network of Guo et al., CVPR 2023."""

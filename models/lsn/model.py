@@ -1,0 +1,78 @@
+"""LSN as analyse + apply, on pictures of any size."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from nitlift.kernels.transfer import pq_decode
+from nitlift.models.draft import BakedDraft, FittedDraft
+from nitlift.models.lsn import fused
+from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS, Lsn
+from nitlift.models.model import Context, Model
+from nitlift.models.tiles import MAX_TILE_PIXELS, Tile, read_tile, tiles_of
+
+_LUT_SIZE = 33
+
+
+@dataclass(frozen=True)
+class LsnModel:
+    network: Lsn
+    light_scale: float = 1.0
+    mid_is_draft: bool = False
+    """Whether the mid branch was trained to stand alone."""
+    mirror_edges: bool = True
+    """The network pads with zeros, which darkens and tints a border unless the picture is mirrored there."""
+    mid_only: bool = False
+    max_tile_pixels: int = MAX_TILE_PIXELS
+    has_context = True
+
+    def analyse(self, codes: Tensor) -> Context:
+        context = {CONDITION: self.network.mid_branch.cond_net(codes[None])}
+        if self.mid_only:
+            return context
+        if codes.is_cpu:
+            return context | fused.measure_attention(
+                self.network, codes, self._tiles(codes, halo_outside=False)
+            )
+        whole = replace(self, max_tile_pixels=codes.numel())._tiles(codes, halo_outside=False)[0]
+        self.network(read_tile(codes, whole)[None], context)
+        return context
+
+    def pq_codes(self, codes: Tensor, context: Context) -> Tensor:
+        """The network's own output: unclamped, and before `light_scale`."""
+        if self.mid_only:
+            if codes.is_cpu:
+                return fused.apply_mid(self.network, codes, context)
+            return self.network.mid_branch.forward(codes[None], context)[0]
+        height, width = codes.shape[-2:]
+        pq_code = torch.empty_like(codes)
+        for rows, columns in self._tiles(codes, halo_outside=self.mirror_edges):
+            tile = read_tile(codes, (rows, columns))
+            out = (
+                fused.apply(self.network, tile, context)
+                if tile.is_cpu
+                else self.network(tile[None], context)[0]
+            )
+            kept = out[:, rows.within(), columns.within()]
+            pq_code[:, rows.gives, columns.gives] = kept[
+                :, : height - rows.gives.start, : width - columns.gives.start
+            ]
+        return pq_code
+
+    def apply(self, codes: Tensor, context: Context) -> Tensor:
+        return pq_decode(self.pq_codes(codes, context)).mul_(self.light_scale)
+
+    def draft(self) -> Model:
+        return BakedDraft(replace(self, mid_only=True), _LUT_SIZE) if self.mid_is_draft else FittedDraft(self)
+
+    def _tiles(self, codes: Tensor, *, halo_outside: bool) -> list[Tile]:
+        height, width = codes.shape[-2:]
+        return tiles_of(
+            height,
+            width,
+            align=ALIGNMENT_PIXELS,
+            halo=HALO_PIXELS,
+            halo_outside=halo_outside,
+            max_pixels=self.max_tile_pixels,
+        )

@@ -1,0 +1,205 @@
+"""The definition of LSN. Parameter names are the authors', so that their checkpoints load.
+
+Only the condition vector and the ten attention matrices depend on the whole picture. Every layer that
+needs one looks for it in a `Context`, and measures and stores it if it is not there. So a pass with an empty
+context analyses the picture, and a pass with a full one is local.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nitlift.colour.primaries import luminance
+from nitlift.models.model import Context
+
+ALIGNMENT_PIXELS = 4  # two halvings
+HALO_PIXELS = 32  # how far one pixel reaches, given the context
+CONDITION = "condition"
+LEAK = 0.1
+_SPLIT_LUMA = 0.7611
+_POOL_PIXELS = 8
+
+
+def _conv3x3(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1, groups=groups, bias=False)
+
+
+def _conv1x1(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 1, bias=False)
+
+
+class ChannelNorm(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.body = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        normed: Tensor = self.body(x.movedim(1, -1))
+        return normed.movedim(-1, 1)
+
+
+class Attention(nn.Module):
+    """Attention between channels (Restormer's), in heads of consecutive channels."""
+
+    def __init__(self, width: int, heads: int, context_key: str) -> None:
+        super().__init__()
+        self.heads, self.context_key = heads, context_key
+        self.temperature = nn.Parameter(torch.ones(heads, 1, 1))
+        self.qkv = _conv1x1(width, 3 * width)
+        self.qkv_dwconv = _conv3x3(3 * width, 3 * width, groups=3 * width)
+        self.project_out = _conv1x1(width, width)
+
+    def matrix(self, products: Tensor, query_squares: Tensor, key_squares: Tensor) -> Tensor:
+        """The attention matrices, from sums over all pixels: q kᵀ, q² and k², by head."""
+        query_length, key_length = (s.clamp_min(1e-24).sqrt() for s in (query_squares, key_squares))
+        cosines = products / (query_length[..., :, None] * key_length[..., None, :])
+        return (cosines * self.temperature).softmax(-1)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        batch, width = x.shape[:2]
+        qkv = self.qkv_dwconv(self.qkv(x)).reshape(batch, 3, self.heads, width // self.heads, -1)
+        query, key, value = qkv.unbind(1)
+        if self.context_key not in context:
+            context[self.context_key] = self.matrix(
+                query @ key.mT, query.square().sum(-1), key.square().sum(-1)
+            )
+        out: Tensor = self.project_out((context[self.context_key] @ value).reshape(x.shape))
+        return out
+
+
+class FeedForward(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project_in = _conv1x1(width, 4 * width)
+        self.dwconv = _conv3x3(4 * width, 4 * width, groups=4 * width)
+        self.project_out = _conv1x1(2 * width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate, value = self.dwconv(self.project_in(x)).chunk(2, dim=1)
+        out: Tensor = self.project_out(functional.gelu(gate) * value)
+        return out
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, context_key: str) -> None:
+        super().__init__()
+        self.norm1, self.norm2 = ChannelNorm(width), ChannelNorm(width)
+        self.attn = Attention(width, heads, context_key)
+        self.ffn = FeedForward(width)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        x = x + self.attn(self.norm1(x), context)
+        out: Tensor = x + self.ffn(self.norm2(x))
+        return out
+
+
+class Resample(nn.Module):
+    def __init__(self, conv: nn.Conv2d, shuffle: nn.Module) -> None:
+        super().__init__()
+        self.body = nn.Sequential(conv, shuffle)
+
+    def forward(self, x: Tensor) -> Tensor:
+        out: Tensor = self.body(x)
+        return out
+
+
+class Branch(nn.Module):
+    """The small U-Net that works on the bright or on the dark part of the picture."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.patch_embed = nn.ModuleDict({"proj": _conv3x3(3, 16)})
+        self.encoder_level1 = nn.ModuleList([Block(16, 1, f"{name}.encoder1")])
+        self.down1_2 = Resample(_conv3x3(16, 8), nn.PixelUnshuffle(2))
+        self.encoder_level2 = nn.ModuleList([Block(32, 2, f"{name}.encoder2")])
+        self.down2_3 = Resample(_conv3x3(32, 16), nn.PixelUnshuffle(2))
+        self.latent = nn.ModuleList([Block(64, 4, f"{name}.latent")])
+        self.up3_2 = Resample(_conv3x3(64, 128), nn.PixelShuffle(2))
+        self.reduce_chan_level2 = _conv1x1(64, 32)
+        self.decoder_level2 = nn.ModuleList([Block(32, 2, f"{name}.decoder2")])
+        self.up2_1 = Resample(_conv3x3(32, 64), nn.PixelShuffle(2))
+        self.decoder_level1 = nn.ModuleList([Block(32, 1, f"{name}.decoder1")])
+        self.output = _conv3x3(32, 3)
+
+    def blocks(self) -> list[Block]:
+        """In the order they run."""
+        return [module for module in self.modules() if isinstance(module, Block)]
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        skip1 = self.encoder_level1[0](self.patch_embed["proj"](x), context)
+        skip2 = self.encoder_level2[0](self.down1_2(skip1), context)
+        x = self.latent[0](self.down2_3(skip2), context)
+        x = self.decoder_level2[0](self.reduce_chan_level2(torch.cat([self.up3_2(x), skip2], 1)), context)
+        x = self.decoder_level1[0](torch.cat([self.up2_1(x), skip1], 1), context)
+        out: Tensor = self.output(x)
+        return out
+
+
+class ConditionNet(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(3, 16, 3, stride=2, padding=1)
+        self.conv2 = nn.Conv2d(16, 16, 3, stride=2, padding=1, groups=4)
+        self.conv3 = nn.Conv2d(16, 32, 3, stride=2, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = functional.avg_pool2d(x, (min(_POOL_PIXELS, x.shape[-2]), min(_POOL_PIXELS, x.shape[-1])))
+        for conv in (self.conv1, self.conv2, self.conv3):
+            x = functional.leaky_relu(conv(x), LEAK)
+        return x.mean((-2, -1))
+
+
+class MidBranch(nn.Module):
+    """A function of the pixel, modulated by the picture's condition vector."""
+
+    WIDTHS = (3, 32, 64, 64, 32, 3)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cond_net = ConditionNet()
+        for layer in range(1, len(self.WIDTHS)):
+            inputs, outputs = self.WIDTHS[layer - 1 : layer + 1]
+            self.add_module(f"conv{layer}", nn.Conv2d(inputs, outputs, 1))
+            self.add_module(f"cond_scale{layer}", nn.Linear(32, outputs))
+            self.add_module(f"cond_shift{layer}", nn.Linear(32, outputs))
+
+    def layers(self, condition: Tensor) -> list[tuple[Tensor, Tensor]]:
+        """For each picture, every layer's (outputs, inputs) weight and its bias, with the modulation in."""
+        modulated = []
+        for layer in range(1, len(self.WIDTHS)):
+            weight, bias = (self.get_parameter(f"conv{layer}.{name}") for name in ("weight", "bias"))
+            gain = 1 + self.get_submodule(f"cond_scale{layer}")(condition)
+            shift = self.get_submodule(f"cond_shift{layer}")(condition)
+            modulated.append((gain[..., None] * weight.flatten(1), gain * bias + shift))
+        return modulated
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        if CONDITION not in context:
+            context[CONDITION] = self.cond_net(x)
+        pixels = x.flatten(2)
+        for weight, bias in self.layers(context[CONDITION]):
+            pixels = functional.leaky_relu(weight @ pixels + bias[..., None], LEAK)
+        return pixels.reshape(x.shape)
+
+
+def segment(codes: Tensor) -> tuple[Tensor, Tensor]:
+    """The inputs of the bright and the dark branch. The authors weigh BT.709 codes as BT.2020 ones."""
+    luma = luminance(codes)
+    return codes * (luma / _SPLIT_LUMA).clamp(0, 1), codes * ((1 - luma) / (1 - _SPLIT_LUMA)).clamp(0, 1)
+
+
+class Lsn(nn.Module):
+    """SDR codes (batch, 3, height, width), sides multiples of 4, to unclamped BT.2020 PQ codes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mid_branch = MidBranch()
+        self.bright_branch = Branch("bright")
+        self.dark_branch = Branch("dark")
+
+    def forward(self, codes: Tensor, context: Context | None = None) -> Tensor:
+        context = {} if context is None else context
+        bright, dark = segment(codes)
+        detail = self.bright_branch(bright, context) + self.dark_branch(dark, context)
+        pq_code: Tensor = self.mid_branch(codes, context) + detail
+        return pq_code

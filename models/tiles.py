@@ -1,0 +1,56 @@
+"""Cutting a picture into overlapping tiles, which bounds the memory a network needs."""
+
+import math
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+MAX_TILE_PIXELS = 2048 * 1088  # a 2K frame is one tile
+
+
+class Span(NamedTuple):
+    """A tile along one axis: the pixels it gives, and the wider run it reads."""
+
+    gives: slice
+    reads: slice
+
+    def within(self, reduction: int = 1) -> slice:
+        """Where `gives` lies in `reads`, in a feature map that many times smaller."""
+        start, stop = self.gives.start - self.reads.start, self.gives.stop - self.reads.start
+        return slice(start // reduction, stop // reduction)
+
+
+Tile = tuple[Span, Span]
+
+
+def tiles_of(
+    height: int, width: int, *, align: int, halo: int, halo_outside: bool, max_pixels: int
+) -> list[Tile]:
+    """Tiles that cover the picture, with its sides rounded up to `align`.
+
+    With `halo_outside`, those at the edges read past them, which keeps the network's zero padding away.
+    """
+    down = across = 1
+    while math.ceil(height / down) * math.ceil(width / across) > max_pixels:
+        down, across = (down + 1, across) if height / down > width / across else (down, across + 1)
+
+    def spans(size: int, count: int) -> list[Span]:
+        cells = math.ceil(size / align)
+        low, high = (-halo, cells * align + halo) if halo_outside else (0, cells * align)
+        edges = sorted({cells * i // count * align for i in range(count + 1)})
+        return [Span(slice(a, b), slice(max(a - halo, low), min(b + halo, high))) for a, b in pairwise(edges)]
+
+    return list(product(spans(height, down), spans(width, across)))
+
+
+def read_tile(picture: Tensor, tile: Tile) -> Tensor:
+    """The pixels a tile reads, with the picture mirrored past its edges."""
+
+    def mirrored(span: Span, size: int) -> Tensor:
+        index = torch.arange(span.reads.start, span.reads.stop, device=picture.device) % (2 * size)
+        return torch.minimum(index, 2 * size - 1 - index)
+
+    rows, columns = (mirrored(span, size) for span, size in zip(tile, picture.shape[-2:], strict=True))
+    return picture[..., rows[:, None], columns]

@@ -1,0 +1,91 @@
+"""OpenColorIO processors on tensors, and the spaces of the active config."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+import numpy as np
+import PyOpenColorIO as ocio
+import torch
+from torch import Tensor
+
+from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS, HdrSpace
+from nitlift.colour.primaries import ACES_AP0, BT709, BT2020, Matrix, between, to_xyz, transform
+from nitlift.colour.sdr import SDR_SPACES, SdrSpace
+from nitlift.errors import InputError
+
+_STUDIO_CONFIG = "studio-config-v2.2.0_aces-v1.3_ocio-v2.4"
+ACES_SDR_VIEW = ("Rec.1886 Rec.709 - Display", "ACES 1.0 - SDR Video")
+ACES_HDR_VIEW = ("Rec.2100-PQ - Display", "ACES 1.1 - HDR Video (1000 nits & Rec.2020 lim)")
+
+Operation = Callable[[Tensor], Tensor]
+
+
+def on_tensors(processor: ocio.Processor) -> Operation:
+    cpu = processor.getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS)  # the default approximates powers
+
+    def run(picture: Tensor) -> Tensor:
+        pixels = np.array(picture.detach().movedim(-3, -1).cpu().numpy(), np.float32, order="C")
+        pieces = np.array_split(pixels.reshape(-1, 3), min(torch.get_num_threads(), pixels.size // 3))
+        with ThreadPoolExecutor(len(pieces)) as pool:
+            list(pool.map(cpu.applyRGB, pieces))
+        return torch.from_numpy(pixels).movedim(-1, -3).contiguous().to(picture.device)
+
+    return run
+
+
+@cache
+def between_aces_views(source: tuple[str, str], target: tuple[str, str]) -> Operation:
+    """From one (display, view)'s codes back to ACES, and out through another."""
+    steps = [
+        ocio.DisplayViewTransform("ACES2065-1", *source, direction=ocio.TRANSFORM_DIR_INVERSE),
+        ocio.DisplayViewTransform("ACES2065-1", *target),
+    ]
+    config = ocio.Config.CreateFromBuiltinConfig(_STUDIO_CONFIG)
+    return on_tensors(config.getProcessor(ocio.GroupTransform(steps)))
+
+
+def sdr_space(name: str) -> SdrSpace:
+    """One of our input spaces or, failing that, a space of the active config whose white is 1."""
+    if name.lower() in SDR_SPACES:
+        return SDR_SPACES[name.lower()]
+    if name.lower() in ("pq", "hlg", "p3-pq"):
+        raise InputError(f"the input space {name} is already HDR")
+    to_interchange, from_bt2020 = _config_space(name, list(SDR_SPACES), reading=True)
+    matrix = between(BT2020, BT709) @ np.linalg.inv(from_bt2020)
+    return SdrSpace(lambda signal: transform(matrix, to_interchange(signal)))
+
+
+def hdr_space(name: str) -> HdrSpace:
+    """One of our output spaces or, failing that, a space of the active config, where linear 1 is 100 nits."""
+    if name.lower() in HDR_SPACES:
+        return HDR_SPACES[name.lower()]
+    from_interchange, from_bt2020 = _config_space(name, list(HDR_SPACES), reading=False)
+    return HdrSpace(
+        name, None, None, lambda nits: from_interchange(transform(from_bt2020 / LINEAR_UNIT_NITS, nits))
+    )
+
+
+def _config_space(name: str, our_names: list[str], *, reading: bool) -> tuple[Operation, Matrix]:
+    """The way between a space and its interchange role, and the matrix from BT.2020 to that role.
+
+    Scene spaces are met at ACES2065-1 and display spaces at XYZ, so no view transform changes the levels.
+    """
+    source = os.environ.get("OCIO") or f"ocio://{_STUDIO_CONFIG}"
+    try:
+        config = ocio.Config.CreateFromFile(source)
+        space = config.getColorSpace(name)
+        if space is None or space.isData():
+            raise InputError(f"no colour space {name!r}: use {', '.join(our_names)} or a space of {source}")
+        if reading and space.getEncoding() == "hdr-video":
+            raise InputError(f"the input space {name} is already HDR")
+        if space.getReferenceSpaceType() == ocio.REFERENCE_SPACE_DISPLAY:
+            role, matrix = ocio.ROLE_INTERCHANGE_DISPLAY, to_xyz(BT2020)
+        else:
+            role, matrix = ocio.ROLE_INTERCHANGE_SCENE, between(BT2020, ACES_AP0)
+        if not config.hasRole(role):
+            raise InputError(f"the OCIO config {source} needs the role {role} for {name!r} to be used")
+        return on_tensors(config.getProcessor(*((name, role) if reading else (role, name)))), matrix
+    except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+        raise InputError(f"the OCIO config {source}: {error}") from error

@@ -1,0 +1,115 @@
+// The widest float vector of the instruction set being compiled for, and arithmetic on it.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#define INLINE inline __attribute__((always_inline))
+
+#if defined(__AVX512F__)
+constexpr int LANES = 16, REGISTERS = 32;
+#elif defined(__AVX2__)
+constexpr int LANES = 8, REGISTERS = 16;
+#elif defined(__aarch64__)
+constexpr int LANES = 4, REGISTERS = 32;
+#else
+constexpr int LANES = 4, REGISTERS = 16;
+#endif
+
+typedef float Vec __attribute__((vector_size(4 * LANES)));
+typedef int32_t IntVec __attribute__((vector_size(4 * LANES)));
+typedef float Quad __attribute__((vector_size(16)));
+
+template <class V = Vec>
+INLINE V load(const float* from) {
+    V v;
+    std::memcpy(&v, from, sizeof v);
+    return v;
+}
+
+template <class V>
+INLINE void store(float* to, V v) {
+    std::memcpy(to, &v, sizeof v);
+}
+
+// The first `count` lanes. The end of a row takes the same arithmetic as its middle, so gives the same bits.
+INLINE Vec load(const float* from, int count) {
+    if (count == LANES) return load(from);
+    Vec v{};
+    std::memcpy(&v, from, 4 * count);
+    return v;
+}
+
+INLINE void store(float* to, Vec v, int count) {
+    if (count == LANES) return store(to, v);
+    std::memcpy(to, &v, 4 * count);
+}
+
+INLINE Vec splat(float x) { return x - Vec{}; }
+INLINE Vec to_float(IntVec v) { return __builtin_convertvector(v, Vec); }
+INLINE IntVec truncate(Vec v) { return __builtin_convertvector(v, IntVec); }
+
+// Where `a` is NaN, these give `b`.
+INLINE Vec vmin(Vec a, Vec b) { return a < b ? a : b; }
+INLINE Vec vmax(Vec a, Vec b) { return a > b ? a : b; }
+INLINE Vec vmin(Vec a, float b) { return vmin(a, splat(b)); }
+INLINE Vec vmax(Vec a, float b) { return vmax(a, splat(b)); }
+template <class Low, class High>
+INLINE Vec clamp(Vec v, Low low, High high) {
+    return vmin(vmax(v, low), high);
+}
+INLINE Vec vabs(Vec v) { return (Vec)((IntVec)v & 0x7fffffff); }
+
+INLINE Vec vsqrt(Vec v) {
+    for (int i = 0; i < LANES; ++i) v[i] = std::sqrt(v[i]);
+    return v;
+}
+
+// The sum of the lanes, by halves.
+template <int N = LANES, class V>
+INLINE float sum_lanes(V v) {
+    if constexpr (N == 4) {
+        return (v[0] + v[2]) + (v[1] + v[3]);
+    } else {
+        typedef float Half __attribute__((vector_size(2 * N)));
+        union {
+            V whole;
+            Half halves[2];
+        } split{v};
+        return sum_lanes<N / 2>(split.halves[0] + split.halves[1]);
+    }
+}
+
+constexpr float LN2 = 0.69314718056f;
+
+// ln((1 + s) / (1 - s)) for |s| < 0.18, by its series.
+INLINE Vec log_ratio(Vec s) {
+    Vec z = s * s;
+    return s * (2.f + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9)))));
+}
+
+// exp(x) - 1 for |x| < 0.35, by its series.
+INLINE Vec expm1_small(Vec x) {
+    Vec tail = 1.f / 24 + x * (1.f / 120 + x * (1.f / 720 + x * (1.f / 5040)));
+    return x + x * x * (0.5f + x * (1.f / 6 + x * tail));
+}
+
+// For positive, normal x.
+INLINE Vec vlog2(Vec x) {
+    IntVec exponent = ((IntVec)x - 0x3f3504f3) >> 23;  // leaves a mantissa between sqrt(1/2) and sqrt(2)
+    Vec mantissa = (Vec)((IntVec)x - exponent * (1 << 23));
+    return to_float(exponent) + log_ratio((mantissa - 1.f) / (mantissa + 1.f)) * (1 / LN2);
+}
+
+// For x within ±126.
+INLINE Vec vexp2(Vec x) {
+    IntVec biased = truncate(x + 127.5f);
+    return (1.f + expm1_small((x - to_float(biased - 127)) * LN2)) * (Vec)(biased << 23);
+}
+
+// Zero for x <= 0. Results stop short of the denormals, which are slow.
+INLINE Vec vpow(Vec x, float exponent) {
+    Vec log2_result = exponent * vlog2(vmax(x, 1e-37f));
+    return (x > 1e-37f) & (log2_result > -100.f) ? vexp2(clamp(log2_result, -100.f, 126.f)) : Vec{};
+}

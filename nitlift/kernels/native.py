@@ -1,0 +1,65 @@
+"""Loads the compiled kernels for this CPU, and calls them."""
+
+import ctypes
+from functools import cache
+from importlib import resources
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nitlift.errors import Error
+
+_INSTRUCTION_SETS = {"AVX512": "avx512", "AVX2": "avx2"}
+
+Argument = Tensor | int | ctypes.Structure | None
+
+
+def instruction_set() -> str:
+    """The build in use. It follows torch's choice, which ATEN_CPU_CAPABILITY can lower."""
+    return _INSTRUCTION_SETS.get(torch.backends.cpu.get_cpu_capability(), "portable")
+
+
+@cache
+def _library(name: str) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(resources.files("nitlift.kernels") / f"libkernels_{name}.so"))
+    except OSError as error:
+        raise Error(f"the compiled kernels do not load; reinstall nitlift with pip ({error})") from error
+
+
+def call(name: str, *arguments: Argument) -> None:
+    """Run a kernel on as many threads as torch uses. Integers go as int64, all else by address."""
+    kernel = getattr(_library(instruction_set()), name)
+    kernel(*map(_to_c, arguments), ctypes.c_int(torch.get_num_threads()))
+
+
+def _to_c(argument: Argument) -> object:
+    if isinstance(argument, Tensor):
+        if not (argument.is_cpu and argument.is_contiguous()):
+            raise TypeError("kernels take contiguous CPU tensors")
+        return ctypes.c_void_p(argument.data_ptr())
+    if isinstance(argument, int):
+        return ctypes.c_int64(argument)
+    return None if argument is None else ctypes.byref(argument)
+
+
+def dense(tensor: Tensor) -> Tensor:
+    """The tensor as kernels read it: float32 and contiguous."""
+    return tensor.detach().float().contiguous()
+
+
+def empty(*shape: int) -> Tensor:
+    """Float32 memory for a kernel to fill.
+
+    It is NumPy's, which asks for huge pages: faulting in small ones takes longer than most kernels.
+    """
+    size = int(np.prod(shape))
+    memory = np.empty(size + 16, np.float32)
+    to_cache_line = -memory.ctypes.data % 64 // 4
+    return torch.from_numpy(memory[to_cache_line : to_cache_line + size]).view(shape)
+
+
+def constants(*values: object) -> Tensor:
+    """Numbers, tuples and matrices laid end to end, as a C struct of floats."""
+    return torch.tensor(np.concatenate([np.ravel(np.asarray(value, np.float32)) for value in values]))

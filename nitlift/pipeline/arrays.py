@@ -1,0 +1,52 @@
+"""`nitlift.convert`: one picture in memory."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from nitlift.colour.ocio import sdr_space
+from nitlift.colour.sdr import MAX_CODE, REC709
+from nitlift.errors import InputError
+from nitlift.limits import check_picture_size
+from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.repair import repair
+from nitlift.pipeline.settings import Settings
+
+
+def convert(
+    sdr: ArrayLike, *, matte: ArrayLike | None = None, input_space: str = "rec709", **options: Any
+) -> NDArray[np.float32]:
+    """Convert a (height, width, 3) array of SDR codes in 0..1 to linear BT.2020 RGB in nits.
+
+    uint8 and uint16 arrays are taken at their full range. `matte` is (height, width), and holds a pixel at direct
+    mapping where it is 1. The other keywords are the fields of `nitlift.Settings`.
+
+    >>> convert([[[0.5, 0.5, 0.5]]], model="bt2408").round(1).tolist()
+    [[[38.5, 38.5, 38.5]]]
+    """
+    settings, space = Settings(**options), sdr_space(input_space)
+    picture = np.asarray(sdr)
+    if picture.ndim != 3 or picture.shape[2] != 3:
+        raise InputError(f"the picture must have the shape (height, width, 3), not {picture.shape}")
+    check_picture_size("the picture", picture.shape[1], picture.shape[0])
+    signal, repaired = repair(_unit_floats(picture.transpose(2, 0, 1)))
+    if repaired:
+        warnings.warn(f"repaired {repaired} pixels that were NaN or infinite", stacklevel=2)
+    if space == REC709 and (signal > MAX_CODE).float().mean() > 0.5:
+        raise InputError(f"the picture reaches {float(signal.max()):g}, but SDR codes run from 0 to 1")
+    held = None if matte is None else _unit_floats(np.asarray(matte)).nan_to_num(0).clamp(0, 1)
+    if held is not None and held.shape != picture.shape[:2]:
+        raise InputError(f"the matte must have the shape {picture.shape[:2]}, not {tuple(held.shape)}")
+
+    converter, codes = Converter(settings), space.to_codes(signal)
+    nits = converter.render(codes, converter.look_of_still(codes), held)
+    return np.ascontiguousarray(nits.permute(1, 2, 0).numpy())
+
+
+def _unit_floats(array: NDArray[Any]) -> Tensor:
+    floats = torch.from_numpy(np.array(array, np.float32, order="C"))
+    return floats / np.iinfo(array.dtype).max if array.dtype.kind == "u" and array.itemsize <= 2 else floats

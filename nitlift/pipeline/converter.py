@@ -1,0 +1,70 @@
+"""One frame's way from SDR codes to nits."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from nitlift.errors import InputError
+from nitlift.models.catalogue import load_model
+from nitlift.models.model import Context, Model
+from nitlift.pipeline.deband import deband
+from nitlift.pipeline.finish import finish
+from nitlift.pipeline.lift import eased_lift, excess_by_grey
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.survey import survey
+from nitlift.quality.bars import without_bars
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that a frame's pixels depend on besides the settings and the pixels near them."""
+
+    context: Context
+    lift: float
+
+
+class Converter:
+    """Pictures are (3, height, width) SDR codes, finite and on the CPU; so are the results."""
+
+    def __init__(self, settings: Settings, model: Model | None = None) -> None:
+        """`model` stands in for the one that the settings name."""
+        self.settings = settings
+        self._device = _select_device(settings.device)
+        model = model or load_model(settings.model, raw=settings.raw, device=self._device)
+        self.model = model.draft() if settings.quality == "draft" else model
+
+    def analyse(self, codes: Tensor) -> Context:
+        if not self.model.has_context:
+            return {}
+        return self.model.analyse(self._model_input(without_bars(codes).to(self._device)))
+
+    def look(self, context: Context, histograms: Tensor, index: int) -> Look:
+        """The look of frame `index` among the surveyed frames of its shot."""
+        return Look(context, eased_lift(histograms, index, excess_by_grey(self.model, context, self._device)))
+
+    def look_of_still(self, codes: Tensor) -> Look:
+        return self.look(self.analyse(codes), survey(codes).histogram[None], 0)
+
+    def render(self, codes: Tensor, look: Look, matte: Tensor | None = None) -> Tensor:
+        """BT.2020 nits."""
+        codes = codes.to(self._device)
+        nits = self.model.apply(self._model_input(codes), look.context)
+        if self.settings.raw:
+            return nits.nan_to_num_(0).cpu()
+        return finish(
+            codes, nits, self.settings, look.lift, None if matte is None else matte.to(self._device)
+        ).cpu()
+
+    def _model_input(self, codes: Tensor) -> Tensor:
+        return deband(codes) if self.settings.deband and not self.settings.raw else codes.clamp(0, 1)
+
+
+def _select_device(name: str) -> str:
+    if name != "cuda":
+        return "cpu"
+    if not torch.cuda.is_available():
+        cause = "finds no GPU" if torch.version.cuda else "was built without CUDA"
+        raise InputError(f"cannot use the device cuda: PyTorch {torch.__version__} {cause}")
+    torch.backends.cudnn.allow_tf32 = False  # its 10-bit mantissa would leave seams beside frames from a CPU
+    return "cuda"

@@ -1,0 +1,37 @@
+"""Cut detection, from the thumbnails on either side of a frame boundary."""
+
+from itertools import pairwise
+from statistics import median
+
+from torch import Tensor
+
+CUT_REACH_FRAMES = 3
+_BLACK_CODE = 0.02
+_MIN_CONTRAST = 0.04  # so that noise and fades on a flat picture are not taken for change
+_MIN_CHANGE = 0.25
+_MIN_RATIO_TO_MOTION = 2.5
+_UNRELATED_CHANGE = 0.9
+
+
+def is_cut(before: list[Tensor], after: list[Tensor]) -> bool:
+    """Whether a shot ends between two runs of up to CUT_REACH_FRAMES thumbnails.
+
+    A cut is a change that stands out from the motion around it, and that lasts: after a flash of one or two
+    frames the picture comes back, and the shot goes on.
+    """
+    change = _change(before[-1], after[0])
+    if change < _MIN_CHANGE:
+        return False
+    motion = median([_change(a, b) for run in (before, after) for a, b in pairwise(run)] or [0.0])
+    lasting = min(_change(a, b) for a in before for b in after)
+    return lasting >= _MIN_CHANGE and change >= min(_MIN_RATIO_TO_MOTION * motion, _UNRELATED_CHANGE)
+
+
+def _change(first: Tensor, second: Tensor) -> float:
+    """How much most of the picture changes, against its contrast. A median, so one moving object is not enough."""
+    lit = first.maximum(second).amax(0) > _BLACK_CODE  # leaves out bars
+    if lit.float().mean() < 0.1:
+        return 0.0
+    a, b = first[:, lit], second[:, lit]
+    contrast = sum(float((x - x.mean(1, keepdim=True)).abs().mean()) for x in (a, b)) / 2
+    return float((a - b).abs().mean(0).median()) / max(contrast, _MIN_CONTRAST)

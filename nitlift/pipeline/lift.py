@@ -1,0 +1,51 @@
+"""The lift: how much of a model's light above white a frame may keep. That light is for small areas."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.primaries import luminance
+from nitlift.models.model import Context, Model
+from nitlift.pipeline.finish import bounded_light
+from nitlift.pipeline.survey import BINS, BINS_TO_WHITE
+
+_EASE_FRAMES = 24
+_FLASH_FRAMES = 2
+LIFT_REACH_FRAMES = 2 * _EASE_FRAMES + _FLASH_FRAMES
+
+_FULL_FRAME_EXCESS = 0.085  # of white: what a card filling the frame keeps, before the finish stage's knee
+_FLASH_EXCESS = 0.1
+_BRIGHT_EXCESS = 0.05  # from here a pixel counts in full towards the bright area
+_FILLING_SHARE = 0.95
+
+
+def excess_by_grey(model: Model, context: Context, device: str) -> Tensor:
+    """How far above white, as a share of white, the model puts the grey of each histogram bin."""
+    greys = torch.arange(BINS, device=device) / BINS_TO_WHITE
+    ramp = greys.clamp_max(1).repeat_interleave(4)[: 4 * (BINS_TO_WHITE + 17)]  # ends on a flat white
+    # Each grey is a 4x4 patch, the period of a network's ripple.
+    nits = functional.avg_pool2d(model.apply(ramp.expand(3, 4, -1).contiguous(), context), 4)
+    nits = functional.pad(nits, (0, BINS - nits.shape[-1]), mode="replicate")
+    light = luminance(bounded_light(greys.expand(3, 1, -1), nits)).flatten()
+    return (light - 1).clamp_min(0).cummax(0).values.cpu()
+
+
+def eased_lift(histograms: Tensor, index: int, excess: Tensor) -> float:
+    """The lift of frame `index`, from the histograms of its shot's frames within LIFT_REACH_FRAMES."""
+    bright_area = (histograms * (excess / _BRIGHT_EXCESS).clamp_max(1)).sum(1)
+    load = bright_area * (histograms * excess).sum(1)
+    allowed = (1 + (load / _FULL_FRAME_EXCESS) ** 2).rsqrt()
+
+    # A look-ahead limiter: the mean of nearby minima eases in and out, and is never above what a frame allows.
+    without_flashes = _windows(allowed, _FLASH_FRAMES).median(1).values
+    lowest = _windows(without_flashes, _EASE_FRAMES).amin(1)
+    lift = float(_windows(lowest, _EASE_FRAMES)[index].mean())
+
+    # A flash does not dim its neighbours, but is itself held down if it fills the frame.
+    filling_excess = float(excess[int((histograms[index].cumsum(0) < 1 - _FILLING_SHARE).sum())])
+    return _FLASH_EXCESS / filling_excess if lift * filling_excess > _FLASH_EXCESS else lift
+
+
+def _windows(series: Tensor, reach: int) -> Tensor:
+    """For each value, those within `reach` of it, with the ends repeated."""
+    return functional.pad(series[None], (reach, reach), mode="replicate")[0].unfold(0, 2 * reach + 1, 1)

@@ -1,0 +1,35 @@
+"""The little that is kept of each frame in order to find cuts and to ease the lift."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.primaries import luminance
+from nitlift.colour.sdr import MAX_CODE, sdr_to_light
+from nitlift.colour.transfer import BT1886_GAMMA
+from nitlift.quality.bars import without_bars
+
+BINS_TO_WHITE = 255
+BINS = round(MAX_CODE * BINS_TO_WHITE) + 1
+_SAMPLES = 1 << 16
+_THUMBNAIL_SIZE = (18, 32)
+
+
+@dataclass(frozen=True)
+class Survey:
+    thumbnail: Tensor
+    """SDR codes of the whole frame, (3, 18, 32)."""
+    histogram: Tensor
+    """The share of the picture, without its bars, that is as bright as each 8-bit grey and super-white."""
+
+
+def survey(codes: Tensor) -> Survey:
+    step = max(1, math.isqrt(codes[0].numel() // _SAMPLES))
+    sample = codes[:, ::step, ::step].contiguous().cpu()
+    grey_code = luminance(sdr_to_light(without_bars(sample))).clamp_min(0) ** (1 / BT1886_GAMMA)
+    bins = (grey_code * BINS_TO_WHITE).round().long().clamp_max(BINS - 1).flatten()
+    thumbnail = functional.adaptive_avg_pool2d(sample.clamp(0, 1), _THUMBNAIL_SIZE)
+    return Survey(thumbnail, torch.bincount(bins, minlength=BINS) / len(bins))
