@@ -1,0 +1,18 @@
+"""PNG, JPEG, TIFF, DPX and OpenEXR pictures, alone or as sequences."""
+
+from nitlift.media.stills.read import READ_SUFFIXES, read_still
+from nitlift.media.stills.sequence import Pattern, StillSource, folder_stills, pattern_of
+from nitlift.media.stills.write import WRITE_SUFFIXES, check_space, default_space, write_still
+
+__all__ = [
+    "READ_SUFFIXES",
+    "WRITE_SUFFIXES",
+    "Pattern",
+    "StillSource",
+    "check_space",
+    "default_space",
+    "folder_stills",
+    "pattern_of",
+    "read_still",
+    "write_still",
+]

@@ -1,0 +1,19 @@
+"""Between premultiplied and straight colour.
+
+Where alpha is not positive the colour is left alone both ways, so light that hides nothing survives.
+"""
+
+import torch
+from torch import Tensor
+
+
+def unpremultiply(colour: Tensor, alpha: Tensor | None) -> Tensor:
+    return colour if alpha is None else colour / _weight(alpha)
+
+
+def premultiply(colour: Tensor, alpha: Tensor | None) -> Tensor:
+    return colour if alpha is None else colour * _weight(alpha)
+
+
+def _weight(alpha: Tensor) -> Tensor:
+    return torch.where((alpha > 0) & alpha.isfinite(), alpha, 1.0)

@@ -1,0 +1,150 @@
+"""The DPX header (SMPTE ST 268), of which much is commonly unset or wrong."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import OpenImageIO as oiio
+
+from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace
+from nitlift.media.frame import Frame, Note
+from nitlift.media.stills.faults import Unreadable, UnusableTag
+from nitlift.media.stills.fields import frame_rate, pack_timecode, unpack_timecode
+from nitlift.media.stills.library import cut_short, open_bytes, open_picture
+
+WRITTEN_BITS = 10
+
+_HEADER_BYTES = 2048  # with the film and television sections
+_PIXELS_OFFSET, _FILE_SIZE, _ORIENTATION = slice(4, 8), slice(16, 20), slice(768, 770)
+_EXIF_ORIENTATIONS = dict(enumerate((1, 2, 4, 3, 5, 6, 8, 7)))
+_NAME_AND_DATE = range(36, 160)
+_DESCRIPTION_BYTES = 31
+_CINEON_BLACK, _CINEON_WHITE, _CINEON_TOP_DENSITY = 95, 685, 2.047
+_COLORIMETRIC_SPACES = {
+    "ITU-R 601-5 system B or G": SDR_SPACES["rec601-625"],
+    "ITU-R 601-5 system M": SDR_SPACES["rec601-525"],
+}
+_GENERIC_FIELDS = {
+    *("Copyright", "DocumentName"),
+    *("dpx:InputDevice", "dpx:InputDeviceSerialNumber", "dpx:SourceImageFileName"),
+}
+_INDUSTRY_FIELDS = {
+    *("smpte:KeyCode", "smpte:TimeCode", "dpx:Format", "dpx:FrameId", "dpx:SlateInfo", "dpx:ShutterAngle"),
+    *("dpx:FramePosition", "dpx:SequenceLength", "dpx:HeldCount", "dpx:FrameRate", "dpx:TemporalFrameRate"),
+}
+
+
+class Field(NamedTuple):
+    kind: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class DpxExtras:
+    """The header fields that say where a frame came from, and so stay true of its conversion."""
+
+    fields: dict[str, Field]
+
+    @classmethod
+    def read(cls, path: Path, spec: oiio.ImageSpec) -> "DpxExtras":
+        # ffmpeg starts the pixels where the industry fields would be, and OpenImageIO reads them as fields.
+        has_industry_fields = _header_number(path, _PIXELS_OFFSET) >= _HEADER_BYTES
+        names = _GENERIC_FIELDS | _INDUSTRY_FIELDS if has_industry_fields else _GENERIC_FIELDS
+        found = {
+            each.name: Field(str(each.type), each.value) for each in spec.extra_attribs if each.name in names
+        }
+        # The library cannot write back text that is not UTF-8.
+        return cls({name: field for name, field in found.items() if str(field.value).isprintable()})
+
+    @property
+    def timecode(self) -> str | None:
+        field = self.fields.get("smpte:TimeCode")
+        return unpack_timecode(field.value[0]) if field else None
+
+    @property
+    def rate(self) -> Fraction | None:
+        given = filter(None, map(self.fields.get, ("dpx:TemporalFrameRate", "dpx:FrameRate")))
+        return next(filter(None, (frame_rate(field.value) for field in given)), None)
+
+
+def open_dpx(path: Path) -> AbstractContextManager[oiio.ImageInput]:
+    """OpenImageIO garbles pictures stored in columns, and refuses files smaller than a full header."""
+    is_tiny = path.stat().st_size == _header_number(path, _FILE_SIZE) < _HEADER_BYTES
+    if exif_orientation(path) < 5 and not is_tiny:
+        return open_picture(path, "dpx")
+    data = bytearray(path.read_bytes().ljust(_HEADER_BYTES if is_tiny else 0, b"\0"))
+    data[_ORIENTATION] = bytes(2)
+    return open_bytes(bytes(data), "dpx")
+
+
+def exif_orientation(path: Path) -> int:
+    return _EXIF_ORIENTATIONS.get(_header_number(path, _ORIENTATION), 1)
+
+
+def check_layout(spec: oiio.ImageSpec) -> None:
+    layout = spec.get_string_attribute("dpx:ImageDescriptor")
+    # OpenImageIO decodes Y'CbCr as if it were full range, whatever the header says.
+    if layout not in ("RGB", "RGBA", "ABGR", "Luma"):
+        raise Unreadable(f"{layout} DPX is not supported; export it as RGB")
+
+
+def is_narrow_range(spec: oiio.ImageSpec) -> bool:
+    step = 2 ** spec.get_int_attribute("oiio:BitsPerSample") / 256
+    return _reference_codes(spec) == (16 * step, 235 * step)
+
+
+def header_space(spec: oiio.ImageSpec, note: Note) -> SdrSpace:
+    transfer = spec.get_string_attribute("dpx:Transfer")
+    if transfer in ("Logarithmic", "ADX") or (transfer == "Printing density" and _has_film_references(spec)):
+        raise UnusableTag(f'DPX transfer "{transfer}" (log pictures need a grade first)')
+    if transfer == "Printing density":  # the format's first purpose, and so a default whatever the picture
+        note('read DPX marked "Printing density" as BT.709, as no reference level says that it is log')
+    if transfer == "Linear" and spec.format.basetype in (oiio.FLOAT, oiio.DOUBLE):
+        return SDR_SPACES["linear"]  # of integers, as ffmpeg writes them, it means only "not log"
+    return _COLORIMETRIC_SPACES.get(spec.get_string_attribute("dpx:Colorimetric"), REC709)
+
+
+def describe(spec: oiio.ImageSpec, frame: Frame, mark: bytes, note: Note) -> None:
+    """Fill the header of a file to be written."""
+    if isinstance(frame.extras, DpxExtras):
+        for name, field in frame.extras.fields.items():
+            spec.attribute(name, field.kind, field.value)
+    if "smpte:TimeCode" not in spec and (word := pack_timecode(frame.timecode, note)) is not None:
+        spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, np.array([word, 0], np.uint32))
+    spec.attribute("ImageDescription", mark[:_DESCRIPTION_BYTES].decode())
+    spec.attribute("oiio:BitsPerSample", WRITTEN_BITS)
+    spec.attribute("oiio:Endian", "big")
+    spec.attribute("dpx:Transfer", "User defined")
+    spec.attribute("dpx:LowData", 0)
+    spec.attribute("dpx:HighData", 2**WRITTEN_BITS - 1)
+
+
+def finish(path: Path, spec: oiio.ImageSpec) -> None:
+    """Check that all of a written file is there, and blank the scratch name and the date in it."""
+    words_a_row = -(-spec.width * spec.nchannels // 3)
+    pixels_offset = max(_header_number(path, _PIXELS_OFFSET), _HEADER_BYTES)
+    if path.stat().st_size < pixels_offset + 4 * words_a_row * spec.height:
+        raise cut_short()
+    with path.open("r+b") as file:
+        file.seek(_NAME_AND_DATE.start)
+        file.write(bytes(len(_NAME_AND_DATE)))
+
+
+def _header_number(path: Path, field: slice) -> int:
+    with path.open("rb") as file:
+        start = file.read(field.stop)
+    order: Literal["big", "little"] = "big" if start.startswith(b"SDPX") else "little"
+    return int.from_bytes(start[field], order)
+
+
+def _reference_codes(spec: oiio.ImageSpec) -> tuple[int, int]:
+    return spec.get_int_attribute("dpx:LowData"), spec.get_int_attribute("dpx:HighData")
+
+
+def _has_film_references(spec: oiio.ImageSpec) -> bool:
+    top_density = spec.get_float_attribute("dpx:HighQuantity")
+    codes = _reference_codes(spec)
+    return codes == (_CINEON_BLACK, _CINEON_WHITE) or abs(top_density - _CINEON_TOP_DENSITY) < 0.01

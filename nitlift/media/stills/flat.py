@@ -1,0 +1,98 @@
+"""Reads the formats that hold one picture: PNG, JPEG, TIFF and DPX."""
+
+from pathlib import Path
+
+import numpy as np
+import OpenImageIO as oiio
+import torch
+from torch import Tensor
+
+from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace
+from nitlift.limits import check_picture_size
+from nitlift.media.frame import Frame, Note
+from nitlift.media.stills import dpx, png
+from nitlift.media.stills.alpha import unpremultiply
+from nitlift.media.stills.faults import Unreadable
+from nitlift.media.stills.fields import pixel_aspect
+from nitlift.media.stills.icc import icc_space
+from nitlift.media.stills.library import Pixels, read_channels
+from nitlift.media.stills.tags import OWN_MARK
+
+_EXIF_SPACES = {1: SDR_SPACES["srgb"], 2: SDR_SPACES["adobe-rgb"]}
+_TIFF_GREY_PHOTOMETRICS = (0, 1)
+# For each EXIF orientation, the stored axes to reverse. From 5 on, rows and columns then change places.
+_REVERSED_AXES = {2: (1,), 3: (0, 1), 4: (0,), 5: (), 6: (0,), 7: (0, 1), 8: (1,)}
+
+
+def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: SdrSpace | None) -> Frame:
+    spec, format_name = picture.spec().copy(), picture.format_name()
+    check_picture_size(path, spec.width, spec.height)
+    _check_layout(spec, format_name)
+    chunks = png.header_chunks(path) if format_name == "png" else {}
+    space = space or _tagged_space(spec, format_name, chunks, note)
+
+    pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
+    aspect = pixel_aspect(spec.get_float_attribute("PixelAspectRatio"))
+    is_dpx = format_name == "dpx"
+    orientation = dpx.exif_orientation(path) if is_dpx else spec.get_int_attribute("Orientation")
+    if orientation in _REVERSED_AXES:
+        pixels = np.flip(pixels, _REVERSED_AXES[orientation])
+        if orientation >= 5:
+            pixels, aspect = pixels.swapaxes(0, 1), 1 / aspect
+
+    is_grey = spec.get_int_attribute("tiff:PhotometricInterpretation", -1) in _TIFF_GREY_PHOTOMETRICS
+    colours = 1 if is_grey or spec.nchannels < 3 else 3
+    bits = spec.get_int_attribute("oiio:BitsPerSample") if is_dpx else 8 * pixels.itemsize
+    is_narrow = dpx.is_narrow_range(spec) if is_dpx else png.is_narrow_range(chunks)
+    signal = _normalise(pixels[..., :colours], bits, is_narrow).expand(3, -1, -1)
+    alpha = None
+    if spec.alpha_channel >= colours:
+        alpha = _normalise(pixels[..., spec.alpha_channel, None], bits, is_narrow=False)[0]
+    if format_name == "tiff" and not spec.get_int_attribute("tiff:UnassociatedAlpha"):
+        signal = unpremultiply(signal, alpha)
+
+    if spec.nchannels > colours + (alpha is not None):
+        note("dropped the channels of a TIFF that are neither colour nor alpha")
+    if b"acTL" in chunks or picture.seek_subimage(1, 0):
+        note(f"dropped all but the first picture in a {format_name.upper()} file")
+    extras = dpx.DpxExtras.read(path, spec) if is_dpx else None
+    timecode = extras.timecode if extras else None
+    return Frame(
+        number, signal.contiguous(), space, alpha, pixel_aspect=aspect, timecode=timecode, extras=extras
+    )
+
+
+def _check_layout(spec: oiio.ImageSpec, format_name: str) -> None:
+    if format_name == "dpx":
+        dpx.check_layout(spec)
+    if spec.depth > 1:
+        raise Unreadable("it is a volume, not a picture")
+    # The library would turn inks into RGB by subtraction, which is far from how they print.
+    model = spec.get_string_attribute(f"{format_name}:ColorSpace")
+    if model not in ("", "palette", "YCbCr"):
+        raise Unreadable(f"{model.replace('YCbCrK', 'CMYK')} colour is not supported; export it as RGB")
+
+
+def _tagged_space(spec: oiio.ImageSpec, format_name: str, chunks: png.Chunks, note: Note) -> SdrSpace | None:
+    if spec.get_bytes_attribute("ImageDescription").startswith(OWN_MARK):
+        return None
+    if format_name == "dpx":
+        return dpx.header_space(spec, note)
+    by_exif = _EXIF_SPACES.get(spec.get_int_attribute("Exif:ColorSpace"), REC709)
+    if format_name == "png":
+        return png.chunk_space(chunks, untagged=by_exif)
+    profile = spec.getattribute("ICCProfile")
+    return icc_space(profile.tobytes()) if isinstance(profile, np.ndarray) else by_exif
+
+
+def _normalise(pixels: Pixels, bits: int, is_narrow: bool) -> Tensor:
+    """(height, width, channels) samples, with `bits` at the top of each, to planes with white at 1."""
+    if pixels.dtype.kind == "f":
+        return torch.from_numpy(pixels.transpose(2, 0, 1).astype(np.float32, order="C"))
+    if spare_bits := 8 * pixels.itemsize - bits:
+        pixels = pixels >> spare_bits
+    planes = pixels.transpose(2, 0, 1).astype(np.float32, order="C")
+    if is_narrow:
+        planes -= 16 << (bits - 8)
+    planes /= 219 << (bits - 8) if is_narrow else np.iinfo(pixels.dtype).max >> spare_bits
+    return torch.from_numpy(planes)

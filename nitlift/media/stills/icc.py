@@ -1,0 +1,115 @@
+"""Matrix/TRC and grey ICC profiles (ICC.1:2022), taken by their numbers and never by their names."""
+
+import struct
+from functools import lru_cache, partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from nitlift.colour.primaries import BT709, Primaries
+from nitlift.colour.sdr import SdrSpace, bt1886
+from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS, hlg_decode, pq_decode, srgb_decode
+from nitlift.media.stills.faults import UnusableTag
+from nitlift.media.stills.tags import Curve, cicp_space, power_curve, sdr_space, snap_primaries
+
+Table = NDArray[np.float64]
+
+_TAG = "ICC profile"
+_CODES = np.linspace(0, 1, 4096)
+_PARAMETER_COUNTS = (1, 3, 4, 5, 7)
+_CURVE_TOLERANCE = 0.001  # in light; sRGB and gamma 2.2 are 0.008 apart
+
+
+@lru_cache(maxsize=4)  # the frames of a sequence then have equal spaces
+def icc_space(profile: bytes) -> SdrSpace | None:
+    """None for a PQ or HLG profile."""
+    try:
+        with np.errstate(all="ignore"):
+            return _space(profile)
+    except (struct.error, IndexError) as error:
+        raise UnusableTag(f"{_TAG} (it is damaged)") from error
+
+
+def _space(profile: bytes) -> SdrSpace | None:
+    model, connection, magic, count = struct.unpack_from(">16x4s4s12x4s88xI", profile)
+    if magic != b"acsp":
+        raise UnusableTag(f"{_TAG} (it is damaged)")
+    entries = struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])
+    tags = {name: memoryview(profile)[start : start + size] for name, start, size in entries}
+    if b"cicp" in tags:
+        return cicp_space(tags[b"cicp"][8], tags[b"cicp"][9], f"{_TAG}'s cicp tag")
+
+    is_grey = model == b"GRAY"
+    curve_names = [b"kTRC"] if is_grey else [b"rTRC", b"gTRC", b"bTRC"]
+    colorant_names = [] if is_grey else [b"rXYZ", b"gXYZ", b"bXYZ"]
+    if connection != b"XYZ " or not tags.keys() >= {*curve_names, *colorant_names}:
+        raise UnusableTag(f"{_TAG} (it has no RGB matrix and curves)")
+    curve = _curve(np.stack([_table(tags[name]) for name in curve_names]))
+    if curve is None:
+        return None
+    return sdr_space(curve, BT709 if is_grey else _primaries([tags[name] for name in colorant_names]))
+
+
+def _fixed_point(data: memoryview, start: int, count: int) -> Table:
+    return np.array([value / 65536 for value in struct.unpack_from(f">{count}i", data, start)])
+
+
+def _primaries(colorants: list[memoryview]) -> Primaries:
+    red, green, blue = (_fixed_point(colorant, 8, 3) for colorant in colorants)
+    xyz = np.stack([red, green, blue, red + green + blue])
+    return snap_primaries((xyz[:, :2] / xyz.sum(axis=1, keepdims=True)).ravel().tolist(), _TAG)
+
+
+def _table(tag: memoryview) -> Table:
+    """A curve's light at `_CODES`."""
+    if bytes(tag[:4]) == b"curv":
+        (count,) = struct.unpack_from(">I", tag, 8)
+        points = np.array(struct.unpack_from(f">{count}H", tag, 12), dtype=np.float64)
+        if count < 2:
+            return _CODES ** (float(points[0]) / 256 if count else 1.0)
+        return np.asarray(np.interp(_CODES, np.linspace(0, 1, count), points / 65535))
+    if bytes(tag[:4]) != b"para":
+        raise UnusableTag(f"{_TAG} (a curve is of an unknown type)")
+    (kind,) = struct.unpack_from(">H", tag, 8)
+    given = _fixed_point(tag, 12, _PARAMETER_COUNTS[kind])
+    g, a, b, c, d, e, f = np.concatenate([given, [0, 1, 0, 0, 0, 0, 0][len(given) :]])
+    power = np.maximum(a * _CODES + b, 0) ** g
+    return np.asarray(power + c if kind < 3 else np.where(d <= _CODES, power + e, c * _CODES + f))
+
+
+def _curve(tables: Table) -> Curve | None:
+    """The known curve that the tables trace, or else a look-up in them. None for PQ and HLG."""
+    spans = tables[:, -1:] - tables[:, :1]
+    if not np.isfinite(tables).all() or spans.min() < 0.01 or np.diff(tables).min() < -_CURVE_TOLERANCE:
+        raise UnusableTag(f"{_TAG} (a curve does not rise)")
+    tables = (tables - tables[:, :1]) / spans  # black point compensation: black stays black
+
+    def traces(light: Table | Tensor) -> bool:
+        return bool(np.abs(tables - np.asarray(light)).max() <= _CURVE_TOLERANCE)
+
+    codes = torch.from_numpy(_CODES)
+    hlg_display = hlg_decode(codes.expand(3, 1, -1))[0, 0] / HLG_PEAK_NITS
+    hlg_scene = hlg_display ** (1 / 1.2)
+    if any(map(traces, (pq_decode(codes) / PQ_PEAK_NITS, hlg_display, hlg_scene))):
+        return None
+    if traces(srgb_decode(codes)):
+        return srgb_decode
+    if traces(np.where(_CODES < 0.081, _CODES / 4.5, ((_CODES + 0.099) / 1.099) ** (1 / 0.45))):
+        return bt1886  # the camera curve says "BT.709", and such pictures are graded on BT.1886
+    middle = len(_CODES) // 2
+    gamma = float(np.log(tables[0, middle]) / np.log(_CODES[middle]))
+    if traces(_CODES**gamma):
+        return power_curve(gamma, _TAG)
+    return partial(_look_up, torch.from_numpy(tables).float().expand(3, -1))
+
+
+def _look_up(tables: Tensor, signal: Tensor) -> Tensor:
+    """Interpolate each channel in its own table. The last step runs on past white."""
+    steps = tables.shape[1] - 1
+    position = signal.clamp_min(0) * steps
+    below = position.nan_to_num().clamp_max(steps - 1).long()
+    index = below + torch.arange(3, device=signal.device)[:, None, None] * (steps + 1)
+    flat = tables.flatten().to(signal)
+    return torch.lerp(flat[index], flat[index + 1], position - below)

@@ -1,0 +1,127 @@
+"""PNG's chunks (PNG third edition), read directly because OpenImageIO mixes colour tags with guesses."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from itertools import takewhile
+from pathlib import Path
+
+import OpenImageIO as oiio
+
+from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.primaries import BT709
+from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886
+from nitlift.limits import check_picture_size
+from nitlift.media.frame import Mastering
+from nitlift.media.stills import tags
+from nitlift.media.stills.faults import Unreadable, UnusableTag
+from nitlift.media.stills.icc import icc_space
+from nitlift.media.stills.library import cut_short, damaged, open_picture
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+
+_MAX_PROFILE_BYTES = 16 * 1024**2
+_PQ_PROFILE_NAME = b"ITUR_2100_PQ_FULL"  # before cICP, this name was the way to say PQ
+_MASTERING_BLACK_NITS = 0.0001
+_COLOUR_CHUNKS = (b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM")
+
+Chunks = dict[bytes, bytes]
+
+
+def open_png(path: Path) -> AbstractContextManager[oiio.ImageInput]:
+    """libpng prints its errors, so the file is checked before it gets there."""
+    data = path.read_bytes()
+    for kind, whole in _walk(data):
+        is_needed = kind[:1].isupper() or kind in _COLOUR_CHUNKS
+        if not kind.isalpha() or (is_needed and zlib.crc32(whole[4:-4]) != int.from_bytes(whole[-4:])):
+            raise damaged("a chunk fails its checksum")
+    if data[8:16] != b"\0\0\0\x0dIHDR":
+        raise damaged("no IHDR chunk")
+    check_picture_size(path, *struct.unpack_from(">II", data, 16))
+    return open_picture(path, "png")
+
+
+def header_chunks(path: Path) -> Chunks:
+    """The body of each chunk before the pixels, by its type."""
+    before_pixels = takewhile(lambda chunk: chunk[0] != b"IDAT", _walk(path.read_bytes()))
+    return {kind: bytes(whole[8:-4]) for kind, whole in before_pixels}
+
+
+def is_narrow_range(chunks: Chunks) -> bool:
+    return chunks.get(b"cICP", b"")[3:] == b"\0"
+
+
+def chunk_space(chunks: Chunks, untagged: SdrSpace) -> SdrSpace | None:
+    """What the colour chunk of highest priority says."""
+    if b"cICP" in chunks:
+        primaries_code, transfer_code, matrix_code, _ = _unpack("4B", chunks, b"cICP")
+        if matrix_code:
+            raise UnusableTag(f"cICP chunk (matrix {matrix_code})")
+        if not primaries_code == transfer_code == tags.CICP_UNSPECIFIED:
+            return tags.cicp_space(primaries_code, transfer_code, "cICP chunk")
+    if b"iCCP" in chunks:
+        name, _, rest = chunks[b"iCCP"].partition(b"\0")
+        if name == _PQ_PROFILE_NAME:
+            return None
+        try:
+            return icc_space(zlib.decompressobj().decompress(rest[1:], _MAX_PROFILE_BYTES))
+        except zlib.error as error:
+            raise UnusableTag("iCCP chunk (it is damaged)") from error
+    if b"sRGB" in chunks:
+        return SDR_SPACES["srgb"]
+    if b"gAMA" not in chunks and b"cHRM" not in chunks:
+        return untagged
+    curve, primaries = bt1886, BT709
+    if b"gAMA" in chunks:
+        curve = tags.power_curve(100_000 / max(*_unpack(">I", chunks, b"gAMA"), 1), "gAMA chunk")
+    if b"cHRM" in chunks:
+        white_first = [value / 100_000 for value in _unpack(">8I", chunks, b"cHRM")]
+        primaries = tags.snap_primaries(white_first[2:] + white_first[:2], "cHRM chunk")
+    return tags.sdr_space(curve, primaries)
+
+
+def retag(path: Path, space: HdrSpace, mastering: Mastering, aspect: tuple[int, int]) -> None:
+    """Keep the pixels that OpenImageIO wrote, and replace all that it said about them."""
+    try:
+        header, *rest = _walk(path.read_bytes())
+    except Unreadable as error:
+        raise cut_short() from error
+    with path.open("wb") as file:
+        file.writelines([SIGNATURE, header[1], *_colour_chunks(space, mastering)])
+        if aspect != (1, 1):
+            file.write(_chunk(b"pHYs", struct.pack(">IIB", *aspect[::-1], 0)))
+        file.write(_chunk(b"tEXt", b"Description\0" + tags.own_mark(space)))
+        file.writelines(whole for kind, whole in rest if kind in (b"IDAT", b"IEND"))
+
+
+def _colour_chunks(space: HdrSpace, mastering: Mastering) -> Iterator[bytes]:
+    if space.transfer is None:
+        return
+    primaries_code = next(code for code, known in tags.CICP_PRIMARIES.items() if known == space.primaries)
+    yield _chunk(b"cICP", bytes([primaries_code, tags.CICP_HDR_TRANSFERS[space.transfer], 0, 1]))
+    xy = [round(value * 50_000) for point in mastering.primaries for value in point]
+    levels = [round(nits * 10_000) for nits in (mastering.peak_nits, _MASTERING_BLACK_NITS)]
+    yield _chunk(b"mDCV", struct.pack(">8H2I", *xy, *levels))
+
+
+def _walk(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk's type and all its bytes, up to and with IEND."""
+    start, kind = len(SIGNATURE), b""
+    while kind != b"IEND":
+        end = start + 12 + int.from_bytes(data[start : start + 4])
+        if end > len(data):
+            raise damaged("no IEND chunk")
+        kind = data[start + 4 : start + 8]
+        yield kind, memoryview(data)[start:end]
+        start = end
+
+
+def _chunk(kind: bytes, body: bytes) -> bytes:
+    return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+
+
+def _unpack(layout: str, chunks: Chunks, kind: bytes) -> tuple[int, ...]:
+    if len(chunks[kind]) != struct.calcsize(layout):
+        raise UnusableTag(f"{kind.decode()} chunk (it is damaged)")
+    return struct.unpack(layout, chunks[kind])

@@ -1,0 +1,79 @@
+"""Reads one still, of whichever format its content is."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import OpenImageIO as oiio
+
+from nitlift.colour.sdr import SdrSpace
+from nitlift.errors import InputError
+from nitlift.media.frame import Frame, Note
+from nitlift.media.stills import exr_header, png
+from nitlift.media.stills.dpx import DpxExtras, open_dpx
+from nitlift.media.stills.exr_read import exr_rate, read_exr
+from nitlift.media.stills.faults import Unreadable, UnusableTag
+from nitlift.media.stills.flat import read_flat
+from nitlift.media.stills.jpeg import open_jpeg
+from nitlift.media.stills.library import open_picture
+from nitlift.media.stills.tiff import open_tiff
+
+JPEG_SUFFIXES = (".jpg", ".jpeg")
+READ_SUFFIXES = (".png", *JPEG_SUFFIXES, ".tif", ".tiff", ".dpx", ".exr")
+"""In lower case. Files may spell them in any."""
+
+_SIGNATURES = {
+    "png": (png.SIGNATURE,),
+    "jpeg": (b"\xff\xd8",),
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "dpx": (b"SDPX", b"XPDS"),
+    "openexr": (exr_header.SIGNATURE,),
+}
+
+
+def read_still(path: Path, number: int, note: Note, *, space: SdrSpace | None = None) -> Frame:
+    """`space`, if given, stands in for the file's colour tags. A narrow code range is still expanded."""
+    with _reporting(path), _open(path, _format_name(path), note) as picture:
+        read = read_exr if picture.format_name() == "openexr" else read_flat
+        return read(path, picture, number, note, space)
+
+
+def read_rate(path: Path, note: Note) -> Fraction | None:
+    """The frames a second that a DPX or EXR header gives."""
+    with _reporting(path):
+        format_name = _format_name(path)
+        if format_name not in ("dpx", "openexr"):
+            return None
+        with _open(path, format_name, note) as picture:
+            spec = picture.spec()
+            return DpxExtras.read(path, spec).rate if format_name == "dpx" else exr_rate(spec)
+
+
+def _open(path: Path, format_name: str, note: Note) -> AbstractContextManager[oiio.ImageInput]:
+    if format_name == "openexr":
+        return open_picture(path, format_name)
+    if format_name == "jpeg":
+        return open_jpeg(path, note)
+    return {"png": png.open_png, "tiff": open_tiff, "dpx": open_dpx}[format_name](path)
+
+
+def _format_name(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(len(png.SIGNATURE))
+    for format_name, signatures in _SIGNATURES.items():
+        if start.startswith(signatures):
+            return format_name
+    raise Unreadable("it is not a PNG, JPEG, TIFF, DPX or EXR picture" if start else "the file is empty")
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except Unreadable as error:
+        raise InputError(f"{path}: {error}") from error
+    except UnusableTag as error:
+        raise InputError(f"{path}: cannot use its {error}; name its space with --input-space") from error

@@ -1,0 +1,141 @@
+"""Writes one HDR still, in the format that its suffix names."""
+
+from pathlib import Path
+
+import numpy as np
+import OpenImageIO as oiio
+import torch
+from torch import Tensor
+
+from nitlift.colour.hdr import HdrSpace
+from nitlift.errors import InputError
+from nitlift.files import atomic_write
+from nitlift.media.frame import Frame, Mastering, Note
+from nitlift.media.stills import dpx, png
+from nitlift.media.stills.exr_read import ExrExtras
+from nitlift.media.stills.exr_write import custom_attribute_names, write_exr
+from nitlift.media.stills.faults import Unreadable
+from nitlift.media.stills.library import Pixels, cut_short, write_parts
+from nitlift.media.stills.tags import own_mark
+from nitlift.media.stills.tiff import open_tiff
+
+_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".dpx": "DPX", ".exr": "EXR"}
+WRITE_SUFFIXES = tuple(_FORMATS)
+"""In lower case. Files may spell them in any."""
+
+_PROBE_NITS = 400.0  # four times a linear space's unit, and within any HDR curve
+_PNG_FILTER_UP = 0x20
+
+
+def default_space(suffix: str) -> str:
+    """A key of `HDR_SPACES`."""
+    return "linear" if _format(suffix) == "EXR" else "pq"
+
+
+def check_space(suffix: str, space: HdrSpace) -> None:
+    """Refuse a space whose values do not fit the format."""
+    if _format(suffix) != "EXR" and (space.transfer == "linear" or _grey(space, _PROBE_NITS).max() > 1.001):
+        raise InputError(f"{suffix} holds values from 0 to 1, and {space.name} goes past that; write .exr")
+
+
+def write_still(path: Path, frame: Frame, space: HdrSpace, mastering: Mastering, note: Note) -> None:
+    """`frame.signal` and `frame.other_views` are already encoded in `space`."""
+    check_space(path.suffix, space)
+    format_name = _format(path.suffix)
+    if dropped := _dropped(frame, format_name):
+        note(f"dropped from {format_name} output: {'; '.join(dropped)}")
+    with atomic_write(path) as scratch:
+        scratch.touch()  # unlike the library, this says why a folder cannot be written to
+        if format_name == "EXR":
+            write_exr(scratch, frame, space, note)
+        elif format_name == "DPX":
+            _write_dpx(scratch, frame, space, note)
+        elif format_name == "TIFF":
+            _write_tiff(scratch, frame, space, note)
+        else:
+            _write_png(scratch, frame, space, mastering, note)
+
+
+def _format(suffix: str) -> str:
+    if suffix.lower() not in _FORMATS:
+        raise InputError(f"cannot write HDR stills as {suffix!r}; use one of {', '.join(WRITE_SUFFIXES)}")
+    return _FORMATS[suffix.lower()]
+
+
+def _dropped(frame: Frame, format_name: str) -> list[str]:
+    dropped = []
+    if frame.timecode and format_name not in ("DPX", "EXR"):
+        dropped.append("timecode")
+    if isinstance(frame.extras, dpx.DpxExtras) and frame.extras.fields and format_name != "DPX":
+        dropped.append("DPX film and source fields")
+    if format_name != "EXR":
+        if frame.other_views:
+            dropped.append("all views but the first")
+        if frame.extra_names:
+            dropped.append(f"channels {', '.join(frame.extra_names)}")
+        if isinstance(frame.extras, ExrExtras) and (names := custom_attribute_names(frame.extras)):
+            dropped.append(f"EXR attributes {', '.join(names)}")
+    return dropped
+
+
+def _write_png(path: Path, frame: Frame, space: HdrSpace, mastering: Mastering, note: Note) -> None:
+    spec, pixels = _quantised(frame, space, 16, note)
+    spec.attribute("compression", "rle")
+    spec.attribute("png:filter", _PNG_FILTER_UP)
+    write_parts(path, "png", [spec], iter([pixels]))
+    png.retag(path, space, mastering, frame.pixel_aspect.as_integer_ratio())
+
+
+def _write_tiff(path: Path, frame: Frame, space: HdrSpace, note: Note) -> None:
+    spec, pixels = _quantised(frame, space, 16, note)
+    spec.attribute("compression", "none")
+    spec.attribute("tiff:write_exif", 0)
+    spec.attribute("ImageDescription", own_mark(space).decode())
+    spec.attribute("DateTime", "    :  :     :  :  ")  # how EXIF says "unknown"; left out, it becomes now
+    write_parts(path, "tiff", [spec], iter([pixels]))
+    try:  # the table of strips is written on closing
+        with open_tiff(path) as picture:
+            last_row = picture.read_scanline(spec.height - 1, 0, oiio.UINT16)
+    except Unreadable as error:
+        raise cut_short() from error
+    if last_row is None or not np.array_equal(last_row, pixels[-1]):
+        raise cut_short()
+
+
+def _write_dpx(path: Path, frame: Frame, space: HdrSpace, note: Note) -> None:
+    spec, pixels = _quantised(frame, space, dpx.WRITTEN_BITS, note)
+    dpx.describe(spec, frame, own_mark(space), note)
+    write_parts(path, "dpx", [spec], iter([pixels << (16 - dpx.WRITTEN_BITS)]))  # it keeps the top bits
+    dpx.finish(path, spec)
+
+
+def _quantised(frame: Frame, space: HdrSpace, bits: int, note: Note) -> tuple[oiio.ImageSpec, Pixels]:
+    """Full-range codes of the display window, with straight alpha, as (height, width, channels)."""
+    planes = _fill_display_window(frame, space, note)
+    channels, height, width = planes.shape
+    pixels = np.empty((height, width, channels), np.uint16)
+    for channel, plane in enumerate(planes):
+        pixels[..., channel] = plane.nan_to_num().clamp_(0, 1).mul_(2**bits - 1).round_().numpy()
+    spec = oiio.ImageSpec(width, height, channels, oiio.UINT16)
+    spec.attribute("oiio:UnassociatedAlpha", 1)
+    spec.attribute("PixelAspectRatio", float(frame.pixel_aspect))
+    spec.attribute("Software", "nitlift")
+    return spec, pixels
+
+
+def _fill_display_window(frame: Frame, space: HdrSpace, note: Note) -> Tensor:
+    planes = frame.signal if frame.alpha is None else torch.cat([frame.signal, frame.alpha[None]])
+    if frame.window is None:
+        return planes
+    left, top, width, height = frame.window
+    canvas = planes.new_zeros(len(planes), height, width)
+    canvas[:3] = _grey(space, 0.0)
+    inside = planes[:, max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+    canvas[:, max(top, 0) :, max(left, 0) :][:, : inside.shape[1], : inside.shape[2]] = inside
+    if inside.shape != planes.shape:
+        note("dropped the pixels outside the display window, which only EXR holds")
+    return canvas
+
+
+def _grey(space: HdrSpace, nits: float) -> Tensor:
+    return space.encode(torch.full((3, 1, 1), nits))
