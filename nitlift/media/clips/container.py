@@ -1,0 +1,91 @@
+"""Opening a clip as a local file and nothing else, and naming the tracks in it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Discard, Disposition, Stream
+from av.video.stream import VideoStream
+
+from nitlift.errors import InputError
+
+# Playlists, scripts and image patterns are left out: their demuxers open further files and addresses.
+_DEMUXERS = "mov,matroska,mxf,mpegts,mpeg,avi,asf,flv,ogg,nut,dv,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
+
+
+def file_url(path: Path) -> str:
+    """A name in which FFmpeg cannot take a colon for the end of a protocol."""
+    return f"file:{path.absolute()}"
+
+
+def damaged(path: Path, detail: str) -> InputError:
+    return InputError(f"{path} is truncated or corrupt: {detail}")
+
+
+def open_clip(path: Path) -> InputContainer:
+    options = {"protocol_whitelist": "file", "format_whitelist": _DEMUXERS}
+    try:
+        return av.open(file_url(path), "r", container_options=options, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise InputError(f"{path} is not a clip, or is truncated or corrupt") from error
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Report what FFmpeg raises in the block as a fault of this input."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise damaged(path, str(error.strerror).lower()) from error
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    """The clip and its picture track, with the demuxer told to pass over the rest."""
+    with open_clip(path) as container, blaming(path):
+        video = main_video(container)
+        if video is None:
+            raise InputError(f"{path} holds no video")
+        if video.codec_context is None:
+            raise InputError(f"{path}: there is no decoder for its video codec")
+        keep_only(container, [video])
+        yield container, video
+
+
+def keep_only(container: InputContainer, wanted: list[Stream]) -> None:
+    for stream in container.streams:
+        if stream not in wanted:
+            stream.discard = Discard.all
+
+
+def container_kind(container: InputContainer) -> str:
+    """The demuxer's first name: "mov" covers MP4, and "matroska" WebM."""
+    return container.format.name.split(",")[0]
+
+
+def main_video(container: InputContainer) -> VideoStream | None:
+    covers = Disposition.attached_pic | Disposition.timed_thumbnails
+    return next((stream for stream in container.streams.video if not stream.disposition & covers), None)
+
+
+def track_name(stream: Stream) -> str:
+    codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
+    details = ", ".join(
+        detail for detail in (codec, stream.language) if detail not in (None, "und") and detail
+    )
+    return f"{stream.type} track {stream.index}" + (f" ({details})" if details else "")
+
+
+def side_track_names(container: InputContainer) -> list[str]:
+    """All but the picture, the sound and the timecode."""
+    video = main_video(container)
+    names = [
+        track_name(stream)
+        for stream in container.streams
+        if stream is not video
+        and stream.type != "audio"
+        and not (stream.type == "data" and "timecode" in stream.metadata)
+    ]
+    return [*names, "chapters"] if container.chapters() else names
