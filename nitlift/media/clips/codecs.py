@@ -1,0 +1,78 @@
+"""The codecs that clips are written in, and the containers that hold each."""
+
+from dataclasses import dataclass
+
+from nitlift.colour.hdr import HDR_SPACES, HdrSpace
+from nitlift.errors import InputError
+from nitlift.media.clips.tags import HDR_TRANSFERS
+
+MUXERS = {".mp4": "mp4", ".mkv": "matroska", ".mov": "mov"}
+WRITE_SUFFIXES = tuple(MUXERS)
+_DEFAULT_CODECS = {".mp4": "hevc", ".mkv": "hevc", ".mov": "prores-422hq"}
+
+
+@dataclass(frozen=True)
+class Codec:
+    """A 10-bit, narrow-range Y'CbCr codec."""
+
+    name: str
+    encoder: str
+    options: dict[str, str]
+    subsampling: tuple[int, int]
+    """Luma samples to a chroma sample: down, across."""
+    suffixes: tuple[str, ...] = (".mov",)
+    keeps_alpha: bool = False
+    min_size: tuple[int, int] = (1, 1)
+    """Width, height."""
+    reorder_frames: int = 0
+    """How far decoding runs ahead of presentation."""
+
+
+_X265_PARAMS = (
+    "log-level=none",
+    "repeat-headers=1",
+    "open-gop=0",
+    "chromaloc=2",
+    "aq-mode=3",  # spends bits on flat and dark areas, where bands would show
+    "sao=0",  # it smooths away the grain and dither that hide them
+    "rc-lookahead=10",  # each frame held costs memory
+    "cll=0",  # light levels are not known until the clip is encoded
+    "info=0",  # the settings string would say max-cll=0,0
+)
+
+CODECS = {
+    codec.name: codec
+    for codec in (
+        Codec(
+            "hevc",
+            "libx265",
+            {"preset": "fast", "crf": "12", "profile": "main10", "x265-params": ":".join(_X265_PARAMS)},
+            (2, 2),
+            WRITE_SUFFIXES,
+            min_size=(16, 16),
+            reorder_frames=2,  # a pyramid of B-frames
+        ),
+        Codec("prores-422", "prores_ks", {"profile": "standard"}, (1, 2)),
+        Codec("prores-422hq", "prores_ks", {"profile": "hq"}, (1, 2)),
+        Codec("prores-4444", "prores_ks", {"profile": "4444"}, (1, 1), keeps_alpha=True),
+        Codec("prores-4444xq", "prores_ks", {"profile": "4444xq"}, (1, 1), keeps_alpha=True),
+        Codec("dnxhr-hqx", "dnxhd", {"profile": "dnxhr_hqx"}, (1, 2), min_size=(256, 120)),
+        Codec("dnxhr-444", "dnxhd", {"profile": "dnxhr_444"}, (1, 1), min_size=(256, 120)),
+    )
+}
+
+
+def check_output(suffix: str, codec: str | None, space: HdrSpace) -> Codec:
+    """The codec to write with, which None leaves to the suffix. Refuses what cannot be written."""
+    suffix = suffix.lower()
+    if suffix not in MUXERS:
+        raise InputError(f"clips are written as {', '.join(WRITE_SUFFIXES)}, not {suffix!r}")
+    name = codec or _DEFAULT_CODECS[suffix]
+    if name not in CODECS:
+        raise InputError(f"unknown codec {name!r}; choose from {', '.join(CODECS)}")
+    if suffix not in CODECS[name].suffixes:
+        raise InputError(f"{name} is written to {', '.join(CODECS[name].suffixes)}, not {suffix}")
+    if space.transfer not in HDR_TRANSFERS:
+        names = ", ".join(known.name for known in HDR_SPACES.values() if known.transfer in HDR_TRANSFERS)
+        raise InputError(f"a clip cannot hold {space.name}; choose from {names}, or write stills")
+    return CODECS[name]

@@ -1,0 +1,127 @@
+"""Encoding frames into a movie that holds the picture alone, at a constant rate."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import torch
+from av.packet import Packet
+from av.video.codeccontext import VideoCodecContext
+from av.video.frame import VideoFrame
+from av.video.reformatter import ColorRange
+from av.video.stream import VideoStream
+from torch import Tensor
+
+from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.primaries import BT2020_LUMA
+from nitlift.colour.ycbcr import YCbCrFormat
+from nitlift.errors import InputError
+from nitlift.kernels.ycbcr import rgb_to_planes
+from nitlift.media.clips.codecs import Codec
+from nitlift.media.clips.container import file_url
+from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, samples
+from nitlift.media.clips.tags import BT2020_MATRIX, HDR_TRANSFERS, primaries_code
+
+_BITS = 10
+_KEYFRAME_SECONDS = 2
+_MAX_ASPECT_TERM = 10000  # HEVC gives each term 16 bits
+_PROGRESSIVE = 1  # AVFieldOrder
+_DNXHR_FORMAT_BYTE, _DNXHR_BT2020 = 0x2C, 0b010  # the colour volume field of SMPTE ST 2019-1
+
+
+def coded_size(codec: Codec, width: int, height: int) -> tuple[int, int]:
+    """The least width and height that the codec holds and the picture fits."""
+    down, across = codec.subsampling
+    return max(width + -width % across, codec.min_size[0]), max(height + -height % down, codec.min_size[1])
+
+
+class Encoder:
+    """Frame n has the timestamp n / rate. True times are given to the packets when they are remuxed."""
+
+    def __init__(
+        self,
+        path: Path,
+        codec: Codec,
+        space: HdrSpace,
+        rate: Fraction,
+        size: tuple[int, int],
+        pixel_aspect: Fraction,
+        with_alpha: bool,
+    ) -> None:
+        self._codec, self._space = codec, space
+        self._size = coded_size(codec, *size)
+        self._layout = YCbCrFormat(BT2020_LUMA, _BITS, full_range=False, subsampling=codec.subsampling)
+        self._pixel_format = f"yuv{'a' if with_alpha else ''}{SUBSAMPLING_NAMES[codec.subsampling]}p{_BITS}le"
+        self._with_alpha = with_alpha
+        self._frame_seconds = 1 / rate
+        self._frame_count = self._packet_count = 0
+
+        timescale = str(rate.numerator)
+        options = {"video_track_timescale": timescale, "movie_timescale": timescale}
+        self._container = av.open(file_url(path), "w", format="mov", container_options=options)
+        stream = self._container.add_stream(codec.encoder, rate, dict(codec.options), time_base=1 / rate)
+        assert isinstance(stream, VideoStream)
+        self._stream = stream
+        context = stream.codec_context
+        context.width, context.height = self._size
+        context.pix_fmt = self._pixel_format
+        context.sample_aspect_ratio = pixel_aspect.limit_denominator(_MAX_ASPECT_TERM)
+        context.field_order = _PROGRESSIVE
+        context.gop_size = max(1, round(_KEYFRAME_SECONDS * rate))
+        self._tag(context)
+        try:
+            context.open()
+        except av.FFmpegError as error:
+            raise InputError(
+                f"{codec.name} cannot encode {size[0]}x{size[1]} at {rate} frames a second"
+            ) from error
+
+    def encode(self, signal: Tensor, alpha: Tensor | None) -> None:
+        planes = list(rgb_to_planes(self._padded(signal), self._layout))
+        if self._with_alpha:
+            opacity = torch.ones(signal.shape[1:]) if alpha is None else alpha.clamp(0, 1)
+            planes.append((self._padded(opacity[None])[0] * (2**_BITS - 1)).round().to(torch.int16))
+        picture = VideoFrame(*self._size, self._pixel_format)
+        for target, plane in zip(picture.planes, planes, strict=True):
+            samples(target, np.int16)[:] = plane.numpy()
+        self._tag(picture)
+        picture.pts, picture.duration, picture.time_base = self._frame_count, 1, self._frame_seconds
+        self._frame_count += 1
+        self._mux(self._stream.encode(picture))
+
+    def finish(self) -> None:
+        self._mux(self._stream.encode(None))
+        self._container.close()
+
+    def close(self) -> None:
+        with suppress(av.FFmpegError):  # a full disk fails again here, and would hide the first error
+            self._container.close()
+
+    def _tag(self, tagged: VideoFrame | VideoCodecContext) -> None:
+        tagged.color_primaries = primaries_code(self._space.primaries)
+        tagged.color_trc = HDR_TRANSFERS[str(self._space.transfer)]
+        tagged.colorspace = BT2020_MATRIX
+        tagged.color_range = ColorRange.MPEG
+
+    def _padded(self, picture: Tensor) -> Tensor:
+        right, bottom = self._size[0] - picture.shape[2], self._size[1] - picture.shape[1]
+        return (
+            torch.nn.functional.pad(picture, (0, right, 0, bottom), "replicate")
+            if right or bottom
+            else picture
+        )
+
+    def _mux(self, packets: list[Packet[VideoStream]]) -> None:
+        for packet in packets:
+            if self._codec.encoder == "dnxhd":
+                # FFmpeg always says BT.709 here, and decoders believe it over the container.
+                memoryview(packet)[_DNXHR_FORMAT_BYTE] |= _DNXHR_BT2020
+            # x265's own decoding times are garbage in a clip of one or two frames.
+            packet.dts = self._packet_count - self._codec.reorder_frames
+            packet.duration = 1
+            self._packet_count += 1
+            self._container.mux(packet)

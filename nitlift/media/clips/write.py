@@ -1,0 +1,170 @@
+"""Writing a clip: encode, measure what was encoded, then remux it with its metadata and sound."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import torch
+from torch import Tensor
+
+from nitlift.colour.hdr import HdrSpace
+from nitlift.errors import Error, InputError
+from nitlift.files import atomic_write, scratch_beside
+from nitlift.limits import check_picture_size
+from nitlift.media.clips.codecs import MUXERS, Codec, check_output
+from nitlift.media.clips.container import open_clip, side_track_names
+from nitlift.media.clips.encode import Encoder, coded_size
+from nitlift.media.clips.hdr_metadata import StaticMetadata
+from nitlift.media.clips.read import ClipSource
+from nitlift.media.clips.remux import remux
+from nitlift.media.clips.timecode import parse_timecode
+from nitlift.media.clips.timeline import Timeline
+from nitlift.media.frame import Frame, LightLevels, Mastering, Note, Window
+
+
+class ClipWriter:
+    """What `write_clip` yields. `write` may be called from another thread."""
+
+    light_levels: LightLevels
+    """Set when the block ends."""
+
+    def __init__(
+        self, path: Path, scratch: Path, codec: Codec, space: HdrSpace, rate: Fraction, note: Note
+    ) -> None:
+        self._path, self._scratch, self._codec, self._space, self._note = path, scratch, codec, space, note
+        self.timeline = Timeline(rate)
+        self.timecode: str | None = None
+        self._encoder: Encoder | None = None
+        self._size = (0, 0)
+        self._with_alpha = self._is_closed = False
+        self._lock = threading.Lock()  # Ctrl-C must not close the encoder under a write
+
+    def write(self, frame: Frame) -> None:
+        with self._lock, _reporting(self._path):
+            if self._is_closed:
+                raise Error(f"cannot write {self._path}: it is already closed")
+            height, width = frame.signal.shape[1:]
+            size = (
+                (frame.window.display_width, frame.window.display_height) if frame.window else (width, height)
+            )
+            self._encoder = self._encoder or self._start(frame, size)
+            if size != self._size:
+                raise InputError(
+                    f"frame {frame.number} is {size[0]}x{size[1]}, "
+                    f"but the clip is {self._size[0]}x{self._size[1]}"
+                )
+            self._name_losses(frame)
+            self.timeline.add(frame)
+            alpha = (
+                _placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
+            )
+            self._encoder.encode(_placed(frame.signal, frame.window), alpha)
+
+    def close(self, finished: bool) -> None:
+        with self._lock:
+            encoder, self._encoder, self._is_closed = self._encoder, None, True
+            if encoder is None:
+                if finished:
+                    raise InputError(f"{self._path}: there are no frames to write")
+                return
+            try:
+                if finished:
+                    encoder.finish()
+            finally:
+                encoder.close()
+
+    def _start(self, frame: Frame, size: tuple[int, int]) -> Encoder:
+        check_picture_size(self._path, *size)
+        codec, rate = self._codec, self.timeline.rate
+        self._size, self._with_alpha = size, codec.keeps_alpha and frame.alpha is not None
+        if (coded := coded_size(codec, *size)) != size:
+            self._note(
+                f"{codec.name} cannot hold {size[0]}x{size[1]}: "
+                f"the last column or row is repeated to make {coded[0]}x{coded[1]}"
+            )
+        if frame.timecode and parse_timecode(frame.timecode, rate):
+            self.timecode = frame.timecode
+        elif frame.timecode:
+            self._note(f"timecode {frame.timecode} does not fit {rate} frames a second, and is dropped")
+        return Encoder(self._scratch, codec, self._space, rate, size, frame.pixel_aspect, self._with_alpha)
+
+    def _name_losses(self, frame: Frame) -> None:
+        if frame.alpha is not None and not self._with_alpha:
+            reason = "the first frame has none" if self._codec.keeps_alpha else "prores-4444 would keep it"
+            self._note(f"alpha is dropped: {reason}")
+        if frame.extra_names:
+            self._note(f"dropped, as a clip cannot hold them: {', '.join(frame.extra_names)}")
+        if frame.other_views:
+            self._note("a clip holds one view: the others are dropped")
+        if frame.window and min(_margins(frame.signal, frame.window)) < 0:
+            self._note("pixels outside the display window are dropped")
+
+
+def _margins(picture: Tensor, window: Window) -> tuple[int, int, int, int]:
+    """Left, right, top and bottom. Negative where the pixels pass the display window."""
+    height, width = picture.shape[-2:]
+    return (
+        window.left,
+        window.display_width - window.left - width,
+        window.top,
+        window.display_height - window.top - height,
+    )
+
+
+def _placed(picture: Tensor, window: Window | None) -> Tensor:
+    """The display window, black and clear where it has no pixels."""
+    if window is None:
+        return picture
+    left, right, top, bottom = _margins(picture, window)
+    if min(left, right) <= -picture.shape[-1] or min(top, bottom) <= -picture.shape[-2]:
+        return picture.new_zeros(*picture.shape[:-2], window.display_height, window.display_width)
+    return torch.nn.functional.pad(picture, (left, right, top, bottom))
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
+def write_clip(
+    path: Path,
+    *,
+    codec: str | None,
+    space: HdrSpace,
+    mastering: Mastering,
+    rate: Fraction,
+    audio_from: Path | None,
+    measure: Callable[[Iterator[Tensor]], LightLevels],
+    note: Note,
+) -> Iterator[ClipWriter]:
+    """Write frames encoded in `space`. The file appears under `path` only when the block has succeeded.
+
+    `measure` is given the R'G'B' signal of each frame as a player decodes it. `audio_from` is the clip whose
+    clock the frames' `seconds` are on.
+    """
+    chosen = check_output(path.suffix, codec, space)
+    if audio_from:
+        with open_clip(audio_from) as source:
+            if dropped := side_track_names(source):
+                note(f"{audio_from}: dropped {', '.join(dropped)}")
+    with scratch_beside(path) as scratch, _reporting(path):
+        writer = ClipWriter(path, scratch, chosen, space, rate, note)
+        finished = False
+        try:
+            yield writer
+            finished = True
+        finally:
+            writer.close(finished)
+        encoded = ClipSource(scratch, note)
+        writer.light_levels = measure(frame.signal for frame in encoded.read(encoded.numbers))
+        metadata = StaticMetadata.of(mastering, writer.light_levels) if space.transfer == "pq" else None
+        with atomic_write(path) as final:
+            muxer = MUXERS[path.suffix.lower()]
+            remux(scratch, final, muxer, writer.timeline, writer.timecode, metadata, audio_from, note)
