@@ -1,0 +1,114 @@
+import io
+import struct
+from fractions import Fraction
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from nitlift.media.clips.hdr_metadata import StaticMetadata, add_to_hvcc, add_to_keyframe, add_to_movie
+from nitlift.media.clips.integrity import is_whole
+from nitlift.media.clips.timecode import parse_timecode
+
+MXF_HEADER = bytes.fromhex("060e2b34020501010d01020101020400")
+zero_heavy = st.sampled_from([0, 0, 0, 1, 2, 3, 4, 255])
+metadatas = st.builds(
+    StaticMetadata, *(st.lists(zero_heavy, min_size=size, max_size=size).map(bytes) for size in (24, 4))
+)
+payloads = st.lists(st.binary(min_size=1, max_size=40), min_size=1, max_size=4)
+
+
+def box(kind, *contents):
+    return struct.pack(">I4s", 8 + sum(map(len, contents)), kind) + b"".join(contents)
+
+
+def element(identifier, *contents):
+    return bytes.fromhex(identifier) + (0x4000 + sum(map(len, contents))).to_bytes(2) + b"".join(contents)
+
+
+def unescaped(unit):
+    """ITU-T H.265 7.3.1.1."""
+    return unit.replace(b"\0\0\3", b"\0\0")
+
+
+@pytest.mark.parametrize("kind", ["mov", "matroska", "avi", "mxf", "mpegts"])
+@given(
+    st.sampled_from([b"", b"RIFF", b"\0\0\0\1mdat", b"\x18\x53\x80\x67\xff", MXF_HEADER]),
+    st.binary(max_size=700),
+)
+def test_any_bytes_get_a_verdict(kind, head, rest):
+    assert is_whole(io.BytesIO(head + rest), kind) in (True, False)
+
+
+@given(payloads, st.data())
+def test_a_container_is_whole_until_it_is_cut(frames, data):
+    essence = b"".join(frames)
+    blocks = (element("1f43b675", element("a3", b"\x81", frame)) for frame in frames)
+    files = {
+        "mov": box(b"ftyp") + box(b"mdat", essence),
+        "matroska": element("1a45dfa3") + element("18538067", *blocks),
+        "avi": b"RIFF" + len(essence).to_bytes(4, "little") + essence,
+        "mxf": MXF_HEADER + b"\x20" + bytes(24) + (48 + len(essence)).to_bytes(8) + essence,
+        "mpegts": (b"\x47" + bytes(187)) * (3 + len(frames)),
+    }
+    lost = data.draw(st.integers(1, len(essence)))
+    for kind, whole in files.items():
+        assert is_whole(io.BytesIO(whole), kind)
+        assert not is_whole(io.BytesIO(whole[:-lost]), kind)
+
+
+@given(metadatas, payloads)
+@example(StaticMetadata(bytes(24), bytes(4)), [b"\0"])
+def test_sei_goes_before_the_slices_and_holds_no_start_code(metadata, bodies):
+    headers, slices = ([bytes([kind << 1, 1]) + body for body in bodies] for kind in (33, 19))
+    sample = io.BytesIO(add_to_keyframe(b"".join(len(u).to_bytes(4) + u for u in headers + slices), metadata))
+    units = [sample.read(int.from_bytes(length)) for length in iter(lambda: sample.read(4), b"")]
+    display, levels = units[len(headers) : len(headers) + 2]
+    assert units == [*headers, display, levels, *slices]
+    assert unescaped(display) == b"\x4e\x01\x89\x18" + metadata.mastering_display + b"\x80"
+    assert unescaped(levels) == b"\x4e\x01\x90\x04" + metadata.light_levels + b"\x80"
+    assert not any(bytes([0, 0, last]) in display + levels for last in range(3))
+
+    arrays = b"\xa0\0\1" + len(bodies[0]).to_bytes(2) + bodies[0]
+    sei = b"\x27\0\2" + b"".join(len(unit).to_bytes(2) + unit for unit in (display, levels))
+    assert add_to_hvcc(bytes(22) + b"\1" + arrays, metadata) == bytes(22) + b"\2" + arrays + sei
+
+
+@given(metadatas, st.binary(max_size=60), st.booleans())
+def test_boxes_go_into_the_sample_entry(metadata, filler, is_large):
+    def movie(*boxes):
+        nested = box(b"stsd", bytes(8), box(b"apch", bytes(78), *boxes, box(b"colr", filler)))
+        for kind in (b"stbl", b"minf", b"mdia", b"trak", b"moov"):
+            nested = box(kind, box(b"free", filler), nested, box(b"udta", filler))
+        large = struct.pack(">I4sQ", 1, b"mdat", 16 + len(filler)) + filler
+        return (large if is_large else box(b"mdat", filler)) + nested
+
+    file = io.BytesIO(movie())
+    add_to_movie(file, metadata)
+    assert file.getvalue() == movie(
+        box(b"mdcv", metadata.mastering_display), box(b"clli", metadata.light_levels)
+    )
+
+
+@given(st.integers(0, 24 * 60 - 1), st.sampled_from([(24, 0), (25, 0), (30, 0), (30, 2), (60, 4)]))
+@example(24 * 60 - 1, (30, 2))
+@example(9, (60, 4))
+def test_timecode_counts_as_st_12_says(start_minute, system):
+    base, dropped = system
+    labels = [
+        f"{minute // 60 % 24:02}:{minute % 60:02}:{second:02}{';' if dropped else ':'}{frame:02}"
+        for minute in (start_minute, start_minute + 1)
+        for second in range(60)
+        for frame in range(dropped if second == 0 and minute % 10 else 0, base)
+    ]
+    timecode = parse_timecode(labels[0], Fraction(base * 1000, 1001))
+    assert [timecode.after(count) for count in range(len(labels))] == labels
+
+
+@given(
+    st.text("0123456789:;. ", max_size=12)
+    | st.builds("{:02}:{:02}:{:02}:{:02}".format, st.integers(0, 23), *[st.integers(0, 61)] * 3)
+)
+def test_a_label_is_kept_or_refused(label):
+    timecode = parse_timecode(label, Fraction(25))
+    assert timecode is None or timecode.after(0) == label
