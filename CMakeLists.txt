@@ -5,6 +5,9 @@ if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR MSVC)
   message(FATAL_ERROR "The kernels use GNU vector extensions: build them with g++ or clang++")
 endif()
 find_package(Threads REQUIRED)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  find_package(OpenMP) # only where it is the runtime that torch uses too
+endif()
 file(GLOB kernel_sources CONFIGURE_DEPENDS nitlift/kernels/cpu/*.cpp)
 
 # One library for each instruction set, so that the linker cannot mix their inline functions.
@@ -13,7 +16,7 @@ function(add_kernels instruction_set)
   add_library(${target} MODULE ${kernel_sources})
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_compile_options(${target} PRIVATE -O3 -ffp-contract=fast -fno-math-errno -Wall -Wextra ${ARGN})
-  target_link_libraries(${target} PRIVATE Threads::Threads)
+  target_link_libraries(${target} PRIVATE Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
   set_target_properties(${target} PROPERTIES PREFIX "lib" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
   install(TARGETS ${target} LIBRARY DESTINATION nitlift/kernels)
 endfunction()

@@ -19,9 +19,7 @@ def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu") -> M
     if isinstance(name, str) and name.lower() in UP_CONVERTERS:
         return ClosedForm(UP_CONVERTERS[name.lower()])
     if not Path(name).is_file():
-        raise InputError(
-            f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}"
-        )
+        raise InputError(f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}")
     checkpoint = load_checkpoint(Path(name))
     scale = 1.0 if raw else checkpoint.light_scale
     return LsnModel(checkpoint.network.to(device), scale, checkpoint.mid_is_draft, mirror_edges=not raw)

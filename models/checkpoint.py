@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from nitlift.errors import InputError
-from nitlift.files import atomic_write
+from nitlift.files import atomic_write, check_destinations
 from nitlift.limits import MAX_CHECKPOINT_BYTES
 from nitlift.models.lsn.network import Lsn
 
@@ -63,6 +63,14 @@ def load_checkpoint(path: Path) -> Checkpoint:
         return _load_ours(path) if is_safetensors else _load_pth(path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def import_checkpoint(source: Path, destination: Path, *, overwrite: bool = False) -> Checkpoint:
+    """Rewrite a checkpoint in our format, with the scale and credit that go with it."""
+    checkpoint = load_checkpoint(source)
+    check_destinations([destination], [source], overwrite)
+    save_checkpoint(checkpoint, destination)
+    return checkpoint
 
 
 def _load_ours(path: Path) -> Checkpoint:

@@ -22,7 +22,7 @@ class ClosedForm:
         return {}
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
-        bands = codes.split(max(1, _BAND_PIXELS // codes.shape[-1]), dim=-2)
+        bands = torch.split(codes, max(1, _BAND_PIXELS // codes.shape[-1]), dim=-2)
         return torch.cat([self.curve.to_nits(band) for band in bands], dim=-2)
 
     def draft(self) -> Model:

@@ -26,7 +26,7 @@ def fit_table(codes: Tensor, nits: Tensor, weights: Tensor, size: int) -> Tensor
         return torch.zeros_like(base).index_add_(0, nodes.flatten(), weighted.flatten(0, 1))
 
     # The normal matrix couples a node only with those of its tetrahedra, so it is short to list.
-    pairs, slot = (nodes[:, None] * size**3 + nodes).flatten().unique(return_inverse=True)
+    pairs, slot = torch.unique((nodes[:, None] * size**3 + nodes).flatten(), return_inverse=True)
     coupling = torch.zeros(len(pairs)).index_add_(0, slot, (shares[:, None] * shares * weights).flatten())
     row, column = pairs // size**3, pairs % size**3
     second_difference = torch.eye(size).diff(n=2, dim=0)

@@ -25,9 +25,7 @@ class Span(NamedTuple):
 Tile = tuple[Span, Span]
 
 
-def tiles_of(
-    height: int, width: int, *, align: int, halo: int, halo_outside: bool, max_pixels: int
-) -> list[Tile]:
+def tiles_of(height: int, width: int, *, align: int, halo: int, halo_outside: bool, max_pixels: int) -> list[Tile]:
     """Tiles that cover the picture, with its sides rounded up to `align`.
 
     With `halo_outside`, those at the edges read past them, which keeps the network's zero padding away.

@@ -32,9 +32,7 @@ class LsnModel:
         if self.mid_only:
             return context
         if codes.is_cpu:
-            return context | fused.measure_attention(
-                self.network, codes, self._tiles(codes, halo_outside=False)
-            )
+            return context | fused.measure_attention(self.network, codes, self._tiles(codes, halo_outside=False))
         whole = replace(self, max_tile_pixels=codes.numel())._tiles(codes, halo_outside=False)[0]
         self.network(read_tile(codes, whole)[None], context)
         return context
@@ -49,15 +47,9 @@ class LsnModel:
         pq_code = torch.empty_like(codes)
         for rows, columns in self._tiles(codes, halo_outside=self.mirror_edges):
             tile = read_tile(codes, (rows, columns))
-            out = (
-                fused.apply(self.network, tile, context)
-                if tile.is_cpu
-                else self.network(tile[None], context)[0]
-            )
+            out = fused.apply(self.network, tile, context) if tile.is_cpu else self.network(tile[None], context)[0]
             kept = out[:, rows.within(), columns.within()]
-            pq_code[:, rows.gives, columns.gives] = kept[
-                :, : height - rows.gives.start, : width - columns.gives.start
-            ]
+            pq_code[:, rows.gives, columns.gives] = kept[:, : height - rows.gives.start, : width - columns.gives.start]
         return pq_code
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:

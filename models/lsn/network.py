@@ -60,9 +60,7 @@ class Attention(nn.Module):
         qkv = self.qkv_dwconv(self.qkv(x)).reshape(batch, 3, self.heads, width // self.heads, -1)
         query, key, value = qkv.unbind(1)
         if self.context_key not in context:
-            context[self.context_key] = self.matrix(
-                query @ key.mT, query.square().sum(-1), key.square().sum(-1)
-            )
+            context[self.context_key] = self.matrix(query @ key.mT, query.square().sum(-1), key.square().sum(-1))
         out: Tensor = self.project_out((context[self.context_key] @ value).reshape(x.shape))
         return out
 

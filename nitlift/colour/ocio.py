@@ -62,9 +62,7 @@ def hdr_space(name: str) -> HdrSpace:
     if name.lower() in HDR_SPACES:
         return HDR_SPACES[name.lower()]
     from_interchange, from_bt2020 = _config_space(name, list(HDR_SPACES), reading=False)
-    return HdrSpace(
-        name, None, None, lambda nits: from_interchange(transform(from_bt2020 / LINEAR_UNIT_NITS, nits))
-    )
+    return HdrSpace(name, None, None, lambda nits: from_interchange(transform(from_bt2020 / LINEAR_UNIT_NITS, nits)))
 
 
 def _config_space(name: str, our_names: list[str], *, reading: bool) -> tuple[Operation, Matrix]:

@@ -59,9 +59,7 @@ def rgb_to_planes(signal: Tensor, layout: YCbCrFormat) -> tuple[Tensor, Tensor, 
     for axis, factor in zip((1, 2), layout.subsampling, strict=True):
         if factor == 2:
             last = both.shape[axis] - 1
-            taps = [
-                both.index_select(axis, (torch.arange(0, last + 1, 2) + i).clamp(0, last)) for i in (-1, 0, 1)
-            ]
+            taps = [both.index_select(axis, (torch.arange(0, last + 1, 2) + i).clamp(0, last)) for i in (-1, 0, 1)]
             both = (taps[0] + 2 * taps[1] + taps[2]) / 4
     luma, cb, cr = (
         (plane + zero).round().clamp(0, 2**layout.bits - 1).to(torch.int16)

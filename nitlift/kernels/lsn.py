@@ -108,9 +108,7 @@ def block(parts: Parts, weights: BlockWeights, attention: Tensor) -> Tensor:
     return out
 
 
-def add_last_block(
-    parts: Parts, weights: BlockWeights, attention: Tensor, output: Tensor, total: Tensor
-) -> None:
+def add_last_block(parts: Parts, weights: BlockWeights, attention: Tensor, output: Tensor, total: Tensor) -> None:
     """The last block and the `output` convolution, added to a (3, height, width) picture."""
     terms = native.dense(_pad_outputs(output.permute(1, 2, 3, 0).flatten(1)))
     native.call("lsn_last_block", _features(parts), weights.packed(attention), terms, total)
@@ -129,9 +127,7 @@ def attention_sums(parts: Parts, weights: BlockWeights, rows: slice, columns: sl
 
 def mid(codes: Tensor, layers: list[tuple[Tensor, Tensor]]) -> Tensor:
     """The mid branch on a (3, height, width) picture, from each layer's (out, in) weight and its bias."""
-    weights = torch.cat(
-        [_pad_outputs(torch.cat([weight.T, bias[None]])).flatten() for weight, bias in layers]
-    )
+    weights = torch.cat([_pad_outputs(torch.cat([weight.T, bias[None]])).flatten() for weight, bias in layers])
     out = native.empty(*codes.shape)
     native.call("lsn_mid", native.dense(codes), native.dense(weights), out, out.numel() // 3)
     return out

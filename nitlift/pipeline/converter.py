@@ -41,6 +41,8 @@ class Converter:
 
     def look(self, context: Context, histograms: Tensor, index: int) -> Look:
         """The look of frame `index` among the surveyed frames of its shot."""
+        if self.settings.raw:
+            return Look(context, 1.0)
         return Look(context, eased_lift(histograms, index, excess_by_grey(self.model, context, self._device)))
 
     def look_of_still(self, codes: Tensor) -> Look:
@@ -52,9 +54,7 @@ class Converter:
         nits = self.model.apply(self._model_input(codes), look.context)
         if self.settings.raw:
             return nits.nan_to_num_(0).cpu()
-        return finish(
-            codes, nits, self.settings, look.lift, None if matte is None else matte.to(self._device)
-        ).cpu()
+        return finish(codes, nits, self.settings, look.lift, None if matte is None else matte.to(self._device)).cpu()
 
     def _model_input(self, codes: Tensor) -> Tensor:
         return deband(codes) if self.settings.deband and not self.settings.raw else codes.clamp(0, 1)

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from nitlift.colour import ictcp
-from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, P3_D65, between, luminance, transform
+from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, P3_D65, Matrix, between, luminance, transform
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.colour.transfer import PQ_PEAK_NITS, REFERENCE_WHITE_NITS
+from nitlift.colour.transfer import PQ_PEAK_NITS, REFERENCE_WHITE_NITS, pq_decode
 from nitlift.kernels import native
 from nitlift.pipeline.settings import Settings
 
@@ -17,17 +17,16 @@ GAMUTS = {"p3": P3_D65, "bt2020": BT2020}
 _LIFT_KNEE = 0.03  # of white: a reduced lift sets in over this much, so that it draws no contour
 _PEAK_KNEE = 0.75  # of the peak: where the roll-off starts
 _MIN_GAIN = 1 / 8  # over direct mapping
-_MAX_GAIN = (2.0, 32.0)  # at black, which keeps bars and their noise black, and at white
+_MAX_GAIN = (1.5, 32.0)  # at black, which keeps bars and their noise black, and at white
 _CHROMA_RATIO = (0.6, 1.6)  # to the source's
-_HUE_SLOPE = (math.tan(math.radians(1.25)), math.tan(math.radians(12)))  # unclipped, clipped
+_HUE_SLOPE = (math.tan(math.radians(1.4)), math.tan(math.radians(12)))  # unclipped, clipped
 _CLIPPED_CODE = 0.98
-_ANCHOR_GREY = 0.05  # keeps the colour that `_fit_gamut` aims for off the gamut's surface
+_GAMUT_SLACK = 1e-4  # of the largest channel: a colour on the surface is inside, whatever the rounding
+_BISECTIONS = 6
 _TINY = 1e-12
 
 
-def finish(
-    codes: Tensor, model_nits: Tensor, settings: Settings, lift: float, matte: Tensor | None = None
-) -> Tensor:
+def finish(codes: Tensor, model_nits: Tensor, settings: Settings, lift: float, matte: Tensor | None = None) -> Tensor:
     """Deliverable BT.2020 nits, from (3, height, width) SDR codes and what a model made of them.
 
     `lift` is the share of the light above white that is kept. `matte` is (height, width), and holds a pixel at
@@ -41,13 +40,11 @@ def finish(
         *(between(BT2020, gamut), between(gamut, BT2020), BT2020_LUMA),
         *(settings.white, settings.white / REFERENCE_WHITE_NITS, settings.peak, _knee_nits(settings)),
         *(settings.strength, settings.saturation, lift, _LIFT_KNEE),
-        *(_MIN_GAIN, _MAX_GAIN, _CHROMA_RATIO, _HUE_SLOPE, _CLIPPED_CODE, _ANCHOR_GREY, _TINY),
+        *(_MIN_GAIN, _MAX_GAIN, _CHROMA_RATIO, _HUE_SLOPE, _CLIPPED_CODE, _GAMUT_SLACK, _TINY),
     )
     out = native.empty(*codes.shape)
     held = None if matte is None else native.dense(matte)
-    native.call(
-        "finish", native.dense(codes), native.dense(model_nits), held, out, out.numel() // 3, constants
-    )
+    native.call("finish", native.dense(codes), native.dense(model_nits), held, out, out.numel() // 3, constants)
     return out
 
 
@@ -55,20 +52,20 @@ def finish_definition(
     codes: Tensor, model_nits: Tensor, settings: Settings, lift: float, matte: Tensor | None = None
 ) -> Tensor:
     gamut = GAMUTS[settings.gamut]
+    to_gamut = between(BT2020, gamut)
     direct = settings.white * sdr_to_light(codes)
-    direct_rgb = transform(between(BT2020, gamut), direct).clamp_min(0)
+    source = ictcp.to_ictcp(direct)
 
-    nits = settings.white * bounded_light(codes, model_nits)
-    nits = _limit_lift(nits, settings.white, lift)
-    nits = _guard_colour(nits, direct, _top_code(codes), settings.saturation)
-    scale = luminance(nits).clamp_min(0) / (luminance(direct).clamp_min(0) + _TINY)
-    anchor = torch.lerp(direct_rgb, luminance(direct).clamp_min(0), _ANCHOR_GREY) * scale
-    rgb = _roll_off(_fit_gamut(transform(between(BT2020, gamut), nits), anchor), settings)
+    nits = _limit_lift(settings.white * bounded_light(codes, model_nits), settings.white, lift)
+    nits = nits * _roll_off(transform(to_gamut, nits), settings)
+    guarded = _guard_colour(ictcp.to_ictcp(nits), source, _top_code(codes), settings.saturation)
 
-    direct_rgb = direct_rgb * (settings.peak / _largest(direct_rgb).clamp_min(settings.peak))
-    strength = settings.strength if matte is None else settings.strength * (1 - matte)
-    mixed = direct_rgb + (rgb - direct_rgb) * strength
-    return transform(between(gamut, BT2020), mixed).clamp(0, settings.peak)
+    # Mixing and limiting in linear light would bend hue.
+    strength = settings.strength * (1 - (torch.zeros_like(codes[:1]) if matte is None else matte))
+    mixed = source + (guarded - source) * strength
+    unlimited = torch.where(strength > 0, ictcp.from_ictcp(mixed), direct)
+    rgb = _fit_display(mixed, transform(to_gamut, unlimited), to_gamut, settings.peak)
+    return transform(between(gamut, BT2020), rgb).clamp(0, settings.peak)
 
 
 def bounded_light(codes: Tensor, model_nits: Tensor) -> Tensor:
@@ -90,33 +87,49 @@ def _limit_lift(nits: Tensor, white_nits: float, lift: float) -> Tensor:
     return nits * ((1 + kept) / (1 + above))
 
 
-def _guard_colour(nits: Tensor, direct: Tensor, top_code: Tensor, saturation: float) -> Tensor:
-    """Keep the model's intensity, and its chroma as a bounded multiple of the source's: greys have none.
+def _roll_off(rgb: Tensor, settings: Settings) -> Tensor:
+    """The gain that brings the display's largest channel smoothly up to the peak."""
+    knee = _knee_nits(settings)
+    over, room = (_largest(rgb) - knee).clamp_min(0), settings.peak - knee
+    return (knee + over * room / (over**2 + room**2 + _TINY).sqrt()) / (knee + over)
+
+
+def _guard_colour(model: Tensor, source: Tensor, top_code: Tensor, saturation: float) -> Tensor:
+    """In ICtCp: the model's intensity, and its chroma as a bounded multiple of the source's. Greys have none.
 
     Clipping bends hue, so a model may turn clipped colours further.
     """
-    intensity, model_t, model_p = ictcp.to_ictcp(nits).split(1, dim=-3)
-    _, t, p = ictcp.to_ictcp(direct).split(1, dim=-3)
+    intensity, model_t, model_p = model.chunk(3, dim=-3)
+    _, t, p = source.chunk(3, dim=-3)
     square = t**2 + p**2 + _TINY
     along = ((model_t * t + model_p * p) / square).clamp(*_CHROMA_RATIO)
     clipped = ((top_code - _CLIPPED_CODE) / (1 - _CLIPPED_CODE)).clamp_min(0)
     room = along * (_HUE_SLOPE[0] + (_HUE_SLOPE[1] - _HUE_SLOPE[0]) * clipped)
     across = ((model_p * t - model_t * p) / square).clamp(-room, room)
     chroma = saturation * torch.cat([along * t - across * p, along * p + across * t], dim=-3)
-    return ictcp.from_ictcp(torch.cat([intensity, chroma], dim=-3))
+    return torch.cat([intensity, chroma], dim=-3)
 
 
-def _fit_gamut(rgb: Tensor, anchor: Tensor) -> Tensor:
-    """Move a colour towards the source's until no channel is negative. Moving towards grey would bend hue."""
-    share = ((anchor + _TINY) / (anchor - rgb.clamp_max(0) + _TINY)).amin(-3, keepdim=True)
-    return anchor + (rgb - anchor) * share
+def _fit_display(colour: Tensor, rgb: Tensor, to_gamut: Matrix, peak_nits: float) -> Tensor:
+    """Display RGB within 0 and the peak. A colour outside loses chroma, and keeps its intensity and hue."""
 
+    def overshoot(rgb: Tensor) -> Tensor:
+        return torch.maximum(-rgb - _GAMUT_SLACK * _largest(rgb), rgb - peak_nits * (1 + _GAMUT_SLACK))
 
-def _roll_off(rgb: Tensor, settings: Settings) -> Tensor:
-    """Bring the largest channel of the mastering display smoothly up to the peak."""
-    knee = _knee_nits(settings)
-    over, room = (_largest(rgb) - knee).clamp_min(0), settings.peak - knee
-    return rgb * ((knee + over * room / (over**2 + room**2 + _TINY).sqrt()) / (knee + over))
+    intensity, chroma = colour[..., :1, :, :], colour[..., 1:, :, :]
+    inside, outside = pq_decode(intensity).clamp_max(peak_nits).expand_as(rgb), rgb
+    share = torch.zeros_like(intensity)
+    for halving in range(1, _BISECTIONS + 1):
+        trial = share + 0.5**halving
+        middle = transform(to_gamut, ictcp.from_ictcp(torch.cat([intensity, chroma * trial], dim=-3)))
+        fits = _largest(overshoot(middle)) <= 0
+        share, inside = torch.where(fits, trial, share), torch.where(fits, middle, inside)
+        outside = torch.where(fits, outside, middle)
+    # A straight line covers the last step, so that the result is continuous.
+    past = overshoot(outside).clamp_min(0)
+    back = _largest(past / (past - overshoot(inside).clamp_max(0) + _TINY))
+    fitted = torch.where(_largest(overshoot(rgb)) <= 0, rgb, outside + (inside - outside) * back)
+    return fitted.clamp(0, peak_nits)
 
 
 def _knee_nits(settings: Settings) -> float:

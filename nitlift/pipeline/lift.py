@@ -13,8 +13,8 @@ _EASE_FRAMES = 24
 _FLASH_FRAMES = 2
 LIFT_REACH_FRAMES = 2 * _EASE_FRAMES + _FLASH_FRAMES
 
-_FULL_FRAME_EXCESS = 0.085  # of white: what a card filling the frame keeps, before the finish stage's knee
-_FLASH_EXCESS = 0.1
+_FULL_FRAME_EXCESS = 0.075  # of white: what a card filling the frame keeps, before the finish stage's knee
+_FLASH_EXCESS = 0.085
 _BRIGHT_EXCESS = 0.05  # from here a pixel counts in full towards the bright area
 _FILLING_SHARE = 0.95
 

@@ -30,9 +30,7 @@ def _option(default: object, help: str, metavar: str | None = None, **constraint
 class Settings:
     model: str | Path = _option("bt2446c", "a name from `nitlift models list`, or a checkpoint", "NAME|FILE")
     quality: str = _option("full", "draft is the model's look as a 3D LUT", choices=("full", "draft"))
-    peak: float = _option(
-        1000.0, "the level that is approached and never passed", "NITS", limits=(100, 10000)
-    )
+    peak: float = _option(1000.0, "the level that is approached and never passed", "NITS", limits=(100, 10000))
     white: float = _option(203.0, "diffuse white", "NITS", limits=(48, 1000))
     strength: float = _option(1.0, "0 is BT.2408 direct mapping, 1 is the model", "0..1", limits=(0, 1))
     saturation: float = _option(1.0, "scales the model's chroma, at constant hue", "0..2", limits=(0, 2))

@@ -72,11 +72,7 @@ class Timeline:
     def _starts_shot(self, number: int) -> bool:
         if number not in self._cuts:
             before, after = (
-                [
-                    self._surveys[n].thumbnail
-                    for n in range(start, start + CUT_REACH_FRAMES)
-                    if n in self._numbers
-                ]
+                [self._surveys[n].thumbnail for n in range(start, start + CUT_REACH_FRAMES) if n in self._numbers]
                 for start in (number - CUT_REACH_FRAMES, number)
             )
             self._cuts[number] = is_cut(before, after)
@@ -86,12 +82,9 @@ class Timeline:
         """A weighted mean over the shot's anchors. Each fades in and out over one spacing at the limit of reach."""
         if len(shot) < 2 * ANCHOR_SPACING_FRAMES:
             return self._context(shot[len(shot) // 2])
-        anchors = [
-            n for n in shot if n % ANCHOR_SPACING_FRAMES == 0 and abs(n - number) < CONTEXT_REACH_FRAMES
-        ]
+        anchors = [n for n in shot if n % ANCHOR_SPACING_FRAMES == 0 and abs(n - number) < CONTEXT_REACH_FRAMES]
         weights = [
-            min(1, (CONTEXT_REACH_FRAMES - abs(anchor - number)) / ANCHOR_SPACING_FRAMES)
-            * self._weight(anchor)
+            min(1, (CONTEXT_REACH_FRAMES - abs(anchor - number)) / ANCHOR_SPACING_FRAMES) * self._weight(anchor)
             for anchor in anchors
         ]
         contexts, total = [self._context(anchor) for anchor in anchors], sum(weights)

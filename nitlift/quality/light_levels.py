@@ -28,9 +28,7 @@ def measure_light_levels(pq_frames: Iterable[Tensor]) -> LightLevels:
         brightest_nits = max(brightest_nits, float(nits.max()))
         largest_total_nits = max(largest_total_nits, float(nits.sum()))
         if area := active_area(nits, _BLACK_NITS):
-            active = Area(
-                *map(min, area[:2], (active or area)[:2]), *map(max, area[2:], (active or area)[2:])
-            )
+            active = Area(*map(min, area[:2], (active or area)[:2]), *map(max, area[2:], (active or area)[2:]))
     average_nits = min(brightest_nits, largest_total_nits / (active.pixels if active else frame_pixels))
     # Zero would mean "unknown".
     return LightLevels(*(max(1, math.ceil(nits - _ROUNDING_NITS)) for nits in (brightest_nits, average_nits)))

@@ -85,9 +85,7 @@ def test_boxes_go_into_the_sample_entry(metadata, filler, is_large):
 
     file = io.BytesIO(movie())
     add_to_movie(file, metadata)
-    assert file.getvalue() == movie(
-        box(b"mdcv", metadata.mastering_display), box(b"clli", metadata.light_levels)
-    )
+    assert file.getvalue() == movie(box(b"mdcv", metadata.mastering_display), box(b"clli", metadata.light_levels))
 
 
 @given(st.integers(0, 24 * 60 - 1), st.sampled_from([(24, 0), (25, 0), (30, 0), (30, 2), (60, 4)]))

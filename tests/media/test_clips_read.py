@@ -60,9 +60,7 @@ def ffmpeg_luma(path, filters="null", shape=(48, 64)):
 def clip_of_planes(path, planes, pixel_format, options=""):
     height, width = planes[0].shape
     raw = b"".join(plane.tobytes() for plane in planes)
-    ffmpeg(
-        f"-f rawvideo -pix_fmt {pixel_format} -s {width}x{height} -i - -c:v ffv1 {options}", path, stdin=raw
-    )
+    ffmpeg(f"-f rawvideo -pix_fmt {pixel_format} -s {width}x{height} -i - -c:v ffv1 {options}", path, stdin=raw)
     return path
 
 
@@ -101,9 +99,7 @@ def test_any_range_gives_the_frames_that_ffmpeg_decodes(tmp_path, name, capfd):
 
     ranges = [range(start, start + 2) for start in (6, 7, 8, 9, 15, 16, 23, 28)] + [range(1, 30, 13)]
     with ThreadPoolExecutor(2) as pool:
-        for numbers, frames in zip(
-            ranges, pool.map(lambda part: list(source.read(part)), ranges), strict=True
-        ):
+        for numbers, frames in zip(ranges, pool.map(lambda part: list(source.read(part)), ranges), strict=True):
             assert [frame.number for frame in frames] == list(numbers)
             assert all(torch.equal(frame.signal, whole[frame.number].signal) for frame in frames)
     assert capfd.readouterr().err == ""
@@ -204,9 +200,7 @@ def test_the_container_fills_in_only_what_the_bitstream_leaves_open(tmp_path, co
     assert float(read_all(outer)[0].space.to_linear(torch.tensor(0.5))) == pytest.approx(light, abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("location", "down", "across"), [("left", 0.5, 0), ("center", 0.5, 0.5), ("topleft", 0, 0)]
-)
+@pytest.mark.parametrize(("location", "down", "across"), [("left", 0.5, 0), ("center", 0.5, 0.5), ("topleft", 0, 0)])
 def test_chroma_siting_at_an_odd_size(tmp_path, location, down, across):
     rows, columns = np.mgrid[:8, :9].astype(np.uint8)
     planes = [np.full((15, 17), 16, np.uint8), 128 + 8 * rows, 128 + 8 * columns]
@@ -214,9 +208,7 @@ def test_chroma_siting_at_an_odd_size(tmp_path, location, down, across):
     (frame,) = read_all(path)
     red, _, blue = frame.signal[:, 6, 6].tolist()
     assert frame.signal.shape == (3, 15, 17)
-    assert (224 * blue / 1.8556, 224 * red / 1.5748) == pytest.approx(
-        (4 * (6 - down), 4 * (6 - across)), abs=0.01
-    )
+    assert (224 * blue / 1.8556, 224 * red / 1.5748) == pytest.approx((4 * (6 - down), 4 * (6 - across)), abs=0.01)
 
 
 @pytest.mark.parametrize(
@@ -299,9 +291,7 @@ def test_drop_frame_timecode_and_exact_rate(tmp_path, name):
     assert ClipSource(path, ignore).other_tracks == []
 
 
-@pytest.mark.parametrize(
-    "name", ["a.mp4", "fast.mp4", "frag.mp4", "a.mov", "a.mkv", "a.ts", "a.avi", "a.mxf"]
-)
+@pytest.mark.parametrize("name", ["a.mp4", "fast.mp4", "frag.mp4", "a.mov", "a.mkv", "a.ts", "a.avi", "a.mxf"])
 def test_a_truncated_clip_is_refused_on_opening(tmp_path, name, capfd):
     options = {
         "fast.mp4": "-movflags faststart",
@@ -325,9 +315,7 @@ def test_a_transport_stream_cut_inside_a_frame_is_refused(tmp_path, codec):
         ClipSource(path, ignore)
 
 
-@pytest.mark.parametrize(
-    "name", ["h264.mp4", "hevc.mp4", "open-gop.mkv", "h264.ts", "mpeg2.mxf", "prores.mov"]
-)
+@pytest.mark.parametrize("name", ["h264.mp4", "hevc.mp4", "open-gop.mkv", "h264.ts", "mpeg2.mxf", "prores.mov"])
 def test_damage_is_never_concealed(tmp_path, name, capfd):
     path = make_clip(tmp_path / name, SEEKABLE[name], frames=24, size="320x240")
     packet = probe(path, "-select_streams v -show_packets")["packets"][13]

@@ -39,9 +39,7 @@ def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=No
     notes = []
     options = {"codec": codec, "space": HDR_SPACES[space], "rate": rate, "audio_from": audio_from}
     with (
-        write_clip(
-            path, mastering=Mastering(P3_D65, 1000), measure=measure, note=notes.append, **options
-        ) as writer,
+        write_clip(path, mastering=Mastering(P3_D65, 1000), measure=measure, note=notes.append, **options) as writer,
         ThreadPoolExecutor(1) as worker,
     ):
         for frame in frames:
@@ -57,9 +55,7 @@ def flat(count=3, size=(64, 48), rgb=(0.75, 0.5, 0.25), **fields):
 
 def convert(source_path, path, numbers=None, **options):
     source = ClipSource(source_path, ignore)
-    return write(
-        path, source.read(numbers or source.numbers), rate=source.rate, audio_from=source_path, **options
-    )
+    return write(path, source.read(numbers or source.numbers), rate=source.rate, audio_from=source_path, **options)
 
 
 def side_data(entry):
@@ -114,9 +110,7 @@ def test_tags_metadata_and_codes(tmp_path, name, codec, profile, tag, capfd):
     assert "01:02:03;04" in (*video["tags"].values(), *facts["format"]["tags"].values())
     container = side_data(video)
     assert (container["max_content"], container["max_average"]) == LEVELS
-    stated = [
-        float(Fraction(container[key])) for key in ("red_x", "green_y", "max_luminance", "min_luminance")
-    ]
+    stated = [float(Fraction(container[key])) for key in ("red_x", "green_y", "max_luminance", "min_luminance")]
     assert stated == pytest.approx([0.68, 0.69, 1000, 0.0001])
     if path.suffix != ".MKV":
         assert re.search(rb"colrncl[cx]\0\x09\0\x10\0\x09", path.read_bytes())
@@ -154,9 +148,7 @@ def test_other_spaces(tmp_path, name, space, transfer, primaries):
     facts = probe(tmp_path / name, "-show_streams -show_frames")
     for entry in (facts["streams"][0], facts["frames"][0]):
         assert (entry["color_transfer"], entry["color_primaries"]) == (transfer, primaries)
-    assert any("max_content" in side_data(entry) for entry in facts["streams"] + facts["frames"]) == (
-        space != "hlg"
-    )
+    assert any("max_content" in side_data(entry) for entry in facts["streams"] + facts["frames"]) == (space != "hlg")
 
 
 def test_what_is_measured_is_what_a_player_decodes(tmp_path):
@@ -199,12 +191,8 @@ def test_awkward_sizes(tmp_path, codec, size, coded):
 
 
 def test_a_window_is_placed_and_alpha_kept(tmp_path):
-    frames = flat(
-        1, (32, 16), (1.0, 1.0, 1.0), alpha=torch.full((16, 32), 0.5), window=Window(-16, 16, 64, 48)
-    )
-    assert write(tmp_path / "a.mov", frames, "prores-4444") == [
-        "pixels outside the display window are dropped"
-    ]
+    frames = flat(1, (32, 16), (1.0, 1.0, 1.0), alpha=torch.full((16, 32), 0.5), window=Window(-16, 16, 64, 48))
+    assert write(tmp_path / "a.mov", frames, "prores-4444") == ["pixels outside the display window are dropped"]
     planes = decode_raw(tmp_path / "a.mov", "-f rawvideo -pix_fmt yuva444p10le", np.uint16).reshape(4, 48, 64)
     inside = np.zeros((48, 64))
     inside[16:32, :16] = 1
@@ -293,9 +281,7 @@ def test_real_sound_keeps_its_offset(tmp_path, name):
 def test_subtitles_and_chapters_are_named(tmp_path):
     (tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:00,200\nHello\n")
     (tmp_path / "a.txt").write_text(";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/10\nSTART=0\nEND=2\n")
-    source = make_clip(
-        tmp_path / "in.mkv", "-c:a flac", inputs=f"{NOISE} -i {tmp_path}/a.srt -i {tmp_path}/a.txt"
-    )
+    source = make_clip(tmp_path / "in.mkv", "-c:a flac", inputs=f"{NOISE} -i {tmp_path}/a.srt -i {tmp_path}/a.txt")
     assert ClipSource(source, ignore).other_tracks == [
         "audio track 1 (flac)",
         "subtitle track 2 (ass)",

@@ -56,17 +56,13 @@ def test_a_standard_profile_gives_the_named_space(primaries, curve, name):
 
 def test_a_grey_profile_has_its_own_curve():
     assert icc_space(icc_profile(b"GRAY", kTRC=parametric_curve(0, 2.4))) is REC709
-    np.testing.assert_allclose(
-        light(icc_space(icc_profile(b"GRAY", kTRC=gamma_u8f8(448))))[1], CODES**1.75, atol=1e-5
-    )
+    np.testing.assert_allclose(light(icc_space(icc_profile(b"GRAY", kTRC=gamma_u8f8(448))))[1], CODES**1.75, atol=1e-5)
 
 
 def test_unknown_primaries_convert_as_colour_science_does():
     spaces = colour.RGB_COLOURSPACES
     expected = colour.matrix_RGB_to_RGB(spaces["ProPhoto RGB"], spaces["ITU-R BT.709"], "Bradford")
-    np.testing.assert_allclose(
-        between(icc_space(rgb_profile("ProPhoto RGB")).primaries, BT709), expected, atol=2e-3
-    )
+    np.testing.assert_allclose(between(icc_space(rgb_profile("ProPhoto RGB")).primaries, BT709), expected, atol=2e-3)
 
 
 @given(st.lists(st.floats(1.2, 3), min_size=3, max_size=3, unique_by=lambda gamma: round(gamma, 1)))

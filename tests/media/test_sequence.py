@@ -50,9 +50,7 @@ def test_a_sequence_has_its_files_own_numbers(tmp_path):
     source = StillSource.sequence(pattern, no_note, SDR_SPACES["srgb"])
     assert source.numbers == range(-2, 3) and source.rate is None
     assert source.paths[0].name == "shot.-002.png" and len(source.paths) == 5
-    frames = [
-        (each.number, round(255 * each.signal.max().item()), each.space) for each in source.read(range(1, 3))
-    ]
+    frames = [(each.number, round(255 * each.signal.max().item()), each.space) for each in source.read(range(1, 3))]
     assert frames == [(1, 1, SDR_SPACES["srgb"]), (2, 2, SDR_SPACES["srgb"])]
 
 

@@ -56,9 +56,7 @@ def test_tags_give_the_space(tmp_path, attributes, name):
 
 
 def test_an_unknown_space_is_refused(tmp_path):
-    path = exr_file(
-        tmp_path / "a.exr", planes("RGB"), [("colorInteropID", "string", b"ocio:acescct_ap1_scene")]
-    )
+    path = exr_file(tmp_path / "a.exr", planes("RGB"), [("colorInteropID", "string", b"ocio:acescct_ap1_scene")])
     with pytest.raises(InputError, match=r"acescct.*--input-space"):
         read(path)
 
@@ -88,9 +86,7 @@ def test_other_channels_pass_bit_for_bit(tmp_path):
     assert channels["R"].dtype == np.float16 and (channels["R"] == 1).all()
 
 
-@given(
-    st.text("abcXYZ/:. é", min_size=1, max_size=60), st.sampled_from(["string", "studioBlob"]), st.binary()
-)
+@given(st.text("abcXYZ/:. é", min_size=1, max_size=60), st.sampled_from(["string", "studioBlob"]), st.binary())
 def test_any_attribute_passes_bit_for_bit(tmp_path, name, kind, value):
     path = exr_file(tmp_path / "a.exr", planes("RGB"), [(name, kind, value)])
     output = write(tmp_path / "b.exr", read(path))
@@ -149,9 +145,7 @@ def test_a_grey_picture_becomes_rgb(tmp_path):
 
 
 def test_without_plain_rgb_the_combined_layer_is_the_picture(tmp_path):
-    channels = planes([f"View.AO.{c}" for c in "RGB"], 1) | planes(
-        [f"View.Combined.{c}" for c in "RGB"], 0.25
-    )
+    channels = planes([f"View.AO.{c}" for c in "RGB"], 1) | planes([f"View.Combined.{c}" for c in "RGB"], 0.25)
     notes = []
     assert (read(exr_file(tmp_path / "a.exr", channels), notes.append).signal == 0.25).all()
     assert "View.Combined" in notes[0]

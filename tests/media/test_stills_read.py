@@ -64,9 +64,7 @@ def test_all_real_stills_read_in_their_own_space():
     assert len(paths) == len(list((FOOTAGE / "sdr").iterdir()))
     for path in paths:
         frame = read(path)
-        (name,) = (
-            name for name, starts in FOOTAGE_SPACES.items() if path.name.startswith(tuple(starts.split()))
-        )
+        (name,) = (name for name, starts in FOOTAGE_SPACES.items() if path.name.startswith(tuple(starts.split())))
         assert frame.space is SDR_SPACES[name], path
         assert frame.signal.dtype == torch.float32 and frame.signal.is_contiguous() and len(frame.signal) == 3
         assert frame.signal.std() > 0.05, path
@@ -120,9 +118,7 @@ def test_grey_palette_and_low_depth_png(tmp_path):
     np.testing.assert_allclose(grey.alpha, [[0.2, 0]])
     two_bit = read(png_file(tmp_path / "a.png", np.uint8([[0b00011011]]), 0, bits=2, size=(1, 4)))
     np.testing.assert_allclose(two_bit.signal[2], [[0, 1 / 3, 2 / 3, 1]])
-    palette = read(
-        png_file(tmp_path / "a.png", np.uint8([[1, 0]]), 3, PLTE=b"\xff\0\0\0\x33\0", tRNS=b"\x33")
-    )
+    palette = read(png_file(tmp_path / "a.png", np.uint8([[1, 0]]), 3, PLTE=b"\xff\0\0\0\x33\0", tRNS=b"\x33"))
     np.testing.assert_allclose(interleaved(palette), [[[0, 0.2, 0], [1, 0, 0]]])
     np.testing.assert_allclose(palette.alpha, [[1, 0.2]])
 
@@ -188,9 +184,7 @@ def test_png_chunks_rank_as_the_specification_says(tmp_path):
 
 
 def test_png_gamma_and_chromaticities(tmp_path):
-    space = read(
-        png_file(tmp_path / "a.png", noise(2, 2, 3), gAMA=struct.pack(">I", 62500), cHRM=P3_CHRM)
-    ).space
+    space = read(png_file(tmp_path / "a.png", noise(2, 2, 3), gAMA=struct.pack(">I", 62500), cHRM=P3_CHRM)).space
     assert space.primaries == P3_D65 and space.to_linear(torch.tensor(0.5)) == pytest.approx(0.5**1.6)
 
 

@@ -88,9 +88,7 @@ def exr_file(path, channels, attributes=(), origin=(0, 0), display=None):
     names = sorted(channels)
     height, width = channels[names[0]].shape
     window = (*origin, origin[0] + width - 1, origin[1] + height - 1)
-    listed = (
-        f"{name}\0".encode() + struct.pack("<i4xii", EXR_TYPES[channels[name].dtype], 1, 1) for name in names
-    )
+    listed = (f"{name}\0".encode() + struct.pack("<i4xii", EXR_TYPES[channels[name].dtype], 1, 1) for name in names)
     required = [
         ("channels", "chlist", b"".join(listed) + b"\0"),
         ("compression", "compression", b"\0"),
@@ -101,9 +99,7 @@ def exr_file(path, channels, attributes=(), origin=(0, 0), display=None):
         ("screenWindowCenter", "v2f", bytes(8)),
         ("screenWindowWidth", "float", struct.pack("<f", 1)),
     ]
-    header = (
-        b"v/1\x01\x02\x04\0\0" + b"".join(exr_attribute(*each) for each in (*required, *attributes)) + b"\0"
-    )
+    header = b"v/1\x01\x02\x04\0\0" + b"".join(exr_attribute(*each) for each in (*required, *attributes)) + b"\0"
     rows = [b"".join(channels[name][y].tobytes() for name in names) for y in range(height)]
     offsets = len(header) + 8 * height + (8 + len(rows[0])) * np.arange(height, dtype="<i8")
     chunks = (struct.pack("<ii", origin[1] + y, len(row)) + row for y, row in enumerate(rows))

@@ -74,9 +74,7 @@ def test_ffmpeg_reads_the_nearest_codes(tmp_path, suffix, has_alpha):
 def test_ffmpeg_reads_exr_without_loss(tmp_path, space, dtype):
     frame = noise_frame(20, 9)
     expected = frame.signal.numpy()[[1, 2, 0]].astype(dtype).ravel()
-    np.testing.assert_array_equal(
-        decoded(write(tmp_path / "a.exr", frame, space), "gbrpf32le", "<f4"), expected
-    )
+    np.testing.assert_array_equal(decoded(write(tmp_path / "a.exr", frame, space), "gbrpf32le", "<f4"), expected)
 
 
 @pytest.mark.parametrize(("space", "code_points"), [("pq", [9, 16]), ("hlg", [9, 18]), ("p3-pq", [12, 16])])
@@ -95,13 +93,9 @@ def test_tiff_has_no_sdr_tags(tmp_path):
     assert "ICCProfile" not in spec and "Exif:ColorSpace" not in spec
 
 
-@pytest.mark.parametrize(
-    ("space", "name"), [("linear", "ITU-R BT.2020"), ("acescg", "ACEScg"), ("p3-pq", "P3-D65")]
-)
+@pytest.mark.parametrize(("space", "name"), [("linear", "ITU-R BT.2020"), ("acescg", "ACEScg"), ("p3-pq", "P3-D65")])
 def test_exr_chromaticities(tmp_path, space, name):
-    assert (
-        exr_attribute(*chromaticities(name)) in write(tmp_path / "a.exr", noise_frame(), space).read_bytes()
-    )
+    assert exr_attribute(*chromaticities(name)) in write(tmp_path / "a.exr", noise_frame(), space).read_bytes()
 
 
 @pytest.mark.parametrize("suffix", [*SUFFIXES, ".TIFF"])
@@ -129,9 +123,7 @@ def test_spaces_and_suffixes_are_checked_up_front():
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_the_same_pixels_give_the_same_bytes(tmp_path, suffix):
-    first, second = (
-        write(tmp_path / f"{name}{suffix}", noise_frame()) for name in ("a", "caf\udce9/%d #?<UDIM>")
-    )
+    first, second = (write(tmp_path / f"{name}{suffix}", noise_frame()) for name in ("a", "caf\udce9/%d #?<UDIM>"))
     assert first.read_bytes() == second.read_bytes()
     assert date.today().strftime("%Y:%m").encode() not in first.read_bytes()
 

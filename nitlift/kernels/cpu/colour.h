@@ -17,10 +17,11 @@ INLINE Pixels each(const F& f) {
 INLINE Pixels operator*(Pixels p, Vec gain) { return {{p[0] * gain, p[1] * gain, p[2] * gain}}; }
 INLINE Pixels operator+(Pixels p, Pixels q) { return {{p[0] + q[0], p[1] + q[1], p[2] + q[2]}}; }
 INLINE Pixels operator-(Pixels p, Pixels q) { return {{p[0] - q[0], p[1] - q[1], p[2] - q[2]}}; }
-INLINE Vec largest(Pixels p) { return vmax(p[0], vmax(p[1], p[2])); }
-INLINE Vec dot(const float* weights, Pixels p) {
-    return weights[0] * p[0] + weights[1] * p[1] + weights[2] * p[2];
+INLINE Pixels choose(IntVec where, Pixels p, Pixels q) {
+    return each([&](int c) { return where ? p[c] : q[c]; });
 }
+INLINE Vec largest(Pixels p) { return vmax(p[0], vmax(p[1], p[2])); }
+INLINE Vec dot(const float* weights, Pixels p) { return weights[0] * p[0] + weights[1] * p[1] + weights[2] * p[2]; }
 INLINE Pixels transform(const float* matrix, Pixels p) {
     return {{dot(matrix, p), dot(matrix + 3, p), dot(matrix + 6, p)}};
 }

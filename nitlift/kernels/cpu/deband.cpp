@@ -40,8 +40,8 @@ class Lines {
                 Pixels before = at(source + i - distance * stride) - centre,
                        after = at(source + i + distance * stride) - centre;
                 Vec step = largest(each([&](int c) { return vmax(vabs(before[c]), vabs(after[c])); }));
-                store_planes(target + i, plane,
-                             centre + (before + after) * (0.25f * fade_out(step, k.step_limits)), LANES);
+                store_planes(target + i, plane, centre + (before + after) * (0.25f * fade_out(step, k.step_limits)),
+                             LANES);
             }
             from = to;
         }
@@ -94,8 +94,7 @@ EXPORT void deband(const float* codes, float* out, int64_t height, int64_t width
         Lines row(*k, width, 1);
         for (int64_t y = top; y < bottom; ++y) {
             for (int64_t x = 0; x < width; x += LANES)
-                row.put(x, transform(k->to_ycbcr,
-                                     unit_range(load_planes(codes + y * width + x, pixels, lanes_at(x)))));
+                row.put(x, transform(k->to_ycbcr, unit_range(load_planes(codes + y * width + x, pixels, lanes_at(x)))));
             row.smooth();
             for (int64_t x = 0; x < width; x += LANES)
                 store_planes(out + y * width + x, pixels, row.result(x), lanes_at(x));
@@ -107,8 +106,7 @@ EXPORT void deband(const float* codes, float* out, int64_t height, int64_t width
             const int64_t right = std::min(end, left + STRIP_PIXELS);
             for (int64_t y = 0; y < height; ++y)
                 for (int64_t x = left; x < right; x += LANES)
-                    strip.put(y * STRIP_PIXELS + x - left,
-                              load_planes(out + y * width + x, pixels, lanes_at(x)));
+                    strip.put(y * STRIP_PIXELS + x - left, load_planes(out + y * width + x, pixels, lanes_at(x)));
             strip.smooth();
             for (int64_t y = 0; y < height; ++y)
                 for (int64_t x = left; x < right; x += LANES) {

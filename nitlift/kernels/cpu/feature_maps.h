@@ -37,8 +37,8 @@ struct Features {
         if (!has_row(y)) return;
         const int64_t begin = std::max<int64_t>(0, left), end = std::min(width, left + count);
         if (!parts[1])
-            return void(std::memcpy(row + (begin - left) * C, parts[0] + (y * width + begin) * C,
-                                    4 * C * (end - begin)));
+            return void(
+                std::memcpy(row + (begin - left) * C, parts[0] + (y * width + begin) * C, 4 * C * (end - begin)));
         for (int64_t x = begin; x < end; ++x)
             for (int part = 0; part < 2; ++part)
                 std::memcpy(row + (x - left) * C + part * (C / 2), parts[part] + (y * width + x) * (C / 2),
@@ -109,8 +109,7 @@ INLINE void convolve(const float* const* rows, const float* weights, int count, 
                 for (int j = 0; j < VECTORS; ++j) sums[i][j] = Vec{};
 #pragma GCC unroll 1
             for (int r = 0; r < SIDE; ++r)
-                accumulate<IN, 1, OUT>(sums, rows[r] + x * IN, weights + r * SIDE * IN * OUT + channel,
-                                       SIDE * IN);
+                accumulate<IN, 1, OUT>(sums, rows[r] + x * IN, weights + r * SIDE * IN * OUT + channel, SIDE * IN);
 #pragma GCC unroll 16
             for (int i = 0; i < PIXELS; ++i)
 #pragma GCC unroll 4
@@ -122,9 +121,8 @@ INLINE void convolve(const float* const* rows, const float* weights, int count, 
 template <int IN, int OUT>
 void project(const float* in, const float* weights, int count, float* out, const float* residual = nullptr) {
     if (residual)
-        convolve<IN, OUT, 1>(&in, weights, count, [=](int x, int c, Vec v) {
-            store(out + x * OUT + c, v + load(residual + x * OUT + c));
-        });
+        convolve<IN, OUT, 1>(&in, weights, count,
+                             [=](int x, int c, Vec v) { store(out + x * OUT + c, v + load(residual + x * OUT + c)); });
     else
         convolve<IN, OUT, 1>(&in, weights, count, [=](int x, int c, Vec v) { store(out + x * OUT + c, v); });
 }

@@ -39,8 +39,7 @@ void normalise(const float* in, const float* norm, int count, float* out) {
 // The depthwise 3x3 convolution centred on row y, for one vector of channels; each pixel goes to emit(x,
 // value).
 template <int C, class Emit>
-INLINE void depthwise(Ring<C>& ring, int64_t y, const float* weights, int channel, int count,
-                      const Emit& emit) {
+INLINE void depthwise(Ring<C>& ring, int64_t y, const float* weights, int channel, int count, const Emit& emit) {
     const float *above = ring[y - 1] + channel, *row = ring[y] + channel, *below = ring[y + 1] + channel;
     Vec w[9];
     for (int i = 0; i < 9; ++i) w[i] = load(weights + i * C + channel);
@@ -64,9 +63,9 @@ void depthwise_row(Ring<C>& ring, int64_t y, const float* weights, int count, fl
 INLINE Vec gelu(Vec x) {
     const Vec size = vabs(x), z = vmin(size * 0.70710678f, 6.f);
     Vec p =
-        1.f + z * (0.0705230784f +
-                   z * (0.0422820123f +
-                        z * (0.0092705272f + z * (0.0001520143f + z * (0.0002765672f + z * 0.0000430638f)))));
+        1.f +
+        z * (0.0705230784f +
+             z * (0.0422820123f + z * (0.0092705272f + z * (0.0001520143f + z * (0.0002765672f + z * 0.0000430638f)))));
     for (int i = 0; i < 4; ++i) p *= p;
     return 0.5f * (x + size - size / p);
 }
@@ -100,8 +99,7 @@ void run_block(const Features& in, const BlockWeights& w, Rect tile, const Write
 
         for (int c = 0; c < 2 * C; c += LANES) {
             float* to = gated + c;
-            depthwise(expanded, y, w.expand_depthwise, c, count,
-                      [=](int x, Vec v) { store(to + x * 2 * C, v); });
+            depthwise(expanded, y, w.expand_depthwise, c, count, [=](int x, Vec v) { store(to + x * 2 * C, v); });
             for (int x = 0; x < count; ++x) store(to + x * 2 * C, gelu(load(to + x * 2 * C)));
             depthwise(expanded, y, w.expand_depthwise, 2 * C + c, count,
                       [=](int x, Vec v) { store(to + x * 2 * C, v * load(to + x * 2 * C)); });

@@ -24,10 +24,9 @@ void convolution(const Features& in, const float* weights, int threads, const Wr
 
 template <int IN, int OUT, int SIDE>
 void plain(const Features& in, const float* weights, float* out, int threads) {
-    convolution<IN, OUT, SIDE>(in, weights, threads,
-                               [&](int64_t y, int64_t left, int count, const float* row) {
-                                   std::memcpy(out + (y * in.width + left) * OUT, row, 4 * OUT * count);
-                               });
+    convolution<IN, OUT, SIDE>(in, weights, threads, [&](int64_t y, int64_t left, int count, const float* row) {
+        std::memcpy(out + (y * in.width + left) * OUT, row, 4 * OUT * count);
+    });
 }
 
 // To C / 2 channels, of which the weights hold 16, then pixel-unshuffle.
@@ -47,8 +46,7 @@ void up(const Features& in, const float* weights, float* out, int threads) {
     convolution<C, 2 * C, 3>(in, weights, threads, [&](int64_t y, int64_t left, int count, const float* row) {
         for (int half = 0; half < 2; ++half)
             for (int x = 0; x < count; ++x)
-                std::memcpy(out + ((2 * y + half) * in.width + left + x) * C, row + (2 * x + half) * C,
-                            4 * C);
+                std::memcpy(out + ((2 * y + half) * in.width + left + x) * C, row + (2 * x + half) * C, 4 * C);
     });
 }
 

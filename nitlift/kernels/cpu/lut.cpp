@@ -3,8 +3,7 @@
 #include "parallel.h"
 
 // `table` is (size, size, size, 4), indexed by red, green and blue; the fourth value is padding.
-EXPORT void apply_lut(const float* codes, const float* table, int64_t size, float* nits, int64_t pixels,
-                      int threads) {
+EXPORT void apply_lut(const float* codes, const float* table, int64_t size, float* nits, int64_t pixels, int threads) {
     const int step[3] = {int(4 * size * size), int(4 * size), 4};
     const int diagonal = step[0] + step[1] + step[2];
     parallel_pixels(pixels, threads, [=](int64_t i, int count) {

@@ -27,6 +27,11 @@ class Buffer {
 
 template <class Task>
 void parallel_for(int64_t tasks, int threads, const Task& task) {
+#ifdef _OPENMP
+    // These are torch's own threads. They spin between its operations, so a second set would fight them.
+#pragma omp parallel for schedule(dynamic) num_threads(threads) if (tasks > 1)
+    for (int64_t i = 0; i < tasks; ++i) task(i);
+#else
     std::atomic<int64_t> next{0};
     auto work = [&] {
         for (int64_t i; (i = next++) < tasks;) task(i);
@@ -35,13 +40,13 @@ void parallel_for(int64_t tasks, int threads, const Task& task) {
     for (int i = 1; i < threads && i < tasks; ++i) helpers.emplace_back(work);
     work();
     for (auto& helper : helpers) helper.join();
+#endif
 }
 
 // Calls span(begin, end) over 0..size, in pieces of at most `step`.
 template <class Span>
 void parallel_spans(int64_t size, int64_t step, int threads, const Span& span) {
-    parallel_for(divide_up(size, step), threads,
-                 [&](int64_t i) { span(i * step, std::min(size, (i + 1) * step)); });
+    parallel_for(divide_up(size, step), threads, [&](int64_t i) { span(i * step, std::min(size, (i + 1) * step)); });
 }
 
 // Calls op(index, count) for each vector's worth of pixels.

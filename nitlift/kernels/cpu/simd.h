@@ -81,6 +81,8 @@ INLINE float sum_lanes(V v) {
     }
 }
 
+INLINE bool any(IntVec mask) { return sum_lanes(to_float(mask)) != 0; }
+
 constexpr float LN2 = 0.69314718056f;
 
 // ln((1 + s) / (1 - s)) for |s| < 0.18, by its series.

@@ -63,10 +63,9 @@ void decode(const Planes& p, float* rgb, int threads) {
 void codes_of_row(const Planes& p, const float* rgb, int64_t y, float* line) {
     for (int64_t x = 0; x < p.width; x += LANES) {
         int n = int(std::min<int64_t>(LANES, p.width - x));
-        Pixels signal =
-            load_planes(rgb + std::clamp<int64_t>(y, 0, p.height - 1) * p.width + x, p.height * p.width, n);
-        store_planes(line + x, p.width,
-                     transform(p.matrix, each([&](int c) { return clamp(signal[c], 0.f, 1.f); })), n);
+        Pixels signal = load_planes(rgb + std::clamp<int64_t>(y, 0, p.height - 1) * p.width + x, p.height * p.width, n);
+        store_planes(line + x, p.width, transform(p.matrix, each([&](int c) { return clamp(signal[c], 0.f, 1.f); })),
+                     n);
     }
 }
 
@@ -80,16 +79,14 @@ void quantise(const Planes& p, int plane, int64_t y, const float* line, int64_t 
 }  // namespace
 
 EXPORT void planes_to_rgb(const Planes* planes, float* rgb, int threads) {
-    planes->sample_bytes == 1 ? decode<uint8_t>(*planes, rgb, threads)
-                              : decode<uint16_t>(*planes, rgb, threads);
+    planes->sample_bytes == 1 ? decode<uint8_t>(*planes, rgb, threads) : decode<uint16_t>(*planes, rgb, threads);
 }
 
 EXPORT void rgb_to_planes(const float* rgb, const Planes* planes, int threads) {
     const Planes& p = *planes;
     const int64_t width = p.width;
     parallel_spans(p.chroma_height, BAND_ROWS, threads, [&](int64_t top, int64_t bottom) {
-        Buffer first(3 * width), second(3 * width), third(3 * width), padded(width + 2),
-            halved(p.chroma_width);
+        Buffer first(3 * width), second(3 * width), third(3 * width), padded(width + 2), halved(p.chroma_width);
         float *above = first, *line = second, *below = third, *chroma = padded + 1;
         const bool halve_rows = p.subsampling[0] == 2;
         if (halve_rows) codes_of_row(p, rgb, 2 * top - 1, below);

@@ -55,9 +55,7 @@ def usable_tracks(source: InputContainer) -> list[AudioStream]:
 
 def sound_start_seconds(source: InputContainer) -> Fraction | None:
     """When the first track starts. What lies before zero is an encoder's priming."""
-    starts = [
-        max(0, track.start_time or 0) * (track.time_base or Fraction(1)) for track in usable_tracks(source)
-    ]
+    starts = [max(0, track.start_time or 0) * (track.time_base or Fraction(1)) for track in usable_tracks(source)]
     return min(starts, default=None)
 
 
@@ -180,9 +178,7 @@ def _encoder_for(source: AudioStream, muxer: str) -> str:
 class Sound:
     """Adds a track to `output` for each one of `source`, and gives their packets."""
 
-    def __init__(
-        self, path: Path, source: InputContainer, output: OutputContainer, span: Span, note: Note
-    ) -> None:
+    def __init__(self, path: Path, source: InputContainer, output: OutputContainer, span: Span, note: Note) -> None:
         self._path, self._source = path, source
         self._tracks: dict[int, _Copy | _Convert] = {}
         muxer, usable = output.format.name, usable_tracks(source)

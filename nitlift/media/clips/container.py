@@ -72,9 +72,7 @@ def main_video(container: InputContainer) -> VideoStream | None:
 
 def track_name(stream: Stream) -> str:
     codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
-    details = ", ".join(
-        detail for detail in (codec, stream.language) if detail not in (None, "und") and detail
-    )
+    details = ", ".join(detail for detail in (codec, stream.language) if detail not in (None, "und") and detail)
     return f"{stream.type} track {stream.index}" + (f" ({details})" if details else "")
 
 

@@ -75,9 +75,7 @@ class Decoder:
                 first_number, first_ordinal, _, position, size = self._index.entries[entry].item()
                 # Reading from a keyframe earlier lets an MPEG parser find its feet.
                 container.seek(int(self._index.entries["timestamp"][max(entry - 1, 0)]), stream=video)
-                packets = dropwhile(
-                    lambda packet: (packet.pos or 0) < position, video_packets(container, video)
-                )
+                packets = dropwhile(lambda packet: (packet.pos or 0) < position, video_packets(container, video))
                 key = next(packets, None)
                 if key is None or (key.pos, key.size) != (position, size):
                     return

@@ -76,9 +76,7 @@ class Encoder:
         try:
             context.open()
         except av.FFmpegError as error:
-            raise InputError(
-                f"{codec.name} cannot encode {size[0]}x{size[1]} at {rate} frames a second"
-            ) from error
+            raise InputError(f"{codec.name} cannot encode {size[0]}x{size[1]} at {rate} frames a second") from error
 
     def encode(self, signal: Tensor, alpha: Tensor | None) -> None:
         planes = list(rgb_to_planes(self._padded(signal), self._layout))
@@ -109,11 +107,7 @@ class Encoder:
 
     def _padded(self, picture: Tensor) -> Tensor:
         right, bottom = self._size[0] - picture.shape[2], self._size[1] - picture.shape[1]
-        return (
-            torch.nn.functional.pad(picture, (0, right, 0, bottom), "replicate")
-            if right or bottom
-            else picture
-        )
+        return torch.nn.functional.pad(picture, (0, right, 0, bottom), "replicate") if right or bottom else picture
 
     def _mux(self, packets: list[Packet[VideoStream]]) -> None:
         for packet in packets:

@@ -56,9 +56,7 @@ def add_to_keyframe(sample: bytes, metadata: StaticMetadata) -> bytes:
 def add_to_hvcc(record: bytes, metadata: StaticMetadata) -> bytes:
     """A configuration record that has no SEI, with the messages as one more array."""
     units = metadata.sei_units()
-    array = struct.pack(">BH", _PREFIX_SEI, len(units)) + b"".join(
-        len(unit).to_bytes(2) + unit for unit in units
-    )
+    array = struct.pack(">BH", _PREFIX_SEI, len(units)) + b"".join(len(unit).to_bytes(2) + unit for unit in units)
     count = bytes([record[_HVCC_ARRAY_COUNT] + 1])
     return record[:_HVCC_ARRAY_COUNT] + count + record[_HVCC_ARRAY_COUNT + 1 :] + array
 

@@ -109,9 +109,7 @@ def _table_rows(video: VideoStream) -> Iterator[tuple[int | None, ...]]:
         yield entry.timestamp, entry.timestamp, until_end, entry.pos, entry.size, True, entry.is_discard
 
 
-def _demuxed_rows(
-    path: Path, container: InputContainer, video: VideoStream
-) -> Iterator[tuple[int | None, ...]]:
+def _demuxed_rows(path: Path, container: InputContainer, video: VideoStream) -> Iterator[tuple[int | None, ...]]:
     for packet in video_packets(container, video):
         if packet.is_corrupt:
             raise damaged(path, "part of a frame is missing")

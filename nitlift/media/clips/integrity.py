@@ -102,8 +102,7 @@ def _transport_stream_is_whole(file: BinaryIO, file_bytes: int) -> bool:
     """ISO/IEC 13818-1: the file ends on whole packets."""
     return any(
         all(
-            _read_at(file, file_bytes - back * size + (4 if size == 192 else 0), 1)[0] == _TS_SYNC
-            for back in (1, 2, 3)
+            _read_at(file, file_bytes - back * size + (4 if size == 192 else 0), 1)[0] == _TS_SYNC for back in (1, 2, 3)
         )
         for size in _TS_PACKET_BYTES
         if file_bytes >= 3 * size

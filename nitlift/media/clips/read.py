@@ -111,12 +111,9 @@ class ClipSource:
         tags = Tags.of(decoded).completed_by(self._container_tags)
         picture = to_planar(decoded)
         if decoded.interlaced_frame:
-            self._note(
-                f"{self._path} is interlaced, and is deinterlaced to one frame for each pair of fields"
-            )
+            self._note(f"{self._path} is interlaced, and is deinterlaced to one frame for each pair of fields")
             before, after = (
-                to_planar(decoder.picture(near)) if near in self.numbers else None
-                for near in (number - 1, number + 1)
+                to_planar(decoder.picture(near)) if near in self.numbers else None for near in (number - 1, number + 1)
             )
             picture = deinterlace(before, picture, after)
         signal, alpha = to_rgb(

@@ -41,9 +41,7 @@ def remux(
     with ExitStack() as stack:
         picture = stack.enter_context(open_clip(encoded))
         output = stack.enter_context(
-            av.open(
-                file_url(destination), "w", muxer, container_options={} if muxer == "matroska" else options
-            )
+            av.open(file_url(destination), "w", muxer, container_options={} if muxer == "matroska" else options)
         )
         template = picture.streams.video[0]
         video = output.add_stream_from_template(template, opaque=True)
@@ -90,9 +88,7 @@ def _retimed(
     sei: StaticMetadata | None,
 ) -> Iterator[Packet[Any]]:
     for encoded in video_packets(picture, picture.streams.video[0]):
-        shown, decoded = (
-            round((at or 0) * encoded.time_base * timeline.rate) for at in (encoded.pts, encoded.dts)
-        )
+        shown, decoded = (round((at or 0) * encoded.time_base * timeline.rate) for at in (encoded.pts, encoded.dts))
         packet: Packet[Any] = encoded
         if sei and encoded.is_keyframe:
             sample = add_to_keyframe(bytes(encoded), sei)

@@ -80,10 +80,7 @@ class Tags(NamedTuple):
     def completed_by(self, other: "Tags") -> "Tags":
         blanks = (UNSPECIFIED, UNSPECIFIED, UNSPECIFIED, ColorRange.UNSPECIFIED)
         return Tags(
-            *(
-                theirs if ours == blank else ours
-                for ours, theirs, blank in zip(self, other, blanks, strict=True)
-            )
+            *(theirs if ours == blank else ours for ours, theirs, blank in zip(self, other, blanks, strict=True))
         )
 
 

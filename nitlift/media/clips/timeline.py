@@ -32,9 +32,7 @@ class Timeline:
         offset_seconds = seconds - self.start_seconds
         self._offsets_seconds.append(float(offset_seconds))
         if self._denominator <= _MAX_TIMESCALE:
-            self._denominator = math.lcm(
-                self._denominator, offset_seconds.denominator, duration_seconds.denominator
-            )
+            self._denominator = math.lcm(self._denominator, offset_seconds.denominator, duration_seconds.denominator)
 
     @property
     def timescale(self) -> int:

@@ -31,9 +31,7 @@ class ClipWriter:
     light_levels: LightLevels
     """Set when the block ends."""
 
-    def __init__(
-        self, path: Path, scratch: Path, codec: Codec, space: HdrSpace, rate: Fraction, note: Note
-    ) -> None:
+    def __init__(self, path: Path, scratch: Path, codec: Codec, space: HdrSpace, rate: Fraction, note: Note) -> None:
         self._path, self._scratch, self._codec, self._space, self._note = path, scratch, codec, space, note
         self.timeline = Timeline(rate)
         self.timecode: str | None = None
@@ -47,20 +45,15 @@ class ClipWriter:
             if self._is_closed:
                 raise Error(f"cannot write {self._path}: it is already closed")
             height, width = frame.signal.shape[1:]
-            size = (
-                (frame.window.display_width, frame.window.display_height) if frame.window else (width, height)
-            )
+            size = (frame.window.display_width, frame.window.display_height) if frame.window else (width, height)
             self._encoder = self._encoder or self._start(frame, size)
             if size != self._size:
                 raise InputError(
-                    f"frame {frame.number} is {size[0]}x{size[1]}, "
-                    f"but the clip is {self._size[0]}x{self._size[1]}"
+                    f"frame {frame.number} is {size[0]}x{size[1]}, but the clip is {self._size[0]}x{self._size[1]}"
                 )
             self._name_losses(frame)
             self.timeline.add(frame)
-            alpha = (
-                _placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
-            )
+            alpha = _placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
             self._encoder.encode(_placed(frame.signal, frame.window), alpha)
 
     def close(self, finished: bool) -> None:

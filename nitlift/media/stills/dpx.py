@@ -53,9 +53,7 @@ class DpxExtras:
         # ffmpeg starts the pixels where the industry fields would be, and OpenImageIO reads them as fields.
         has_industry_fields = _header_number(path, _PIXELS_OFFSET) >= _HEADER_BYTES
         names = _GENERIC_FIELDS | _INDUSTRY_FIELDS if has_industry_fields else _GENERIC_FIELDS
-        found = {
-            each.name: Field(str(each.type), each.value) for each in spec.extra_attribs if each.name in names
-        }
+        found = {each.name: Field(str(each.type), each.value) for each in spec.extra_attribs if each.name in names}
         # The library cannot write back text that is not UTF-8.
         return cls({name: field for name, field in found.items() if str(field.value).isprintable()})
 

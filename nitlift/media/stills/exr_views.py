@@ -46,9 +46,7 @@ def _rank(layer: _Layer) -> tuple[bool, bool, bool]:
 
 
 def _layers(part: int, spec: oiio.ImageSpec) -> Iterator[_Layer]:
-    names = [
-        name for index, name in enumerate(spec.channelnames) if spec.channelformat(index) != oiio.TypeUInt32
-    ]
+    names = [name for index, name in enumerate(spec.channelnames) if spec.channelformat(index) != oiio.TypeUInt32]
     listed = spec.getattribute("multiView")
     eyes = list(listed) if isinstance(listed, tuple) else []
     default_eye = spec.get_string_attribute("view") or next(iter(eyes), "")
@@ -61,7 +59,5 @@ def _layers(part: int, spec: oiio.ImageSpec) -> Iterator[_Layer]:
         for spelling in (*_SPELLINGS, ("Y", "A")) if is_grey else _SPELLINGS:
             *colour, alpha = (prefix + letter for letter in spelling)
             if set(colour) <= set(names):
-                yield _Layer(
-                    View(part, tuple(colour), alpha if alpha in names else None), layer, part_name, eye
-                )
+                yield _Layer(View(part, tuple(colour), alpha if alpha in names else None), layer, part_name, eye)
                 break

@@ -46,9 +46,7 @@ def write_exr(path: Path, frame: Frame, space: HdrSpace, note: Note) -> None:
     extras = frame.extras if isinstance(frame.extras, ExrExtras) else _plain(frame, window, colour_type)
 
     channels = [dict(part.channels) for part in extras.parts]
-    for index, (view, signal) in enumerate(
-        zip(extras.views, (frame.signal, *frame.other_views), strict=True)
-    ):
+    for index, (view, signal) in enumerate(zip(extras.views, (frame.signal, *frame.other_views), strict=True)):
         alpha = stored_alpha(extras.parts[view.part], view) if index else frame.alpha
         planes = premultiply(signal, alpha).to(colour_type).numpy()
         names = view.colour if len(view.colour) == 3 else [view.colour[0][:-1] + letter for letter in "RGB"]

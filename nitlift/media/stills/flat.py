@@ -57,9 +57,7 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
         note(f"dropped all but the first picture in a {format_name.upper()} file")
     extras = dpx.DpxExtras.read(path, spec) if is_dpx else None
     timecode = extras.timecode if extras else None
-    return Frame(
-        number, signal.contiguous(), space, alpha, pixel_aspect=aspect, timecode=timecode, extras=extras
-    )
+    return Frame(number, signal.contiguous(), space, alpha, pixel_aspect=aspect, timecode=timecode, extras=extras)
 
 
 def _check_layout(spec: oiio.ImageSpec, format_name: str) -> None:

@@ -76,9 +76,7 @@ def damaged(detail: str) -> Unreadable:
     return Unreadable("the file is truncated or damaged" + (f" ({printable})" if printable else ""))
 
 
-def write_parts(
-    path: Path, format_name: str, specs: Sequence[oiio.ImageSpec], parts: Iterator[Pixels]
-) -> None:
+def write_parts(path: Path, format_name: str, specs: Sequence[oiio.ImageSpec], parts: Iterator[Pixels]) -> None:
     """Raises OSError for the failures that the library reports. It ignores those met on closing."""
     output = oiio.ImageOutput.create(format_name)
     assert output is not None

@@ -1,0 +1,25 @@
+"""`nitlift demo`."""
+
+from pathlib import Path
+
+from nitlift.cli.convert import report
+from nitlift.cli.options import AddCommand
+from nitlift.cli.output import progress_bar
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("demo", help="draw an SDR clip, convert it, and show before and after")
+    parser.set_defaults(run=run)
+    parser.add_argument(
+        "folder", metavar="DIR", type=Path, nargs="?", default="nitlift-demo", help="default: %(default)s"
+    )
+
+
+def run(folder: Path) -> None:
+    from nitlift.render.demo import run_demo
+
+    with progress_bar() as progress:
+        demo = run_demo(folder, progress)
+    print(f"drew {demo.sdr}")
+    report(demo.result, demo.hdr)
+    print(f"to compare them on an SDR monitor, open {demo.comparison}")

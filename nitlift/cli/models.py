@@ -1,0 +1,32 @@
+"""`nitlift models`."""
+
+from pathlib import Path
+
+from nitlift.cli.options import AddCommand
+
+
+def declare(add_command: AddCommand) -> None:
+    actions = add_command("models", help="list models, or import a checkpoint").add_subparsers(
+        metavar="ACTION", required=True
+    )
+    actions.add_parser("list", help="the names that --model takes").set_defaults(run=run_list)
+    parser = actions.add_parser("import", help="turn an LSN .pth file into a nitlift checkpoint")
+    parser.set_defaults(run=run_import)
+    parser.add_argument("source", metavar="IN.pth", type=Path)
+    parser.add_argument("output", metavar="OUT.safetensors", type=Path)
+    parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
+
+
+def run_list() -> None:
+    from nitlift.models.catalogue import descriptions
+    from nitlift.pipeline.settings import Settings
+
+    for name, description in descriptions().items():
+        print(f"{name:8} {description}{' (the default)' * (name == Settings().model)}")
+
+
+def run_import(source: Path, output: Path, overwrite: bool) -> None:
+    from nitlift.models.checkpoint import import_checkpoint
+
+    checkpoint = import_checkpoint(source, output, overwrite=overwrite)
+    print(f"wrote {output}, with light scale {checkpoint.light_scale:g}: {checkpoint.description}")

@@ -1,0 +1,128 @@
+"""What OUT means: which files are written, in which space, and by which writer."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.ocio import hdr_space
+from nitlift.errors import InputError
+from nitlift.media import clips, stills
+from nitlift.media.frame import Frame, LightLevels, Mastering, Note, Source
+from nitlift.quality.light_levels import measure_light_levels
+from nitlift.render.inputs import file_of
+
+DEFAULT_RATE = Fraction(24)
+_DEFAULT_SUFFIX = ".png"  # for a folder, where the source's own format cannot hold HDR
+
+Write = Callable[[Frame], None]
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The options that concern the files, not the picture."""
+
+    mastering: Mastering
+    output_space: str | None
+    codec: str | None
+    rate: Fraction | None
+
+
+@dataclass
+class StillsOutput:
+    source: Source
+    numbers: range
+    path: Callable[[int], Path]
+    space: HdrSpace
+    delivery: Delivery
+    light_levels: LightLevels | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path(number) for number in self.numbers]
+
+    @contextmanager
+    def open(self, note: Note) -> Iterator[Write]:
+        if isinstance(self.source, clips.ClipSource) and self.source.other_tracks:
+            note(f"dropped, as stills cannot hold them: {', '.join(self.source.other_tracks)}")
+        yield lambda frame: stills.write_still(
+            self.path(frame.number), frame, self.space, self.delivery.mastering, note
+        )
+
+
+@dataclass
+class ClipOutput:
+    source: Source
+    numbers: range
+    paths: list[Path]
+    space: HdrSpace
+    delivery: Delivery
+    light_levels: LightLevels | None = None
+
+    @contextmanager
+    def open(self, note: Note) -> Iterator[Write]:
+        rate = self.delivery.rate or self.source.rate
+        if rate is None and len(self.numbers) > 1:
+            note(f"the source gives no frame rate, so the clip has {DEFAULT_RATE} a second; --rate sets another")
+        with clips.write_clip(
+            self.paths[0],
+            codec=self.delivery.codec,
+            space=self.space,
+            mastering=self.delivery.mastering,
+            rate=rate or DEFAULT_RATE,
+            audio_from=self.source.paths[0] if isinstance(self.source, clips.ClipSource) else None,
+            measure=measure_light_levels,
+            note=note,
+        ) as writer:
+            yield writer.write
+        if self.space.transfer == "pq":
+            self.light_levels = writer.light_levels
+
+
+Output = StillsOutput | ClipOutput
+
+
+def plan_output(source: Source, numbers: range, out: str, delivery: Delivery, *, one_of_many: bool) -> Output:
+    """Refuses, before any work, what could not be written."""
+    path = Path(out)
+    is_folder = path.is_dir() or out.endswith(("/", "\\")) or not path.suffix
+    is_clip = not is_folder and path.suffix.lower() in clips.WRITE_SUFFIXES
+    if one_of_many and not is_folder:
+        raise InputError(f"the input is a folder of separate stills, so the output must be a folder, not {out}")
+    if delivery.rate and (not is_clip or isinstance(source, clips.ClipSource)):
+        raise InputError("--rate is for writing stills to a clip; a clip keeps its own rate")
+    if is_clip:
+        space = hdr_space(delivery.output_space or "pq")
+        clips.check_output(path.suffix, delivery.codec, space)
+        return ClipOutput(source, numbers, [path], space, delivery)
+
+    if is_folder:
+        path_of = _names_in_folder(source, path, delivery.codec)
+    elif path.suffix.lower() not in stills.WRITE_SUFFIXES:
+        suffixes = ", ".join((*stills.WRITE_SUFFIXES, *clips.WRITE_SUFFIXES))
+        raise InputError(f"cannot write HDR as {path.suffix}: use {suffixes}, or end a folder's name with /")
+    elif delivery.codec:
+        raise InputError(f"--codec is for a clip or a folder, and {out} is neither")
+    elif pattern := stills.Pattern.parse(path):
+        path_of = pattern.path
+    elif len(numbers) > 1:
+        raise InputError(f"{out} holds one frame, not {len(numbers)}: write {path.stem}.####{path.suffix} or a clip")
+    else:
+        path_of = dict.fromkeys(numbers, path).__getitem__
+    suffix = path_of(numbers[0]).suffix
+    space = hdr_space(delivery.output_space or stills.default_space(suffix))
+    stills.check_space(suffix, space)
+    return StillsOutput(source, numbers, path_of, space, delivery)
+
+
+def _names_in_folder(source: Source, folder: Path, codec: str | None) -> Callable[[int], Path]:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file, not a folder")
+    first = file_of(source, source.numbers.start)
+    suffix = first.suffix if first.suffix.lower() in stills.WRITE_SUFFIXES else _DEFAULT_SUFFIX
+    suffix = f".{codec}" if codec else suffix
+    if isinstance(source, clips.ClipSource):
+        return stills.Pattern(folder, f"{first.stem}.", 6, suffix).path
+    return lambda number: folder / (file_of(source, number).stem + suffix)

@@ -1,0 +1,37 @@
+import pytest
+import torch
+from torch.nn.functional import pad
+
+from nitlift.colour.transfer import pq_encode
+from nitlift.quality.bars import Area, active_area
+from nitlift.quality.light_levels import measure_light_levels
+from tests.support import picture
+
+TEST_PICTURE = picture(10, 500, (0, 200, 0), (200, 100, 50)).repeat(1, 8, 2)
+
+
+def test_levels_follow_the_largest_channel():
+    assert measure_light_levels([pq_encode(TEST_PICTURE / 2), pq_encode(TEST_PICTURE)]) == (500, 228)
+
+
+def test_bars_are_left_out_of_the_average_even_with_black_frames():
+    boxed = pad(TEST_PICTURE, (0, 0, 2, 2))
+    assert measure_light_levels([pq_encode(0 * boxed), pq_encode(boxed)]) == (500, 228)
+
+
+def test_a_window_on_black_is_averaged_over_the_frame():
+    assert measure_light_levels([pq_encode(pad(torch.full((3, 2, 2), 1000.0), (4, 4, 4, 4)))]) == (1000, 40)
+
+
+@pytest.mark.parametrize(
+    ("padding", "area"),
+    [((0, 0, 20, 20), (20, 0, 80, 100)), ((15, 16, 0, 0), (0, 15, 60, 115)), ((0, 0, 30, 0), (0, 0, 90, 100))],
+)
+def test_bars_come_in_pairs(padding, area):
+    assert active_area(pad(torch.ones(60, 100), padding), 0.1) == Area(*area)
+
+
+def test_subtitles_in_a_bar_do_not_hide_it():
+    levels = pad(torch.ones(60, 100), (0, 0, 20, 20))
+    levels[86:94, 20:80:2] = 1
+    assert active_area(levels, 0.1) == Area(20, 0, 80, 100)
