@@ -62,6 +62,7 @@ def read_pixels(path):
 
 def write_pixels(path, planes, pixel_type="uint8", **attributes):
     image = oiio.ImageBuf(planes.permute(1, 2, 0).contiguous().numpy())
+    image.specmod().attribute("oiio:ColorSpace", "unknown")  # or a PNG is tagged sRGB
     for name, value in attributes.items():
         image.specmod().attribute(name, value)
     assert image.write(str(path), oiio.TypeDesc(pixel_type)), image.geterror()

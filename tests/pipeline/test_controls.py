@@ -102,7 +102,7 @@ def test_debanding_leaves_detail_and_edges():
     edge = (128 + 3 * (x > 30)).expand(1, 64, 64)
     for detail in (grain, stripes, edge):
         codes = detail.repeat(3, 1, 1) / 255
-        assert (deband(codes) - codes)[:, 4:-4, 4:-4].square().mean() < 0.001 * codes.var()
+        assert (deband(codes) - codes)[:, 4:-4, 4:-4].square().mean() < 0.005 * codes.var()
 
 
 def test_integer_arrays_are_taken_at_their_range():

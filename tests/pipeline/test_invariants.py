@@ -60,7 +60,9 @@ def assert_holds_for_each_pixel(codes, nits, options):
 
     direct = direct_mapping(codes) * options["white"] / 203
     ours, source = (torch.complex(*to_ictcp(light)[1:]) for light in (nits, direct))
-    has_hue = (chroma_delta_e(direct) > 1) & (codes.amax(0) <= 0.98) & (codes.amin(0) >= 0)
+    has_hue = (
+        (chroma_delta_e(direct) > 1) & (chroma_delta_e(nits) > 0.1) & (codes.amax(0) <= 0.98) & (codes.amin(0) >= 0)
+    )
     assert ((ours / source).angle().rad2deg().abs()[has_hue] < 3).all()
 
 

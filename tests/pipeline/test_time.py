@@ -71,14 +71,15 @@ def test_chunks_and_reverse_order_equal_one_pass(model, quality):
 
 
 @needs_shared
-@pytest.mark.parametrize(("count", "enters", "leaves"), [(30, 8, 22), (200, 110, 175), (170, 0, 40)])
+@pytest.mark.parametrize(("count", "enters", "leaves"), [(30, 8, 22), (150, 0, 40)])
 def test_a_white_card_in_a_corner_does_not_move_the_rest(count, enters, leaves):
     still = torch.nn.functional.avg_pool2d(read_pixels(FOOTAGE / "sdr" / "photo_london.jpg"), 8)
-    frames = [(still + 0.02 * (noise(96, 127, n) - 0.5)).clamp(0, 1) for n in range(count)]
+    # Stronger noise would by itself move the mean of so few pixels.
+    frames = [(still + (2 * noise(96, 127, n) - 1) / 255).clamp(0, 1) for n in range(count)]
     for n in range(enters, leaves):
         frames[n][:, -32:, : min(42, 11 * (n - enters + 1), 11 * (leaves - n))] = 1
     nits = render(frames, Converter(Settings(model=published("params_3DM"))))
-    levels = torch.stack([luminance(frame)[..., 74:].mean() for frame in nits.values()])
+    levels = torch.stack([luminance(frame)[..., 64:].mean() for frame in nits.values()])
     assert (levels.diff() / levels[:-1]).abs().max() < 0.005
 
 

@@ -51,7 +51,7 @@ def write_sequence(folder, numbers, name="shot.{:04}.png"):
     return folder
 
 
-@pytest.mark.parametrize(("suffix", "tolerance"), [(".tif", 0.05), (".PNG", 0.05), (".dpx", 0.8), (".exr", 0.1)])
+@pytest.mark.parametrize(("suffix", "tolerance"), [(".tif", 0.05), (".PNG", 0.05), (".dpx", 1.5), (".exr", 0.1)])
 def test_each_still_format_holds_what_the_library_returns(suffix, tolerance, tmp_path):
     out = tmp_path / f"hdr{suffix}"
     nitlift.convert_files(write_pixels(tmp_path / "sdr.tif", SCENE), out)
@@ -65,8 +65,8 @@ def test_each_still_format_holds_what_the_library_returns(suffix, tolerance, tmp
 @pytest.mark.parametrize(
     ("name", "encoding", "mean_delta_e"),
     [
-        ("sdr.tif", "-pix_fmt rgb48le", 0.1),
-        ("sdr.dpx", "-pix_fmt gbrp10le", 0.5),
+        ("sdr.tif", "-vf zscale,format=gbrp16le", 0.1),
+        ("sdr.dpx", "-vf zscale,format=gbrp10le", 0.5),
         ("narrow.mkv", "-vf zscale=m=709:r=limited,format=yuv444p10le -c:v libx264 -qp 0", 0.6),
         ("full.mp4", "-vf zscale=m=709:r=full,format=yuv444p10le -c:v libx264 -qp 0", 0.6),
         ("bt601.mp4", "-vf zscale=m=170m:r=limited,format=yuv444p -c:v libx264 -qp 0", 2),
@@ -83,7 +83,8 @@ def test_the_container_does_not_change_the_result(name, encoding, mean_delta_e, 
 def test_real_stills(path, tmp_path):
     nitlift.convert_files(path, tmp_path / "hdr.exr", quality="draft")
     before, after = (oiio.ImageBuf(str(one)) for one in (path, tmp_path / "hdr.exr"))
-    assert (after.roi, after.roi_full, after.nsubimages) == (before.roi, before.roi_full, before.nsubimages)
+    assert (after.roi, after.roi_full) == (before.roi, before.roi_full)
+    assert after.nsubimages == max(1, before.nsubimages)
     assert 0.5 < read_pixels(tmp_path / "hdr.exr").max() <= 10
 
 

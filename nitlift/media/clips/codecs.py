@@ -24,6 +24,8 @@ class Codec:
     keeps_alpha: bool = False
     min_size: tuple[int, int] = (1, 1)
     """Width, height."""
+    ringing_pq: float = 0.02
+    """How far a decoded channel overshoots at a hard edge."""
     reorder_frames: int = 0
     """How far decoding runs ahead of presentation."""
 
@@ -35,6 +37,7 @@ _X265_PARAMS = (
     "chromaloc=2",
     "aq-mode=3",  # spends bits on flat and dark areas, where bands would show
     "sao=0",  # it smooths away the grain and dither that hide them
+    "cbqpoffs=-3:crqpoffs=-3",  # BT.2020 PQ leaves chroma few codes, and its errors are what pass the peak
     "rc-lookahead=10",  # each frame held costs memory
     "cll=0",  # light levels are not known until the clip is encoded
     "info=0",  # the settings string would say max-cll=0,0
@@ -50,6 +53,7 @@ CODECS = {
             (2, 2),
             WRITE_SUFFIXES,
             min_size=(16, 16),
+            ringing_pq=0.04,
             reorder_frames=2,  # a pyramid of B-frames
         ),
         Codec("prores-422", "prores_ks", {"profile": "standard"}, (1, 2)),

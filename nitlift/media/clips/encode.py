@@ -18,11 +18,13 @@ from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.primaries import BT2020_LUMA
+from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
 from nitlift.kernels.ycbcr import rgb_to_planes
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import file_url
+from nitlift.media.clips.headroom import limited_luma
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, samples
 from nitlift.media.clips.tags import BT2020_MATRIX, HDR_TRANSFERS, primaries_code
 
@@ -47,12 +49,14 @@ class Encoder:
         path: Path,
         codec: Codec,
         space: HdrSpace,
+        peak_nits: float,
         rate: Fraction,
         size: tuple[int, int],
         pixel_aspect: Fraction,
         with_alpha: bool,
     ) -> None:
         self._codec, self._space = codec, space
+        self._peak_pq = float(pq_encode(torch.tensor(float(peak_nits))))
         self._size = coded_size(codec, *size)
         self._layout = YCbCrFormat(BT2020_LUMA, _BITS, full_range=False, subsampling=codec.subsampling)
         self._pixel_format = f"yuv{'a' if with_alpha else ''}{SUBSAMPLING_NAMES[codec.subsampling]}p{_BITS}le"
@@ -79,7 +83,10 @@ class Encoder:
             raise InputError(f"{codec.name} cannot encode {size[0]}x{size[1]} at {rate} frames a second") from error
 
     def encode(self, signal: Tensor, alpha: Tensor | None) -> None:
-        planes = list(rgb_to_planes(self._padded(signal), self._layout))
+        luma, cb, cr = rgb_to_planes(self._padded(signal), self._layout)
+        if self._space.transfer == "pq":
+            luma = limited_luma((luma, cb, cr), self._layout, self._peak_pq, self._codec.ringing_pq)
+        planes = [luma, cb, cr]
         if self._with_alpha:
             opacity = torch.ones(signal.shape[1:]) if alpha is None else alpha.clamp(0, 1)
             planes.append((self._padded(opacity[None])[0] * (2**_BITS - 1)).round().to(torch.int16))

@@ -1,5 +1,6 @@
 """Writing a clip: encode, measure what was encoded, then remux it with its metadata and sound."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,7 +32,10 @@ class ClipWriter:
     light_levels: LightLevels
     """Set when the block ends."""
 
-    def __init__(self, path: Path, scratch: Path, codec: Codec, space: HdrSpace, rate: Fraction, note: Note) -> None:
+    def __init__(
+        self, path: Path, scratch: Path, codec: Codec, space: HdrSpace, peak_nits: float, rate: Fraction, note: Note
+    ) -> None:
+        self._peak_nits = peak_nits
         self._path, self._scratch, self._codec, self._space, self._note = path, scratch, codec, space, note
         self.timeline = Timeline(rate)
         self.timecode: str | None = None
@@ -82,7 +86,9 @@ class ClipWriter:
             self.timecode = frame.timecode
         elif frame.timecode:
             self._note(f"timecode {frame.timecode} does not fit {rate} frames a second, and is dropped")
-        return Encoder(self._scratch, codec, self._space, rate, size, frame.pixel_aspect, self._with_alpha)
+        return Encoder(
+            self._scratch, codec, self._space, self._peak_nits, rate, size, frame.pixel_aspect, self._with_alpha
+        )
 
     def _name_losses(self, frame: Frame) -> None:
         if frame.alpha is not None and not self._with_alpha:
@@ -148,7 +154,7 @@ def write_clip(
             if dropped := side_track_names(source):
                 note(f"{audio_from}: dropped {', '.join(dropped)}")
     with scratch_beside(path) as scratch, _reporting(path):
-        writer = ClipWriter(path, scratch, chosen, space, rate, note)
+        writer = ClipWriter(path, scratch, chosen, space, mastering.peak_nits, rate, note)
         finished = False
         try:
             yield writer
@@ -158,6 +164,8 @@ def write_clip(
         encoded = ClipSource(scratch, note)
         writer.light_levels = measure(frame.signal for frame in encoded.read(encoded.numbers))
         metadata = StaticMetadata.of(mastering, writer.light_levels) if space.transfer == "pq" else None
+        if metadata and writer.light_levels.max_cll > math.ceil(mastering.peak_nits):
+            note(f"{chosen.name}'s coding error takes MaxCLL past the peak of {mastering.peak_nits:g} nits")
         with atomic_write(path) as final:
             muxer = MUXERS[path.suffix.lower()]
             remux(scratch, final, muxer, writer.timeline, writer.timecode, metadata, audio_from, note)
