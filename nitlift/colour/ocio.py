@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import PyOpenColorIO as ocio
@@ -36,14 +37,21 @@ def on_tensors(processor: ocio.Processor) -> Operation:
 
 
 @cache
-def between_aces_views(source: tuple[str, str], target: tuple[str, str]) -> Operation:
-    """From one (display, view)'s codes back to ACES, and out through another."""
-    steps = [
-        ocio.DisplayViewTransform("ACES2065-1", *source, direction=ocio.TRANSFORM_DIR_INVERSE),
-        ocio.DisplayViewTransform("ACES2065-1", *target),
-    ]
+def between_aces_views(source: tuple[str, str] | None, target: tuple[str, str]) -> Operation:
+    """From one (display, view)'s codes back to ACES, or from ACES2065-1 itself, and out through another."""
+    steps = [ocio.DisplayViewTransform("ACES2065-1", *target)]
+    if source:
+        steps.insert(0, ocio.DisplayViewTransform("ACES2065-1", *source, direction=ocio.TRANSFORM_DIR_INVERSE))
     config = ocio.Config.CreateFromBuiltinConfig(_STUDIO_CONFIG)
     return on_tensors(config.getProcessor(ocio.GroupTransform(steps)))
+
+
+def lut_file(path: Path) -> Operation:
+    lut = ocio.FileTransform(str(path.resolve()), interpolation=ocio.INTERP_BEST)
+    try:
+        return on_tensors(ocio.Config.CreateRaw().getProcessor(lut))
+    except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+        raise InputError(f"cannot read the LUT {path}: {error}") from error
 
 
 def sdr_space(name: str) -> SdrSpace:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from nitlift.colour import ocio
 from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, pq_decode
@@ -55,6 +54,8 @@ def inverse_bt2446c(codes: Tensor) -> Tensor:
 
 
 def inverse_aces(codes: Tensor) -> Tensor:
+    from nitlift.colour import ocio  # only here: training from a pack runs without OpenColorIO
+
     return pq_decode(ocio.between_aces_views(ocio.ACES_SDR_VIEW, ocio.ACES_HDR_VIEW)(codes))
 
 
