@@ -1,15 +1,18 @@
-"""The spaces that HDR is written in."""
+"""The spaces that HDR is read and written in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from torch import Tensor
 
 from nitlift.colour.primaries import ACES_AP0, ACES_AP1, BT2020, P3_D65, Primaries, between, transform
-from nitlift.colour.transfer import hlg_encode, pq_encode
+from nitlift.colour.transfer import hlg_decode, hlg_encode, pq_decode, pq_encode
 
 LINEAR_UNIT_NITS = 100.0  # what 1.0 means in a linear file, as in OpenColorIO
+
+HdrTransfer = Literal["pq", "hlg", "linear"]
 
 
 @dataclass(frozen=True)
@@ -20,24 +23,43 @@ class HdrSpace:
     """
 
     name: str
-    transfer: Literal["pq", "hlg", "linear"] | None
+    transfer: HdrTransfer | None
     primaries: Primaries | None
     encode: Callable[[Tensor], Tensor]
+    decode: Callable[[Tensor], Tensor]
 
 
-def _linear(name: str, primaries: Primaries) -> HdrSpace:
-    matrix = between(BT2020, primaries) / LINEAR_UNIT_NITS
-    return HdrSpace(name, "linear", primaries, lambda nits: transform(matrix, nits))
+def _space(name: str, transfer: HdrTransfer, primaries: Primaries) -> HdrSpace:
+    unit_nits = LINEAR_UNIT_NITS if transfer == "linear" else 1.0
+    outward, inward = between(BT2020, primaries) / unit_nits, between(primaries, BT2020) * unit_nits
+    if transfer == "linear":
+        return HdrSpace(name, transfer, primaries, partial(transform, outward), partial(transform, inward))
+    encode, decode = (pq_encode, pq_decode) if transfer == "pq" else (hlg_encode, hlg_decode)
+    if primaries == BT2020:
+        return HdrSpace(name, transfer, primaries, encode, decode)
+    return HdrSpace(
+        name,
+        transfer,
+        primaries,
+        lambda nits: encode(transform(outward, nits)),
+        lambda signal: transform(inward, decode(signal)),
+    )
 
 
 HDR_SPACES = {
     space.name: space
     for space in (
-        HdrSpace("pq", "pq", BT2020, pq_encode),
-        HdrSpace("hlg", "hlg", BT2020, hlg_encode),
-        HdrSpace("p3-pq", "pq", P3_D65, lambda nits: pq_encode(transform(between(BT2020, P3_D65), nits))),
-        _linear("linear", BT2020),
-        _linear("acescg", ACES_AP1),
-        _linear("aces2065-1", ACES_AP0),
+        _space("pq", "pq", BT2020),
+        _space("hlg", "hlg", BT2020),
+        _space("p3-pq", "pq", P3_D65),
+        _space("linear", "linear", BT2020),
+        _space("acescg", "linear", ACES_AP1),
+        _space("aces2065-1", "linear", ACES_AP0),
     )
 }
+
+
+def tagged_hdr_space(transfer: HdrTransfer, primaries: Primaries) -> HdrSpace:
+    """The space that a file's tags describe: the named one, where there is one."""
+    named = (space for space in HDR_SPACES.values() if (space.transfer, space.primaries) == (transfer, primaries))
+    return next(named, None) or _space(f"{transfer} in tagged primaries", transfer, primaries)

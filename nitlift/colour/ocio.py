@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -60,20 +60,30 @@ def sdr_space(name: str) -> SdrSpace:
         return SDR_SPACES[name.lower()]
     if name.lower() in ("pq", "hlg", "p3-pq"):
         raise InputError(f"the input space {name} is already HDR")
-    to_interchange, from_bt2020 = _config_space(name, list(SDR_SPACES), reading=True)
+    to_interchange, from_bt2020 = _config_space(name, list(SDR_SPACES), reading=True, is_sdr=True)
     matrix = between(BT2020, BT709) @ np.linalg.inv(from_bt2020)
     return SdrSpace(lambda signal: transform(matrix, to_interchange(signal)))
 
 
-def hdr_space(name: str) -> HdrSpace:
-    """One of our output spaces or, failing that, a space of the active config, where linear 1 is 100 nits."""
+def hdr_space(name: str, *, reading: bool = False) -> HdrSpace:
+    """One of our HDR spaces or, failing that, a space of the active config, where linear 1 is 100 nits."""
     if name.lower() in HDR_SPACES:
         return HDR_SPACES[name.lower()]
-    from_interchange, from_bt2020 = _config_space(name, list(HDR_SPACES), reading=False)
-    return HdrSpace(name, None, None, lambda nits: from_interchange(transform(from_bt2020 / LINEAR_UNIT_NITS, nits)))
+    if reading and name.lower() in SDR_SPACES:
+        raise InputError(f"the input space {name} is SDR; use {', '.join(HDR_SPACES)} or an OCIO space")
+    # The other direction is built only if it is used, as inverting a LUT is slow and can fail.
+    way = cache(partial(_config_space, name, list(HDR_SPACES)))
+    from_nits = way(reading=reading)[1] / LINEAR_UNIT_NITS
+    return HdrSpace(
+        name,
+        None,
+        None,
+        lambda nits: way(reading=False)[0](transform(from_nits, nits)),
+        lambda signal: transform(np.linalg.inv(from_nits), way(reading=True)[0](signal)),
+    )
 
 
-def _config_space(name: str, our_names: list[str], *, reading: bool) -> tuple[Operation, Matrix]:
+def _config_space(name: str, our_names: list[str], *, reading: bool, is_sdr: bool = False) -> tuple[Operation, Matrix]:
     """The way between a space and its interchange role, and the matrix from BT.2020 to that role.
 
     Scene spaces are met at ACES2065-1 and display spaces at XYZ, so no view transform changes the levels.
@@ -84,7 +94,7 @@ def _config_space(name: str, our_names: list[str], *, reading: bool) -> tuple[Op
         space = config.getColorSpace(name)
         if space is None or space.isData():
             raise InputError(f"no colour space {name!r}: use {', '.join(our_names)} or a space of {source}")
-        if reading and space.getEncoding() == "hdr-video":
+        if is_sdr and space.getEncoding() == "hdr-video":
             raise InputError(f"the input space {name} is already HDR")
         if space.getReferenceSpaceType() == ocio.REFERENCE_SPACE_DISPLAY:
             role, matrix = ocio.ROLE_INTERCHANGE_DISPLAY, to_xyz(BT2020)

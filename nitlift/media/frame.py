@@ -8,11 +8,28 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
+from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.primaries import Primaries
 from nitlift.colour.sdr import SdrSpace
 
 Note = Callable[[str], None]
 """Tells the user of something dropped or changed, in one line. Repeats are shown once."""
+
+Space = SdrSpace | HdrSpace
+
+
+class Readings(NamedTuple):
+    """What a signal means if taken as SDR, and if taken as HDR. None where the file rules that out.
+
+    A file without tags may have both. HDR in a space that its tags do not describe has neither.
+    """
+
+    sdr: SdrSpace | None
+    hdr: HdrSpace | None
+
+    @classmethod
+    def of(cls, space: Space | None) -> "Readings":
+        return cls(None, space) if isinstance(space, HdrSpace) else cls(space, None)
 
 
 class Window(NamedTuple):
@@ -32,7 +49,7 @@ class Frame:
     signal: Tensor
     """Contiguous float32 (3, height, width): the file's R'G'B' with white at 1, unclipped, free of alpha."""
     space: SdrSpace | None
-    """What the source's tags say its signal is. None if they say HDR."""
+    """What the signal is if taken as SDR. None if the source's tags say HDR."""
     alpha: Tensor | None = None
     """Float32 (height, width)."""
     window: Window | None = None
@@ -49,6 +66,8 @@ class Frame:
     """The further channels and parts in `extras`, for writers that must say they dropped them."""
     extras: object = None
     """Channels, parts and attributes that pass from a still to a still."""
+    hdr_space: HdrSpace | None = None
+    """What the signal is if taken as HDR. With `space`, these are the file's `Readings`."""
 
 
 class Source(Protocol):

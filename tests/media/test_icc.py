@@ -7,6 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import BT709, between
 from nitlift.colour.sdr import REC709, SDR_SPACES
 from nitlift.media.stills.faults import UnusableTag
@@ -85,17 +86,17 @@ def test_parametric_curves_follow_the_specification(curve, expected):
 
 
 @pytest.mark.parametrize(
-    "profile",
+    ("profile", "name"),
     [
-        icc_profile(cicp=b"cicp\0\0\0\0\x09\x10\0\x01"),
-        icc_profile(cicp=b"cicp\0\0\0\0\x09\x12\0\x01"),
-        rgb_profile("ITU-R BT.2020", [sampled_curve(colour.models.eotf_ST2084(CODES) / 10000)] * 3),
-        rgb_profile("ITU-R BT.2020", [sampled_curve(colour.models.oetf_inverse_BT2100_HLG(CODES))] * 3),
+        (icc_profile(cicp=b"cicp\0\0\0\0\x09\x10\0\x01"), "pq"),
+        (icc_profile(cicp=b"cicp\0\0\0\0\x09\x12\0\x01"), "hlg"),
+        (rgb_profile("P3-D65", [sampled_curve(colour.models.eotf_ST2084(CODES) / 10000)] * 3), "p3-pq"),
+        (rgb_profile("ITU-R BT.2020", [sampled_curve(colour.models.oetf_inverse_BT2100_HLG(CODES))] * 3), "hlg"),
     ],
     ids=["cicp pq", "cicp hlg", "pq curve", "hlg curve"],
 )
-def test_hdr_profiles_say_hdr(profile):
-    assert icc_space(profile) is None
+def test_hdr_profiles_say_hdr(profile, name):
+    assert icc_space(profile) is HDR_SPACES[name]
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,8 @@ def test_exr_chromaticities(tmp_path, space, name):
 
 @pytest.mark.parametrize("suffix", [*SUFFIXES, ".TIFF"])
 def test_our_output_reads_as_hdr_in_every_space(tmp_path, suffix):
-    log = HdrSpace("ACEScct, é and a name too long for a DPX header", None, None, HDR_SPACES["pq"].encode)
+    pq = HDR_SPACES["pq"]
+    log = HdrSpace("ACEScct, é and a name too long for a DPX header", None, None, pq.encode, pq.decode)
     for space in (*HDR_SPACES.values(), log):
         if suffix == ".exr" or space.transfer != "linear":
             write_still(tmp_path / f"a{suffix}", noise_frame(), space, Mastering(BT2020, 1000), no_note)
@@ -114,7 +115,7 @@ def test_spaces_and_suffixes_are_checked_up_front():
         "pq",
         "pq",
     ]
-    for space in (HDR_SPACES["acescg"], HdrSpace("scene light", None, None, lambda nits: nits / 100)):
+    for space in (HDR_SPACES["acescg"], HdrSpace("scene light", None, None, lambda nits: nits / 100, abs)):
         with pytest.raises(InputError, match=f"{space.name}.*exr"):
             check_space(".tif", space)
     with pytest.raises(InputError, match="jpg"):

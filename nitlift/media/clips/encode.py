@@ -108,7 +108,8 @@ class Encoder:
 
     def _tag(self, tagged: VideoFrame | VideoCodecContext) -> None:
         tagged.color_primaries = primaries_code(self._space.primaries)
-        tagged.color_trc = HDR_TRANSFERS[str(self._space.transfer)]
+        assert self._space.transfer
+        tagged.color_trc = HDR_TRANSFERS[self._space.transfer]
         tagged.colorspace = BT2020_MATRIX
         tagged.color_range = ColorRange.MPEG
 

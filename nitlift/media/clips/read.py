@@ -7,7 +7,6 @@ from pathlib import Path
 
 from av.sidedata.sidedata import Type
 
-from nitlift.colour.sdr import SdrSpace
 from nitlift.errors import InputError
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.container import (
@@ -25,7 +24,7 @@ from nitlift.media.clips.orientation import Orientation
 from nitlift.media.clips.pixels import deinterlace, is_ycbcr, to_planar, to_rgb
 from nitlift.media.clips.tags import Tags, chroma_siting, luma_weights, tagged_space
 from nitlift.media.clips.timecode import parse_timecode
-from nitlift.media.frame import Frame, Note
+from nitlift.media.frame import Frame, Note, Readings, Space
 
 
 class ClipSource:
@@ -34,7 +33,7 @@ class ClipSource:
     other_tracks: list[str]
     """Names for the audio and all else that is not picture or timecode."""
 
-    def __init__(self, path: Path, note: Note, space: SdrSpace | None = None) -> None:
+    def __init__(self, path: Path, note: Note, space: Space | None = None) -> None:
         self._path, self._note, self._space = path, note, space
         _check_file(path)
         with open_video(path) as (container, video):
@@ -66,10 +65,9 @@ class ClipSource:
                 decoder.picture(self.numbers[-1])  # only its last frames show where such a file was cut
 
         tags = Tags.of(first).completed_by(self._container_tags)
-        if space is None:
-            tagged_space(path, tags)
+        is_hdr = self._readings(tags).hdr is not None
         if is_ycbcr(first.format):
-            luma_weights(path, tags, first.width, first.height)
+            luma_weights(path, tags, first.width, first.height, is_hdr)
         self._orientation = Orientation.of(first)
         if not self._orientation.is_exact:
             note(f"{path}: its rotation is rounded to a right angle")
@@ -109,7 +107,7 @@ class ClipSource:
         decoded = decoder.picture(number)
         check_picture_size(self._path, decoded.width, decoded.height)
         tags = Tags.of(decoded).completed_by(self._container_tags)
-        picture = to_planar(decoded)
+        readings, picture = self._readings(tags), to_planar(decoded)
         if decoded.interlaced_frame:
             self._note(f"{self._path} is interlaced, and is deinterlaced to one frame for each pair of fields")
             before, after = (
@@ -120,18 +118,22 @@ class ClipSource:
             picture,
             tags.range,
             self._siting,
-            lambda: luma_weights(self._path, tags, picture.width, picture.height),
+            lambda: luma_weights(self._path, tags, picture.width, picture.height, readings.hdr is not None),
         )
         return Frame(
             number,
             self._orientation.upright(signal),
-            self._space or tagged_space(self._path, tags),
+            readings.sdr,
             alpha=None if alpha is None else self._orientation.upright(alpha),
             pixel_aspect=self._pixel_aspect,
             timecode=self._timecode.after(number) if self._timecode else None,
             seconds=self.seconds(number),
             duration_seconds=self.seconds(number + 1) - self.seconds(number),
+            hdr_space=readings.hdr,
         )
+
+    def _readings(self, tags: Tags) -> Readings:
+        return Readings.of(self._space or tagged_space(self._path, tags))
 
 
 def _check_file(path: Path) -> None:

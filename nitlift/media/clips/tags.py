@@ -15,15 +15,17 @@ from av.video.stream import VideoStream
 from torch import Tensor
 
 from nitlift.colour import primaries
+from nitlift.colour.hdr import HdrTransfer, tagged_hdr_space
 from nitlift.colour.primaries import Primaries
 from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace, bt1886, gamma_curve, linear
 from nitlift.colour.transfer import srgb_decode
 from nitlift.colour.ycbcr import BT601_LUMA
 from nitlift.errors import InputError
+from nitlift.media.frame import Space
 
 UNSPECIFIED = 2
 BT2020_MATRIX = 9
-HDR_TRANSFERS = {"pq": 16, "hlg": 18}
+HDR_TRANSFERS: dict[HdrTransfer, int] = {"pq": 16, "hlg": 18}
 
 _ILLUMINANT_C = (0.310, 0.316)
 _PRIMARIES = {
@@ -88,10 +90,12 @@ def primaries_code(wanted: Primaries | None) -> int:
     return next(code for code, known in _PRIMARIES.items() if known == wanted)
 
 
-def tagged_space(path: Path, tags: Tags) -> SdrSpace | None:
-    """None for HDR."""
-    if tags.transfer in HDR_TRANSFERS.values():
-        return None
+def tagged_space(path: Path, tags: Tags) -> Space | None:
+    """None for HDR whose primaries are unknown."""
+    for transfer, code in HDR_TRANSFERS.items():
+        if code == tags.transfer:
+            gamut = primaries.BT2020 if tags.primaries == UNSPECIFIED else _PRIMARIES.get(tags.primaries)
+            return tagged_hdr_space(transfer, gamut) if gamut else None
     for kind, code, known in (
         ("transfer", tags.transfer, _CURVES),
         ("primaries", tags.primaries, _PRIMARIES),
@@ -107,14 +111,14 @@ def _shared_space(space: SdrSpace) -> SdrSpace:
     return REC709 if space == REC709 else space
 
 
-def luma_weights(path: Path, tags: Tags, width: int, height: int) -> tuple[float, float, float]:
+def luma_weights(path: Path, tags: Tags, width: int, height: int, is_hdr: bool) -> tuple[float, float, float]:
     if tags.matrix in _LUMA_WEIGHTS:
         return _LUMA_WEIGHTS[tags.matrix]
     if tags.matrix != UNSPECIFIED:
         raise InputError(f"{path}: its Y'CbCr matrix ({tags.matrix} in ITU-T H.273) is not supported")
     if tags.primaries in _LUMA_WEIGHTS:  # a standard has the same number in both tables
         return _LUMA_WEIGHTS[tags.primaries]
-    if tags.transfer in HDR_TRANSFERS.values():
+    if is_hdr or tags.transfer in HDR_TRANSFERS.values():
         return primaries.BT2020_LUMA
     is_sd = (width in _SD_WIDTHS and height in _SD_HEIGHTS) or (width, height) in _SD_QUARTER_SIZES
     return BT601_LUMA if is_sd else primaries.BT709_LUMA

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import OpenImageIO as oiio
 
-from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace
-from nitlift.media.frame import Frame, Note
+from nitlift.colour.sdr import REC709, SDR_SPACES
+from nitlift.media.frame import Frame, Note, Readings
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.fields import frame_rate, pack_timecode, unpack_timecode
 from nitlift.media.stills.library import cut_short, open_bytes, open_picture
@@ -27,6 +27,8 @@ _COLORIMETRIC_SPACES = {
     "ITU-R 601-5 system B or G": SDR_SPACES["rec601-625"],
     "ITU-R 601-5 system M": SDR_SPACES["rec601-525"],
 }
+_BT709 = "ITU-R 709-4"
+_SDR_STANDARDS = {_BT709, "SMPTE 274M", "NTSC composite video", "PAL composite video", *_COLORIMETRIC_SPACES}
 _GENERIC_FIELDS = {
     *("Copyright", "DocumentName"),
     *("dpx:InputDevice", "dpx:InputDeviceSerialNumber", "dpx:SourceImageFileName"),
@@ -94,15 +96,17 @@ def is_narrow_range(spec: oiio.ImageSpec) -> bool:
     return _reference_codes(spec) == (16 * step, 235 * step)
 
 
-def header_space(spec: oiio.ImageSpec, note: Note) -> SdrSpace:
-    transfer = spec.get_string_attribute("dpx:Transfer")
+def header_readings(spec: oiio.ImageSpec, untagged: Readings, note: Note) -> Readings:
+    transfer, colorimetric = map(spec.get_string_attribute, ("dpx:Transfer", "dpx:Colorimetric"))
     if transfer in ("Logarithmic", "ADX") or (transfer == "Printing density" and _has_film_references(spec)):
         raise UnusableTag(f'DPX transfer "{transfer}" (log pictures need a grade first)')
     if transfer == "Printing density":  # the format's first purpose, and so a default whatever the picture
         note('read DPX marked "Printing density" as BT.709, as no reference level says that it is log')
     if transfer == "Linear" and spec.format.basetype in (oiio.FLOAT, oiio.DOUBLE):
-        return SDR_SPACES["linear"]  # of integers, as ffmpeg writes them, it means only "not log"
-    return _COLORIMETRIC_SPACES.get(spec.get_string_attribute("dpx:Colorimetric"), REC709)
+        return Readings.of(SDR_SPACES["linear"])  # of integers, as ffmpeg writes them, it means only "not log"
+    if transfer == "Printing density" or _SDR_STANDARDS & {transfer, colorimetric}:
+        return Readings.of(_COLORIMETRIC_SPACES.get(colorimetric, REC709))
+    return untagged
 
 
 def describe(spec: oiio.ImageSpec, frame: Frame, mark: bytes, note: Note) -> None:

@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from nitlift.colour import primaries as known
-from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886, linear
+from nitlift.colour.hdr import tagged_hdr_space
+from nitlift.colour.sdr import SDR_SPACES, bt1886, linear
 from nitlift.colour.transfer import srgb_decode
 from nitlift.limits import check_picture_size
-from nitlift.media.frame import Frame, Note, Window
+from nitlift.media.frame import Frame, Note, Readings, Space, Window
 from nitlift.media.stills import tags
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.exr_header import Header, numbers_of, parse_headers, text_of
@@ -61,7 +62,7 @@ class ExrExtras:
     display_origin: tuple[int, int]
 
 
-def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: SdrSpace | None) -> Frame:
+def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: Space | None) -> Frame:
     specs = list(part_specs(picture))
     for spec in specs:
         check_picture_size(path, spec.width, spec.height)
@@ -75,7 +76,7 @@ def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, spac
         raise damaged(take_error(picture.geterror))
     views = find_views(specs)
     main, spec, header = views[0], specs[views[0].part], headers[views[0].part]
-    space = space or _header_space(header)
+    readings = Readings.of(space) if space else _header_readings(header)
     if "." in main.colour[0]:
         note(f"took the EXR layer {main.colour[0].rpartition('.')[0]} as the picture")
     if any("openexr:roundingmode" in each for each in specs):
@@ -88,7 +89,7 @@ def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, spac
     return Frame(
         number,
         signal,
-        space,
+        readings.sdr,
         alpha=stored_alpha(parts[main.part], main),
         window=None if window == (0, 0, spec.width, spec.height) else window,
         other_views=tuple(other_views),
@@ -96,6 +97,7 @@ def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, spac
         timecode=unpack_timecode(int(time_and_user_bits[0])) if time_and_user_bits else None,
         extra_names=_extra_names(parts, views),
         extras=ExrExtras(parts, views, (spec.full_x, spec.full_y)),
+        hdr_space=readings.hdr,
     )
 
 
@@ -133,17 +135,24 @@ def _extra_names(parts: list[Part], views: list[View]) -> tuple[str, ...]:
     )
 
 
-def _header_space(header: Header) -> SdrSpace | None:
+def _header_readings(header: Header) -> Readings:
+    if MARK_ATTRIBUTE in header:
+        return Readings.of(tags.marked_space(header[MARK_ATTRIBUTE].value))
     interop_id = text_of(header, b"colorInteropID")
     curve_name, gamut_name, *_ = [*interop_id.split("_"), ""]
-    if MARK_ATTRIBUTE in header or curve_name in ("pq", "hlg"):
-        return None
+    for transfer in tags.CICP_HDR_TRANSFERS:
+        if curve_name == transfer:
+            primaries = _INTEROP_PRIMARIES.get(gamut_name)
+            return Readings.of(tagged_hdr_space(transfer, primaries) if primaries else None)
     curve: tags.Curve = linear
-    primaries = known.ACES_AP0 if numbers_of(header, b"acesImageContainerFlag", "<i") == (1,) else known.BT709
+    primaries = known.ACES_AP0 if numbers_of(header, b"acesImageContainerFlag", "<i") == (1,) else None
     if interop_id not in ("", "unknown"):
         if curve_name not in _INTEROP_CURVES or gamut_name not in _INTEROP_PRIMARIES:
             raise UnusableTag(f"colorInteropID {interop_id!r}")
         curve, primaries = _INTEROP_CURVES[curve_name], _INTEROP_PRIMARIES[gamut_name]
     if xy := numbers_of(header, b"chromaticities", "<8f"):
         primaries = tags.snap_primaries(xy, "chromaticities attribute")
-    return None if curve is linear and primaries == known.BT2020 else tags.sdr_space(curve, primaries)
+    sdr = tags.sdr_space(curve, primaries or known.BT709)
+    if curve is not linear:
+        return Readings.of(sdr)
+    return Readings(None if primaries == known.BT2020 else sdr, tagged_hdr_space("linear", primaries or known.BT2020))

@@ -7,16 +7,17 @@ import OpenImageIO as oiio
 import torch
 from torch import Tensor
 
-from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace
+from nitlift.colour.hdr import HDR_SPACES
+from nitlift.colour.sdr import REC709, SDR_SPACES
 from nitlift.limits import check_picture_size
-from nitlift.media.frame import Frame, Note
+from nitlift.media.frame import Frame, Note, Readings, Space
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
 from nitlift.media.stills.library import Pixels, read_channels
-from nitlift.media.stills.tags import OWN_MARK
+from nitlift.media.stills.tags import OWN_MARK, marked_space
 
 _EXIF_SPACES = {1: SDR_SPACES["srgb"], 2: SDR_SPACES["adobe-rgb"]}
 _TIFF_GREY_PHOTOMETRICS = (0, 1)
@@ -24,12 +25,12 @@ _TIFF_GREY_PHOTOMETRICS = (0, 1)
 _REVERSED_AXES = {2: (1,), 3: (0, 1), 4: (0,), 5: (), 6: (0,), 7: (0, 1), 8: (1,)}
 
 
-def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: SdrSpace | None) -> Frame:
+def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: Space | None) -> Frame:
     spec, format_name = picture.spec().copy(), picture.format_name()
     check_picture_size(path, spec.width, spec.height)
     _check_layout(spec, format_name)
     chunks = png.header_chunks(path) if format_name == "png" else {}
-    space = space or _tagged_space(spec, format_name, chunks, note)
+    readings = Readings.of(space) if space else _tagged_readings(spec, format_name, chunks, note)
 
     pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
     aspect = pixel_aspect(spec.get_float_attribute("PixelAspectRatio"))
@@ -57,7 +58,16 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
         note(f"dropped all but the first picture in a {format_name.upper()} file")
     extras = dpx.DpxExtras.read(path, spec) if is_dpx else None
     timecode = extras.timecode if extras else None
-    return Frame(number, signal.contiguous(), space, alpha, pixel_aspect=aspect, timecode=timecode, extras=extras)
+    return Frame(
+        number,
+        signal.contiguous(),
+        readings.sdr,
+        alpha,
+        pixel_aspect=aspect,
+        timecode=timecode,
+        extras=extras,
+        hdr_space=readings.hdr,
+    )
 
 
 def _check_layout(spec: oiio.ImageSpec, format_name: str) -> None:
@@ -71,16 +81,19 @@ def _check_layout(spec: oiio.ImageSpec, format_name: str) -> None:
         raise Unreadable(f"{model.replace('YCbCrK', 'CMYK')} colour is not supported; export it as RGB")
 
 
-def _tagged_space(spec: oiio.ImageSpec, format_name: str, chunks: png.Chunks, note: Note) -> SdrSpace | None:
-    if spec.get_bytes_attribute("ImageDescription").startswith(OWN_MARK):
-        return None
+def _tagged_readings(spec: oiio.ImageSpec, format_name: str, chunks: png.Chunks, note: Note) -> Readings:
+    if (description := spec.get_bytes_attribute("ImageDescription")).startswith(OWN_MARK):
+        return Readings.of(marked_space(description))
+    # TIFF and DPX have no common tag for PQ, so their depth is all that tells.
+    untagged = Readings(REC709, HDR_SPACES["pq"] if spec.format.basetype == oiio.UINT16 else None)
     if format_name == "dpx":
-        return dpx.header_space(spec, note)
-    by_exif = _EXIF_SPACES.get(spec.get_int_attribute("Exif:ColorSpace"), REC709)
+        return dpx.header_readings(spec, untagged, note)
+    exif_space = _EXIF_SPACES.get(spec.get_int_attribute("Exif:ColorSpace"))
+    by_exif = Readings.of(exif_space) if exif_space else untagged
     if format_name == "png":
-        return png.chunk_space(chunks, untagged=by_exif)
+        return png.chunk_readings(chunks, untagged=by_exif)
     profile = spec.getattribute("ICCProfile")
-    return icc_space(profile.tobytes()) if isinstance(profile, np.ndarray) else by_exif
+    return Readings.of(icc_space(profile.tobytes())) if isinstance(profile, np.ndarray) else by_exif
 
 
 def _normalise(pixels: Pixels, bits: int, is_narrow: bool) -> Tensor:

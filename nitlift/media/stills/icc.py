@@ -8,9 +8,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from nitlift.colour.hdr import HdrTransfer, tagged_hdr_space
 from nitlift.colour.primaries import BT709, Primaries
-from nitlift.colour.sdr import SdrSpace, bt1886
+from nitlift.colour.sdr import bt1886
 from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS, hlg_decode, pq_decode, srgb_decode
+from nitlift.media.frame import Space
 from nitlift.media.stills.faults import UnusableTag
 from nitlift.media.stills.tags import Curve, cicp_space, power_curve, sdr_space, snap_primaries
 
@@ -23,8 +25,8 @@ _CURVE_TOLERANCE = 0.001  # in light; sRGB and gamma 2.2 are 0.008 apart
 
 
 @lru_cache(maxsize=4)  # the frames of a sequence then have equal spaces
-def icc_space(profile: bytes) -> SdrSpace | None:
-    """None for a PQ or HLG profile."""
+def icc_space(profile: bytes) -> Space | None:
+    """None for a PQ or HLG profile whose primaries are unknown."""
     try:
         with np.errstate(all="ignore"):
             return _space(profile)
@@ -32,7 +34,7 @@ def icc_space(profile: bytes) -> SdrSpace | None:
         raise UnusableTag(f"{_TAG} (it is damaged)") from error
 
 
-def _space(profile: bytes) -> SdrSpace | None:
+def _space(profile: bytes) -> Space | None:
     model, connection, magic, count = struct.unpack_from(">16x4s4s12x4s88xI", profile)
     if magic != b"acsp":
         raise UnusableTag(f"{_TAG} (it is damaged)")
@@ -47,9 +49,8 @@ def _space(profile: bytes) -> SdrSpace | None:
     if connection != b"XYZ " or not tags.keys() >= {*curve_names, *colorant_names}:
         raise UnusableTag(f"{_TAG} (it has no RGB matrix and curves)")
     curve = _curve(np.stack([_table(tags[name]) for name in curve_names]))
-    if curve is None:
-        return None
-    return sdr_space(curve, BT709 if is_grey else _primaries([tags[name] for name in colorant_names]))
+    primaries = BT709 if is_grey else _primaries([tags[name] for name in colorant_names])
+    return tagged_hdr_space(curve, primaries) if isinstance(curve, str) else sdr_space(curve, primaries)
 
 
 def _fixed_point(data: memoryview, start: int, count: int) -> Table:
@@ -79,8 +80,8 @@ def _table(tag: memoryview) -> Table:
     return np.asarray(power + c if kind < 3 else np.where(d <= _CODES, power + e, c * _CODES + f))
 
 
-def _curve(tables: Table) -> Curve | None:
-    """The known curve that the tables trace, or else a look-up in them. None for PQ and HLG."""
+def _curve(tables: Table) -> Curve | HdrTransfer:
+    """The known curve that the tables trace, or else a look-up in them. PQ and HLG are given by name."""
     spans = tables[:, -1:] - tables[:, :1]
     if not np.isfinite(tables).all() or spans.min() < 0.01 or np.diff(tables).min() < -_CURVE_TOLERANCE:
         raise UnusableTag(f"{_TAG} (a curve does not rise)")
@@ -92,8 +93,10 @@ def _curve(tables: Table) -> Curve | None:
     codes = torch.from_numpy(_CODES)
     hlg_display = hlg_decode(codes.expand(3, 1, -1))[0, 0] / HLG_PEAK_NITS
     hlg_scene = hlg_display ** (1 / 1.2)
-    if any(map(traces, (pq_decode(codes) / PQ_PEAK_NITS, hlg_display, hlg_scene))):
-        return None
+    if traces(pq_decode(codes) / PQ_PEAK_NITS):
+        return "pq"
+    if traces(hlg_display) or traces(hlg_scene):
+        return "hlg"
     if traces(srgb_decode(codes)):
         return srgb_decode
     if traces(np.where(_CODES < 0.081, _CODES / 4.5, ((_CODES + 0.099) / 1.099) ** (1 / 0.45))):

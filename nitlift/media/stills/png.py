@@ -9,11 +9,11 @@ from pathlib import Path
 
 import OpenImageIO as oiio
 
-from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.hdr import HDR_SPACES, HdrSpace
 from nitlift.colour.primaries import BT709
-from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886
+from nitlift.colour.sdr import SDR_SPACES, bt1886
 from nitlift.limits import check_picture_size
-from nitlift.media.frame import Mastering
+from nitlift.media.frame import Mastering, Readings
 from nitlift.media.stills import tags
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.icc import icc_space
@@ -52,24 +52,24 @@ def is_narrow_range(chunks: Chunks) -> bool:
     return chunks.get(b"cICP", b"")[3:] == b"\0"
 
 
-def chunk_space(chunks: Chunks, untagged: SdrSpace) -> SdrSpace | None:
+def chunk_readings(chunks: Chunks, untagged: Readings) -> Readings:
     """What the colour chunk of highest priority says."""
     if b"cICP" in chunks:
         primaries_code, transfer_code, matrix_code, _ = _unpack("4B", chunks, b"cICP")
         if matrix_code:
             raise UnusableTag(f"cICP chunk (matrix {matrix_code})")
         if not primaries_code == transfer_code == tags.CICP_UNSPECIFIED:
-            return tags.cicp_space(primaries_code, transfer_code, "cICP chunk")
+            return Readings.of(tags.cicp_space(primaries_code, transfer_code, "cICP chunk"))
     if b"iCCP" in chunks:
         name, _, rest = chunks[b"iCCP"].partition(b"\0")
         if name == _PQ_PROFILE_NAME:
-            return None
+            return Readings.of(HDR_SPACES["pq"])
         try:
-            return icc_space(zlib.decompressobj().decompress(rest[1:], _MAX_PROFILE_BYTES))
+            return Readings.of(icc_space(zlib.decompressobj().decompress(rest[1:], _MAX_PROFILE_BYTES)))
         except zlib.error as error:
             raise UnusableTag("iCCP chunk (it is damaged)") from error
     if b"sRGB" in chunks:
-        return SDR_SPACES["srgb"]
+        return Readings.of(SDR_SPACES["srgb"])
     if b"gAMA" not in chunks and b"cHRM" not in chunks:
         return untagged
     curve, primaries = bt1886, BT709
@@ -78,7 +78,7 @@ def chunk_space(chunks: Chunks, untagged: SdrSpace) -> SdrSpace | None:
     if b"cHRM" in chunks:
         white_first = [value / 100_000 for value in _unpack(">8I", chunks, b"cHRM")]
         primaries = tags.snap_primaries(white_first[2:] + white_first[:2], "cHRM chunk")
-    return tags.sdr_space(curve, primaries)
+    return Readings.of(tags.sdr_space(curve, primaries))
 
 
 def retag(path: Path, space: HdrSpace, mastering: Mastering, aspect: tuple[int, int]) -> None:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import OpenImageIO as oiio
 
-from nitlift.colour.sdr import SdrSpace
 from nitlift.errors import InputError
-from nitlift.media.frame import Frame, Note
+from nitlift.media.frame import Frame, Note, Space
 from nitlift.media.stills import exr_header, png
 from nitlift.media.stills.dpx import DpxExtras, open_dpx
 from nitlift.media.stills.exr_read import exr_rate, read_exr
@@ -32,7 +31,7 @@ _SIGNATURES = {
 }
 
 
-def read_still(path: Path, number: int, note: Note, *, space: SdrSpace | None = None) -> Frame:
+def read_still(path: Path, number: int, note: Note, *, space: Space | None = None) -> Frame:
     """`space`, if given, stands in for the file's colour tags. A narrow code range is still expanded."""
     with _reporting(path), _open(path, _format_name(path), note) as picture:
         read = read_exr if picture.format_name() == "openexr" else read_flat

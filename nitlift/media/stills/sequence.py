@@ -9,10 +9,9 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from nitlift.colour.sdr import SdrSpace
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
-from nitlift.media.frame import Frame, Note
+from nitlift.media.frame import Frame, Note, Space
 from nitlift.media.stills.read import JPEG_SUFFIXES, READ_SUFFIXES, read_rate, read_still
 
 # A letter or digit straight after it makes it part of a name: "take#1.png", "100%done.png".
@@ -70,17 +69,17 @@ class StillSource:
     numbers: range
     path: Callable[[int], Path]
     note: Note
-    space: SdrSpace | None
+    space: Space | None
 
     @classmethod
-    def single(cls, path: Path, note: Note, space: SdrSpace | None = None) -> "StillSource":
+    def single(cls, path: Path, note: Note, space: Space | None = None) -> "StillSource":
         if not path.is_file():
             raise InputError(f"{path}: no such file")
         return cls(range(1), lambda _: path, note, space)
 
     @classmethod
     def sequence(
-        cls, pattern: Pattern, note: Note, space: SdrSpace | None = None, wanted: range | None = None
+        cls, pattern: Pattern, note: Note, space: Space | None = None, wanted: range | None = None
     ) -> "StillSource":
         """The files that match. With `wanted`, only the unbroken run around those frames."""
         found = sorted(number for number in map(pattern.number, _names(pattern.folder)) if number is not None)

@@ -1,4 +1,7 @@
-"""From the numbers in colour tags to the spaces that nitlift knows. None stands for HDR throughout."""
+"""From the numbers in colour tags to the spaces that nitlift knows.
+
+None stands throughout for HDR in a space that the tags do not describe.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,10 +11,11 @@ import numpy as np
 from torch import Tensor
 
 from nitlift.colour import primaries as known
-from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.hdr import HDR_SPACES, HdrSpace, HdrTransfer, tagged_hdr_space
 from nitlift.colour.primaries import Primaries, to_xyz
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886, gamma_curve, linear
 from nitlift.colour.transfer import BT1886_GAMMA, srgb_decode
+from nitlift.media.frame import Space
 from nitlift.media.stills.faults import UnusableTag
 
 Curve = Callable[[Tensor], Tensor]
@@ -29,7 +33,7 @@ CICP_PRIMARIES = {
     11: known.P3_D65._replace(white=(0.314, 0.351)),
     12: known.P3_D65,
 }
-CICP_HDR_TRANSFERS = {"pq": 16, "hlg": 18}
+CICP_HDR_TRANSFERS: dict[HdrTransfer, int] = {"pq": 16, "hlg": 18}
 CICP_UNSPECIFIED = 2
 _CICP_CURVES: dict[int, Curve] = {
     **dict.fromkeys((1, CICP_UNSPECIFIED, 6, 7, 14, 15), bt1886),
@@ -53,6 +57,10 @@ _MATRIX_TOLERANCE = 0.003  # the two nearest known gamuts are 0.03 apart
 def own_mark(space: HdrSpace) -> bytes:
     """The description by which nitlift knows its own output, in formats that have no tag for it."""
     return OWN_MARK + space.name.encode("ascii", errors="replace")
+
+
+def marked_space(mark: bytes) -> HdrSpace | None:
+    return next((space for space in HDR_SPACES.values() if own_mark(space) == mark), None)
 
 
 def sdr_space(curve: Curve, primaries: Primaries) -> SdrSpace:
@@ -93,9 +101,11 @@ def _spans_a_gamut(primaries: Primaries) -> bool:
     return bool((np.linalg.solve(columns, white) > 1e-3).all())
 
 
-def cicp_space(primaries_code: int, transfer_code: int, tag: str) -> SdrSpace | None:
-    if transfer_code in CICP_HDR_TRANSFERS.values():
-        return None
+def cicp_space(primaries_code: int, transfer_code: int, tag: str) -> Space | None:
+    for transfer, code in CICP_HDR_TRANSFERS.items():
+        if code == transfer_code:
+            primaries = known.BT2020 if primaries_code == CICP_UNSPECIFIED else CICP_PRIMARIES.get(primaries_code)
+            return tagged_hdr_space(transfer, primaries) if primaries else None
     primaries = known.BT709 if primaries_code == CICP_UNSPECIFIED else CICP_PRIMARIES.get(primaries_code)
     if primaries is None or transfer_code not in _CICP_CURVES:
         raise UnusableTag(f"{tag} (primaries {primaries_code}, transfer {transfer_code})")
