@@ -1,4 +1,7 @@
-"""SDR to HDR up-conversion. `convert` takes a picture in memory and `convert_files` takes files."""
+"""SDR to HDR up-conversion. `convert` takes a picture in memory and `convert_files` takes files.
+
+`degrade` and `degrade_files` go the other way, from HDR to SDR.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,14 +9,20 @@ from typing import TYPE_CHECKING
 from nitlift.errors import Error, InputError
 
 if TYPE_CHECKING:
-    from nitlift.pipeline.arrays import convert
+    from nitlift.pipeline.arrays import convert, degrade
     from nitlift.pipeline.settings import Settings
-    from nitlift.render.job import convert_files
+    from nitlift.render.job import convert_files, degrade_files
 
-__all__ = ["Error", "InputError", "Settings", "convert", "convert_files"]
+__all__ = ["Error", "InputError", "Settings", "convert", "convert_files", "degrade", "degrade_files"]
 
 # Imported on first use, so that `nitlift --help` does not wait for torch.
-_HOMES = {"convert": "pipeline.arrays", "Settings": "pipeline.settings", "convert_files": "render.job"}
+_HOMES = {
+    "convert": "pipeline.arrays",
+    "Settings": "pipeline.settings",
+    "convert_files": "render.job",
+    "degrade": "pipeline.arrays",
+    "degrade_files": "render.job",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,10 +1,14 @@
 """OpenColorIO processors on tensors, and the spaces of the active config."""
 
+import codecs
+import math
 import os
+import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import PyOpenColorIO as ocio
@@ -19,6 +23,9 @@ from nitlift.errors import InputError
 _STUDIO_CONFIG = "studio-config-v2.2.0_aces-v1.3_ocio-v2.4"
 ACES_SDR_VIEW = ("Rec.1886 Rec.709 - Display", "ACES 1.0 - SDR Video")
 ACES_HDR_VIEW = ("Rec.2100-PQ - Display", "ACES 1.1 - HDR Video (1000 nits & Rec.2020 lim)")
+
+_MAX_REASON_CHARACTERS = 120
+_DECIMAL_COMMA = re.compile(rb"^[-+.0-9 \t]*[0-9],[0-9]", re.MULTILINE)
 
 Operation = Callable[[Tensor], Tensor]
 
@@ -47,11 +54,40 @@ def between_aces_views(source: tuple[str, str] | None, target: tuple[str, str]) 
 
 
 def lut_file(path: Path) -> Operation:
-    lut = ocio.FileTransform(str(path.resolve()), interpolation=ocio.INTERP_BEST)
+    """OCIO expands $ and % in a file's name, and caches by name, so it is given a copy under a new one."""
+    suffixes = sorted({f".{extension}" for _, extension in ocio.FileTransform.getFormats()})
+    if (suffix := path.suffix.lower()) not in suffixes:
+        raise InputError(f"{path} is not a LUT: use {', '.join(suffixes)}")
     try:
-        return on_tensors(ocio.Config.CreateRaw().getProcessor(lut))
-    except (ocio.Exception, ocio.ExceptionMissingFile) as error:
-        raise InputError(f"cannot read the LUT {path}: {error}") from error
+        data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    except OSError as error:
+        raise InputError(f"cannot read the LUT {path}: {error.strerror}") from error
+    if suffix == ".cube" and _DECIMAL_COMMA.search(data):  # OCIO would read 0,5 as 0
+        raise InputError(f"cannot read the LUT {path}: its numbers hold commas; use decimal points and spaces")
+    with TemporaryDirectory(prefix="nitlift-") as folder:
+        copy = Path(folder, f"lut{suffix}")
+        copy.write_bytes(data)
+        try:
+            lut = ocio.FileTransform(str(copy), interpolation=ocio.INTERP_BEST)
+            return on_tensors(ocio.Config.CreateRaw().getProcessor(lut))
+        except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+            reason = _lut_fault(str(error).replace(str(copy), path.name))
+            raise InputError(f"cannot read the LUT {path}: {reason}") from error
+        except UnicodeDecodeError as error:  # from the binding, when OCIO's message quotes the file
+            raise InputError(f"cannot read the LUT {path}: it is damaged, or is not UTF-8 text") from error
+        finally:
+            ocio.ClearAllCaches()
+
+
+def _lut_fault(message: str) -> str:
+    """OCIO quotes every parser of the suffix. The one that read furthest is the file's own."""
+
+    def line_reached(reason: str) -> float:
+        return int(match[1]) if (match := re.search(r"At line \((\d+)\)", reason)) else math.inf
+
+    reason = max(re.split(r"    '[^']*' failed with: ", message)[1:] or [message], key=line_reached)
+    words = re.sub(r"^Error parsing .*? file( \(.*?\))?\. ", "", reason).split()
+    return "".join(filter(str.isprintable, " ".join(words)))[:_MAX_REASON_CHARACTERS]
 
 
 def sdr_space(name: str) -> SdrSpace:

@@ -1,6 +1,7 @@
-"""`nitlift.convert`: one picture in memory."""
+"""`nitlift.convert` and `nitlift.degrade`: one picture in memory."""
 
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from nitlift.limits import check_picture_size
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
+from nitlift.tonemap.degrade import degrader
 
 
 def convert(
@@ -29,24 +31,50 @@ def convert(
     [[[38.5, 38.5, 38.5]]]
     """
     settings, space = Settings(**options), sdr_space(input_space)
-    picture = np.asarray(sdr)
-    if picture.ndim != 3 or picture.shape[2] != 3:
-        raise InputError(f"the picture must have the shape (height, width, 3), not {picture.shape}")
-    check_picture_size("the picture", picture.shape[1], picture.shape[0])
-    signal, repaired = repair(_unit_floats(picture.transpose(2, 0, 1)))
-    if repaired:
-        warnings.warn(f"repaired {repaired} pixels that were NaN or infinite", stacklevel=2)
+    signal = _repaired_planes(np.asarray(sdr))
     if space == REC709 and (signal > MAX_CODE).float().mean() > 0.5:
         raise InputError(f"the picture reaches {float(signal.max()):g}, but SDR codes run from 0 to 1")
     held = None if matte is None else _unit_floats(np.asarray(matte)).nan_to_num(0).clamp(0, 1)
-    if held is not None and held.shape != picture.shape[:2]:
-        raise InputError(f"the matte must have the shape {picture.shape[:2]}, not {tuple(held.shape)}")
+    if held is not None and held.shape != signal.shape[1:]:
+        raise InputError(f"the matte must have the shape {tuple(signal.shape[1:])}, not {tuple(held.shape)}")
 
     converter, codes = Converter(settings), space.to_codes(signal)
     nits = converter.render(codes, converter.look_of_still(codes), held)
-    return np.ascontiguousarray(nits.permute(1, 2, 0).numpy())
+    return _interleaved(nits)
+
+
+def degrade(nits: ArrayLike, *, method: str | Path, jpeg: int | None = None) -> NDArray[np.float32]:
+    """Turn a (height, width, 3) array of linear BT.2020 RGB in nits into SDR codes in 0..1.
+
+    `method` is the name of a degradation model, or a LUT file. `jpeg` is a quality, and adds the JPEG stage.
+
+    >>> round(float(degrade([[[100, 100, 100]]], method="bt2446c")[0, 0, 0]), 4)
+    0.8791
+    """
+    to_sdr, picture = degrader(method, jpeg), np.asarray(nits)
+    if _holds_codes(picture):
+        raise InputError(f"the picture is {picture.dtype}, as codes are; decode it to nits first")
+    return _interleaved(to_sdr(_repaired_planes(picture)))
+
+
+def _repaired_planes(picture: NDArray[Any]) -> Tensor:
+    if picture.ndim != 3 or picture.shape[2] != 3:
+        raise InputError(f"the picture must have the shape (height, width, 3), not {picture.shape}")
+    check_picture_size("the picture", picture.shape[1], picture.shape[0])
+    planes, repaired = repair(_unit_floats(picture.transpose(2, 0, 1)))
+    if repaired:
+        warnings.warn(f"repaired {repaired} pixels that were NaN or infinite", stacklevel=3)
+    return planes
+
+
+def _interleaved(planes: Tensor) -> NDArray[np.float32]:
+    return np.ascontiguousarray(planes.permute(1, 2, 0).numpy())
+
+
+def _holds_codes(array: NDArray[Any]) -> bool:
+    return array.dtype.kind == "u" and array.itemsize <= 2
 
 
 def _unit_floats(array: NDArray[Any]) -> Tensor:
     floats = torch.from_numpy(np.array(array, np.float32, order="C"))
-    return floats / np.iinfo(array.dtype).max if array.dtype.kind == "u" and array.itemsize <= 2 else floats
+    return floats / np.iinfo(array.dtype).max if _holds_codes(array) else floats

@@ -13,6 +13,9 @@ from nitlift.colour.transfer import BT1886_GAMMA, pq_encode
 from nitlift.errors import InputError
 from nitlift.tonemap import bt2446
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, SDR_WHITE_NITS, TINY
+from nitlift.tonemap.jpeg import jpeg
+
+_MAX_NITS = 1e9  # about the sun, and still safe to square in float32
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Degradation:
     needs_ocio: bool = False
 
     def to_sdr(self, nits: Tensor) -> Tensor:
-        return self.curve(nits.clamp_min(0)).clamp(0, 1)
+        return self.curve(nits.clamp(0, _MAX_NITS)).clamp(0, 1)
 
 
 def to_bt709(light: Tensor) -> Tensor:
@@ -113,3 +116,13 @@ def find_degradation(name: str | Path) -> Degradation:
 
     lut = ocio.lut_file(Path(name))
     return Degradation(str(name), f"The LUT {name}", lambda nits: lut(pq_encode(nits)), needs_ocio=True)
+
+
+def degrader(method: str | Path, jpeg_quality: int | None) -> Callable[[Tensor], Tensor]:
+    """A degradation model followed, if a quality is given, by the JPEG stage."""
+    to_sdr = find_degradation(method).to_sdr
+    if jpeg_quality is None:
+        return to_sdr
+    if isinstance(jpeg_quality, bool) or jpeg_quality not in range(1, 101):
+        raise InputError(f"the JPEG quality must be a whole number from 1 to 100, not {jpeg_quality!r}")
+    return lambda nits: jpeg(to_sdr(nits), int(jpeg_quality))
