@@ -14,19 +14,29 @@ if TYPE_CHECKING:
 def declare(add_command: AddCommand) -> None:
     parser = add_command("convert", help="convert a still, clip, sequence or folder to HDR")
     parser.set_defaults(run=run)
-    parser.add_argument("source", metavar="IN", help="a file, a folder, or a sequence such as shot.####.dpx")
-    parser.add_argument("output", metavar="OUT", help=".mp4, .mkv, .mov, .exr, .tif, .png, .dpx, or a folder/")
+    add_paths(parser, ".mp4, .mkv, .mov, .exr, .tif, .png, .dpx")
     add_settings(parser)
     files = parser.add_argument_group("the files")
     files.add_argument("--matte", metavar="FILE", help="where this is white, keep direct mapping: for titles")
-    files.add_argument("--frames", metavar="A-B", help="only these; a clip's frames count from 0")
-    files.add_argument("--input-space", metavar="S", help="overrides the tags: rec709, srgb, linear, an OCIO space...")
+    add_input_options(files, "rec709, srgb, linear")
     files.add_argument(
         "--output-space", metavar="S", help="pq, hlg, p3-pq, linear, acescg, aces2065-1 or an OCIO space"
     )
-    files.add_argument(
-        "--codec", metavar="NAME", help="hevc, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx"
-    )
+    add_output_options(files, "hevc, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
+
+
+def add_paths(parser: argparse.ArgumentParser, suffixes: str) -> None:
+    parser.add_argument("source", metavar="IN", help="a file, a folder, or a sequence such as shot.####.dpx")
+    parser.add_argument("output", metavar="OUT", help=f"{suffixes}, or a folder/")
+
+
+def add_input_options(files: argparse._ArgumentGroup, spaces: str) -> None:
+    files.add_argument("--frames", metavar="A-B", help="only these; a clip's frames count from 0")
+    files.add_argument("--input-space", metavar="S", help=f"overrides the tags: {spaces}, an OCIO space...")
+
+
+def add_output_options(files: argparse._ArgumentGroup, codecs: str) -> None:
+    files.add_argument("--codec", metavar="NAME", help=codecs)
     files.add_argument(
         "--rate", metavar="FPS", type=parse_rate, help="of a clip made from stills: 25, 23.976, 30000/1001"
     )

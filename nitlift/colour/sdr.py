@@ -1,4 +1,4 @@
-"""SDR codes, the form every model reads, and the spaces that sources arrive in.
+"""SDR codes, the form every model reads, and the spaces that SDR is read and written in.
 
 SDR codes are full-range BT.709 R'G'B' for a BT.1886 display with zero black. White is 1. Codes above 1 are
 super-whites; negative codes are colours outside BT.709.
@@ -7,6 +7,7 @@ super-whites; negative codes are colours outside BT.709.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from torch import Tensor
 
@@ -65,3 +66,17 @@ SDR_SPACES = {
     "acescg": SdrSpace(linear, primaries.ACES_AP1),
     "aces2065-1": SdrSpace(linear, primaries.ACES_AP0),
 }
+
+
+@dataclass(frozen=True)
+class SdrEncoding:
+    """A way to store SDR codes, named as in `SDR_SPACES`. `transfer` and `primaries` are what tags should say."""
+
+    name: str
+    transfer: Literal["bt1886", "linear"]
+    encode: Callable[[Tensor], Tensor]
+    primaries: Primaries = BT709
+
+
+SDR_CODES = SdrEncoding("rec709", "bt1886", lambda codes: codes)
+SDR_LIGHT = SdrEncoding("linear", "linear", bt1886)

@@ -10,12 +10,15 @@ from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.primaries import Primaries
-from nitlift.colour.sdr import SdrSpace
+from nitlift.colour.sdr import SdrEncoding, SdrSpace
 
 Note = Callable[[str], None]
 """Tells the user of something dropped or changed, in one line. Repeats are shown once."""
 
 Space = SdrSpace | HdrSpace
+"""What a signal that is read can mean."""
+
+OutputSpace = SdrEncoding | HdrSpace
 
 
 class Readings(NamedTuple):

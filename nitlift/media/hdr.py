@@ -12,8 +12,12 @@ def hdr_nits(frame: Frame, name: object, space: HdrSpace | None = None) -> Tenso
 
     Nothing is clamped or repaired: a float file may give values that are negative, or not finite.
     """
-    if space := space or frame.hdr_space:
-        return space.decode(frame.signal)
+    return (space or hdr_space_of(frame, name)).decode(frame.signal)
+
+
+def hdr_space_of(frame: Frame, name: object) -> HdrSpace:
+    if frame.hdr_space:
+        return frame.hdr_space
     if frame.space is None:
         raise InputError(f"{name} is HDR in a space that its tags do not describe; name it with --input-space")
     raise InputError(f"{name} is SDR, by its tags or its format; if it is HDR, name its space with --input-space")

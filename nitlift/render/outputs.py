@@ -1,21 +1,23 @@
 """What OUT means: which files are written, in which space, and by which writer."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ocio import hdr_space
+from nitlift.colour.sdr import SDR_CODES
 from nitlift.errors import InputError
+from nitlift.files import check_destinations
 from nitlift.media import clips, stills
-from nitlift.media.frame import Frame, LightLevels, Mastering, Note, Source
+from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
 from nitlift.quality.light_levels import measure_light_levels
-from nitlift.render.inputs import file_of
+from nitlift.render.inputs import Inputs, file_of
 
 DEFAULT_RATE = Fraction(24)
-_DEFAULT_SUFFIX = ".png"  # for a folder, where the source's own format cannot hold HDR
+_DEFAULT_SUFFIX = ".png"  # for a folder, where the source's own format cannot be written
 
 Write = Callable[[Frame], None]
 
@@ -24,10 +26,20 @@ Write = Callable[[Frame], None]
 class Delivery:
     """The options that concern the files, not the picture."""
 
-    mastering: Mastering
+    mastering: Mastering | None
+    """None for SDR, which has no `output_space` either."""
     output_space: str | None
     codec: str | None
     rate: Fraction | None
+    overwrite: bool
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and self.rate <= 0:
+            raise InputError(f"the rate must be above 0, not {self.rate}")
+
+    @property
+    def is_hdr(self) -> bool:
+        return self.mastering is not None
 
 
 @dataclass
@@ -35,7 +47,7 @@ class StillsOutput:
     source: Source
     numbers: range
     path: Callable[[int], Path]
-    space: HdrSpace
+    space: OutputSpace
     delivery: Delivery
     light_levels: LightLevels | None = None
 
@@ -57,7 +69,7 @@ class ClipOutput:
     source: Source
     numbers: range
     paths: list[Path]
-    space: HdrSpace
+    space: OutputSpace
     delivery: Delivery
     light_levels: LightLevels | None = None
 
@@ -84,8 +96,19 @@ class ClipOutput:
 Output = StillsOutput | ClipOutput
 
 
-def plan_output(source: Source, numbers: range, out: str, delivery: Delivery, *, one_of_many: bool) -> Output:
-    """Refuses, before any work, what could not be written."""
+def plan_outputs(inputs: Inputs, out: str, delivery: Delivery, also_read: Sequence[Path] = ()) -> list[Output]:
+    """One for each source. Refuses, before any work, what could not or must not be written."""
+    many = len(inputs.sources) > 1
+    outputs = [_plan(source, inputs.numbers(source), out, delivery, one_of_many=many) for source in inputs.sources]
+    written = [path for output in outputs for path in output.paths]
+    if many and (twice := [path for path, uses in Counter(written).items() if uses > 1]):
+        raise InputError(f"two stills in {inputs.path} would both be written to {twice[0]}")
+    read = [path for source in inputs.sources for path in source.paths]
+    check_destinations(written, [*read, *also_read], delivery.overwrite)
+    return outputs
+
+
+def _plan(source: Source, numbers: range, out: str, delivery: Delivery, *, one_of_many: bool) -> Output:
     path = Path(out)
     is_folder = path.is_dir() or out.endswith(("/", "\\")) or not path.suffix
     is_clip = not is_folder and path.suffix.lower() in clips.WRITE_SUFFIXES
@@ -94,15 +117,16 @@ def plan_output(source: Source, numbers: range, out: str, delivery: Delivery, *,
     if delivery.rate and (not is_clip or isinstance(source, clips.ClipSource)):
         raise InputError("--rate is for writing stills to a clip; a clip keeps its own rate")
     if is_clip:
-        space = hdr_space(delivery.output_space or "pq")
+        space = hdr_space(delivery.output_space or "pq") if delivery.is_hdr else SDR_CODES
         clips.check_output(path.suffix, delivery.codec, space)
         return ClipOutput(source, numbers, [path], space, delivery)
 
+    still_suffixes = stills.write_suffixes(is_hdr=delivery.is_hdr)
     if is_folder:
-        path_of = _names_in_folder(source, path, delivery.codec)
-    elif path.suffix.lower() not in stills.WRITE_SUFFIXES:
-        suffixes = ", ".join((*stills.WRITE_SUFFIXES, *clips.WRITE_SUFFIXES))
-        raise InputError(f"cannot write HDR as {path.suffix}: use {suffixes}, or end a folder's name with /")
+        path_of = _names_in_folder(source, path, delivery.codec, still_suffixes)
+    elif path.suffix.lower() not in still_suffixes:
+        kind, suffixes = "HDR" if delivery.is_hdr else "SDR", ", ".join((*still_suffixes, *clips.WRITE_SUFFIXES))
+        raise InputError(f"cannot write {kind} as {path.suffix}: use {suffixes}, or end a folder's name with /")
     elif delivery.codec:
         raise InputError(f"--codec is for a clip or a folder, and {out} is neither")
     elif pattern := stills.Pattern.parse(path):
@@ -112,16 +136,20 @@ def plan_output(source: Source, numbers: range, out: str, delivery: Delivery, *,
     else:
         path_of = dict.fromkeys(numbers, path).__getitem__
     suffix = path_of(numbers[0]).suffix
-    space = hdr_space(delivery.output_space or stills.default_space(suffix))
+    space = (
+        hdr_space(delivery.output_space or stills.default_space(suffix))
+        if delivery.is_hdr
+        else stills.sdr_encoding(suffix)
+    )
     stills.check_space(suffix, space)
     return StillsOutput(source, numbers, path_of, space, delivery)
 
 
-def _names_in_folder(source: Source, folder: Path, codec: str | None) -> Callable[[int], Path]:
+def _names_in_folder(source: Source, folder: Path, codec: str | None, suffixes: Sequence[str]) -> Callable[[int], Path]:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     first = file_of(source, source.numbers.start)
-    suffix = first.suffix if first.suffix.lower() in stills.WRITE_SUFFIXES else _DEFAULT_SUFFIX
+    suffix = first.suffix if first.suffix.lower() in suffixes else _DEFAULT_SUFFIX
     suffix = f".{codec}" if codec else suffix
     if isinstance(source, clips.ClipSource):
         return stills.Pattern(folder, f"{first.stem}.", 6, suffix).path

@@ -4,16 +4,19 @@ from dataclasses import dataclass
 
 from nitlift.colour.hdr import HDR_SPACES, HdrSpace
 from nitlift.errors import InputError
-from nitlift.media.clips.tags import HDR_TRANSFERS
+from nitlift.media.clips.tags import HDR_TRANSFERS, WRITTEN_TRANSFERS
+from nitlift.media.frame import OutputSpace
 
 MUXERS = {".mp4": "mp4", ".mkv": "matroska", ".mov": "mov"}
 WRITE_SUFFIXES = tuple(MUXERS)
-_DEFAULT_CODECS = {".mp4": "hevc", ".mkv": "hevc", ".mov": "prores-422hq"}
+_DEFAULT_HDR_CODECS = {".mp4": "hevc", ".mkv": "hevc", ".mov": "prores-422hq"}
+_DEFAULT_SDR_CODECS = {".mp4": "h264", ".mkv": "h264", ".mov": "prores-422hq"}
+_MIN_HDR_BITS = 10
 
 
 @dataclass(frozen=True)
 class Codec:
-    """A 10-bit, narrow-range Y'CbCr codec."""
+    """A narrow-range Y'CbCr codec."""
 
     name: str
     encoder: str
@@ -21,6 +24,7 @@ class Codec:
     subsampling: tuple[int, int]
     """Luma samples to a chroma sample: down, across."""
     suffixes: tuple[str, ...] = (".mov",)
+    bits: int = 10
     keeps_alpha: bool = False
     min_size: tuple[int, int] = (1, 1)
     """Width, height."""
@@ -56,6 +60,15 @@ CODECS = {
             ringing_pq=0.04,
             reorder_frames=2,  # a pyramid of B-frames
         ),
+        Codec(
+            "h264",
+            "libx264",
+            {"preset": "fast", "crf": "14", "profile": "high", "x264-params": "chromaloc=2:aq-mode=3"},
+            (2, 2),
+            WRITE_SUFFIXES,
+            bits=8,
+            reorder_frames=2,
+        ),
         Codec("prores-422", "prores_ks", {"profile": "standard"}, (1, 2)),
         Codec("prores-422hq", "prores_ks", {"profile": "hq"}, (1, 2)),
         Codec("prores-4444", "prores_ks", {"profile": "4444"}, (1, 1), keeps_alpha=True),
@@ -66,17 +79,19 @@ CODECS = {
 }
 
 
-def check_output(suffix: str, codec: str | None, space: HdrSpace) -> Codec:
+def check_output(suffix: str, codec: str | None, space: OutputSpace) -> Codec:
     """The codec to write with, which None leaves to the suffix. Refuses what cannot be written."""
     suffix = suffix.lower()
     if suffix not in MUXERS:
         raise InputError(f"clips are written as {', '.join(WRITE_SUFFIXES)}, not {suffix!r}")
-    name = codec or _DEFAULT_CODECS[suffix]
-    if name not in CODECS:
-        raise InputError(f"unknown codec {name!r}; choose from {', '.join(CODECS)}")
+    is_hdr = isinstance(space, HdrSpace)
+    name = codec or (_DEFAULT_HDR_CODECS if is_hdr else _DEFAULT_SDR_CODECS)[suffix]
+    offered = [known.name for known in CODECS.values() if known.bits >= _MIN_HDR_BITS or not is_hdr]
+    if name not in offered:
+        raise InputError(f"unknown codec {name!r}; choose from {', '.join(offered)}")
     if suffix not in CODECS[name].suffixes:
         raise InputError(f"{name} is written to {', '.join(CODECS[name].suffixes)}, not {suffix}")
-    if space.transfer not in HDR_TRANSFERS:
+    if space.transfer not in WRITTEN_TRANSFERS:
         names = ", ".join(known.name for known in HDR_SPACES.values() if known.transfer in HDR_TRANSFERS)
         raise InputError(f"a clip cannot hold {space.name}; choose from {names}, or write stills")
     return CODECS[name]

@@ -17,7 +17,7 @@ from av.video.stream import VideoStream
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
-from nitlift.colour.primaries import BT2020_LUMA
+from nitlift.colour.primaries import BT709_LUMA, BT2020_LUMA
 from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
@@ -26,9 +26,9 @@ from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import file_url
 from nitlift.media.clips.headroom import limited_luma
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, samples
-from nitlift.media.clips.tags import BT2020_MATRIX, HDR_TRANSFERS, primaries_code
+from nitlift.media.clips.tags import BT709_MATRIX, BT2020_MATRIX, WRITTEN_TRANSFERS, primaries_code
+from nitlift.media.frame import Mastering, OutputSpace
 
-_BITS = 10
 _KEYFRAME_SECONDS = 2
 _MAX_ASPECT_TERM = 10000  # HEVC gives each term 16 bits
 _PROGRESSIVE = 1  # AVFieldOrder
@@ -48,18 +48,20 @@ class Encoder:
         self,
         path: Path,
         codec: Codec,
-        space: HdrSpace,
-        peak_nits: float,
+        space: OutputSpace,
+        mastering: Mastering | None,
         rate: Fraction,
         size: tuple[int, int],
         pixel_aspect: Fraction,
         with_alpha: bool,
     ) -> None:
         self._codec, self._space = codec, space
-        self._peak_pq = float(pq_encode(torch.tensor(float(peak_nits))))
+        self._peak_pq = float(pq_encode(torch.tensor(float(mastering.peak_nits)))) if mastering else 1.0
+        self._matrix, luma = (BT2020_MATRIX, BT2020_LUMA) if isinstance(space, HdrSpace) else (BT709_MATRIX, BT709_LUMA)
         self._size = coded_size(codec, *size)
-        self._layout = YCbCrFormat(BT2020_LUMA, _BITS, full_range=False, subsampling=codec.subsampling)
-        self._pixel_format = f"yuv{'a' if with_alpha else ''}{SUBSAMPLING_NAMES[codec.subsampling]}p{_BITS}le"
+        self._layout = YCbCrFormat(luma, codec.bits, full_range=False, subsampling=codec.subsampling)
+        depth = "" if codec.bits == 8 else f"{codec.bits}le"
+        self._pixel_format = f"yuv{'a' if with_alpha else ''}{SUBSAMPLING_NAMES[codec.subsampling]}p{depth}"
         self._with_alpha = with_alpha
         self._frame_seconds = 1 / rate
         self._frame_count = self._packet_count = 0
@@ -89,10 +91,10 @@ class Encoder:
         planes = [luma, cb, cr]
         if self._with_alpha:
             opacity = torch.ones(signal.shape[1:]) if alpha is None else alpha.clamp(0, 1)
-            planes.append((self._padded(opacity[None])[0] * (2**_BITS - 1)).round().to(torch.int16))
+            planes.append((self._padded(opacity[None])[0] * (2**self._codec.bits - 1)).round().to(torch.int16))
         picture = VideoFrame(*self._size, self._pixel_format)
         for target, plane in zip(picture.planes, planes, strict=True):
-            samples(target, np.int16)[:] = plane.numpy()
+            samples(target, np.uint8 if self._codec.bits == 8 else np.int16)[:] = plane.numpy()
         self._tag(picture)
         picture.pts, picture.duration, picture.time_base = self._frame_count, 1, self._frame_seconds
         self._frame_count += 1
@@ -109,8 +111,8 @@ class Encoder:
     def _tag(self, tagged: VideoFrame | VideoCodecContext) -> None:
         tagged.color_primaries = primaries_code(self._space.primaries)
         assert self._space.transfer
-        tagged.color_trc = HDR_TRANSFERS[self._space.transfer]
-        tagged.colorspace = BT2020_MATRIX
+        tagged.color_trc = WRITTEN_TRANSFERS[self._space.transfer]
+        tagged.colorspace = self._matrix
         tagged.color_range = ColorRange.MPEG
 
     def _padded(self, picture: Tensor) -> Tensor:
@@ -119,7 +121,7 @@ class Encoder:
 
     def _mux(self, packets: list[Packet[VideoStream]]) -> None:
         for packet in packets:
-            if self._codec.encoder == "dnxhd":
+            if self._codec.encoder == "dnxhd" and self._matrix == BT2020_MATRIX:
                 # FFmpeg always says BT.709 here, and decoders believe it over the container.
                 memoryview(packet)[_DNXHR_FORMAT_BYTE] |= _DNXHR_BT2020
             # x265's own decoding times are garbage in a clip of one or two frames.

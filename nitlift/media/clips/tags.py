@@ -24,8 +24,9 @@ from nitlift.errors import InputError
 from nitlift.media.frame import Space
 
 UNSPECIFIED = 2
-BT2020_MATRIX = 9
+BT709_MATRIX, BT2020_MATRIX = 1, 9
 HDR_TRANSFERS: dict[HdrTransfer, int] = {"pq": 16, "hlg": 18}
+WRITTEN_TRANSFERS = dict([("bt1886", 1), *HDR_TRANSFERS.items()])
 
 _ILLUMINANT_C = (0.310, 0.316)
 _PRIMARIES = {
@@ -50,7 +51,7 @@ _CURVES: dict[int, Callable[[Tensor], Tensor]] = {
     13: srgb_decode,
 }
 _LUMA_WEIGHTS = {
-    1: primaries.BT709_LUMA,
+    BT709_MATRIX: primaries.BT709_LUMA,
     4: (0.30, 0.59, 0.11),
     5: BT601_LUMA,
     6: BT601_LUMA,

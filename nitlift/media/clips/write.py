@@ -1,4 +1,4 @@
-"""Writing a clip: encode, measure what was encoded, then remux it with its metadata and sound."""
+"""Writing a clip: encode, measure what was encoded if it is HDR, then remux it with its metadata and sound."""
 
 import math
 import threading
@@ -11,7 +11,6 @@ import av
 import torch
 from torch import Tensor
 
-from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import Error, InputError
 from nitlift.files import atomic_write, scratch_beside
 from nitlift.limits import check_picture_size
@@ -23,19 +22,26 @@ from nitlift.media.clips.read import ClipSource
 from nitlift.media.clips.remux import remux
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.clips.timeline import Timeline
-from nitlift.media.frame import Frame, LightLevels, Mastering, Note, Window
+from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Window
 
 
 class ClipWriter:
     """What `write_clip` yields. `write` may be called from another thread."""
 
-    light_levels: LightLevels
-    """Set when the block ends."""
+    light_levels: LightLevels | None = None
+    """Set for HDR when the block ends."""
 
     def __init__(
-        self, path: Path, scratch: Path, codec: Codec, space: HdrSpace, peak_nits: float, rate: Fraction, note: Note
+        self,
+        path: Path,
+        scratch: Path,
+        codec: Codec,
+        space: OutputSpace,
+        mastering: Mastering | None,
+        rate: Fraction,
+        note: Note,
     ) -> None:
-        self._peak_nits = peak_nits
+        self._mastering = mastering
         self._path, self._scratch, self._codec, self._space, self._note = path, scratch, codec, space, note
         self.timeline = Timeline(rate)
         self.timecode: str | None = None
@@ -87,7 +93,7 @@ class ClipWriter:
         elif frame.timecode:
             self._note(f"timecode {frame.timecode} does not fit {rate} frames a second, and is dropped")
         return Encoder(
-            self._scratch, codec, self._space, self._peak_nits, rate, size, frame.pixel_aspect, self._with_alpha
+            self._scratch, codec, self._space, self._mastering, rate, size, frame.pixel_aspect, self._with_alpha
         )
 
     def _name_losses(self, frame: Frame) -> None:
@@ -136,8 +142,8 @@ def write_clip(
     path: Path,
     *,
     codec: str | None,
-    space: HdrSpace,
-    mastering: Mastering,
+    space: OutputSpace,
+    mastering: Mastering | None,
     rate: Fraction,
     audio_from: Path | None,
     measure: Callable[[Iterator[Tensor]], LightLevels],
@@ -145,8 +151,8 @@ def write_clip(
 ) -> Iterator[ClipWriter]:
     """Write frames encoded in `space`. The file appears under `path` only when the block has succeeded.
 
-    `measure` is given the R'G'B' signal of each frame as a player decodes it. `audio_from` is the clip whose
-    clock the frames' `seconds` are on.
+    `measure` is given the R'G'B' signal of each frame as a player decodes it. SDR has no `mastering`, and is not
+    measured. `audio_from` is the clip whose clock the frames' `seconds` are on.
     """
     chosen = check_output(path.suffix, codec, space)
     if audio_from:
@@ -154,18 +160,20 @@ def write_clip(
             if dropped := side_track_names(source):
                 note(f"{audio_from}: dropped {', '.join(dropped)}")
     with scratch_beside(path) as scratch, _reporting(path):
-        writer = ClipWriter(path, scratch, chosen, space, mastering.peak_nits, rate, note)
+        writer = ClipWriter(path, scratch, chosen, space, mastering, rate, note)
         finished = False
         try:
             yield writer
             finished = True
         finally:
             writer.close(finished)
-        encoded = ClipSource(scratch, note)
-        writer.light_levels = measure(frame.signal for frame in encoded.read(encoded.numbers))
-        metadata = StaticMetadata.of(mastering, writer.light_levels) if space.transfer == "pq" else None
-        if metadata and writer.light_levels.max_cll > math.ceil(mastering.peak_nits):
-            note(f"{chosen.name}'s coding error takes MaxCLL past the peak of {mastering.peak_nits:g} nits")
+        metadata = None
+        if mastering:
+            encoded = ClipSource(scratch, note)
+            writer.light_levels = measure(frame.signal for frame in encoded.read(encoded.numbers))
+            metadata = StaticMetadata.of(mastering, writer.light_levels) if space.transfer == "pq" else None
+            if metadata and writer.light_levels.max_cll > math.ceil(mastering.peak_nits):
+                note(f"{chosen.name}'s coding error takes MaxCLL past the peak of {mastering.peak_nits:g} nits")
         with atomic_write(path) as final:
             muxer = MUXERS[path.suffix.lower()]
             remux(scratch, final, muxer, writer.timeline, writer.timecode, metadata, audio_from, note)

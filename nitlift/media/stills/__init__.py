@@ -2,11 +2,10 @@
 
 from nitlift.media.stills.read import READ_SUFFIXES, read_still
 from nitlift.media.stills.sequence import Pattern, StillSource, folder_stills, pattern_of
-from nitlift.media.stills.write import WRITE_SUFFIXES, check_space, default_space, write_still
+from nitlift.media.stills.write import check_space, default_space, sdr_encoding, write_still, write_suffixes
 
 __all__ = [
     "READ_SUFFIXES",
-    "WRITE_SUFFIXES",
     "Pattern",
     "StillSource",
     "check_space",
@@ -14,5 +13,7 @@ __all__ = [
     "folder_stills",
     "pattern_of",
     "read_still",
+    "sdr_encoding",
     "write_still",
+    "write_suffixes",
 ]

@@ -9,11 +9,12 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import OpenImageIO as oiio
 
-from nitlift.colour.sdr import REC709, SDR_SPACES
-from nitlift.media.frame import Frame, Note, Readings
+from nitlift.colour.sdr import REC709, SDR_CODES, SDR_SPACES
+from nitlift.media.frame import Frame, Note, OutputSpace, Readings
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.fields import frame_rate, pack_timecode, unpack_timecode
 from nitlift.media.stills.library import cut_short, open_bytes, open_picture
+from nitlift.media.stills.tags import own_mark
 
 WRITTEN_BITS = 10
 
@@ -109,17 +110,19 @@ def header_readings(spec: oiio.ImageSpec, untagged: Readings, note: Note) -> Rea
     return untagged
 
 
-def describe(spec: oiio.ImageSpec, frame: Frame, mark: bytes, note: Note) -> None:
+def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, note: Note) -> None:
     """Fill the header of a file to be written."""
     if isinstance(frame.extras, DpxExtras):
         for name, field in frame.extras.fields.items():
             spec.attribute(name, field.kind, field.value)
     if "smpte:TimeCode" not in spec and (word := pack_timecode(frame.timecode, note)) is not None:
         spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, np.array([word, 0], np.uint32))
-    spec.attribute("ImageDescription", mark[:_DESCRIPTION_BYTES].decode())
+    spec.attribute("ImageDescription", own_mark(space)[:_DESCRIPTION_BYTES].decode())
     spec.attribute("oiio:BitsPerSample", WRITTEN_BITS)
     spec.attribute("oiio:Endian", "big")
-    spec.attribute("dpx:Transfer", "User defined")
+    spec.attribute("dpx:Transfer", _BT709 if space is SDR_CODES else "User defined")
+    if space is SDR_CODES:
+        spec.attribute("dpx:Colorimetric", _BT709)
     spec.attribute("dpx:LowData", 0)
     spec.attribute("dpx:HighData", 2**WRITTEN_BITS - 1)
 

@@ -136,7 +136,8 @@ def _extra_names(parts: list[Part], views: list[View]) -> tuple[str, ...]:
 
 
 def _header_readings(header: Header) -> Readings:
-    if MARK_ATTRIBUTE in header:
+    is_own_sdr = MARK_ATTRIBUTE in header and header[MARK_ATTRIBUTE].value.startswith(tags.OWN_SDR_MARK)
+    if MARK_ATTRIBUTE in header and not is_own_sdr:
         return Readings.of(tags.marked_space(header[MARK_ATTRIBUTE].value))
     interop_id = text_of(header, b"colorInteropID")
     curve_name, gamut_name, *_ = [*interop_id.split("_"), ""]
@@ -153,6 +154,6 @@ def _header_readings(header: Header) -> Readings:
     if xy := numbers_of(header, b"chromaticities", "<8f"):
         primaries = tags.snap_primaries(xy, "chromaticities attribute")
     sdr = tags.sdr_space(curve, primaries or known.BT709)
-    if curve is not linear:
+    if is_own_sdr or curve is not linear:
         return Readings.of(sdr)
     return Readings(None if primaries == known.BT2020 else sdr, tagged_hdr_space("linear", primaries or known.BT2020))

@@ -8,8 +8,8 @@ import numpy as np
 import OpenImageIO as oiio
 import torch
 
-from nitlift.colour.hdr import LINEAR_UNIT_NITS, HdrSpace
-from nitlift.media.frame import Frame, Note, Window
+from nitlift.colour.hdr import LINEAR_UNIT_NITS
+from nitlift.media.frame import Frame, Note, OutputSpace, Window
 from nitlift.media.stills.alpha import premultiply
 from nitlift.media.stills.exr_header import Attribute, Header, rewrite_headers
 from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, ExrExtras, Part, stored_alpha
@@ -23,9 +23,9 @@ _STORAGE_ATTRIBUTES = {
     *(b"channels", b"chunkCount", b"compression", b"dataWindow", b"displayWindow", b"dwaCompressionLevel"),
     *(b"lineOrder", b"tiles", b"type", b"version"),
 }
-_SDR_ATTRIBUTES = re.compile(
+_COLOUR_ATTRIBUTES = re.compile(
     rb"chromaticities|colorInteropID|acesImageContainerFlag|whiteLuminance|adoptedNeutral|preview|CICP"
-    rb"|renderingTransform|lookModTransform|ICCProfile.*|gamma|oiio:.*"
+    rb"|renderingTransform|lookModTransform|ICCProfile.*|gamma|oiio:.*|nitlift/description"
     rb"|(?!.*camera)(.*[/:])?(ocio)?colou?r_?space",  # a camera's own space stays true of the camera
     re.IGNORECASE,
 )
@@ -39,7 +39,7 @@ _STANDARD_ATTRIBUTES = {
 _PIXEL_TYPES = {2: "half", 4: "float"}  # by size, as uint32 is written as float
 
 
-def write_exr(path: Path, frame: Frame, space: HdrSpace, note: Note) -> None:
+def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note) -> None:
     colour_type = torch.float16 if space.transfer == "linear" else torch.float32  # half bands PQ codes
     height, width = frame.signal.shape[1:]
     window = frame.window or Window(0, 0, width, height)
@@ -98,7 +98,7 @@ def _still_true(header: Header) -> Header:
     return {
         name: attribute
         for name, attribute in header.items()
-        if name not in _STORAGE_ATTRIBUTES and not _SDR_ATTRIBUTES.fullmatch(name)
+        if name not in _STORAGE_ATTRIBUTES and not _COLOUR_ATTRIBUTES.fullmatch(name)
     }
 
 
@@ -109,7 +109,7 @@ def _frame_attributes(frame: Frame, note: Note) -> Header:
     return header
 
 
-def _space_attributes(space: HdrSpace) -> Header:
+def _space_attributes(space: OutputSpace) -> Header:
     header = {MARK_ATTRIBUTE: Attribute(b"string", own_mark(space))}
     if space.primaries is not None:
         xy = (value for point in space.primaries for value in point)

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import OpenImageIO as oiio
 
-from nitlift.colour.hdr import HDR_SPACES, HdrSpace
+from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import BT709
 from nitlift.colour.sdr import SDR_SPACES, bt1886
 from nitlift.limits import check_picture_size
-from nitlift.media.frame import Mastering, Readings
+from nitlift.media.frame import Mastering, OutputSpace, Readings
 from nitlift.media.stills import tags
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.icc import icc_space
@@ -81,7 +81,7 @@ def chunk_readings(chunks: Chunks, untagged: Readings) -> Readings:
     return Readings.of(tags.sdr_space(curve, primaries))
 
 
-def retag(path: Path, space: HdrSpace, mastering: Mastering, aspect: tuple[int, int]) -> None:
+def retag(path: Path, space: OutputSpace, mastering: Mastering | None, aspect: tuple[int, int]) -> None:
     """Keep the pixels that OpenImageIO wrote, and replace all that it said about them."""
     try:
         header, *rest = _walk(path.read_bytes())
@@ -95,11 +95,13 @@ def retag(path: Path, space: HdrSpace, mastering: Mastering, aspect: tuple[int, 
         file.writelines(whole for kind, whole in rest if kind in (b"IDAT", b"IEND"))
 
 
-def _colour_chunks(space: HdrSpace, mastering: Mastering) -> Iterator[bytes]:
+def _colour_chunks(space: OutputSpace, mastering: Mastering | None) -> Iterator[bytes]:
     if space.transfer is None:
         return
     primaries_code = next(code for code, known in tags.CICP_PRIMARIES.items() if known == space.primaries)
-    yield _chunk(b"cICP", bytes([primaries_code, tags.CICP_HDR_TRANSFERS[space.transfer], 0, 1]))
+    yield _chunk(b"cICP", bytes([primaries_code, tags.CICP_WRITTEN_TRANSFERS[space.transfer], 0, 1]))
+    if mastering is None:
+        return
     xy = [round(value * 50_000) for point in mastering.primaries for value in point]
     levels = [round(nits * 10_000) for nits in (mastering.peak_nits, _MASTERING_BLACK_NITS)]
     yield _chunk(b"mDCV", struct.pack(">8H2I", *xy, *levels))

@@ -15,12 +15,12 @@ from nitlift.colour.hdr import HDR_SPACES, HdrSpace, HdrTransfer, tagged_hdr_spa
 from nitlift.colour.primaries import Primaries, to_xyz
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886, gamma_curve, linear
 from nitlift.colour.transfer import BT1886_GAMMA, srgb_decode
-from nitlift.media.frame import Space
+from nitlift.media.frame import OutputSpace, Space
 from nitlift.media.stills.faults import UnusableTag
 
 Curve = Callable[[Tensor], Tensor]
 
-OWN_MARK = b"nitlift HDR "
+OWN_MARK, OWN_SDR_MARK = b"nitlift HDR ", b"nitlift SDR "
 
 # ITU-T H.273, tables 2 and 3
 CICP_PRIMARIES = {
@@ -34,6 +34,7 @@ CICP_PRIMARIES = {
     12: known.P3_D65,
 }
 CICP_HDR_TRANSFERS: dict[HdrTransfer, int] = {"pq": 16, "hlg": 18}
+CICP_WRITTEN_TRANSFERS = dict([("bt1886", 1), *CICP_HDR_TRANSFERS.items()])
 CICP_UNSPECIFIED = 2
 _CICP_CURVES: dict[int, Curve] = {
     **dict.fromkeys((1, CICP_UNSPECIFIED, 6, 7, 14, 15), bt1886),
@@ -54,9 +55,9 @@ _GAMMA_TOLERANCE = 0.004  # an ICC gamma has 8 fractional bits
 _MATRIX_TOLERANCE = 0.003  # the two nearest known gamuts are 0.03 apart
 
 
-def own_mark(space: HdrSpace) -> bytes:
+def own_mark(space: OutputSpace) -> bytes:
     """The description by which nitlift knows its own output, in formats that have no tag for it."""
-    return OWN_MARK + space.name.encode("ascii", errors="replace")
+    return (OWN_MARK if isinstance(space, HdrSpace) else OWN_SDR_MARK) + space.name.encode("ascii", errors="replace")
 
 
 def marked_space(mark: bytes) -> HdrSpace | None:

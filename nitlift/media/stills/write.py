@@ -1,4 +1,4 @@
-"""Writes one HDR still, in the format that its suffix names."""
+"""Writes one still, in the format that its suffix names."""
 
 from pathlib import Path
 
@@ -8,40 +8,53 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
-from nitlift.media.frame import Frame, Mastering, Note
+from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.exr_read import ExrExtras
 from nitlift.media.stills.exr_write import custom_attribute_names, write_exr
 from nitlift.media.stills.faults import Unreadable
+from nitlift.media.stills.jpeg_write import jpeg_bytes
 from nitlift.media.stills.library import Pixels, cut_short, write_parts
+from nitlift.media.stills.read import JPEG_SUFFIXES
 from nitlift.media.stills.tags import own_mark
 from nitlift.media.stills.tiff import open_tiff
 
-_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".dpx": "DPX", ".exr": "EXR"}
-WRITE_SUFFIXES = tuple(_FORMATS)
-"""In lower case. Files may spell them in any."""
+_HDR_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".dpx": "DPX", ".exr": "EXR"}
+_FORMATS = _HDR_FORMATS | dict.fromkeys(JPEG_SUFFIXES, "JPEG")
 
 _PROBE_NITS = 400.0  # four times a linear space's unit, and within any HDR curve
 _PNG_FILTER_UP = 0x20
 
 
+def write_suffixes(*, is_hdr: bool) -> tuple[str, ...]:
+    """In lower case. Files may spell them in any."""
+    return tuple(_HDR_FORMATS if is_hdr else _FORMATS)
+
+
 def default_space(suffix: str) -> str:
     """A key of `HDR_SPACES`."""
-    return "linear" if _format(suffix) == "EXR" else "pq"
+    return "linear" if _format(suffix, is_hdr=True) == "EXR" else "pq"
 
 
-def check_space(suffix: str, space: HdrSpace) -> None:
+def sdr_encoding(suffix: str) -> SdrEncoding:
+    return SDR_LIGHT if _format(suffix, is_hdr=False) == "EXR" else SDR_CODES
+
+
+def check_space(suffix: str, space: OutputSpace) -> None:
     """Refuse a space whose values do not fit the format."""
-    if _format(suffix) != "EXR" and (space.transfer == "linear" or _grey(space, _PROBE_NITS).max() > 1.001):
+    if _format(suffix, is_hdr=isinstance(space, HdrSpace)) == "EXR":
+        return
+    if space.transfer == "linear" or (isinstance(space, HdrSpace) and _grey(space, _PROBE_NITS).max() > 1.001):
         raise InputError(f"{suffix} holds values from 0 to 1, and {space.name} goes past that; write .exr")
 
 
-def write_still(path: Path, frame: Frame, space: HdrSpace, mastering: Mastering, note: Note) -> None:
-    """`frame.signal` and `frame.other_views` are already encoded in `space`."""
+def write_still(path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note) -> None:
+    """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`."""
     check_space(path.suffix, space)
-    format_name = _format(path.suffix)
+    format_name = _FORMATS[path.suffix.lower()]
     if dropped := _dropped(frame, format_name):
         note(f"dropped from {format_name} output: {'; '.join(dropped)}")
     with atomic_write(path) as scratch:
@@ -52,18 +65,22 @@ def write_still(path: Path, frame: Frame, space: HdrSpace, mastering: Mastering,
             _write_dpx(scratch, frame, space, note)
         elif format_name == "TIFF":
             _write_tiff(scratch, frame, space, note)
+        elif format_name == "JPEG":
+            scratch.write_bytes(jpeg_bytes(_fill_display_window(frame, space, note)[:3], frame.pixel_aspect))
         else:
             _write_png(scratch, frame, space, mastering, note)
 
 
-def _format(suffix: str) -> str:
-    if suffix.lower() not in _FORMATS:
-        raise InputError(f"cannot write HDR stills as {suffix!r}; use one of {', '.join(WRITE_SUFFIXES)}")
+def _format(suffix: str, *, is_hdr: bool) -> str:
+    if suffix.lower() not in (known := write_suffixes(is_hdr=is_hdr)):
+        raise InputError(
+            f"cannot write {'HDR' if is_hdr else 'SDR'} stills as {suffix!r}; use one of {', '.join(known)}"
+        )
     return _FORMATS[suffix.lower()]
 
 
 def _dropped(frame: Frame, format_name: str) -> list[str]:
-    dropped = []
+    dropped = ["alpha"] if frame.alpha is not None and format_name == "JPEG" else []
     if frame.timecode and format_name not in ("DPX", "EXR"):
         dropped.append("timecode")
     if isinstance(frame.extras, dpx.DpxExtras) and frame.extras.fields and format_name != "DPX":
@@ -78,16 +95,16 @@ def _dropped(frame: Frame, format_name: str) -> list[str]:
     return dropped
 
 
-def _write_png(path: Path, frame: Frame, space: HdrSpace, mastering: Mastering, note: Note) -> None:
-    spec, pixels = _quantised(frame, space, 16, note)
+def _write_png(path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note) -> None:
+    spec, pixels = _quantised(frame, space, _usual_bits(space), note)
     spec.attribute("compression", "rle")
     spec.attribute("png:filter", _PNG_FILTER_UP)
     write_parts(path, "png", [spec], iter([pixels]))
     png.retag(path, space, mastering, frame.pixel_aspect.as_integer_ratio())
 
 
-def _write_tiff(path: Path, frame: Frame, space: HdrSpace, note: Note) -> None:
-    spec, pixels = _quantised(frame, space, 16, note)
+def _write_tiff(path: Path, frame: Frame, space: OutputSpace, note: Note) -> None:
+    spec, pixels = _quantised(frame, space, _usual_bits(space), note)
     spec.attribute("compression", "none")
     spec.attribute("tiff:write_exif", 0)
     spec.attribute("ImageDescription", own_mark(space).decode())
@@ -95,35 +112,39 @@ def _write_tiff(path: Path, frame: Frame, space: HdrSpace, note: Note) -> None:
     write_parts(path, "tiff", [spec], iter([pixels]))
     try:  # the table of strips is written on closing
         with open_tiff(path) as picture:
-            last_row = picture.read_scanline(spec.height - 1, 0, oiio.UINT16)
+            last_row = picture.read_scanline(spec.height - 1, 0, spec.format)
     except Unreadable as error:
         raise cut_short() from error
     if last_row is None or not np.array_equal(last_row, pixels[-1]):
         raise cut_short()
 
 
-def _write_dpx(path: Path, frame: Frame, space: HdrSpace, note: Note) -> None:
+def _write_dpx(path: Path, frame: Frame, space: OutputSpace, note: Note) -> None:
     spec, pixels = _quantised(frame, space, dpx.WRITTEN_BITS, note)
-    dpx.describe(spec, frame, own_mark(space), note)
+    dpx.describe(spec, frame, space, note)
     write_parts(path, "dpx", [spec], iter([pixels << (16 - dpx.WRITTEN_BITS)]))  # it keeps the top bits
     dpx.finish(path, spec)
 
 
-def _quantised(frame: Frame, space: HdrSpace, bits: int, note: Note) -> tuple[oiio.ImageSpec, Pixels]:
+def _usual_bits(space: OutputSpace) -> int:
+    return 16 if isinstance(space, HdrSpace) else 8
+
+
+def _quantised(frame: Frame, space: OutputSpace, bits: int, note: Note) -> tuple[oiio.ImageSpec, Pixels]:
     """Full-range codes of the display window, with straight alpha, as (height, width, channels)."""
     planes = _fill_display_window(frame, space, note)
     channels, height, width = planes.shape
-    pixels = np.empty((height, width, channels), np.uint16)
+    pixels = np.empty((height, width, channels), np.uint8 if bits == 8 else np.uint16)
     for channel, plane in enumerate(planes):
         pixels[..., channel] = plane.nan_to_num().clamp_(0, 1).mul_(2**bits - 1).round_().numpy()
-    spec = oiio.ImageSpec(width, height, channels, oiio.UINT16)
+    spec = oiio.ImageSpec(width, height, channels, oiio.UINT8 if bits == 8 else oiio.UINT16)
     spec.attribute("oiio:UnassociatedAlpha", 1)
     spec.attribute("PixelAspectRatio", float(frame.pixel_aspect))
     spec.attribute("Software", "nitlift")
     return spec, pixels
 
 
-def _fill_display_window(frame: Frame, space: HdrSpace, note: Note) -> Tensor:
+def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Tensor:
     planes = frame.signal if frame.alpha is None else torch.cat([frame.signal, frame.alpha[None]])
     if frame.window is None:
         return planes
@@ -137,5 +158,5 @@ def _fill_display_window(frame: Frame, space: HdrSpace, note: Note) -> Tensor:
     return canvas
 
 
-def _grey(space: HdrSpace, nits: float) -> Tensor:
+def _grey(space: OutputSpace, nits: float) -> Tensor:
     return space.encode(torch.full((3, 1, 1), nits))

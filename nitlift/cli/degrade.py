@@ -1,0 +1,41 @@
+"""`nitlift degrade`."""
+
+from typing import Any
+
+from nitlift.cli.convert import add_input_options, add_output_options, add_paths, report
+from nitlift.cli.options import AddCommand
+from nitlift.cli.output import progress_bar
+
+_JPEG_QUALITY = 80  # Guo et al., CVPR 2023
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("degrade", help="turn an HDR still, clip, sequence or folder into SDR")
+    parser.set_defaults(run=run)
+    add_paths(parser, ".mp4, .mkv, .mov, .png, .tif, .jpg, .dpx, .exr")
+    picture = parser.add_argument_group("the picture")
+    picture.add_argument(
+        "--method",
+        metavar="NAME|FILE",
+        required=True,
+        help="ocio2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, or a LUT from BT.2020 PQ to SDR",
+    )
+    picture.add_argument(
+        "--jpeg",
+        metavar="QUALITY",
+        type=int,
+        nargs="?",
+        const=_JPEG_QUALITY,
+        help=f"add JPEG's artefacts, at a quality of 1 to 100 ({_JPEG_QUALITY} if none is given)",
+    )
+    files = parser.add_argument_group("the files")
+    add_input_options(files, "pq, hlg, p3-pq, linear, acescg")
+    add_output_options(files, "h264, hevc, prores-4444...; for a folder, png, tif, jpg, dpx or exr")
+
+
+def run(source: str, output: str, **options: Any) -> None:
+    from nitlift.render.job import degrade_files
+
+    with progress_bar() as progress:
+        result = degrade_files(source, output, progress=progress, **options)
+    report(result, output)
