@@ -9,17 +9,26 @@ from nitlift.models.lsn.model import LsnModel
 from nitlift.models.model import Model
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
+_BUNDLED = Path(__file__).parent / "bundled" / "lsn.safetensors"
+
 
 def descriptions() -> dict[str, str]:
-    return {name: curve.description for name, curve in UP_CONVERTERS.items()}
+    formulas = {name: curve.description for name, curve in UP_CONVERTERS.items()}
+    return {_BUNDLED.stem: "The bundled network: restores highlights, and holds titles down", **formulas}
+
+
+def checkpoint_path(name: str | Path) -> Path:
+    if isinstance(name, str) and name.lower() == _BUNDLED.stem:
+        return _BUNDLED
+    if not Path(name).is_file():
+        raise InputError(f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}")
+    return Path(name)
 
 
 def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu") -> Model:
     """With `raw`, a network behaves as it was trained: no scale, and zeros beyond the picture's edges."""
     if isinstance(name, str) and name.lower() in UP_CONVERTERS:
         return ClosedForm(UP_CONVERTERS[name.lower()])
-    if not Path(name).is_file():
-        raise InputError(f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}")
-    checkpoint = load_checkpoint(Path(name))
+    checkpoint = load_checkpoint(checkpoint_path(name))
     scale = 1.0 if raw else checkpoint.light_scale
     return LsnModel(checkpoint.network.to(device), scale, checkpoint.mid_is_draft, mirror_edges=not raw)

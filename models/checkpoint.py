@@ -17,7 +17,7 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.limits import MAX_CHECKPOINT_BYTES
-from nitlift.models.lsn.network import Lsn
+from nitlift.models.lsn.network import ARCHITECTURES, Lsn
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "nitlift"
@@ -43,7 +43,7 @@ class Checkpoint:
 def save_checkpoint(checkpoint: Checkpoint, path: Path) -> None:
     record = {
         "format": FORMAT_VERSION,
-        "architecture": "lsn",
+        "architecture": checkpoint.network.architecture,
         "light_scale": checkpoint.light_scale,
         "mid_is_draft": checkpoint.mid_is_draft,
         "description": checkpoint.description,
@@ -87,13 +87,13 @@ def _load_ours(path: Path) -> Checkpoint:
             raise InputError(f"{path} has checkpoint format {version}; upgrade nitlift to read it")
         case {
             "format": 1,
-            "architecture": "lsn",
+            "architecture": str(architecture),
             "light_scale": float(scale) | int(scale),
             "mid_is_draft": bool(mid_is_draft),
             "description": str(description),
-        } if 0 < scale < math.inf:
-            return Checkpoint(_network(path, weights), scale, mid_is_draft, description)
-    raise InputError(f"{path} has a damaged nitlift record, or an architecture other than lsn")
+        } if architecture in ARCHITECTURES and 0 < scale < math.inf:
+            return Checkpoint(_network(path, architecture, weights), scale, mid_is_draft, description)
+    raise InputError(f"{path} has a damaged nitlift record, or an unknown architecture")
 
 
 def _load_pth(path: Path) -> Checkpoint:
@@ -105,12 +105,12 @@ def _load_pth(path: Path) -> Checkpoint:
         raise InputError(f"{path} is truncated, damaged, or holds something other than weights") from error
     name, scale = _PUBLISHED.get(hashlib.sha256(content).hexdigest(), (None, 1.0))
     description = f"LSN, {name}. {_CREDIT}" if name else f"LSN, from {path.name}."
-    return Checkpoint(_network(path, weights), scale, description=description)
+    return Checkpoint(_network(path, "lsn", weights), scale, description=description)
 
 
-def _network(path: Path, weights: Any) -> Lsn:
+def _network(path: Path, architecture: str, weights: Any) -> Lsn:
     with torch.device("meta"):
-        network = Lsn()
+        network = Lsn(architecture)
     shapes = {name: value.shape for name, value in network.state_dict().items()}
     is_weights = isinstance(weights, dict) and all(isinstance(value, Tensor) for value in weights.values())
     if not is_weights or {name: value.shape for name, value in weights.items()} != shapes:

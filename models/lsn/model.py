@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
+from nitlift.kernels import native
 from nitlift.kernels.transfer import pq_decode
 from nitlift.models.draft import BakedDraft, FittedDraft
 from nitlift.models.lsn import fused
@@ -44,7 +45,7 @@ class LsnModel:
                 return fused.apply_mid(self.network, codes, context)
             return self.network.mid_branch.forward(codes[None], context)[0]
         height, width = codes.shape[-2:]
-        pq_code = torch.empty_like(codes)
+        pq_code = native.empty(*codes.shape) if codes.is_cpu else torch.empty_like(codes)
         for rows, columns in self._tiles(codes, halo_outside=self.mirror_edges):
             tile = read_tile(codes, (rows, columns))
             out = fused.apply(self.network, tile, context) if tile.is_cpu else self.network(tile[None], context)[0]

@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nitlift.colour.primaries import luminance
+from nitlift.models.lsn.condition import CONDITION_WIDTH, LEAK, Condition, PictureCondition, TonalCondition
 from nitlift.models.model import Context
 
 ALIGNMENT_PIXELS = 4  # two halvings
 HALO_PIXELS = 32  # how far one pixel reaches, given the context
 CONDITION = "condition"
-LEAK = 0.1
+ARCHITECTURES = {"lsn": PictureCondition, "lsn-tonal": TonalCondition}
 _SPLIT_LUMA = 0.7611
-_POOL_PIXELS = 8
 
 
 def _conv3x3(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:
@@ -133,33 +133,19 @@ class Branch(nn.Module):
         return out
 
 
-class ConditionNet(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.conv1 = nn.Conv2d(3, 16, 3, stride=2, padding=1)
-        self.conv2 = nn.Conv2d(16, 16, 3, stride=2, padding=1, groups=4)
-        self.conv3 = nn.Conv2d(16, 32, 3, stride=2, padding=1)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = functional.avg_pool2d(x, (min(_POOL_PIXELS, x.shape[-2]), min(_POOL_PIXELS, x.shape[-1])))
-        for conv in (self.conv1, self.conv2, self.conv3):
-            x = functional.leaky_relu(conv(x), LEAK)
-        return x.mean((-2, -1))
-
-
 class MidBranch(nn.Module):
     """A function of the pixel, modulated by the picture's condition vector."""
 
     WIDTHS = (3, 32, 64, 64, 32, 3)
 
-    def __init__(self) -> None:
+    def __init__(self, cond_net: Condition) -> None:
         super().__init__()
-        self.cond_net = ConditionNet()
+        self.cond_net = cond_net
         for layer in range(1, len(self.WIDTHS)):
             inputs, outputs = self.WIDTHS[layer - 1 : layer + 1]
             self.add_module(f"conv{layer}", nn.Conv2d(inputs, outputs, 1))
-            self.add_module(f"cond_scale{layer}", nn.Linear(32, outputs))
-            self.add_module(f"cond_shift{layer}", nn.Linear(32, outputs))
+            self.add_module(f"cond_scale{layer}", nn.Linear(CONDITION_WIDTH, outputs))
+            self.add_module(f"cond_shift{layer}", nn.Linear(CONDITION_WIDTH, outputs))
 
     def layers(self, condition: Tensor) -> list[tuple[Tensor, Tensor]]:
         """For each picture, every layer's (outputs, inputs) weight and its bias, with the modulation in."""
@@ -189,9 +175,10 @@ def segment(codes: Tensor) -> tuple[Tensor, Tensor]:
 class Lsn(nn.Module):
     """SDR codes (batch, 3, height, width), sides multiples of 4, to unclamped BT.2020 PQ codes."""
 
-    def __init__(self) -> None:
+    def __init__(self, architecture: str = "lsn") -> None:
         super().__init__()
-        self.mid_branch = MidBranch()
+        self.architecture = architecture
+        self.mid_branch = MidBranch(ARCHITECTURES[architecture]())
         self.bright_branch = Branch("bright")
         self.dark_branch = Branch("dark")
 

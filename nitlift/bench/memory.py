@@ -17,7 +17,7 @@ from nitlift.render.scene import write_scene_clip
 T = TypeVar("T")
 
 # Quality, multiple of the size, frames. The encoder's memory is at its highest after some 20 frames.
-_JOBS = (("draft", 1, 150), ("draft", 1, 600), ("full", 1, 50), ("full", 2, 30))
+_JOBS = (("draft", 1, 75), ("draft", 1, 300), ("full", 1, 50), ("full", 2, 26))
 
 
 @dataclass(frozen=True)

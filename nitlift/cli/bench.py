@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict
-from pathlib import Path
 
 from nitlift.cli.options import AddCommand
 
@@ -10,7 +9,7 @@ from nitlift.cli.options import AddCommand
 def declare(add_command: AddCommand) -> None:
     parser = add_command("bench", help="measure speed and memory on this machine")
     parser.set_defaults(run=run)
-    parser.add_argument("--model", metavar="FILE", type=Path, help="the checkpoint to measure")
+    parser.add_argument("--model", metavar="lsn|FILE", default="lsn", help="the checkpoint to measure")
     parser.add_argument("--size", metavar="WxH", type=size, default=(1920, 1080), help="default: 1920x1080")
     parser.add_argument("--only", choices=("speed", "memory"), help="speed takes a minute, and memory ten")
     parser.add_argument("--json", dest="as_json", action="store_true", help="one JSON object for each row")
@@ -21,7 +20,7 @@ def size(text: str) -> tuple[int, int]:
     return width, height
 
 
-def run(model: Path | None, size: tuple[int, int], only: str | None, as_json: bool) -> None:
+def run(model: str, size: tuple[int, int], only: str | None, as_json: bool) -> None:
     from nitlift.bench.run import describe_machine, run_bench
     from nitlift.bench.speed import Speed
 

@@ -5,7 +5,7 @@ import signal
 from collections.abc import Sequence
 from typing import NoReturn
 
-from nitlift.cli import bench, convert, demo, models
+from nitlift.cli import bench, convert, degrade, demo, evaluate, models, train
 from nitlift.cli.output import say
 from nitlift.errors import Error, InputError
 
@@ -20,7 +20,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="nitlift", description="Turn BT.709 SDR into BT.2020 HDR.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (convert, models, demo, bench):
+    for command in (convert, degrade, train, evaluate, models, demo, bench):
         command.declare(commands.add_parser)
     return parser
 

@@ -8,9 +8,11 @@ from nitlift.pipeline.settings import OPTIONS, Settings
 AddCommand = Callable[..., argparse.ArgumentParser]
 
 
-def add_settings(parser: argparse.ArgumentParser) -> None:
+def add_settings(parser: argparse.ArgumentParser, leave_out: str | None = None) -> None:
     group, defaults = parser.add_argument_group("the picture"), Settings()
     for name, option in OPTIONS.items():
+        if name == leave_out:
+            continue
         default = getattr(defaults, name)
         if isinstance(default, bool):
             action = argparse.BooleanOptionalAction if default else "store_true"
@@ -24,3 +26,13 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
                 metavar=option.metavar,
                 help=f"{option.help} (default: {default:{'g' if option.limits else ''}})",
             )
+
+
+def add_data_options(parser: argparse.ArgumentParser, fold_help: str) -> None:
+    parser.add_argument("--scene-referred", action="store_true", help="EXRs hold scene light, unless a manifest says")
+    parser.add_argument("--fold", metavar="K/N", type=fold, help=fold_help)
+
+
+def fold(text: str) -> tuple[int, int]:
+    number, count = map(int, text.split("/"))
+    return number, count

@@ -63,6 +63,10 @@ def srgb_decode(code: Tensor) -> Tensor:
     return torch.where(code <= 0.04045, code / 12.92, ((code.clamp_min(0) + 0.055) / 1.055) ** 2.4)
 
 
+def srgb_encode(light: Tensor) -> Tensor:
+    return torch.where(light <= 0.0031308, light * 12.92, 1.055 * light.clamp_min(0) ** (1 / 2.4) - 0.055)
+
+
 def signed_power(value: Tensor, exponent: float) -> Tensor:
     """A power law mirrored about zero, so that colours outside the gamut survive it."""
     return torch.copysign(value.abs() ** exponent, value)

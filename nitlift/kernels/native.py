@@ -1,6 +1,10 @@
 """Loads the compiled kernels for this CPU, and calls them."""
 
 import ctypes
+import math
+import mmap
+import sys
+from contextlib import suppress
 from functools import cache
 from importlib import resources
 
@@ -11,6 +15,7 @@ from torch import Tensor
 from nitlift.errors import Error
 
 _INSTRUCTION_SETS = {"AVX512": "avx512", "AVX2": "avx2"}
+_HUGE_PAGE_BYTES = 2 << 20
 
 Argument = Tensor | int | ctypes.Structure | None
 
@@ -52,12 +57,16 @@ def dense(tensor: Tensor) -> Tensor:
 def empty(*shape: int) -> Tensor:
     """Float32 memory for a kernel to fill.
 
-    It is NumPy's, which asks for huge pages: faulting in small ones takes longer than most kernels.
+    Large pictures are mapped apart from the heap, which they would fragment by hundreds of megabytes; and in huge
+    pages, since faulting in small ones takes longer than most kernels.
     """
-    size = int(np.prod(shape))
-    memory = np.empty(size + 16, np.float32)
-    to_cache_line = -memory.ctypes.data % 64 // 4
-    return torch.from_numpy(memory[to_cache_line : to_cache_line + size]).view(shape)
+    size_bytes = 4 * math.prod(shape)
+    if size_bytes < _HUGE_PAGE_BYTES or sys.platform != "linux":
+        return torch.empty(shape, dtype=torch.float32)
+    memory = mmap.mmap(-1, size_bytes, flags=mmap.MAP_PRIVATE)
+    with suppress(OSError):  # Linux may have been built without them
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return torch.frombuffer(memory, dtype=torch.float32).view(shape)
 
 
 def constants(*values: object) -> Tensor:

@@ -1,5 +1,7 @@
 """PQ, as `nitlift.colour.transfer` defines it."""
 
+from collections.abc import Callable
+
 from torch import Tensor
 
 from nitlift.colour import transfer
@@ -12,6 +14,11 @@ def pq_encode(nits: Tensor) -> Tensor:
 
 def pq_decode(pq_code: Tensor) -> Tensor:
     return _each_value("decode_pq", pq_code) if pq_code.is_cpu else transfer.pq_decode(pq_code)
+
+
+def fastest(encode: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    """The kernel that stands in for an encoding, if there is one."""
+    return pq_encode if encode is transfer.pq_encode else encode
 
 
 def _each_value(kernel: str, values: Tensor) -> Tensor:

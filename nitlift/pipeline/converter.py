@@ -30,7 +30,7 @@ class Converter:
     def __init__(self, settings: Settings, model: Model | None = None) -> None:
         """`model` stands in for the one that the settings name."""
         self.settings = settings
-        self._device = _select_device(settings.device)
+        self._device = select_device(settings.device)
         model = model or load_model(settings.model, raw=settings.raw, device=self._device)
         self.model = model.draft() if settings.quality == "draft" else model
 
@@ -60,7 +60,7 @@ class Converter:
         return deband(codes) if self.settings.deband and not self.settings.raw else codes.clamp(0, 1)
 
 
-def _select_device(name: str) -> str:
+def select_device(name: str) -> str:
     if name != "cuda":
         return "cpu"
     if not torch.cuda.is_available():

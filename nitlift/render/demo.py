@@ -1,6 +1,5 @@
 """`nitlift demo`: draw an SDR clip, convert it, and show the two side by side."""
 
-from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, pq_decode
 from nitlift.files import atomic_write
 from nitlift.media.clips import ClipSource
+from nitlift.media.fonts import font_path
 from nitlift.render.job import Progress, Result, convert_files
 from nitlift.render.scene import RATE, write_scene_clip
 
@@ -44,7 +44,7 @@ def _write_comparison(path: Path, before_nits: Tensor, after_nits: Tensor) -> No
     panels = [torch.cat([_dimmed(nits, top_nits), _graph(nits)], dim=1) for nits in (before_nits, after_nits)]
     pixels = (torch.cat(panels, dim=2).permute(1, 2, 0) * 255).round().byte().contiguous().numpy()
     picture = oiio.ImageBuf(np.asarray(pixels))
-    font = str(resources.files("OpenImageIO") / "share/fonts/OpenImageIO/DroidSans.ttf")
+    font = font_path()
     for left, name, nits in ((0, "SDR", before_nits), (_WIDTH, "HDR", after_nits)):
         title = f"{name}: up to {float(luminance(nits).max()):.0f} nits (shown with white at {top_nits:.0f})"
         oiio.ImageBufAlgo.render_text(picture, left + 16, 34, title, 22, font)

@@ -12,11 +12,13 @@ from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.primaries import BT2020
 from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
+from nitlift.kernels.transfer import fastest
 from nitlift.media.frame import LightLevels, Mastering, Source
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.finish import GAMUTS
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
+from nitlift.render.heap import release_freed_memory
 from nitlift.render.inputs import open_inputs
 from nitlift.render.matte import Matte
 from nitlift.render.outputs import Delivery, Output, plan_outputs
@@ -112,8 +114,9 @@ def _render(
         ):
             for frame in frames:
                 views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
-                signal, *others = map(output.space.encode, stage(frame, list(views)))
+                signal, *others = map(fastest(output.space.encode), stage(frame, list(views)))
                 submit(replace(frame, signal=signal, other_views=tuple(others)))
+                release_freed_memory()
                 result.frames += 1
                 result.repaired_pixels += sum(repaired)
                 if progress:

@@ -1,0 +1,105 @@
+"""Training pictures in memory, their split by scene, and the packed file that carries them to another machine."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from nitlift.errors import InputError
+from nitlift.files import atomic_write
+
+PACK_VERSION = 1
+_METADATA_KEY = "nitlift_corpus"
+SPLITS = ("train", "validation", "test")
+_TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.12
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    scene: str
+    light: Tensor
+    """Float16 linear BT.2020, (3, height, width): nits or, if `scene_referred`, scene light with grey at 0.18."""
+    scene_referred: bool = False
+    sdr: Tensor | None = None
+    """Float16 SDR codes, if this is a real pair."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    pictures: tuple[Picture, ...]
+    tables: dict[str, Tensor] = field(default_factory=dict)
+    """The OpenColorIO transforms that the recipe uses, baked by `tables.bake`."""
+    titles: tuple[Tensor, ...] = ()
+    """Lines of text, as uint8 coverage."""
+
+    @cached_property
+    def paired_scenes(self) -> list[str]:
+        return sorted({picture.scene for picture in self.pictures if picture.sdr is not None})
+
+    def where(self, keep: Callable[[Picture], bool]) -> "Corpus":
+        return replace(self, pictures=tuple(filter(keep, self.pictures)))
+
+    def split(self, name: str) -> "Corpus":
+        """A scene's split follows from its name alone, so it stays put as footage is added.
+
+        Pairs are scarce: beside other footage they all train, and `fold` is the way to score on them.
+        """
+        mixed = any(picture.scene not in self.paired_scenes for picture in self.pictures)
+        return self.where(lambda p: name == ("train" if mixed and p.scene in self.paired_scenes else split_of(p.scene)))
+
+    def fold(self, number: int, count: int) -> list[str]:
+        """The paired scenes of one fold of a cross-validation, counted from 1."""
+        if not 1 <= number <= count <= len(self.paired_scenes):
+            raise InputError(f"there is no fold {number}/{count} of {len(self.paired_scenes)} scenes with pairs")
+        return self.paired_scenes[number - 1 :: count]
+
+    def digest(self) -> str:
+        content = hashlib.sha256(json.dumps(self._records()).encode())
+        for _, tensor in sorted(self._tensors().items()):
+            content.update(tensor.cpu().numpy().tobytes())
+        return content.hexdigest()
+
+    def _records(self) -> list[tuple[str, str, bool]]:
+        return [(picture.name, picture.scene, picture.scene_referred) for picture in self.pictures]
+
+    def _tensors(self) -> dict[str, Tensor]:
+        tensors = {f"light/{index}": picture.light for index, picture in enumerate(self.pictures)}
+        tensors |= {f"sdr/{index}": p.sdr for index, p in enumerate(self.pictures) if p.sdr is not None}
+        tensors |= {f"title/{index}": title for index, title in enumerate(self.titles)}
+        return tensors | {f"table/{name}": table for name, table in self.tables.items()}
+
+    def save(self, path: Path) -> None:
+        record = json.dumps({"format": PACK_VERSION, "pictures": self._records(), "titles": len(self.titles)})
+        with atomic_write(path) as scratch:
+            scratch.write_bytes(safetensors.torch.save(self._tensors(), {_METADATA_KEY: record}))
+
+    @classmethod
+    def load(cls, path: Path) -> "Corpus":
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                record = json.loads((file.metadata() or {})[_METADATA_KEY])
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if record["format"] != PACK_VERSION:
+                raise InputError(f"{path} has pack format {record['format']}; upgrade nitlift to read it")
+            pictures = tuple(
+                Picture(name, scene, tensors[f"light/{index}"], scene_referred, tensors.get(f"sdr/{index}"))
+                for index, (name, scene, scene_referred) in enumerate(record["pictures"])
+            )
+            tables = {name.removeprefix("table/"): t for name, t in tensors.items() if name.startswith("table/")}
+            return cls(pictures, tables, tuple(tensors[f"title/{index}"] for index in range(record["titles"])))
+        except InputError:
+            raise
+        except (safetensors.SafetensorError, KeyError, ValueError, TypeError) as error:
+            raise InputError(f"{path} is neither a folder nor an undamaged pack from `nitlift train --pack`") from error
+
+
+def split_of(scene: str) -> str:
+    place = int.from_bytes(hashlib.sha256(scene.encode()).digest()[:4]) / 2**32
+    return "test" if place < _TEST_SHARE else "validation" if place < _TEST_SHARE + _VALIDATION_SHARE else "train"

@@ -1,0 +1,113 @@
+"""`nitlift evaluate`: models against degradations and real pairs."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import fmean
+
+from torch import Tensor
+
+from nitlift.colour.hdr import LINEAR_UNIT_NITS
+from nitlift.colour.ictcp import delta_e_itp
+from nitlift.colour.primaries import luminance
+from nitlift.colour.transfer import pq_decode
+from nitlift.models.training.corpus import Corpus, Picture
+from nitlift.models.training.reading import aces_rendering
+from nitlift.pipeline.converter import Converter
+from nitlift.quality.metrics import psnr, volume_and_style
+from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
+from nitlift.tonemap.degrade import Degradation
+from nitlift.tonemap.jpeg import to_8_bits
+
+PAIRS, MEAN = "pairs", "mean"
+_CLIPPED_CODE = 254.5 / 255
+_MIN_CLIPPED_PIXELS = 32
+_RECOVERED, _SHIFTED = ("FHLP", "EHL", "FWGP", "EWG"), ("ALL", "ASL")
+
+
+@dataclass(frozen=True)
+class Score:
+    """Means over pictures. All but `unscaled_*` are taken after matching the reference's median luminance."""
+
+    model: str
+    sdr: str
+    """A degradation, MEAN for all of those together, or PAIRS."""
+    pictures: int
+    psnr: float
+    delta_e: float
+    unscaled_psnr: float
+    unscaled_delta_e: float
+    clipped_psnr: float | None
+    """Over the pixels with an SDR channel at 255, in pictures that have some."""
+    recovery: dict[str, float | None]
+    shift: dict[str, float | None]
+
+
+def evaluate(
+    corpus: Corpus,
+    converters: dict[str, Converter],
+    methods: list[Degradation],
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Score]:
+    """A real pair is scored on its own SDR, and any other picture on each degradation of it."""
+    results: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
+    for index, picture in enumerate(corpus.pictures):
+        reference = reference_nits(picture)
+        expected = {f"reference {name}": value for name, value in volume_and_style(reference).items()}
+        for source, codes in sdr_versions(picture, reference, methods):
+            for model, converter in converters.items():
+                result = _compare(converter.render(codes, converter.look_of_still(codes)), reference, codes) | expected
+                for row in (source,) if source == PAIRS or len(methods) == 1 else (source, MEAN):
+                    results[model, row].append(result)
+        if progress:
+            progress(index + 1, len(corpus.pictures))
+    rows = [*(method.name for method in methods), MEAN, PAIRS]
+    return [_summarise(model, row, results[model, row]) for row in rows for model in converters if results[model, row]]
+
+
+def reference_nits(picture: Picture) -> Tensor:
+    light = picture.light.float()
+    nits = pq_decode(aces_rendering(light * LINEAR_UNIT_NITS)) if picture.scene_referred else light
+    return nits.clamp(0, MASTER_PEAK_NITS)
+
+
+def sdr_versions(picture: Picture, reference: Tensor, methods: list[Degradation]) -> Iterator[tuple[str, Tensor]]:
+    if picture.sdr is not None:
+        yield PAIRS, picture.sdr.float()
+    else:
+        yield from ((method.name, to_8_bits(method.to_sdr(reference))) for method in methods)
+
+
+def _compare(nits: Tensor, reference: Tensor, codes: Tensor) -> dict[str, float]:
+    ours, theirs = (float(luminance(light).median()) for light in (nits, reference))
+    scaled = nits * (theirs / ours) if min(ours, theirs) > 1e-6 else nits  # a mostly black picture has no level
+    result = {
+        "psnr": psnr(scaled, reference),
+        "delta_e": float(delta_e_itp(scaled, reference).mean()),
+        "unscaled_psnr": psnr(nits, reference),
+        "unscaled_delta_e": float(delta_e_itp(nits, reference).mean()),
+    }
+    clipped = codes.amax(0) >= _CLIPPED_CODE
+    if clipped.sum() >= _MIN_CLIPPED_PIXELS:
+        result["clipped_psnr"] = psnr(scaled[:, clipped], reference[:, clipped])
+    return result | volume_and_style(scaled)
+
+
+def _summarise(model: str, sdr: str, results: list[dict[str, float]]) -> Score:
+    means = {key: fmean(result[key] for result in results if key in result) for key in set().union(*results)}
+
+    def rate(name: str, less: float) -> float | None:
+        return means[name] / means[f"reference {name}"] - less if means[f"reference {name}"] > 1e-9 else None
+
+    return Score(
+        model,
+        sdr,
+        len(results),
+        means["psnr"],
+        means["delta_e"],
+        means["unscaled_psnr"],
+        means["unscaled_delta_e"],
+        means.get("clipped_psnr"),
+        {name: rate(name, 0) for name in _RECOVERED},
+        {name: rate(name, 1) for name in _SHIFTED},
+    )

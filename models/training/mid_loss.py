@@ -1,0 +1,96 @@
+"""The loss of the mid branch. It is a function of the pixel, so it learns from pixels sampled across pictures."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.transfer import pq_decode, pq_encode
+from nitlift.models.lsn.network import CONDITION, Lsn
+from nitlift.models.training.charts import chart
+from nitlift.models.training.recipe import Stage
+from nitlift.models.training.sampling import OVERVIEWS_KEPT, Sampler
+from nitlift.tonemap.upconvert import direct_mapping
+
+_PIXELS = 160
+_STEADY_PIXELS = 24
+_CUBE_PIXELS = 31
+_PROBED_PICTURES, _CHARTS = 12, 4
+_KINDS = 10
+_SUMMARY_NOISE = 0.1  # or the few scenes would each be known by their statistics
+_GOOD_ENOUGH_MSE = 3e-5  # 45 dB
+_NEW_OVERVIEWS_SHARE = 12  # making an overview costs more than learning from it, so each serves a dozen steps
+_RAMP = torch.linspace(0, 1, 65)
+_SLOPE_LIMITS = (0.25, 1.4)  # of PQ code by SDR code: under it detail is lost, and over it noise and bands grow
+_SHADOW_STEPS = 4  # PQ is rightly steeper than the limit here
+
+
+def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
+    random = sampler.random("step", step)
+    generator = torch.Generator().manual_seed(random.getrandbits(32))
+    first = step * max(1, stage.batch // _NEW_OVERVIEWS_SHARE)
+    overviews = [sampler.overview(first + random.randrange(OVERVIEWS_KEPT * 3 // 4)) for _ in range(stage.batch)]
+    chosen = torch.randint(overviews[0].codes[0].numel(), (_PIXELS,), generator=generator)
+    codes = torch.stack([overview.codes.flatten(1)[:, chosen] for overview in overviews])
+    target = torch.stack([overview.target_pq.flatten(1)[:, chosen] for overview in overviews])
+    summaries, cond_net = torch.stack([overview.summaries for overview in overviews]), network.mid_branch.cond_net
+
+    def run(pixels: Tensor, condition: Tensor) -> Tensor:
+        return network.mid_branch.forward(pixels[..., None], {CONDITION: condition})[..., 0]
+
+    noise = torch.randn(summaries[:, :1].shape, generator=generator).to(summaries.device)
+    summaries = summaries + _SUMMARY_NOISE * noise
+    condition = cond_net.from_summary(summaries[:, 0])
+    out = run(codes, condition)
+    fit = _fit_loss(out, target)
+    # Naming the degradation teaches the condition far sooner than the error of the pixels does.
+    kinds = torch.tensor([overview.kind for overview in overviews], device=condition.device) % _KINDS
+    fit = fit + 0.01 * functional.cross_entropy(3 * condition[:, :_KINDS], kinds)
+
+    # The look must not move between neighbouring frames.
+    nearby = cond_net.from_summary(summaries[:, 1])
+    few = ..., slice(_STEADY_PIXELS)
+    unsteadiness = (run(codes[few], nearby) - out[few]).abs().mean()
+
+    charts = torch.stack([chart(16, random) for _ in range(_CHARTS)]).to(codes.device)
+    any_condition = torch.cat([condition[:_PROBED_PICTURES], cond_net.from_summary(cond_net.summarise(charts))])
+    ramp = _RAMP.to(codes.device).expand(3, -1)
+    cube = torch.rand(3, _CUBE_PIXELS, generator=generator).mul(1.2).sub(0.1).clamp(0, 1).to(codes.device)
+    probes = torch.cat([ramp, cube], dim=1)
+    probed = run(probes.expand(len(any_condition), -1, -1), any_condition)
+    from_direct = probed - pq_encode(direct_mapping(probes[..., None]))[..., 0]
+    # Colours and pictures that the footage lacks stay near direct mapping.
+    prior = 0.15 * _chroma(from_direct).abs().mean() + 0.02 * from_direct.abs().mean()
+    prior = prior + 0.05 * from_direct[-_CHARTS:].abs().mean()
+    return fit + 0.1 * unsteadiness + 0.4 * prior + 0.3 * _grey_curve_loss(probed[..., : len(_RAMP)], stage.white_nits)
+
+
+def _fit_loss(out: Tensor, target: Tensor) -> Tensor:
+    """Mostly the shape of the curve: each picture's PSNR once its median is matched. Then its level and colour."""
+    middle = target.mean(1).argsort()[:, round(0.45 * _PIXELS) : round(0.55 * _PIXELS)]
+    offset = (out - target).mean(1).gather(1, middle).mean(1)[:, None, None]
+    # A change of gain moves PQ codes less in the shadows.
+    response = _gain_response(target)
+    error = out - target - offset * response / response.mean(1).gather(1, middle).mean(1)[:, None, None]
+    mse = error.square().mean((1, 2))
+    shape = 0.008 * (mse / _GOOD_ENOUGH_MSE).log1p()
+    return shape.mean() + 0.08 * (out - target).abs().mean() + 0.5 * _chroma(error).abs().mean()
+
+
+def _gain_response(pq_code: Tensor) -> Tensor:
+    return (pq_encode(1.1 * pq_decode(pq_code)) - pq_code).clamp_min(1e-4)
+
+
+def _grey_curve_loss(curves: Tensor, white_nits: float) -> Tensor:
+    """Greys rise from black, neither flat nor steep, and without kinks that would draw contours."""
+    slopes = curves.diff() * (len(_RAMP) - 1)
+    flat, steep = _SLOPE_LIMITS[0] - slopes, slopes[..., _SHADOW_STEPS:] - _SLOPE_LIMITS[1]
+    kinks = slopes[..., _SHADOW_STEPS:].diff().square().mean()
+    loss = 0.3 * (flat.relu().mean() + steep.relu().mean()) + 0.05 * kinks + 0.05 * curves[..., 0].abs().mean()
+    if not white_nits:
+        return loss
+    # The bright branch does not see the condition, so it can only place titles if white is always the same.
+    return loss + 0.2 * (curves[..., -1] - float(pq_encode(torch.tensor(white_nits)))).abs().mean()
+
+
+def _chroma(pq_difference: Tensor) -> Tensor:
+    return pq_difference - pq_difference.mean(1, keepdim=True)

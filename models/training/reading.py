@@ -1,0 +1,152 @@
+"""Reading a folder of HDR stills, clips and SDR/HDR pairs into a corpus."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour import ocio
+from nitlift.colour.hdr import LINEAR_UNIT_NITS
+from nitlift.colour.primaries import ACES_AP0, BT2020, between, transform
+from nitlift.colour.transfer import PQ_PEAK_NITS
+from nitlift.errors import InputError
+from nitlift.media import stills
+from nitlift.media.clips import ClipSource
+from nitlift.media.frame import Frame, Note
+from nitlift.media.hdr import hdr_nits
+from nitlift.models.training import tables
+from nitlift.models.training.corpus import Corpus, Picture
+from nitlift.models.training.lettering import lines_of_text
+from nitlift.models.training.manifest import Entry, entry_key, find_manifest, read_manifest
+from nitlift.models.training.recipe import Recipe
+from nitlift.models.training.synthesis import ACES_RENDERING, RANDOM_DEGRADATIONS
+from nitlift.pipeline.repair import repair
+from nitlift.tonemap.degrade import find_degradation
+
+MAX_SIDE_PIXELS = 1024
+_CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".mxf", ".webm", ".ts", ".m2ts", ".m4v", ".avi")
+_SECONDS_BETWEEN_FRAMES = 2
+_MAX_FRAMES_PER_CLIP = 200
+
+
+def read_pictures(
+    folder: Path,
+    note: Note,
+    *,
+    for_training: bool,
+    scene_referred: bool = False,
+    max_side: int = MAX_SIDE_PIXELS,
+    progress: Callable[[int, int], None] | None = None,
+) -> Corpus:
+    """Whatever cannot be used is named through `note`, and skipped."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    manifest_path = find_manifest(folder)
+    manifest = read_manifest(manifest_path) if manifest_path else {}
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in (*stills.READ_SUFFIXES, *_CLIP_SUFFIXES)
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    partners = _sdr_partners(files, folder)
+    halves = set(partners.values())
+    pictures: list[Picture] = []
+    for index, path in enumerate(files):
+        if progress:
+            progress(index, len(files))
+        if path in halves:
+            continue
+        default = Entry(referred="scene" if scene_referred and path.suffix.lower() == ".exr" else "display")
+        entry, partner = manifest.get(entry_key(path), default), partners.get(path)
+        allowed = entry.train_ok and (partner is None or manifest.get(entry_key(partner), default).train_ok)
+        try:
+            if entry.referred == "sdr":
+                raise InputError(f"{path} is SDR")
+            if for_training and not allowed:
+                raise InputError(f"{path} is not train_ok")
+            name = path.relative_to(folder)
+            entry = replace(entry, scene=entry.scene or _scene_by_name(name))
+            pictures += list(_pictures_of(path, name.as_posix(), entry, partner, max_side))
+        except InputError as error:
+            note(f"skipped: {error}")
+    if not pictures:
+        raise InputError(f"{folder} holds no usable HDR pictures")
+    return Corpus(tuple(pictures))
+
+
+def prepared_for(corpus: Corpus, recipe: Recipe) -> Corpus:
+    """With all else that the recipe needs of OpenColorIO and OpenImageIO."""
+    methods = [find_degradation(name) for name in recipe.synthesis.degradations if name not in RANDOM_DEGRADATIONS]
+    baked = {Path(method.name).name: tables.bake(method.to_sdr) for method in methods if method.needs_ocio}
+    if len(baked) < sum(method.needs_ocio for method in methods):
+        raise InputError("two LUTs of the recipe have the same file name")
+    return replace(corpus, tables=baked | {ACES_RENDERING: tables.bake(aces_rendering)}, titles=lines_of_text())
+
+
+def aces_rendering(scene_light: Tensor) -> Tensor:
+    """Linear BT.2020 scene light, with grey at 18, to PQ codes through the ACES 1000-nit view."""
+    aces = transform(between(BT2020, ACES_AP0), scene_light / LINEAR_UNIT_NITS)
+    return ocio.between_aces_views(None, ocio.ACES_HDR_VIEW)(aces)
+
+
+def _sdr_partners(files: list[Path], folder: Path) -> dict[Path, Path]:
+    """For each HDR file of a pair, its SDR: their paths differ only in the word hdr or sdr, and in the suffix."""
+
+    def words(path: Path) -> tuple[str, ...]:
+        return tuple(re.split(r"[\W_]+", path.relative_to(folder).with_suffix("").as_posix().lower()))
+
+    by_words = {words(path): path for path in files if "sdr" in words(path)}
+    wanted = {
+        path: tuple("sdr" if word == "hdr" else word for word in words(path)) for path in files if "hdr" in words(path)
+    }
+    return {path: by_words[key] for path, key in wanted.items() if key in by_words}
+
+
+def _scene_by_name(name: Path) -> str:
+    """Frames and views of one scene differ in a trailing number. Files with only a number go by their folder."""
+    stem = re.sub(r"[._ -][hs]dr$", "", name.stem.casefold())
+    return (name.parent / re.sub(r"[._ -]*[0-9]+$", "", stem)).as_posix().casefold()
+
+
+def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_side: int) -> Iterator[Picture]:
+    sdr_frames = _frames(partner) if partner else None
+    for frame in _frames(path):
+        light = repair(hdr_nits(frame, path))[0].clamp_min(0)
+        codes = None
+        if sdr_frames:
+            sdr = next(sdr_frames, None)
+            if sdr is None or sdr.space is None or sdr.number != frame.number or sdr.signal.shape != light.shape:
+                raise InputError(f"{partner} is not an SDR version of {path} with the same size and frames")
+            codes = _reduced(sdr.space.to_codes(repair(sdr.signal)[0]).clamp(0, 1) ** 2.4, max_side) ** (1 / 2.4)
+        is_scene = entry.referred == "scene"
+        light = _reduced(light.clamp_max(PQ_PEAK_NITS * (LINEAR_UNIT_NITS if is_scene else 1)), max_side)
+        yield Picture(
+            f"{name}@{frame.number}" if frame.seconds is not None else name,
+            entry.scene,
+            (light / LINEAR_UNIT_NITS if is_scene else light).half(),
+            is_scene,
+            None if codes is None else codes.half(),
+        )
+
+
+def _frames(path: Path) -> Iterator[Frame]:
+    def unheeded(_: str) -> None:
+        """What a file holds besides its picture does not matter here."""
+
+    if path.suffix.lower() in stills.READ_SUFFIXES:
+        return iter([stills.read_still(path, 0, unheeded)])
+    clip = ClipSource(path, unheeded)
+    step = max(1, round(_SECONDS_BETWEEN_FRAMES * clip.rate), -(-len(clip.numbers) // _MAX_FRAMES_PER_CLIP))
+    return clip.read(clip.numbers[::step])
+
+
+def _reduced(light: Tensor, max_side: int) -> Tensor:
+    scale = max_side / max(light.shape[1:])
+    if scale >= 1:
+        return light
+    size = [max(1, round(side * scale)) for side in light.shape[1:]]
+    return functional.interpolate(light[None], size, mode="bilinear", antialias=True)[0]

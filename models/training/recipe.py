@@ -1,0 +1,137 @@
+"""Recipes: how SDR is made from HDR, and the stages of training."""
+
+import math
+import tomllib
+from dataclasses import MISSING, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nitlift.errors import InputError
+from nitlift.models.lsn.network import ARCHITECTURES
+
+T = TypeVar("T")
+
+_BUNDLED = Path(__file__).with_name("recipes")
+PARTS = ("mid", "bright", "dark", "whole")
+
+
+def _number(default: Any, low: float, high: float) -> Any:
+    return field(default=default, metadata={"limits": (low, high)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Synthesis:
+    degradations: dict[str, float]
+    exposure_stops: float = _number(0.0, 0, 8)
+    white_balance_stops: float = _number(0.0, 0, 2)
+    vary_scene: bool = False
+    vary_rendering: bool = False
+    anchor_midtones: bool = False
+    jpeg_share: float = _number(0.0, 0, 1)
+    jpeg_quality: tuple[int, int] = _number((80, 80), 1, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage:
+    name: str
+    trains: str
+    steps: int = _number(MISSING, 1, 10**9)
+    batch: int = _number(MISSING, 1, 4096)
+    learning_rate: float = _number(MISSING, 0, 1e30)
+    pair_share: float = _number(0.0, 0, 1)
+    white_nits: float = _number(0.0, 0, 10000)
+    patch_pixels: int = _number(64, 16, 4096)
+    zoom: tuple[float, float] = _number((1.0, 1.0), 0.05, 8)
+    title_share: float = _number(0.0, 0, 1)
+    lamp_share: float = _number(0.0, 0, 1)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    synthesis: Synthesis
+    stages: tuple[Stage, ...]
+    architecture: str = "lsn"
+
+    @property
+    def steps(self) -> int:
+        return sum(stage.steps for stage in self.stages)
+
+    def only(self, names: list[str]) -> "Recipe":
+        known = [stage.name for stage in self.stages]
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"the recipe has no stage {unknown[0]!r}; it has {', '.join(known)}")
+        return replace(self, stages=tuple(stage for stage in self.stages if stage.name in names))
+
+    def lasting(self, steps: int) -> "Recipe":
+        """The same proportions, in about that many steps."""
+        if steps < 1:
+            raise InputError(f"steps must be at least 1, not {steps}")
+        share = steps / self.steps
+        return replace(self, stages=tuple(replace(s, steps=max(1, round(s.steps * share))) for s in self.stages))
+
+
+def load_recipe(name: str | Path) -> Recipe:
+    """`default`, `paper` or a TOML file. LUT files are found from the recipe's folder."""
+    bundled = {path.stem: path for path in sorted(_BUNDLED.glob("*.toml"))}
+    path = bundled.get(str(name).lower(), Path(name))
+    if not path.is_file():
+        raise InputError(f"no recipe {str(name)!r}: give a TOML file or one of {', '.join(bundled)}")
+    try:
+        return _parse(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
+    except (ValueError, OSError) as error:
+        raise InputError(f"the recipe {path}: {error}") from error
+
+
+def _parse(document: dict[str, Any], folder: Path) -> Recipe:
+    architecture = document.pop("architecture", "lsn")
+    if architecture not in list(ARCHITECTURES):
+        raise ValueError(f"architecture must be one of {', '.join(ARCHITECTURES)}, not {architecture!r}")
+    if set(document) != {"synthesis", "stage"} or not isinstance(document["stage"], list) or not document["stage"]:
+        raise ValueError("it must hold [synthesis] and one or more [[stage]], and nothing else")
+    synthesis = _table(Synthesis, document["synthesis"])
+    weights = synthesis.degradations
+    if not all(_is_number(weight) and weight >= 0 for weight in weights.values()) or not any(weights.values()):
+        raise ValueError("degradations must give each a weight of 0 or more, and one above 0")
+    weights = {str(folder / name) if Path(name).suffix else name.lower(): w for name, w in weights.items() if w}
+    stages = tuple(_table(Stage, table) for table in document["stage"])
+    for stage in stages:
+        if stage.trains not in PARTS:
+            raise ValueError(f"trains must be one of {', '.join(PARTS)}, not {stage.trains!r}")
+        if stage.patch_pixels % 4:
+            raise ValueError(f"patch_pixels must be a multiple of 4, not {stage.patch_pixels}")
+    if len({stage.name for stage in stages}) < len(stages):
+        raise ValueError("two stages have the same name")
+    return Recipe(replace(synthesis, degradations=weights), stages, architecture)
+
+
+def _table(kind: type[T], table: Any) -> T:
+    declared = {entry.name: entry for entry in fields(kind)}  # type: ignore[arg-type]
+    if not isinstance(table, dict):
+        raise ValueError(f"{kind.__name__.lower()} must be a table")
+    if unknown := sorted(set(table) - set(declared)):
+        raise ValueError(f"unknown key {unknown[0]!r}; the keys are {', '.join(declared)}")
+    if missing := [name for name, entry in declared.items() if entry.default is MISSING and name not in table]:
+        raise ValueError(f"{kind.__name__.lower()} needs {missing[0]}")
+    return kind(
+        **{name: _value(name, value, declared[name].type, declared[name].metadata) for name, value in table.items()}
+    )
+
+
+def _value(name: str, value: Any, kind: Any, metadata: Any) -> Any:
+    base = getattr(kind, "__origin__", kind)
+    if base is tuple:
+        if not isinstance(value, list) or len(value) != 2:
+            raise ValueError(f"{name} must be [low, high]")
+        return tuple(sorted(_value(name, end, kind.__args__[0], metadata) for end in value))
+    if "limits" not in metadata:
+        if not isinstance(value, base):
+            raise ValueError(f"{name} must be a {base.__name__}, not {value!r}")
+        return value
+    low, high = metadata["limits"]
+    if not (_is_number(value) and low <= value <= high and base(value) == float(value)):
+        raise ValueError(f"{name} must be a {'whole ' * (base is int)}number from {low:g} to {high:g}, not {value!r}")
+    return base(value)
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))

@@ -1,0 +1,50 @@
+"""Burning titles into a patch. They are graphics, so they stay at direct mapping however white they are."""
+
+from random import Random
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.tonemap.upconvert import direct_mapping
+
+_COLOURS = 7 * [(1.0, 1.0, 1.0)] + [(0.92, 0.92, 0.92), (0.97, 0.97, 0.97), (1.0, 1.0, 0.0)]
+
+
+def add_title(codes: Tensor, nits: Tensor, lines: tuple[Tensor, ...], random: Random) -> tuple[Tensor, Tensor, Tensor]:
+    """The patch's SDR and HDR with a title, and the title's coverage."""
+    side = codes.shape[-1]
+    text = _blocks(side, random) if random.random() < 0.1 else _text(lines, side, random)
+    coverage = (text.round() if random.random() < 0.15 else text).to(codes.device)[None]
+
+    style, reach = random.random(), random.randint(1, 3)
+    if style < 0.25:  # an outline
+        behind = functional.max_pool2d(coverage, 2 * reach + 1, stride=1, padding=reach)
+    elif style < 0.35:  # a drop shadow
+        behind = coverage.roll((reach, reach), (1, 2)) * random.uniform(0.5, 1)
+    else:  # a box, or nothing
+        behind = torch.full_like(coverage, random.uniform(0.4, 1) if style < 0.42 else 0)
+    colour = torch.tensor(random.choice(_COLOURS), device=codes.device).view(3, 1, 1)
+    titled = torch.lerp(codes * (1 - behind), colour, coverage)
+    return titled, torch.lerp(nits * (1 - behind) ** 2.4, direct_mapping(titled), (2 * coverage).clamp_max(1)), coverage
+
+
+def _text(lines: tuple[Tensor, ...], side: int, random: Random) -> Tensor:
+    line = random.choice(lines).float() / 255
+    if random.random() < 0.5:
+        line = torch.cat([line, line.roll(line.shape[1] // 3, 1)])
+    height, width = line.shape
+    top, left = side // 2 + random.randrange(height), side // 2 + random.randrange(width)
+    return functional.pad(line, (side,) * 4)[top : top + side, left : left + side]
+
+
+def _blocks(side: int, random: Random) -> Tensor:
+    """The strokes of a logo or of block capitals."""
+    strokes, thickness = torch.zeros(side, side), random.randint(2, 10)
+    top, height = random.randrange(side // 2), random.randint(2, 6) * thickness
+    for left in range(random.randrange(side // 4), side, random.randint(2, 4) * thickness):
+        strokes[top : top + height, left : left + thickness] = 1
+        if random.random() < 0.4:
+            row = top + random.choice((0, height // 2, height - thickness))
+            strokes[row : row + thickness, left : left + 2 * thickness] = 1
+    return strokes

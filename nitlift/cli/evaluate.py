@@ -1,0 +1,79 @@
+"""`nitlift evaluate`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nitlift.cli.options import AddCommand, add_data_options, add_settings
+from nitlift.cli.output import progress_bar, say
+from nitlift.errors import InputError
+
+if TYPE_CHECKING:
+    from nitlift.models.training.evaluate import Score
+
+_METHODS = ["ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable"]
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("evaluate", help="score models on degraded HDR and on real pairs")
+    parser.set_defaults(run=run)
+    parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs")
+    many: dict[str, Any] = {"metavar": "NAME|FILE", "nargs": "+", "action": "extend"}
+    parser.add_argument("--model", dest="models", **many, help="default: all of `nitlift models list`")
+    parser.add_argument("--method", dest="methods", **many, help=f"default: {' '.join(_METHODS)}")
+    parser.add_argument(
+        "--split", choices=("train", "validation", "test"), help="only those scenes, as train splits them"
+    )
+    add_data_options(parser, fold_help="only the pairs that train leaves out with the same option")
+    parser.add_argument("--json", dest="as_json", action="store_true", help="a list of rows, in place of the table")
+    add_settings(parser, leave_out="model")
+
+
+def run(
+    data: Path,
+    models: list[str] | None,
+    methods: list[str] | None,
+    split: str | None,
+    fold: tuple[int, int] | None,
+    scene_referred: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    from nitlift.models.catalogue import descriptions
+    from nitlift.models.training.evaluate import evaluate
+    from nitlift.models.training.reading import read_pictures
+    from nitlift.pipeline.converter import Converter
+    from nitlift.pipeline.settings import Settings
+    from nitlift.tonemap.degrade import find_degradation
+
+    converters = {model: Converter(Settings(model=model, **options)) for model in models or descriptions()}
+    degradations = [find_degradation(name) for name in dict.fromkeys(methods or _METHODS)]
+    with progress_bar("pictures") as progress:
+        corpus = read_pictures(data, say, for_training=False, scene_referred=scene_referred)
+        corpus = corpus.split(split) if split else corpus
+        if fold:
+            scenes = corpus.fold(*fold)
+            corpus = corpus.where(lambda picture: picture.scene in scenes and picture.sdr is not None)
+        if not corpus.pictures:
+            raise InputError(f"{data} has no scene in the {split} split")
+        scores = evaluate(corpus, converters, degradations, progress)
+    print(json.dumps([asdict(score) for score in scores], indent=2) if as_json else _table(scores))
+
+
+def _table(scores: list["Score"]) -> str:
+    def cell(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    rows = [["SDR", "model", "n", "PSNR", "ΔE", "PSNR*", "ΔE*", "clipped", *scores[0].recovery, *scores[0].shift]]
+    for score in scores:
+        errors = score.psnr, score.delta_e, score.unscaled_psnr, score.unscaled_delta_e, score.clipped_psnr
+        rows.append([score.sdr, score.model, str(score.pictures), *(cell(value, ".2f") for value in errors)])
+        rows[-1] += [cell(value, ".0%") for value in score.recovery.values()]
+        rows[-1] += [cell(value, "+.0%") for value in score.shift.values()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(f"{text:{'<' if index < 2 else '>'}{widths[index]}}" for index, text in enumerate(row))
+        for row in rows
+    ]
+    return "\n".join([*lines, "* Unscaled. The rest is after matching each picture's median luminance."])

@@ -1,0 +1,89 @@
+"""`nitlift train`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from nitlift.cli.options import AddCommand, add_data_options
+from nitlift.cli.output import progress_bar, say
+
+if TYPE_CHECKING:
+    from nitlift.models.training.corpus import Corpus
+    from nitlift.models.training.recipe import Recipe
+
+_LINES_PER_RUN = 20
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("train", help="train a checkpoint; run it again to resume")
+    parser.set_defaults(run=run)
+    parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs, or a pack")
+    parser.add_argument("out", metavar="OUT", type=Path, help="a folder, or NAME.safetensors")
+    add_data_options(parser, fold_help="leave this fold of the pairs out, to cross-validate")
+    parser.add_argument("--recipe", metavar="NAME|FILE", default="default", help="default, paper or a TOML file")
+    parser.add_argument("--stages", metavar="A,B", help="only these stages of the recipe")
+    parser.add_argument("--steps", metavar="N", type=int, help="shorten or lengthen the recipe to this many")
+    parser.add_argument("--init", metavar="NAME|FILE", help="fine-tune this checkpoint, such as lsn")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    parser.add_argument(
+        "--mixed-precision", action=argparse.BooleanOptionalAction, help="bfloat16; the default on a GPU"
+    )
+    parser.add_argument("--compile", action="store_true", help="use torch.compile: a slow start, then quicker steps")
+    parser.add_argument("--no-tensorboard", dest="tensorboard", action="store_false", help="write no TensorBoard log")
+    parser.add_argument("--pack", action="store_true", help="do not train: write the data to OUT as one file")
+    parser.add_argument("--overwrite", action="store_true", help="start afresh, replacing what OUT holds")
+
+
+def run(
+    data: Path,
+    out: Path,
+    recipe: str,
+    stages: str | None,
+    steps: int | None,
+    scene_referred: bool,
+    pack: bool,
+    **options: Any,
+) -> None:
+    from nitlift.files import check_destinations
+    from nitlift.models.training.loop import Step
+    from nitlift.models.training.recipe import load_recipe
+    from nitlift.models.training.run import is_first_process, train
+
+    plan = load_recipe(recipe)
+    plan = plan.only([name.strip() for name in stages.split(",")]) if stages else plan
+    plan = plan if steps is None else plan.lasting(steps)
+    corpus = _read(data, plan, scene_referred, quiet=not is_first_process())
+    if pack:
+        check_destinations([out], [data], options["overwrite"])
+        corpus.save(out)
+        print(f"packed {len(corpus.pictures)} pictures into {out}")
+        return
+
+    losses: list[float] = []
+    with progress_bar("steps") as progress:
+
+        def on_step(step: Step) -> None:
+            progress(step.number, plan.steps)
+            losses.append(step.loss)
+            if step.ends_stage or step.number % max(1, plan.steps // _LINES_PER_RUN) == 0:
+                mean = sum(losses) / len(losses)
+                print(f"step {step.number}/{plan.steps}, stage {step.stage.name}: loss {mean:.5f}", flush=True)
+                losses.clear()
+
+        checkpoint = train(corpus, out, plan, on_step=on_step, **options)
+    if is_first_process():
+        print(f"wrote {checkpoint}")
+
+
+def _read(data: Path, plan: "Recipe", scene_referred: bool, quiet: bool) -> "Corpus":
+    if data.is_file():
+        from nitlift.models.training.corpus import Corpus
+
+        return Corpus.load(data)
+    from nitlift.models.training.reading import prepared_for, read_pictures
+
+    with progress_bar("files") as progress:
+        note = (lambda _: None) if quiet else say
+        corpus = read_pictures(data, note, for_training=True, scene_referred=scene_referred, progress=progress)
+    return prepared_for(corpus, plan)

@@ -1,0 +1,49 @@
+import json
+
+import pytest
+import torch
+
+from nitlift.cli.main import main
+from nitlift.models.training.corpus import Corpus, Picture
+from nitlift.models.training.evaluate import evaluate
+from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.settings import Settings
+from nitlift.quality.metrics import psnr, volume_and_style
+from nitlift.tonemap.upconvert import direct_mapping
+from tests.support import picture
+
+TEST_PICTURE = picture(10, 500, (0, 200, 0), (200, 100, 50))
+
+
+def test_metrics_match_their_check_values():
+    expected = {"FHLP": 0.75, "EHL": 0.11473, "FWGP": 0.25, "EWG": 0.05655, "ALL": 192.23, "ASL": 0.14001}
+    assert volume_and_style(TEST_PICTURE) == pytest.approx(expected, rel=2e-4)
+    assert psnr(1.1 * TEST_PICTURE, TEST_PICTURE) == pytest.approx(41.429, abs=2e-3)
+
+
+def test_a_difference_in_level_counts_only_in_the_unscaled_figures():
+    codes = picture(0.25, 0.5, 0.75, 1.0).repeat(1, 40, 1)
+    pair = Picture("pair", "pair", direct_mapping(codes) / 1.1, sdr=codes)
+    (score,) = evaluate(Corpus((pair,)), {"direct": Converter(Settings(model="bt2408", raw=True))}, [])
+    assert (score.sdr, score.pictures) == ("pairs", 1)
+    assert min(score.psnr, score.clipped_psnr) > 90
+    assert 40 < score.unscaled_psnr < 43  # a tenth more light is about 0.009 in PQ code
+    assert score.recovery == pytest.approx({"FHLP": 1, "EHL": 1, "FWGP": None, "EWG": None}, abs=1e-3)
+    assert score.shift["ALL"] == pytest.approx(0, abs=1e-4)
+
+
+def test_a_black_picture_scores_without_nans():
+    black = Picture("black", "black", torch.zeros(3, 4, 4), sdr=torch.zeros(3, 4, 4))
+    (score,) = evaluate(Corpus((black,)), {"direct": Converter(Settings(model="bt2408"))}, [])
+    assert (score.psnr, score.clipped_psnr) == (100, None)
+
+
+def test_each_formula_wins_on_the_degradation_it_inverts(data, capfd):
+    arguments = ["evaluate", str(data), "--model", "aces", "bt2446a", "--method", "ocio2", "--method", "bt2446a"]
+    assert main([*arguments, "--json"]) == 0
+    scores = {(row["sdr"], row["model"]): row for row in json.loads(capfd.readouterr().out)}
+    assert scores["ocio2", "aces"]["psnr"] > scores["ocio2", "bt2446a"]["psnr"]
+    assert scores["bt2446a", "bt2446a"]["psnr"] > scores["bt2446a", "aces"]["psnr"]
+    assert [scores[row, "aces"]["pictures"] for row in ("ocio2", "mean", "pairs")] == [6, 12, 1]
+    assert main(arguments) == 0
+    assert f"{scores['pairs', 'aces']['psnr']:.2f}" in capfd.readouterr().out
