@@ -39,12 +39,12 @@ def scenery(height, width, seed=0):
     return ((0.8 * shapes + 0.04 * noise(height, width, seed)).clamp(0, 1) * 255).round() / 255
 
 
-def random_lsn(seed=0):
+def random_lsn(seed=0, architecture="lsn"):
     """An untrained network whose every parameter matters, and whose output is mostly within 0..1."""
     torch.manual_seed(seed)
-    network = Lsn().requires_grad_(False)
+    network = Lsn(architecture).requires_grad_(False)
     for name, value in network.named_parameters():
-        if "norm" in name or "temperature" in name:
+        if "norm" in name or "temperature" in name or "embed" in name:
             value += 0.2 * torch.randn_like(value)
         if "output" in name:
             value *= 0.3

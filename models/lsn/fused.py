@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from nitlift.kernels import lsn as kernels
-from nitlift.models.lsn.network import CONDITION, Block, Branch, Lsn, segment
+from nitlift.models.lsn.network import CONDITION, Block, Branch, Lsn
 from nitlift.models.model import Context
 from nitlift.models.tiles import Tile, read_tile
 
@@ -65,8 +65,8 @@ def apply_mid(network: Lsn, codes: Tensor, context: Context) -> Tensor:
 def apply(network: Lsn, codes: Tensor, context: Context) -> Tensor:
     """`network` on one (3, height, width) picture, given its context."""
     pq_code = apply_mid(network, codes, context)
-    for branch, picture in zip((network.bright_branch, network.dark_branch), segment(codes), strict=True):
-        _BranchRun(branch, picture).add_output(context, pq_code)
+    for branch, input_of in network.branches():
+        _BranchRun(branch, input_of(codes)).add_output(context, pq_code)
     return pq_code
 
 
@@ -77,14 +77,14 @@ def measure_attention(network: Lsn, codes: Tensor, tiles: list[Tile]) -> Context
     block, which takes twice the time of keeping its features, and no more memory than one tile.
     """
     context: Context = {}
-    for side, branch in enumerate((network.bright_branch, network.dark_branch)):
+    for branch, input_of in network.branches():
         run = None
         for stage, block in enumerate(branch.blocks()):
             sums = []
             for rows, columns in tiles:
                 if run is None or len(tiles) > 1:
                     del run
-                    run = _BranchRun(branch, segment(read_tile(codes, (rows, columns)))[side])
+                    run = _BranchRun(branch, input_of(read_tile(codes, (rows, columns))))
                 run.advance_to(stage, context)
                 reduction = (rows.reads.stop - rows.reads.start) // len(run.parts[0])
                 area = rows.within(reduction), columns.within(reduction)

@@ -5,6 +5,8 @@ needs one looks for it in a `Context`, and measures and stores it if it is not t
 context analyses the picture, and a pass with a full one is local.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -16,7 +18,9 @@ from nitlift.models.model import Context
 ALIGNMENT_PIXELS = 4  # two halvings
 HALO_PIXELS = 32  # how far one pixel reaches, given the context
 CONDITION = "condition"
-ARCHITECTURES = {"lsn": PictureCondition, "lsn-tonal": TonalCondition}
+_TONAL = "lsn-tonal"
+ARCHITECTURES = {"lsn": PictureCondition, _TONAL: TonalCondition}
+_NEAR_WHITE_CODES = 0.03
 _SPLIT_LUMA = 0.7611
 
 
@@ -104,9 +108,11 @@ class Resample(nn.Module):
 class Branch(nn.Module):
     """The small U-Net that works on the bright or on the dark part of the picture."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, extra_inputs: int = 0) -> None:
         super().__init__()
-        self.patch_embed = nn.ModuleDict({"proj": _conv3x3(3, 16)})
+        embed = _conv3x3(3, 16)
+        embed.weight = nn.Parameter(functional.pad(embed.weight, (0, 0, 0, 0, 0, extra_inputs)))  # these start at zero
+        self.patch_embed = nn.ModuleDict({"proj": embed})
         self.encoder_level1 = nn.ModuleList([Block(16, 1, f"{name}.encoder1")])
         self.down1_2 = Resample(_conv3x3(16, 8), nn.PixelUnshuffle(2))
         self.encoder_level2 = nn.ModuleList([Block(32, 2, f"{name}.encoder2")])
@@ -166,12 +172,6 @@ class MidBranch(nn.Module):
         return pixels.reshape(x.shape)
 
 
-def segment(codes: Tensor) -> tuple[Tensor, Tensor]:
-    """The inputs of the bright and the dark branch. The authors weigh BT.709 codes as BT.2020 ones."""
-    luma = luminance(codes)
-    return codes * (luma / _SPLIT_LUMA).clamp(0, 1), codes * ((1 - luma) / (1 - _SPLIT_LUMA)).clamp(0, 1)
-
-
 class Lsn(nn.Module):
     """SDR codes (batch, 3, height, width), sides multiples of 4, to unclamped BT.2020 PQ codes."""
 
@@ -179,12 +179,31 @@ class Lsn(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.mid_branch = MidBranch(ARCHITECTURES[architecture]())
-        self.bright_branch = Branch("bright")
+        self.bright_branch = Branch("bright", extra_inputs=2 if architecture == _TONAL else 0)
         self.dark_branch = Branch("dark")
+
+    def bright_input(self, codes: Tensor) -> Tensor:
+        """The authors weigh BT.709 codes as BT.2020 ones, here and in `dark_input`.
+
+        Ours also gets how near the largest and the smallest channel are to clipping. The branch has no biases
+        and normalises each pixel, so it can hardly learn to tell white from nearly white by itself.
+        """
+        bright = codes * (luminance(codes) / _SPLIT_LUMA).clamp(0, 1)
+        if self.architecture != _TONAL:
+            return bright
+        extremes = codes.amax(-3, keepdim=True), codes.amin(-3, keepdim=True)
+        return torch.cat([bright, *(((x - 1) / _NEAR_WHITE_CODES).exp() for x in extremes)], dim=-3)
+
+    def dark_input(self, codes: Tensor) -> Tensor:
+        return codes * ((1 - luminance(codes)) / (1 - _SPLIT_LUMA)).clamp(0, 1)
+
+    def branches(self) -> list[tuple[Branch, Callable[[Tensor], Tensor]]]:
+        """The bright and the dark branch, each with what makes its input from SDR codes."""
+        return [(self.bright_branch, self.bright_input), (self.dark_branch, self.dark_input)]
 
     def forward(self, codes: Tensor, context: Context | None = None) -> Tensor:
         context = {} if context is None else context
-        bright, dark = segment(codes)
-        detail = self.bright_branch(bright, context) + self.dark_branch(dark, context)
-        pq_code: Tensor = self.mid_branch(codes, context) + detail
+        pq_code: Tensor = self.mid_branch(codes, context)
+        for branch, input_of in self.branches():
+            pq_code = pq_code + branch(input_of(codes), context)
         return pq_code

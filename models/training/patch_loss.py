@@ -7,7 +7,7 @@ from torch import Tensor
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.transfer import pq_encode
-from nitlift.models.lsn.network import CONDITION, Branch, Lsn, segment
+from nitlift.models.lsn.network import CONDITION, Branch, Lsn
 from nitlift.models.model import Context
 from nitlift.models.training.charts import grey_ramp
 from nitlift.models.training.recipe import Stage
@@ -15,7 +15,9 @@ from nitlift.models.training.sampling import Sampler
 
 _PATCHES_PER_PICTURE = 2
 _BORDER_PIXELS = 4  # nearest the zero padding, which the pipeline never lets a picture meet
-_HIGHLIGHT_CODES = (0.85, 0.97)
+_HIGHLIGHT_CODES = (0.88, 0.98)
+_FEW_PIXELS = 40
+_LEAST_MID_SLOPE = 0.25
 _SHADOW_CODES = (0.25, 0.1)
 _TITLE_LIMIT_PQ = float(pq_encode(torch.tensor(240.0)))
 
@@ -62,8 +64,8 @@ def whole_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Sta
     batch = _Batch(sampler, stage, step, per_picture=1)
     context = {CONDITION: network.mid_branch.cond_net(batch.codes)}
     out = network.mid_branch.forward(batch.codes, context)
-    for branch, picture in zip((network.bright_branch, network.dark_branch), segment(batch.codes), strict=True):
-        out = out + run_branch(branch, picture, context)
+    for branch, input_of in network.branches():
+        out = out + run_branch(branch, input_of(batch.codes), context)
     return (out - batch.target_pq).abs().mean()
 
 
@@ -74,13 +76,14 @@ def bright_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: St
         draft = network.mid_branch.forward(
             batch.codes, {CONDITION: network.mid_branch.cond_net.from_summary(batch.summaries)}
         )
-    added, ramp_loss = _run_with_ramp(run_branch, network.bright_branch, 0, batch)
+    added, ramp_loss = _run_with_ramp(run_branch, network.bright_branch, network.bright_input, batch)
     title = (2 * batch.title).clamp_max(1)
     highlight = _ramp_between(batch.codes.amax(1, keepdim=True), *_HIGHLIGHT_CODES)
     error = added - highlight.maximum(title) * (batch.target_pq - draft)
-    restoring = highlight * (1 - title)
-    too_bright = title * (draft + added - _TITLE_LIMIT_PQ).relu()
-    return _inner_mean((1 - restoring) * _soft_abs(error) + restoring * 12 * error**2 + 3 * too_bright) + ramp_loss
+    restoring = (_patch_means(error**2, highlight * (1 - title)) + 1e-4).sqrt().mean()
+    titles = _patch_means(0.5 * _soft_abs(error) + 3 * (draft + added - _TITLE_LIMIT_PQ).relu(), title).mean()
+    elsewhere = _inner(_soft_abs(error) * (1 - highlight.maximum(title))).mean()
+    return 0.35 * restoring + 0.15 * titles + elsewhere + ramp_loss
 
 
 def dark_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
@@ -89,18 +92,22 @@ def dark_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stag
     with torch.no_grad():
         context = {CONDITION: network.mid_branch.cond_net.from_summary(batch.summaries)}
         draft, clean = (network.mid_branch.forward(codes, context) for codes in (batch.codes, batch.clean_codes))
-    added, ramp_loss = _run_with_ramp(run_branch, network.dark_branch, 1, batch)
+    added, ramp_loss = _run_with_ramp(run_branch, network.dark_branch, network.dark_input, batch)
     shadow = _ramp_between(luminance(batch.codes, BT709_LUMA), *_SHADOW_CODES)
-    return _inner_mean(_soft_abs(added - shadow * (clean - draft))) + ramp_loss
+    return _inner(_soft_abs(added - shadow * (clean - draft))).mean() + ramp_loss
 
 
-def _run_with_ramp(run_branch: RunBranch, branch: Branch, side: int, batch: _Batch) -> tuple[Tensor, Tensor]:
-    """The branch's output on the batch, and a loss for whatever it adds to a grey ramp."""
-    ramp = grey_ramp(batch.codes.shape[-1], batch.random).rot90(batch.random.randrange(4), (1, 2))
-    codes = torch.cat([batch.codes, ramp[None].to(batch.codes.device)])
-    added = run_branch(branch, segment(codes)[side], _BorrowedContext())
-    steps = sum(_inner_mean(added[-1].diff(dim=axis).abs()) for axis in (1, 2))
-    return added[:-1], 0.1 * _inner_mean(_soft_abs(added[-1])) + 0.5 * steps
+def _run_with_ramp(
+    run_branch: RunBranch, branch: Branch, input_of: Callable[[Tensor], Tensor], batch: _Batch
+) -> tuple[Tensor, Tensor]:
+    """The branch's output on the batch, and a loss for making a grey ramp fall, or changing it below its highlights."""
+    ramp, rising = (part.to(batch.codes.device) for part in grey_ramp(batch.codes.shape[-1], batch.random))
+    turns = batch.random.randrange(4)
+    added = run_branch(branch, input_of(torch.cat([batch.codes, ramp.rot90(turns, (1, 2))[None]])), _BorrowedContext())
+    on_ramp = added[-1].rot90(-turns, (1, 2))
+    falls = (-on_ramp.diff() - _LEAST_MID_SLOPE * ramp.diff()).relu() * rising[1:]
+    changes = _soft_abs(on_ramp) * (ramp < _HIGHLIGHT_CODES[0])
+    return added[:-1], 2 * _inner(falls).mean() + 0.1 * _inner(changes).mean()
 
 
 def _ramp_between(value: Tensor, zero_at: float, one_at: float) -> Tensor:
@@ -111,5 +118,10 @@ def _soft_abs(pq_error: Tensor) -> Tensor:
     return (pq_error**2 + 0.003**2).sqrt() - 0.003
 
 
-def _inner_mean(values: Tensor) -> Tensor:
-    return values[..., _BORDER_PIXELS:-_BORDER_PIXELS, _BORDER_PIXELS:-_BORDER_PIXELS].mean()
+def _patch_means(values: Tensor, weights: Tensor) -> Tensor:
+    """Each patch's weighted mean, so that a small lamp counts nearly as much as a blown sky."""
+    return _inner(values * weights).mean(1).sum((1, 2)) / (_inner(weights).sum((1, 2, 3)) + _FEW_PIXELS)
+
+
+def _inner(values: Tensor) -> Tensor:
+    return values[..., _BORDER_PIXELS:-_BORDER_PIXELS, _BORDER_PIXELS:-_BORDER_PIXELS]

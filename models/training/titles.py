@@ -8,11 +8,12 @@ from torch.nn import functional
 
 from nitlift.tonemap.upconvert import direct_mapping
 
+_INVISIBLE_ON_CODE = 0.95
 _COLOURS = 7 * [(1.0, 1.0, 1.0)] + [(0.92, 0.92, 0.92), (0.97, 0.97, 0.97), (1.0, 1.0, 0.0)]
 
 
 def add_title(codes: Tensor, nits: Tensor, lines: tuple[Tensor, ...], random: Random) -> tuple[Tensor, Tensor, Tensor]:
-    """The patch's SDR and HDR with a title, and the title's coverage."""
+    """The patch's SDR and HDR with a title, and the coverage of the title's visible part."""
     side = codes.shape[-1]
     text = _blocks(side, random) if random.random() < 0.1 else _text(lines, side, random)
     coverage = (text.round() if random.random() < 0.15 else text).to(codes.device)[None]
@@ -25,8 +26,11 @@ def add_title(codes: Tensor, nits: Tensor, lines: tuple[Tensor, ...], random: Ra
     else:  # a box, or nothing
         behind = torch.full_like(coverage, random.uniform(0.4, 1) if style < 0.42 else 0)
     colour = torch.tensor(random.choice(_COLOURS), device=codes.device).view(3, 1, 1)
-    titled = torch.lerp(codes * (1 - behind), colour, coverage)
-    return titled, torch.lerp(nits * (1 - behind) ** 2.4, direct_mapping(titled), (2 * coverage).clamp_max(1)), coverage
+    ground = codes * (1 - behind)
+    titled = torch.lerp(ground, colour, coverage)
+    # White on white cannot be seen. Calling it a title would teach a model to dim every clipped highlight.
+    visible = coverage * ((_INVISIBLE_ON_CODE - ground.mean(0, keepdim=True)) / 0.1).clamp(0, 1)
+    return titled, torch.lerp(nits * (1 - behind) ** 2.4, direct_mapping(titled), (2 * visible).clamp_max(1)), visible
 
 
 def _text(lines: tuple[Tensor, ...], side: int, random: Random) -> Tensor:

@@ -71,11 +71,11 @@ class BlockWeights:
 
 
 def embed(picture: Tensor, weight: Tensor) -> Tensor:
-    """The first convolution, of a (3, height, width) picture."""
-    pixels = native.empty(*picture.shape[1:], 3)
+    """The first convolution, of a (3 or 5, height, width) picture."""
+    pixels = native.empty(*picture.shape[1:], len(picture))
     torch.stack(picture.unbind(), dim=-1, out=pixels)
     out = native.empty(*picture.shape[1:], 16)
-    native.call("lsn_embed", _features((pixels,)), _pack(weight), out)
+    native.call("lsn_embed", _features((pixels,)), len(picture), _pack(weight), out)
     return out
 
 

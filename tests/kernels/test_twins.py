@@ -14,6 +14,7 @@ from nitlift.kernels import native
 from nitlift.kernels import transfer as fast_transfer
 from nitlift.kernels import ycbcr as fast_ycbcr
 from nitlift.models.lsn.model import LsnModel
+from nitlift.models.lsn.network import ARCHITECTURES
 from nitlift.pipeline.deband import deband, deband_definition
 from nitlift.pipeline.finish import finish, finish_definition
 from nitlift.pipeline.settings import Settings
@@ -76,8 +77,9 @@ def test_finish(seed, strength, lift, saturation, gamut, with_matte):
 
 
 @pytest.mark.parametrize("size", [(4, 4), (12, 20), (152, 244)])
-def test_lsn(size):
-    network, codes, expected_context = random_lsn(), noise(*size), {}
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_lsn(size, architecture):
+    network, codes, expected_context = random_lsn(0, architecture), noise(*size), {}
     model = LsnModel(network, mirror_edges=False)
     expected = network(codes[None], expected_context)[0]
     context = model.analyse(codes)

@@ -39,7 +39,18 @@ def test_a_black_picture_scores_without_nans():
 
 
 def test_each_formula_wins_on_the_degradation_it_inverts(data, capfd):
-    arguments = ["evaluate", str(data), "--model", "aces", "bt2446a", "--method", "ocio2", "--method", "bt2446a"]
+    arguments = [
+        "evaluate",
+        str(data),
+        "--model",
+        "aces",
+        "bt2446a",
+        "--method",
+        "ocio2",
+        "--method",
+        "bt2446a",
+        "--raw",
+    ]
     assert main([*arguments, "--json"]) == 0
     scores = {(row["sdr"], row["model"]): row for row in json.loads(capfd.readouterr().out)}
     assert scores["ocio2", "aces"]["psnr"] > scores["ocio2", "bt2446a"]["psnr"]

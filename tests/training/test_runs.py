@@ -14,7 +14,6 @@ from tensorboardX.proto.event_pb2 import Event
 import nitlift
 from nitlift.cli.main import main
 from nitlift.models.checkpoint import load_checkpoint
-from nitlift.models.lsn.network import segment
 from tests.support import scenery
 
 NITLIFT = [sys.executable, "-m", "nitlift"]
@@ -56,7 +55,7 @@ def test_each_step_is_logged_for_tensorboard(unbroken):
 
 def test_trained_branches_do_not_ripple(unbroken):
     network = load_checkpoint(unbroken[0] / "model.safetensors").network
-    added = network.bright_branch(segment(torch.full((1, 3, 80, 80), 0.9))[0], {})[..., 32:48, 32:48]
+    added = network.bright_branch(network.bright_input(torch.full((1, 3, 80, 80), 0.9)), {})[..., 32:48, 32:48]
     assert added.abs().max() > 1e-4
     assert (added - added.mean((2, 3), keepdim=True)).abs().max() < 1e-6
 

@@ -63,8 +63,8 @@ const float* leaky_layer(const float* in, const float* weights, int count, float
 
 }  // namespace
 
-EXPORT void lsn_embed(const Features* in, const float* weights, float* out, int threads) {
-    plain<3, 16, 3>(*in, weights, out, threads);
+EXPORT void lsn_embed(const Features* in, int64_t channels, const float* weights, float* out, int threads) {
+    (channels == 3 ? plain<3, 16, 3> : plain<5, 16, 3>)(*in, weights, out, threads);
 }
 
 EXPORT void lsn_reduce(const Features* in, const float* weights, float* out, int threads) {
