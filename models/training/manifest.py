@@ -3,12 +3,13 @@
 import csv
 import io
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from nitlift.errors import InputError
 
 _NAME = "manifest.csv"
-_YES = {"": True, "yes": True, "y": True, "true": True, "1": True, "no": False, "n": False, "false": False, "0": False}
+_YES = {"": False, "yes": True, "y": True, "true": True, "1": True, "no": False, "n": False, "false": False, "0": False}
 _REFERRED = {"": "display", "display": "display", "scene": "scene", "sdr": "sdr"}
 
 
@@ -36,7 +37,7 @@ def read_manifest(path: Path) -> dict[str, Entry]:
     for row in rows:
         if not (name := row.get("file")):
             continue
-        referred, train_ok = (row.get(column, "").lower() for column in ("referred", "train_ok"))
+        referred, train_ok = row.get("referred", "").lower(), row.get("train_ok", "yes").lower()
         if referred not in _REFERRED:
             raise InputError(f"{path}: {name} has referred {referred!r}; use display, scene or sdr")
         if train_ok not in _YES:
@@ -61,5 +62,5 @@ def _rows(text: str) -> list[dict[str, str]] | None:
         for index, row in enumerate(table):
             header = ["_".join(cell.lower().replace("-", " ").split()) for cell in row]
             if "file" in header:
-                return [dict(zip(header, cells, strict=False)) for cells in table[index + 1 :] if cells != row]
+                return [dict(zip_longest(header, cells, fillvalue="")) for cells in table[index + 1 :] if cells != row]
     return None

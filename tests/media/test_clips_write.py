@@ -191,12 +191,12 @@ def test_awkward_sizes(tmp_path, codec, size, coded):
 
 
 def test_a_window_is_placed_and_alpha_kept(tmp_path):
-    frames = flat(1, (32, 16), (1.0, 1.0, 1.0), alpha=torch.full((16, 32), 0.5), window=Window(-16, 16, 64, 48))
+    frames = flat(1, (32, 16), (0.5, 0.5, 0.5), alpha=torch.full((16, 32), 0.5), window=Window(-16, 16, 64, 48))
     assert write(tmp_path / "a.mov", frames, "prores-4444") == ["pixels outside the display window are dropped"]
     planes = decode_raw(tmp_path / "a.mov", "-f rawvideo -pix_fmt yuva444p10le", np.uint16).reshape(4, 48, 64)
     inside = np.zeros((48, 64))
     inside[16:32, :16] = 1
-    assert np.abs(planes[0] - (64 + 876 * inside)).max() <= 1
+    assert np.abs(planes[0] - (64 + 438 * inside)).max() <= 1
     assert np.abs(planes[3] - 511.5 * inside).max() <= 1
 
 

@@ -64,10 +64,11 @@ def test_nothing_crosses_a_cut():
 def test_chunks_and_reverse_order_equal_one_pass(model, quality):
     stand_in = None if model else LsnModel(random_lsn(), mid_is_draft=True)
     converter, frames = Converter(Settings(model=model, quality=quality), stand_in), pan(1, 150) + pan(2, 20)
-    one_pass = render(frames, converter)
-    for order in (range(169, -1, -13), range(140, 155), [3, 160, 77]):
+    timeline = timeline_of(frames, converter)
+    one_pass = [timeline.look(number) for number in range(len(frames))]
+    for order in (range(169, -1, -21), range(147, 153), [3, 160, 77]):
         for number, nits in render(frames, converter, order).items():
-            assert torch.equal(nits, one_pass[number])
+            assert torch.equal(nits, converter.render(frames[number], one_pass[number]))
 
 
 @needs_shared

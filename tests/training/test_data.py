@@ -73,9 +73,7 @@ def test_numbered_frames_are_one_scene_and_a_manifest_overrides_names(tmp_path):
     for name in ("pier.0001.exr", "pier.0002.exr", "quay.exr", "secret.exr"):
         write_pixels(tmp_path / name, NITS / 100, "half")
     assert [picture.scene for picture in read(tmp_path)[0].pictures] == ["pier", "pier", "quay", "secret"]
-    (tmp_path / "manifest.csv").write_text(
-        "file,scene_group,referred,train_ok\nquay.exr,pier,scene,yes\nsecret.exr,,,no\n"
-    )
+    (tmp_path / "manifest.csv").write_text("file,scene_group,referred,train_ok\nquay.exr,pier,scene,yes\nsecret.exr\n")
     corpus, notes = read(tmp_path)
     assert [(p.scene, p.scene_referred) for p in corpus.pictures] == [("pier", False), ("pier", False), ("pier", True)]
     assert "secret.exr is not train_ok" in notes[0]

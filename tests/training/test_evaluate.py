@@ -10,7 +10,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.upconvert import direct_mapping
-from tests.support import picture
+from tests.support import picture, scenery, write_pixels
 
 TEST_PICTURE = picture(10, 500, (0, 200, 0), (200, 100, 50))
 
@@ -38,23 +38,15 @@ def test_a_black_picture_scores_without_nans():
     assert (score.psnr, score.clipped_psnr) == (100, None)
 
 
-def test_each_formula_wins_on_the_degradation_it_inverts(data, capfd):
-    arguments = [
-        "evaluate",
-        str(data),
-        "--model",
-        "aces",
-        "bt2446a",
-        "--method",
-        "ocio2",
-        "--method",
-        "bt2446a",
-        "--raw",
-    ]
+def test_each_formula_wins_on_the_degradation_it_inverts(tmp_path, capfd):
+    for seed, name in enumerate(("barn.exr", "cave.exr", "dune.hdr.exr")):
+        write_pixels(tmp_path / name, 3 * scenery(48, 64, seed)[:1].repeat(3, 1, 1) ** 3, "half")
+    write_pixels(tmp_path / "dune.sdr.png", scenery(48, 64, 2)[:1].repeat(3, 1, 1))
+    arguments = ["evaluate", str(tmp_path), "--model", "aces", "bt2446a", "--method", "ocio2", "--method", "bt2446a"]
     assert main([*arguments, "--json"]) == 0
     scores = {(row["sdr"], row["model"]): row for row in json.loads(capfd.readouterr().out)}
     assert scores["ocio2", "aces"]["psnr"] > scores["ocio2", "bt2446a"]["psnr"]
     assert scores["bt2446a", "bt2446a"]["psnr"] > scores["bt2446a", "aces"]["psnr"]
-    assert [scores[row, "aces"]["pictures"] for row in ("ocio2", "mean", "pairs")] == [6, 12, 1]
+    assert [scores[row, "aces"]["pictures"] for row in ("ocio2", "mean", "pairs")] == [2, 4, 1]
     assert main(arguments) == 0
     assert f"{scores['pairs', 'aces']['psnr']:.2f}" in capfd.readouterr().out
