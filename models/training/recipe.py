@@ -93,7 +93,7 @@ def _parse(document: dict[str, Any], folder: Path) -> Recipe:
     if not all(_is_number(weight) and weight >= 0 for weight in weights.values()) or not any(weights.values()):
         raise ValueError("degradations must give each a weight of 0 or more, and one above 0")
     weights = {str(folder / name) if Path(name).suffix else name.lower(): w for name, w in weights.items() if w}
-    stages = tuple(_table(Stage, table) for table in document["stage"])
+    stages = tuple(replace(s, trains=s.trains.lower()) for s in (_table(Stage, table) for table in document["stage"]))
     for stage in stages:
         if stage.trains not in PARTS:
             raise ValueError(f"trains must be one of {', '.join(PARTS)}, not {stage.trains!r}")
