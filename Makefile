@@ -6,8 +6,8 @@ INSTALLED := .venv/installed
 
 setup: $(INSTALLED)
 
-# Python is installed in place; the kernels are compiled again when they change.
-$(INSTALLED): pyproject.toml CMakeLists.txt $(wildcard nitlift/kernels/cpu/*)
+# Python is installed in place; the C++ is compiled again when it changes.
+$(INSTALLED): pyproject.toml CMakeLists.txt $(wildcard nitlift/kernels/cpu/* ofx_bridge/plugin/*)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
@@ -20,7 +20,7 @@ test: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 bench: setup
 	$(BIN)/nitlift bench

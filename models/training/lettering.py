@@ -19,7 +19,14 @@ _FONTS = (
     "DroidSerif",
     "DroidSerif-Italic",
 )
-_LETTERS = 4 * "etaoinshr" + 2 * string.ascii_lowercase + string.ascii_uppercase + string.digits + ".,'!?-" + 16 * " "
+_LETTERS = (
+    4 * "etaoinshr"
+    + 2 * string.ascii_lowercase
+    + string.ascii_uppercase
+    + string.digits
+    + "...,,'!?-:iij" * 2
+    + 16 * " "
+)
 
 
 def lines_of_text(count: int = 210) -> tuple[Tensor, ...]:

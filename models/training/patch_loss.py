@@ -81,7 +81,9 @@ def bright_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: St
     highlight = _ramp_between(batch.codes.amax(1, keepdim=True), *_HIGHLIGHT_CODES)
     error = added - highlight.maximum(title) * (batch.target_pq - draft)
     restoring = (_patch_means(error**2, highlight * (1 - title)) + 1e-4).sqrt().mean()
-    titles = _patch_means(0.5 * _soft_abs(error) + 3 * (draft + added - _TITLE_LIMIT_PQ).relu(), title).mean()
+    # Squared, since one full stop taken for a lamp spoils the whole line.
+    too_bright = (_patch_means((draft + added - _TITLE_LIMIT_PQ).relu() ** 2, title) + 1e-5).sqrt()
+    titles = (0.5 * _patch_means(_soft_abs(error), title) + 2 * too_bright).mean()
     elsewhere = _inner(_soft_abs(error) * (1 - highlight.maximum(title))).mean()
     return 0.35 * restoring + 0.15 * titles + elsewhere + ramp_loss
 

@@ -1,14 +1,13 @@
 """`nitlift bench`: all the measurements, in one run."""
 
 import platform
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from importlib import import_module
 
 import torch
 
-from nitlift.bench.memory import Memory, measure_memory
-from nitlift.bench.speed import Speed, measure_speed
+from nitlift.bench import suites
+from nitlift.bench.row import Row
 from nitlift.errors import InputError
 from nitlift.kernels.native import instruction_set
 from nitlift.limits import check_picture_size
@@ -23,13 +22,10 @@ def describe_machine() -> str:
     return f"{platform.machine()}, {instruction_set()} kernels, {threads} threads, torch {torch.__version__}"
 
 
-def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Speed | Memory]:
+def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row]:
     check_picture_size("--size", *size)
     if any(side < _MIN_SIDE_PIXELS or side % ALIGNMENT_PIXELS for side in size):
         raise InputError(f"--size must be multiples of {ALIGNMENT_PIXELS}, from {_MIN_SIDE_PIXELS}")
     checkpoint = checkpoint_path(model)
-    if only != "memory":
-        yield from measure_speed(checkpoint, *size)
-    if only != "speed":
-        with tempfile.TemporaryDirectory() as folder:
-            yield from measure_memory(checkpoint, *size, Path(folder))
+    for name in [only] if only else suites.NAMES:
+        yield from import_module(f"{suites.__name__}.{name}").measure(checkpoint, *size)

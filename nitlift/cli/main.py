@@ -1,11 +1,13 @@
 """The `nitlift` command. Each subcommand imports the library only when it runs, which keeps `--help` quick."""
 
 import argparse
+import pkgutil
 import signal
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
-from nitlift.cli import bench, convert, degrade, demo, evaluate, models, train
+from nitlift.cli import commands
 from nitlift.cli.output import say
 from nitlift.errors import Error, InputError
 
@@ -19,9 +21,9 @@ class _Parser(argparse.ArgumentParser):
 
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="nitlift", description="Turn BT.709 SDR into BT.2020 HDR.")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (convert, degrade, train, evaluate, models, demo, bench):
-        command.declare(commands.add_parser)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        import_module(module.name).declare(subparsers.add_parser)
     return parser
 
 

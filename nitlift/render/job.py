@@ -8,12 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.primaries import BT2020
 from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.kernels.transfer import fastest
-from nitlift.media.frame import LightLevels, Mastering, Source
+from nitlift.media.frame import Frame, LightLevels, Mastering, Source
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.finish import GAMUTS
 from nitlift.pipeline.repair import repair
@@ -28,6 +30,8 @@ from nitlift.tonemap.degrade import degrader
 
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""
+Observer = Callable[[Output, Frame, Tensor], None]
+"""Shown each source frame, and the signal that is written for it, in the output's space."""
 
 
 @dataclass
@@ -57,6 +61,7 @@ def convert_files(
     rate: Fraction | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    observer: Observer | None = None,
     **options: Any,
 ) -> Result:
     """Convert a still, clip, sequence or folder, as `nitlift convert` does.
@@ -72,7 +77,7 @@ def convert_files(
     held = Matte(Path(matte), result.note) if matte else None
     outputs = plan_outputs(inputs, os.fspath(output), delivery, also_read=held.source.paths if held else [])
     stage_for = partial(up_conversion, Converter(settings), held, check_levels=input_space is None)
-    _render(outputs, stage_for, result, progress)
+    _render(outputs, stage_for, result, progress, observer)
     return result
 
 
@@ -102,7 +107,11 @@ def degrade_files(
 
 
 def _render(
-    outputs: list[Output], stage_for: Callable[[Source, range], Stage], result: Result, progress: Progress | None
+    outputs: list[Output],
+    stage_for: Callable[[Source, range], Stage],
+    result: Result,
+    progress: Progress | None,
+    observer: Observer | None = None,
 ) -> None:
     total = sum(len(output.numbers) for output in outputs)
     for output in outputs:
@@ -115,6 +124,8 @@ def _render(
             for frame in frames:
                 views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
                 signal, *others = map(fastest(output.space.encode), stage(frame, list(views)))
+                if observer:
+                    observer(output, frame, signal)
                 submit(replace(frame, signal=signal, other_views=tuple(others)))
                 release_freed_memory()
                 result.frames += 1

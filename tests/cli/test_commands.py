@@ -171,6 +171,4 @@ def test_the_benchmark_gives_ratios_to_its_baseline(capfd):
     assert main(["bench", "--size", "64x64", "--only", "speed", "--json"]) == 0
     eager, *rows = map(json.loads, capfd.readouterr().out.splitlines())
     assert len(rows) == 4
-    assert all(
-        row["times_eager"] * row["seconds_per_frame"] == pytest.approx(eager["seconds_per_frame"]) for row in rows
-    )
+    assert all(row["ratio"] * row["value"] == pytest.approx(eager["value"]) for row in rows)

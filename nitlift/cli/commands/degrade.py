@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from nitlift.cli.convert import add_input_options, add_output_options, add_paths, report
+from nitlift.cli.commands.convert import add_input_options, add_output_options, add_paths, report
 from nitlift.cli.options import AddCommand
 from nitlift.cli.output import progress_bar
 

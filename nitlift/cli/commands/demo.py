@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from nitlift.cli.convert import report
+from nitlift.cli.commands.convert import report
 from nitlift.cli.options import AddCommand
 from nitlift.cli.output import progress_bar
 

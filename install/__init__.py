@@ -1,0 +1,1 @@
+"""Puts the nodes into hosts, takes them out, and diagnoses."""

@@ -1,0 +1,1 @@
+"""Each node, declared once: inputs, parameters with units, render."""

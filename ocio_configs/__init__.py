@@ -1,0 +1,1 @@
+"""OCIO configs, their generator, and looks as LUT, CLF and DCTL files."""

@@ -1,0 +1,1 @@
+"""The OpenFX plug-in, and the Python worker behind it."""

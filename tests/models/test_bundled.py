@@ -1,0 +1,45 @@
+"""What the bundled checkpoint is for, beyond the invariants."""
+
+import numpy as np
+import OpenImageIO as oiio
+import pytest
+import torch
+
+import nitlift
+from nitlift.colour.ictcp import delta_e_itp
+from nitlift.media.fonts import font_path
+from nitlift.models.catalogue import load_model
+from tests.support import FOOTAGE, needs_shared, read_pixels
+
+pytestmark = needs_shared
+
+
+def photo(name):
+    return read_pixels(FOOTAGE / name).permute(1, 2, 0).numpy()
+
+
+@pytest.mark.parametrize(("name", "size"), [("photo_london.jpg", 32), ("photo_tokyo.jpg", 20)])
+def test_the_letters_of_a_subtitle_stay_under_300_nits(name, size):
+    sdr = photo(f"sdr/{name}")
+    text = oiio.ImageBuf(oiio.ImageSpec(sdr.shape[1], sdr.shape[0], 1, "float"))
+    oiio.ImageBufAlgo.render_text(text, 30, sdr.shape[0] - 50, "We should have turned back", size, font_path())
+    coverage = text.get_pixels()
+    nits = nitlift.convert(sdr * (1 - coverage) + coverage)
+    assert np.percentile(nits[coverage[..., 0] > 0.9], 99) < 300
+
+
+@pytest.mark.parametrize("name", ["lamps", "sun_clouds", "jeep_lights"])
+def test_clipped_lights_reach_600_nits(name):
+    assert nitlift.convert(photo(f"pairs/{name}.sdr.png"))[..., 1].max() > 600
+
+
+def test_the_draft_previews_the_full_quality():
+    sdr = photo("sdr/photo_astronaut.png")
+    full, draft = (torch.from_numpy(nitlift.convert(sdr, quality=q)).permute(2, 0, 1) for q in ("full", "draft"))
+    assert delta_e_itp(full, draft)[sdr.max(2) < 1].mean() < 3
+
+
+def test_the_look_does_not_depend_on_resolution():
+    model, codes = load_model("lsn").draft(), read_pixels(FOOTAGE / "sdr" / "photo_tahoe.jpg")
+    proxy = torch.nn.functional.avg_pool2d(codes, 4)
+    assert delta_e_itp(*(model.apply(proxy, model.analyse(one)) for one in (codes, proxy))).mean() < 1
