@@ -1,0 +1,59 @@
+"""`nitlift bake`."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from nitlift.cli.commands.convert import add_input_options
+from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.output import progress_bar, say
+
+if TYPE_CHECKING:
+    from nitlift.ocio_configs.bake.job import BakedShot
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("bake", help="write the look of each shot as a LUT, a DCTL or an OCIO look")
+    parser.set_defaults(run=run)
+    parser.add_argument("source", metavar="IN", help="a still, a clip, or a sequence such as shot.####.dpx")
+    parser.add_argument("output", metavar="OUT", help=".cube, .clf, .dctl or .ocio; several shots are numbered")
+    add_settings(parser)
+    lut = parser.add_argument_group("the LUT")
+    lut.add_argument("--size", metavar="N", type=int, default=65, help="nodes a side (default: 65)")
+    lut.add_argument(
+        "--lut-input",
+        type=str.lower,
+        choices=("source", "rec709"),
+        default="source",
+        help="what the LUT takes: the source's own R'G'B' (the default), or BT.709 codes",
+    )
+    lut.add_argument("--output-space", metavar="S", help="pq (the default), hlg, p3-pq or an OCIO space")
+    lut.add_argument("--inverse", action="store_true", help="also write the way back from HDR to SDR")
+    lut.add_argument(
+        "--check", metavar="N", type=int, help="compare with the render on N frames of each shot (default: all)"
+    )
+    files = parser.add_argument_group("the files")
+    add_input_options(files, "rec709, srgb, linear")
+    cuts = files.add_mutually_exclusive_group()
+    cuts.add_argument("--shots", metavar="FILE", help="cuts, looks and trims, from `nitlift analyse`")
+    cuts.add_argument("--one-shot", action="store_true", help="find no cuts: one LUT for all the frames")
+    files.add_argument("--json", dest="as_json", action="store_true", help="print the list of shots as JSON")
+    files.add_argument("--overwrite", action="store_true", help="replace files that exist")
+
+
+def run(source: str, output: str, as_json: bool, **options: Any) -> None:
+    from nitlift.ocio_configs.bake.job import bake_files
+
+    with progress_bar() as progress:
+        result = bake_files(source, output, progress=progress, **options)
+    for note in result.notes:
+        say(note)
+    if as_json:
+        print(json.dumps(result.listing(), indent=2))
+        return
+    for shot in result.shots:
+        print(_describe(shot))
+    print(f"input {result.input_space}, output {result.output_space}")
+
+
+def _describe(shot: "BakedShot") -> str:
+    return str(shot)
