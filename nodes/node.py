@@ -1,0 +1,120 @@
+"""What a node declares, and what it is given to render."""
+
+import re
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from nitlift.errors import Error, InputError
+from nitlift.nodes.cache import Cache
+from nitlift.nodes.parameters import Parameter, Values
+
+
+@dataclass(frozen=True)
+class Input:
+    """An optional input, beside the `Source` that every node has."""
+
+    name: str
+    hint: str
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """The other frames of its source that a node reads."""
+
+    reach_frames: int
+    switch: str = ""
+    """A toggle that must be on for it to do so."""
+    unless: str = ""
+    """A text or file that must be empty."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An optional input as it came, laid over the source's pixels."""
+
+    colour: Tensor
+    alpha: Tensor | None = None
+
+
+class MissingFrame(Error):
+    """The host has no picture for a frame of the range it gave."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"the host has no frame {number}")
+        self.number = number
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The source's other frames."""
+
+    key: tuple[Hashable, ...]
+    """Start cache keys with this. It changes with the proxy size, and when the host says the clip has."""
+    numbers: range
+    read: Callable[[int], Tensor]
+    """A frame like `Request.source`, valid until the next is read. Raises `MissingFrame`."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One frame to render. Its tensors are lent: copy what is to be kept, and change none of them."""
+
+    values: Values
+    source: Tensor
+    """Float32 (3, height, width), top row first, finite, and not premultiplied."""
+    alpha: Tensor | None = None
+    inputs: Mapping[str, Picture] = field(default_factory=dict)
+    """Those that are connected."""
+    frame: int = 0
+    clip: Clip | None = None
+    """None unless the node declares neighbours and the host supplies them."""
+    draft: bool = False
+    """The host asks for speed over quality."""
+    scale: tuple[float, float] = (1.0, 1.0)
+    """Across and down, of a proxy to the full picture."""
+    holds_floats: bool = True
+    """False where the host's output clips to 0..1."""
+    cache: Cache = field(default_factory=Cache)
+    resources: Path | None = None
+    """The folder of data that was installed with the plug-in."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node:
+    id: str
+    """A reversed domain name in lower case. Saved projects hold it."""
+    label: str
+    description: str
+    render: Callable[[Request], Tensor]
+    """Returns colour of the source's shape. One render runs at a time, apart from waits in `Clip.read`."""
+    parameters: tuple[Parameter, ...] = ()
+    inputs: tuple[Input, ...] = ()
+    neighbours: Neighbours | None = None
+    opaque: bool = False
+    """Whether the result is a new picture, such as a scope. If not, the source's alpha passes through."""
+    menu: str = "Nitlift"
+    version: int = 1
+    """Hosts take another version for another node."""
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z0-9_]+(\.[a-z0-9_]+)+", self.id):
+            raise InputError(f"the node id {self.id!r} must be lower-case words joined by dots")
+        if len({parameter.name for parameter in self.parameters}) < len(self.parameters):
+            raise InputError(f"{self.id} has two parameters of one name")
+
+    def values(self, **given: Any) -> Values:
+        """Every parameter's value: those given, checked, and defaults for the rest."""
+        values = {parameter.name: given.pop(parameter.name, parameter.default) for parameter in self.parameters}
+        if given:
+            raise InputError(f"{self.label} has no parameter {next(iter(given))!r}")
+        for parameter in self.parameters:
+            parameter.check(values[parameter.name])
+        return values
+
+    def __call__(self, source: Tensor, **given: Any) -> Tensor:
+        """Render one picture, with no host."""
+        return self.render(Request(self.values(**given), source))
