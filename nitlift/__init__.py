@@ -11,12 +11,14 @@ from nitlift.errors import Error, InputError
 if TYPE_CHECKING:
     from nitlift.pipeline.arrays import convert, degrade
     from nitlift.pipeline.settings import Settings
+    from nitlift.render.analyse import analyse_files
     from nitlift.render.job import convert_files, degrade_files
 
-__all__ = ["Error", "InputError", "Settings", "convert", "convert_files", "degrade", "degrade_files"]
+__all__ = ["Error", "InputError", "Settings", "analyse_files", "convert", "convert_files", "degrade", "degrade_files"]
 
 # Imported on first use, so that `nitlift --help` does not wait for torch.
 _HOMES = {
+    "analyse_files": "render.analyse",
     "convert": "pipeline.arrays",
     "Settings": "pipeline.settings",
     "convert_files": "render.job",

@@ -1,5 +1,7 @@
 """Writing files so that a final name never holds a partial one."""
 
+import io
+import json
 import os
 import secrets
 from collections.abc import Iterator
@@ -7,6 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from nitlift.errors import Error, InputError
+
+
+def read_text(path: Path) -> str:
+    """A text file that a person or another program saved, with its line ends made LF."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
 
 
 @contextmanager

@@ -1,17 +1,19 @@
 """Flags that derive from the library's declarations."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from nitlift.pipeline.settings import OPTIONS, Settings
 
 AddCommand = Callable[..., argparse.ArgumentParser]
 
 
-def add_settings(parser: argparse.ArgumentParser, leave_out: str | None = None) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser, leave_out: str | None = None, only: Collection[str] = OPTIONS
+) -> None:
     group, defaults = parser.add_argument_group("the picture"), Settings()
     for name, option in OPTIONS.items():
-        if name == leave_out:
+        if name == leave_out or name not in only:
             continue
         default = getattr(defaults, name)
         if isinstance(default, bool):

@@ -2,7 +2,8 @@
 and any order of rendering give the same pixels. All state here is cache.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -18,6 +19,13 @@ CONTEXT_REACH_FRAMES = 5 * ANCHOR_SPACING_FRAMES
 _FULL_WEIGHT_CONTRAST = 0.05  # flatter anchors, such as the end of a fade, say little of their shot
 
 ReadCodes = Callable[[range], Iterator[Tensor]]
+
+
+class Anchor(NamedTuple):
+    """One analysed frame."""
+
+    context: Context
+    weight: float
 
 
 class _Cursor:
@@ -38,23 +46,44 @@ class _Cursor:
 
 
 class Timeline:
-    """The looks of the frames `numbers`, whose SDR codes `read` supplies."""
+    """The looks of the frames `numbers`, whose SDR codes `read` supplies.
 
-    def __init__(self, converter: Converter, numbers: range, read: ReadCodes) -> None:
+    `cuts` are the frames that start a shot, and stand in for those that would be found.
+    """
+
+    def __init__(
+        self, converter: Converter, numbers: range, read: ReadCodes, cuts: Collection[int] | None = None
+    ) -> None:
         self._converter, self._numbers = converter, numbers
+        self._given_cuts = None if cuts is None else frozenset(cuts)
         self._reach = CONTEXT_REACH_FRAMES if converter.model.has_context else LIFT_REACH_FRAMES
         self._read_next = _Cursor(read, numbers.stop, 1)
         self._read_anchor = _Cursor(read, numbers.stop, ANCHOR_SPACING_FRAMES)
         self._surveys: dict[int, Survey] = {}
         self._cuts: dict[int, bool] = {}
-        self._contexts: dict[int, Context] = {}
+        self._anchors: dict[int, Anchor] = {}
 
     def look(self, number: int) -> Look:
+        return self._converter.look(*self.surroundings(number))
+
+    def surroundings(self, number: int) -> tuple[Context, Tensor, int]:
+        """What `Converter.look` takes: the steady context, the histograms nearby, and this frame's place among them."""
         shot = self.shot_around(number)
         near = _near(number, LIFT_REACH_FRAMES, shot)
         histograms = torch.stack([self._surveys[other].histogram for other in near])
-        context = self._steady_context(number, shot) if self._converter.model.has_context else {}
-        return self._converter.look(context, histograms, number - near.start)
+        context = steady_context(number, shot, self.anchor) if self._converter.model.has_context else {}
+        return context, histograms, number - near.start
+
+    def thumbnail(self, number: int) -> Tensor:
+        """Of a frame near the one last asked about, as is the next."""
+        return self._surveys[number].thumbnail
+
+    def anchor(self, number: int) -> Anchor:
+        if number not in self._anchors:
+            contrast = float(self.thumbnail(number).std((1, 2)).mean())
+            weight = min(1, max(0.01, contrast / _FULL_WEIGHT_CONTRAST))
+            self._anchors[number] = Anchor(self._converter.analyse(self._read_anchor(number)), weight)
+        return self._anchors[number]
 
     def shot_around(self, number: int) -> range:
         """The frames of this one's shot, as far as they bear on it."""
@@ -67,9 +96,11 @@ class Timeline:
     def _survey(self, numbers: range) -> None:
         self._surveys = {n: self._surveys.get(n) or survey(self._read_next(n)) for n in numbers}
         self._cuts = {n: cut for n, cut in self._cuts.items() if n in numbers}
-        self._contexts = {n: context for n, context in self._contexts.items() if n in numbers}
+        self._anchors = {n: anchor for n, anchor in self._anchors.items() if n in numbers}
 
     def _starts_shot(self, number: int) -> bool:
+        if self._given_cuts is not None:
+            return number in self._given_cuts
         if number not in self._cuts:
             before, after = (
                 [self._surveys[n].thumbnail for n in range(start, start + CUT_REACH_FRAMES) if n in self._numbers]
@@ -78,29 +109,24 @@ class Timeline:
             self._cuts[number] = is_cut(before, after)
         return self._cuts[number]
 
-    def _steady_context(self, number: int, shot: range) -> Context:
-        """A weighted mean over the shot's anchors. Each fades in and out over one spacing at the limit of reach."""
-        if len(shot) < 2 * ANCHOR_SPACING_FRAMES:
-            return self._context(shot[len(shot) // 2])
-        anchors = [n for n in shot if n % ANCHOR_SPACING_FRAMES == 0 and abs(n - number) < CONTEXT_REACH_FRAMES]
-        weights = [
-            min(1, (CONTEXT_REACH_FRAMES - abs(anchor - number)) / ANCHOR_SPACING_FRAMES) * self._weight(anchor)
-            for anchor in anchors
-        ]
-        contexts, total = [self._context(anchor) for anchor in anchors], sum(weights)
-        return {
-            key: torch.stack([c[key] * (w / total) for c, w in zip(contexts, weights, strict=True)]).sum(0)
-            for key in contexts[0]
-        }
 
-    def _weight(self, anchor: int) -> float:
-        contrast = float(self._surveys[anchor].thumbnail.std((1, 2)).mean())
-        return min(1, max(0.01, contrast / _FULL_WEIGHT_CONTRAST))
+def anchors_of(number: int, shot: range) -> range:
+    """The frames whose contexts make up this one's."""
+    if len(shot) < 2 * ANCHOR_SPACING_FRAMES:
+        return shot[len(shot) // 2 :][:1]
+    near = _near(number, CONTEXT_REACH_FRAMES - 1, shot)
+    return near[-near.start % ANCHOR_SPACING_FRAMES :: ANCHOR_SPACING_FRAMES]
 
-    def _context(self, anchor: int) -> Context:
-        if anchor not in self._contexts:
-            self._contexts[anchor] = self._converter.analyse(self._read_anchor(anchor))
-        return self._contexts[anchor]
+
+def steady_context(number: int, shot: range, anchor: Callable[[int], Anchor]) -> Context:
+    """A weighted mean over the shot's anchors. Each fades in and out over one spacing at the limit of reach."""
+    anchors = {at: anchor(at) for at in anchors_of(number, shot)}
+    weighted = [
+        (context, min(1, (CONTEXT_REACH_FRAMES - abs(at - number)) / ANCHOR_SPACING_FRAMES) * weight)
+        for at, (context, weight) in anchors.items()
+    ]
+    total = sum(weight for _, weight in weighted)
+    return {key: torch.stack([c[key] * (w / total) for c, w in weighted]).sum(0) for key in weighted[0][0]}
 
 
 def _near(number: int, reach: int, within: range) -> range:

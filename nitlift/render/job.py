@@ -20,6 +20,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.finish import GAMUTS
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shots import read_shot_file
 from nitlift.render.heap import release_freed_memory
 from nitlift.render.inputs import open_inputs
 from nitlift.render.matte import Matte
@@ -55,6 +56,7 @@ def convert_files(
     *,
     frames: str | range | None = None,
     matte: str | Path | None = None,
+    shots: str | Path | None = None,
     input_space: str | None = None,
     output_space: str | None = None,
     codec: str | None = None,
@@ -75,8 +77,13 @@ def convert_files(
     result, delivery = Result(), Delivery(mastering, output_space, codec and codec.lower(), rate, overwrite)
     inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, result.note)
     held = Matte(Path(matte), result.note) if matte else None
+    shot_file = read_shot_file(Path(shots)) if shots else None
+    if shot_file and len(inputs.sources) > 1:
+        raise InputError(f"--shots is for one still, clip or sequence, and {source} holds separate stills")
     outputs = plan_outputs(inputs, os.fspath(output), delivery, also_read=held.source.paths if held else [])
-    stage_for = partial(up_conversion, Converter(settings), held, check_levels=input_space is None)
+    stage_for = partial(
+        up_conversion, Converter(settings), held, check_levels=input_space is None, shots=shot_file, note=result.note
+    )
     _render(outputs, stage_for, result, progress, observer)
     return result
 

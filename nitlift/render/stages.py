@@ -1,16 +1,17 @@
 """What a job does to each frame: SDR to HDR, or HDR to SDR."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from torch import Tensor
 
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.errors import InputError
-from nitlift.media.frame import Frame, Source
+from nitlift.media.frame import Frame, Note, Source
 from nitlift.media.hdr import hdr_space_of
-from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.repair import repair
-from nitlift.pipeline.timeline import Timeline
+from nitlift.pipeline.shots import ShotFile
+from nitlift.pipeline.timeline import ReadCodes, Timeline
 from nitlift.render.inputs import file_of
 from nitlift.render.matte import Matte
 
@@ -18,26 +19,68 @@ _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 
 Stage = Callable[[Frame, list[Tensor]], list[Tensor]]
 """Given each frame in turn, and the repaired signals of its views. Returns their nits, or their SDR codes."""
+_Looks = Callable[[int, Tensor], tuple[Converter, Look]]
 
 
 def up_conversion(
-    converter: Converter, matte: Matte | None, source: Source, numbers: range, *, check_levels: bool
+    converter: Converter,
+    matte: Matte | None,
+    source: Source,
+    numbers: range,
+    *,
+    check_levels: bool,
+    shots: ShotFile | None = None,
+    note: Note = lambda line: None,
 ) -> Stage:
     if check_levels:
-        _check_levels_are_sdr(source, next(source.read(source.numbers[:1])))
-
-    def read_codes(numbers: range) -> Iterator[Tensor]:
-        return (_sdr_codes(source, frame, repair(frame.signal)[0]) for frame in source.read(numbers))
-
-    timeline = Timeline(converter, source.numbers, read_codes)
+        check_levels_are_sdr(source)
+    look_of = _stored_looks(converter, shots, source, numbers, note) if shots else _found_looks(converter, source)
     matte_frames = matte.frames(source, numbers) if matte else iter(())
 
     def stage(frame: Frame, views: list[Tensor]) -> list[Tensor]:
         held = matte.plane(next(matte_frames), frame) if matte else None
-        look = timeline.look(frame.number)
-        return [converter.render(_sdr_codes(source, frame, view), look, held) for view in views]
+        codes = [_sdr_codes(source, frame, view) for view in views]
+        trimmed, look = look_of(frame.number, codes[0])
+        return [trimmed.render(view, look, held) for view in codes]
 
     return stage
+
+
+def code_reader(source: Source) -> ReadCodes:
+    return lambda numbers: (_sdr_codes(source, frame, repair(frame.signal)[0]) for frame in source.read(numbers))
+
+
+def shot_file_shift(shots: ShotFile, source: Source) -> int:
+    """From the source's frame numbers to the file's: a clip and its sequence match by position, all else by number."""
+    return shots.source_frames.start - source.numbers.start if len(shots.source_frames) == len(source.numbers) else 0
+
+
+def _found_looks(converter: Converter, source: Source) -> _Looks:
+    timeline = Timeline(converter, source.numbers, code_reader(source))
+    return lambda number, codes: (converter, timeline.look(number))
+
+
+def _stored_looks(converter: Converter, shots: ShotFile, source: Source, numbers: range, note: Note) -> _Looks:
+    shift, base = shot_file_shift(shots, source), converter.settings
+    shots.check(base)
+    first, last = (shots.shot_at(number + shift).frames.start for number in (numbers[0], numbers[-1]))
+    for shot in shots.shots:
+        if first <= shot.frames.start <= last:
+            shots.settings(shot.frames.start, base)  # a trim that does not fit is refused before any work
+    timeline = Timeline(converter, source.numbers, code_reader(source), [cut - shift for cut in shots.cuts])
+
+    def look_of(number: int, codes: Tensor) -> tuple[Converter, Look]:
+        if not shots.shows(number + shift, codes):
+            raise InputError(
+                f"frame {number} is not the picture that {shots.path} was made from; "
+                "if it should be, run `nitlift analyse` with --update"
+            )
+        if reason := shots.lacks_look(number + shift, base.quality):
+            note(f"{reason}, so the missing looks were found now; `nitlift analyse --update` stores them")
+        look = timeline.look(number) if reason else shots.look(number + shift, converter)
+        return converter.with_settings(shots.settings(number + shift, base)), look
+
+    return look_of
 
 
 def degradation(to_sdr: Callable[[Tensor], Tensor], source: Source, numbers: range) -> Stage:
@@ -59,8 +102,9 @@ def _sdr_codes(source: Source, frame: Frame, signal: Tensor) -> Tensor:
     return frame.space.to_codes(signal)
 
 
-def _check_levels_are_sdr(source: Source, frame: Frame) -> None:
-    """A float file needs no tag to be HDR, so its values have to tell."""
+def check_levels_are_sdr(source: Source) -> None:
+    """A float file needs no tag to be HDR, so the values of its first frame have to tell."""
+    frame = next(source.read(source.numbers[:1]))
     codes = _sdr_codes(source, frame, repair(frame.signal)[0])
     share = float((codes.amax(0) >= MAX_CODE).float().mean())
     if share > _MAX_SHARE_FAR_ABOVE_WHITE:

@@ -2,6 +2,7 @@
 
 import argparse
 from fractions import Fraction
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nitlift.cli.options import AddCommand, add_settings
@@ -18,11 +19,13 @@ def declare(add_command: AddCommand) -> None:
     add_settings(parser)
     files = parser.add_argument_group("the files")
     files.add_argument("--matte", metavar="FILE", help="where this is white, keep direct mapping: for titles")
+    files.add_argument("--shots", metavar="FILE", help="cuts, looks and per-shot trims, from `nitlift analyse`")
     add_input_options(files, "rec709, srgb, linear")
     files.add_argument(
         "--output-space", metavar="S", help="pq, hlg, p3-pq, linear, acescg, aces2065-1 or an OCIO space"
     )
     add_output_options(files, "hevc, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
+    files.add_argument("--report", dest="report_path", metavar="OUT.html", type=Path, help="also write a QC page")
 
 
 def add_paths(parser: argparse.ArgumentParser, suffixes: str) -> None:
@@ -57,11 +60,16 @@ def parse_rate(text: str) -> Fraction:
     return ntsc if rate.denominator > 1 and abs(rate - ntsc) < 0.005 else rate
 
 
-def run(source: str, output: str, **options: Any) -> None:
+def run(source: str, output: str, report_path: Path | None, **options: Any) -> None:
     from nitlift.render.job import convert_files
 
     with progress_bar() as progress:
-        result = convert_files(source, output, progress=progress, **options)
+        if report_path:
+            from nitlift.report.converting import convert_with_report
+
+            result = convert_with_report(source, output, report_path, progress=progress, **options)
+        else:
+            result = convert_files(source, output, progress=progress, **options)
     report(result, output)
 
 

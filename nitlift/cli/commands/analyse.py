@@ -1,0 +1,32 @@
+"""`nitlift analyse`."""
+
+from typing import Any
+
+from nitlift.cli.commands.convert import add_input_options, parse_rate
+from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.output import progress_bar, say
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("analyse", help="write a shot file: cuts, looks, and trims to edit")
+    parser.set_defaults(run=run)
+    parser.add_argument("source", metavar="IN", help="a clip, a still, or a sequence such as shot.####.dpx")
+    parser.add_argument("output", metavar="SHOTS.json")
+    add_settings(parser, only=("model", "quality", "deband", "device", "precision"))
+    files = parser.add_argument_group("the files")
+    files.add_argument("--cuts", metavar="FILE", help="take the cuts from an EDL, an .otio or another shot file")
+    files.add_argument("--rate", metavar="FPS", type=parse_rate, help="of the EDL, if the source gives none")
+    add_input_options(files, "rec709, srgb, linear")
+    files.add_argument("--update", action="store_true", help="analyse again, keeping the file's cuts and trims")
+    files.add_argument("--overwrite", action="store_true", help="replace SHOTS.json, and its trims, if it exists")
+
+
+def run(source: str, output: str, **options: Any) -> None:
+    from nitlift.render.analyse import analyse_files
+
+    notes: dict[str, None] = {}
+    with progress_bar() as progress:
+        shots = analyse_files(source, output, progress=progress, note=notes.setdefault, **options)
+    for note in notes:
+        say(note)
+    print(f"wrote {len(shots.shots)} shot{'s' * (len(shots.shots) != 1)} to {output}")

@@ -1,0 +1,148 @@
+"""What analysis finds in a shot: enough to give each of its frames its look with no picture at hand."""
+
+import base64
+import hashlib
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.models.catalogue import checkpoint_path
+from nitlift.models.model import Context
+from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.timeline import Anchor, ReadCodes, Timeline, anchors_of, steady_context
+from nitlift.tonemap.upconvert import UP_CONVERTERS
+
+_SIGNATURE_SIZE = (4, 6)
+_MAX_PACKED_BYTES = 2 * 1024**3
+
+
+@dataclass(frozen=True)
+class Analysis:
+    frames: range
+    extent: range
+    """The shot, as far as it bears on `frames`. It is longer where only part of a source was analysed."""
+    anchors: dict[int, Anchor]
+    """The keys of their contexts are QUALITY/NAME."""
+    lifts: dict[str, Tensor]
+    """For each quality, that of each frame."""
+    signatures: Tensor
+    """That of each frame, by which its picture is known at any size."""
+
+    def look(self, number: int, quality: str, device: str) -> Look:
+        context = steady_context(number, self.extent, self.anchors.__getitem__) if self.anchors else {}
+        on_device = {key: value.to(device) for key, value in _under(quality, context).items()}
+        return Look(on_device, float(self.lifts[quality][number - self.frames.start]))
+
+    def pack(self) -> str:
+        """Safetensors, deflated for the sake of the checksum, in base64."""
+        contexts = [anchor.context for anchor in self.anchors.values()]
+        tensors = {
+            "bounds": torch.tensor([self.frames.start, self.frames.stop, self.extent.start, self.extent.stop]),
+            "anchors": torch.tensor(list(self.anchors), dtype=torch.int64),
+            "weights": torch.tensor([anchor.weight for anchor in self.anchors.values()], dtype=torch.float64),
+            "signatures": self.signatures,
+            **{f"lifts/{quality}": lifts for quality, lifts in self.lifts.items()},
+            **{f"contexts/{key}": torch.stack([c[key] for c in contexts]).cpu() for key in next(iter(contexts), {})},
+        }
+        return base64.b64encode(zlib.compress(safetensors.torch.save(tensors), 1)).decode()
+
+    @classmethod
+    def unpack(cls, text: str) -> "Analysis":
+        """Raises ValueError if it is damaged."""
+        try:
+            inflater = zlib.decompressobj()
+            tensors = safetensors.torch.load(inflater.decompress(base64.b64decode(text), _MAX_PACKED_BYTES))
+            bounds, contexts = tensors["bounds"].tolist(), _under("contexts", tensors)
+            listed = enumerate(zip(tensors["anchors"].tolist(), tensors["weights"].tolist(), strict=True))
+            anchors = {at: Anchor({key: rows[i] for key, rows in contexts.items()}, w) for i, (at, w) in listed}
+            found = cls(
+                range(*bounds[:2]), range(*bounds[2:]), anchors, _under("lifts", tensors), tensors["signatures"]
+            )
+        except (zlib.error, safetensors.SafetensorError, LookupError, TypeError) as error:
+            raise ValueError(error) from error
+        if not inflater.eof or {len(rows) for rows in (found.signatures, *found.lifts.values())} != {len(found.frames)}:
+            raise ValueError("it is incomplete")
+        return found
+
+
+class _AtEachQuality(Converter):
+    """Analyses for draft as well as full, so that one reading of the source serves a preview and a render."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.converters = {settings.quality: Converter(settings)}
+        if settings.quality != "draft":
+            self.converters["draft"] = Converter(replace(settings, quality="draft"))
+
+    def analyse(self, codes: Tensor) -> Context:
+        return {
+            f"{quality}/{key}": value
+            for quality, converter in self.converters.items()
+            for key, value in converter.analyse(codes).items()
+        }
+
+
+def analyse_shots(
+    settings: Settings,
+    numbers: range,
+    read: ReadCodes,
+    wanted: range,
+    cuts: Collection[int] | None = None,
+    after_frame: Callable[[int], None] = lambda number: None,
+) -> Iterator[Analysis]:
+    """The shots among the frames `wanted`, of a source as `Timeline` takes it. They give the looks that it gives."""
+    both = _AtEachQuality(settings)
+    timeline = Timeline(both, numbers, read, cuts)
+    first = wanted.start
+    while first < wanted.stop:
+        lifts: dict[str, list[float]] = {quality: [] for quality in both.converters}
+        anchors: dict[int, Anchor] = {}
+        signatures, extent = [], timeline.shot_around(first)
+        for number in range(first, wanted.stop):
+            shot = timeline.shot_around(number)
+            extent = range(extent.start, shot.stop)
+            context, histograms, index = timeline.surroundings(number)
+            for quality, converter in both.converters.items():
+                lifts[quality].append(converter.look(_under(quality, context), histograms, index).lift)
+            if both.model.has_context:
+                anchors |= {at: timeline.anchor(at) for at in anchors_of(number, shot)}
+            signatures.append(signature(timeline.thumbnail(number)))
+            after_frame(number)
+            if number == shot[-1]:
+                break
+        frames = range(first, first + len(signatures))
+        exact = {quality: torch.tensor(values, dtype=torch.float64) for quality, values in lifts.items()}
+        yield Analysis(frames, extent, anchors, exact, torch.stack(signatures))
+        first = frames.stop
+
+
+def signature(thumbnail: Tensor) -> Tensor:
+    return functional.adaptive_avg_pool2d(thumbnail.mean(0, keepdim=True), _SIGNATURE_SIZE).flatten().half()
+
+
+def model_digest(model: str | Path) -> str:
+    """The SHA-256 of a checkpoint, or the name of a formula."""
+    if isinstance(model, str) and model.lower() in UP_CONVERTERS:
+        return model.lower()
+    path = checkpoint_path(model).absolute()
+    status = path.stat()
+    return _sha256(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+@lru_cache(maxsize=8)
+def _sha256(path: Path, version: object) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _under(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    prefix = f"{folder}/"
+    return {key.removeprefix(prefix): value for key, value in tensors.items() if key.startswith(prefix)}

@@ -1,0 +1,111 @@
+"""`nitlift.analyse_files`: from a source to its shot file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from nitlift.colour.ocio import sdr_space
+from nitlift.errors import InputError
+from nitlift.files import check_destinations
+from nitlift.media.clips.timecode import parse_timecode
+from nitlift.media.frame import Note, Source
+from nitlift.pipeline.analysis import analyse_shots, model_digest
+from nitlift.pipeline.edits import cuts_of, read_events
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
+from nitlift.render.frame_range import format_frames
+from nitlift.render.inputs import open_inputs
+from nitlift.render.stages import check_levels_are_sdr, code_reader, shot_file_shift
+
+
+def analyse_files(
+    source: str | Path,
+    output: str | Path,
+    *,
+    cuts: str | Path | None = None,
+    update: bool = False,
+    frames: str | range | None = None,
+    input_space: str | None = None,
+    rate: Fraction | None = None,
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+    note: Note = lambda line: None,
+    **options: Any,
+) -> ShotFile:
+    """Write the shot file of a still, clip or sequence, as `nitlift analyse` does.
+
+    The other keywords are the fields of `nitlift.Settings`. Raises `nitlift.Error`.
+    """
+    settings, path = Settings(**options), Path(output)
+    if path.suffix.lower() != ".json":
+        raise InputError(f"a shot file's name ends in .json, and {path} does not")
+    if settings.raw:
+        raise InputError("a shot file holds trims and the lift, which raw output skips")
+    if update and cuts:
+        raise InputError("--update keeps the shot file's own cuts, so it takes no --cuts")
+    inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, note)
+    picture, *others = inputs.sources
+    if others:
+        raise InputError(f"{source} holds separate stills, and a shot file is for one still, clip or sequence")
+    wanted = inputs.numbers(picture)
+    if wanted.step != 1:
+        raise InputError("a shot file covers frames that follow each other: give --frames as A-B")
+    given: dict[int, Shot] | None = None
+    if update or (cuts and Path(cuts).suffix.lower() == ".json"):
+        given, covered = _shots_of_file(read_shot_file(Path(cuts or path)), picture)
+        wanted = covered if frames is None else wanted
+        if wanted[0] not in covered or wanted[-1] not in covered:
+            raise InputError(f"{cuts or path} has the cuts of frames {format_frames(covered)} only")
+    elif cuts:
+        given = _shots_of_edit(Path(cuts), picture, rate or picture.rate, note)
+    check_destinations([path], picture.paths, overwrite or update)
+    if input_space is None:
+        check_levels_are_sdr(picture)
+
+    def after_frame(number: int) -> None:
+        if progress:
+            progress(number - wanted.start + 1, len(wanted))
+
+    analyses = list(analyse_shots(settings, picture.numbers, code_reader(picture), wanted, given, after_frame))
+    known = given or {}
+    cut_in = max((first for first in known if first <= wanted.start), default=wanted.start)
+    firsts = [cut_in, *(analysis.frames.start for analysis in analyses[1:])]
+    shots = [
+        replace(known.get(first, Shot(analysis.frames)), frames=analysis.frames)
+        for first, analysis in zip(firsts, analyses, strict=True)
+    ]
+    shot_file = ShotFile(
+        path, Path(settings.model).name, model_digest(settings.model), picture.numbers, shots, analyses
+    )
+    shot_file.write()
+    return shot_file
+
+
+def _shots_of_file(shots: ShotFile, source: Source) -> tuple[dict[int, Shot], range]:
+    """By their first frame in the source; and the frames that they cover."""
+    shift = shot_file_shift(shots, source)
+    covered = range(shots.frames.start - shift, shots.frames.stop - shift)
+    if covered[0] not in source.numbers or covered[-1] not in source.numbers:
+        raise InputError(f"{shots.path} has frames {format_frames(covered)}, and the source does not")
+    outer = {cut - shift: Shot(range(0)) for cut in shots.cuts}
+    inner = {shot.frames.start - shift: shot for shot in shots.shots[1:]}
+    return outer | inner | {min(outer): shots.shots[0]}, covered
+
+
+def _shots_of_edit(path: Path, source: Source, rate: Fraction | None, note: Note) -> dict[int, Shot]:
+    if rate is None:
+        raise InputError(f"the source gives no frame rate, which the times in {path} need; give --rate")
+    events, numbers = read_events(path, rate), source.numbers
+    start, stop = min(event.start for event in events), max(event.stop for event in events)
+    label = next(source.read(numbers[:1])).timecode
+    timecode = parse_timecode(label, rate) if label else None
+    if timecode and start - len(numbers) < timecode.count < stop:
+        origin = timecode.count
+    else:
+        origin = start
+        note(f"the source has no timecode within {path}, so its first frame is taken for the first event's")
+    if stop - origin != len(numbers):
+        note(f"{path} runs to frame {numbers.start + stop - origin - 1}, and the source to {numbers[-1]}")
+    return {frame - origin + numbers.start: Shot(range(0), name) for frame, name in cuts_of(events).items()}
