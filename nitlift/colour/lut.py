@@ -4,6 +4,8 @@ A table is (size, size, size, 3), indexed by red, green and blue. It holds nits^
 gain is a straight line through black; PQ is too steep there to interpolate.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -41,8 +43,29 @@ def tetrahedra(codes: Tensor, size: int) -> tuple[Tensor, Tensor]:
     return torch.cat([first, steps[order]]).cumsum(0), bounds[:-1] - bounds[1:]
 
 
+def interpolate(table: Tensor, signal: Tensor) -> Tensor:
+    """A table's values for a (3, height, width) picture, by tetrahedral interpolation."""
+    nodes, weights = tetrahedra(signal, len(table))
+    return (table.reshape(-1, 3)[nodes] * weights[..., None]).sum(0).T.reshape(signal.shape)
+
+
 def apply_lut(table: Tensor, codes: Tensor) -> Tensor:
-    """SDR codes (3, height, width) to nits, by tetrahedral interpolation."""
-    nodes, weights = tetrahedra(codes, len(table))
-    values = (table.reshape(-1, 3)[nodes] * weights[..., None]).sum(0)
-    return values.T.reshape(codes.shape).clamp_min(0) ** BT1886_GAMMA
+    """SDR codes (3, height, width) to nits."""
+    return interpolate(table, codes).clamp_min(0) ** BT1886_GAMMA
+
+
+def conjugate_gradients(
+    normal: Callable[[Tensor], Tensor], wanted: Tensor, start: Tensor, diagonal: Tensor, iterations: int
+) -> Tensor:
+    """Solve the normal equations of a table's fit, with Jacobi's preconditioner. Tables are (3, nodes) here."""
+    table, residual = start, wanted - normal(start)
+    direction = residual / diagonal
+    progress = (residual * direction).sum(1, keepdim=True)
+    for _ in range(iterations):
+        pushed = normal(direction)
+        step = progress / (direction * pushed).sum(1, keepdim=True).clamp_min(1e-30)
+        table, residual = table + step * direction, residual - step * pushed
+        scaled = residual / diagonal
+        previous, progress = progress, (residual * scaled).sum(1, keepdim=True)
+        direction = scaled + progress / previous.clamp_min(1e-30) * direction
+    return table

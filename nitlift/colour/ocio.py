@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,9 +20,16 @@ from nitlift.colour.primaries import ACES_AP0, BT709, BT2020, Matrix, between, t
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
 
-_STUDIO_CONFIG = "studio-config-v2.2.0_aces-v1.3_ocio-v2.4"
+STUDIO_CONFIG = "studio-config-v2.2.0_aces-v1.3_ocio-v2.4"
 ACES_SDR_VIEW = ("Rec.1886 Rec.709 - Display", "ACES 1.0 - SDR Video")
 ACES_HDR_VIEW = ("Rec.2100-PQ - Display", "ACES 1.1 - HDR Video (1000 nits & Rec.2020 lim)")
+
+INTERCHANGE_MATRICES = {
+    ocio.ROLE_INTERCHANGE_DISPLAY: to_xyz(BT2020),
+    ocio.ROLE_INTERCHANGE_SCENE: between(BT2020, ACES_AP0),
+}
+"""From linear BT.2020 to each role by which a config says what its colours are."""
+FAULTS = (ocio.Exception, ocio.ExceptionMissingFile)
 
 _MAX_REASON_CHARACTERS = 120
 _DECIMAL_COMMA = re.compile(rb"^[-+.0-9 \t]*[0-9],[0-9]", re.MULTILINE)
@@ -49,7 +56,7 @@ def between_aces_views(source: tuple[str, str] | None, target: tuple[str, str]) 
     steps = [ocio.DisplayViewTransform("ACES2065-1", *target)]
     if source:
         steps.insert(0, ocio.DisplayViewTransform("ACES2065-1", *source, direction=ocio.TRANSFORM_DIR_INVERSE))
-    config = ocio.Config.CreateFromBuiltinConfig(_STUDIO_CONFIG)
+    config = ocio.Config.CreateFromBuiltinConfig(STUDIO_CONFIG)
     return on_tensors(config.getProcessor(ocio.GroupTransform(steps)))
 
 
@@ -70,7 +77,7 @@ def lut_file(path: Path) -> Operation:
         try:
             lut = ocio.FileTransform(str(copy), interpolation=ocio.INTERP_BEST)
             return on_tensors(ocio.Config.CreateRaw().getProcessor(lut))
-        except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+        except FAULTS as error:
             reason = _lut_fault(str(error).replace(str(copy), path.name))
             raise InputError(f"cannot read the LUT {path}: {reason}") from error
         except UnicodeDecodeError as error:  # from the binding, when OCIO's message quotes the file
@@ -90,12 +97,34 @@ def _lut_fault(message: str) -> str:
     return "".join(filter(str.isprintable, " ".join(words)))[:_MAX_REASON_CHARACTERS]
 
 
+def active_source() -> str:
+    return os.environ.get("OCIO") or f"ocio://{STUDIO_CONFIG}"
+
+
+def load_config(source: str) -> ocio.Config:
+    """A config that is shared, and so must not be edited. It is read again when its file changes."""
+    path = Path(source)
+    return _load_config(source, (path.resolve(), path.stat().st_mtime_ns) if path.is_file() else None)
+
+
+@lru_cache(maxsize=4)
+def _load_config(source: str, stamp: object) -> ocio.Config:
+    try:
+        return ocio.Config.CreateFromFile(source)
+    except FAULTS as error:
+        raise InputError(f"the OCIO config {source}: {error}") from error
+
+
 def sdr_space(name: str) -> SdrSpace:
     """One of our input spaces or, failing that, a space of the active config whose white is 1."""
     if name.lower() in SDR_SPACES:
         return SDR_SPACES[name.lower()]
     if name.lower() in ("pq", "hlg", "p3-pq"):
         raise InputError(f"the input space {name} is already HDR")
+    return config_sdr_space(name)
+
+
+def config_sdr_space(name: str) -> SdrSpace:
     to_interchange, from_bt2020 = _config_space(name, list(SDR_SPACES), reading=True, is_sdr=True)
     matrix = between(BT2020, BT709) @ np.linalg.inv(from_bt2020)
     return SdrSpace(lambda signal: transform(matrix, to_interchange(signal)))
@@ -107,6 +136,10 @@ def hdr_space(name: str, *, reading: bool = False) -> HdrSpace:
         return HDR_SPACES[name.lower()]
     if reading and name.lower() in SDR_SPACES:
         raise InputError(f"the input space {name} is SDR; use {', '.join(HDR_SPACES)} or an OCIO space")
+    return config_hdr_space(name, reading=reading)
+
+
+def config_hdr_space(name: str, *, reading: bool) -> HdrSpace:
     # The other direction is built only if it is used, as inverting a LUT is slow and can fail.
     way = cache(partial(_config_space, name, list(HDR_SPACES)))
     from_nits = way(reading=reading)[1] / LINEAR_UNIT_NITS
@@ -124,20 +157,18 @@ def _config_space(name: str, our_names: list[str], *, reading: bool, is_sdr: boo
 
     Scene spaces are met at ACES2065-1 and display spaces at XYZ, so no view transform changes the levels.
     """
-    source = os.environ.get("OCIO") or f"ocio://{_STUDIO_CONFIG}"
+    source = active_source()
+    config = load_config(source)
     try:
-        config = ocio.Config.CreateFromFile(source)
         space = config.getColorSpace(name)
         if space is None or space.isData():
             raise InputError(f"no colour space {name!r}: use {', '.join(our_names)} or a space of {source}")
         if is_sdr and space.getEncoding() == "hdr-video":
             raise InputError(f"the input space {name} is already HDR")
-        if space.getReferenceSpaceType() == ocio.REFERENCE_SPACE_DISPLAY:
-            role, matrix = ocio.ROLE_INTERCHANGE_DISPLAY, to_xyz(BT2020)
-        else:
-            role, matrix = ocio.ROLE_INTERCHANGE_SCENE, between(BT2020, ACES_AP0)
+        is_display = space.getReferenceSpaceType() == ocio.REFERENCE_SPACE_DISPLAY
+        role = ocio.ROLE_INTERCHANGE_DISPLAY if is_display else ocio.ROLE_INTERCHANGE_SCENE
         if not config.hasRole(role):
             raise InputError(f"the OCIO config {source} needs the role {role} for {name!r} to be used")
-        return on_tensors(config.getProcessor(*((name, role) if reading else (role, name)))), matrix
-    except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+        return on_tensors(config.getProcessor(*((name, role) if reading else (role, name)))), INTERCHANGE_MATRICES[role]
+    except FAULTS as error:
         raise InputError(f"the OCIO config {source}: {error}") from error

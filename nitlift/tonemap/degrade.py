@@ -15,6 +15,7 @@ from nitlift.tonemap import bt2446
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, SDR_WHITE_NITS, TINY
 from nitlift.tonemap.jpeg import jpeg
 
+MU = 5000.0
 _MAX_NITS = 1e9  # about the sun, and still safe to square in float32
 
 
@@ -44,50 +45,70 @@ def ocio2(nits: Tensor) -> Tensor:
     return ocio.between_aces_views(ocio.ACES_HDR_VIEW, ocio.ACES_SDR_VIEW)(pq_encode(nits))
 
 
+def bt2446c_curve(y_nits: Tensor) -> Tensor:
+    """HDR luminance to SDR luminance, with white at 1."""
+    highlight = bt2446.K2 * ((y_nits / bt2446.HDR_KNEE_NITS).clamp_min(1) - bt2446.K3).log() + bt2446.K4
+    return (torch.where(y_nits < bt2446.HDR_KNEE_NITS, bt2446.K1 * y_nits, highlight) / SDR_WHITE_NITS).clamp_max(1)
+
+
 def bt2446c(nits: Tensor) -> Tensor:
-    y = bt2446.crosstalk_luminance(nits)
-    highlight = bt2446.K2 * ((y / bt2446.HDR_KNEE_NITS).clamp_min(1) - bt2446.K3).log() + bt2446.K4
-    sdr_nits = torch.where(y < bt2446.HDR_KNEE_NITS, bt2446.K1 * y, highlight).clamp_max(SDR_WHITE_NITS)
-    return encode(nits * sdr_nits / (SDR_WHITE_NITS * y + TINY))
+    y = luminance(nits, bt2446.CROSSTALK_LUMA)
+    return encode(nits * bt2446c_curve(y) / (y + TINY))
 
 
 def hard_clip(nits: Tensor) -> Tensor:
     return encode((nits / SDR_WHITE_NITS).clamp_max(1))
 
 
-def bt2446a(nits: Tensor) -> Tensor:
-    rgb = (nits / MASTER_PEAK_NITS).clamp_max(1) ** (1 / BT1886_GAMMA)
-    luma = luminance(rgb)
+def bt2446a_curve(luma: Tensor) -> Tensor:
+    """HDR luma to SDR luma, both in 0..1."""
     rho_hdr, rho_sdr = (1 + 32 * (peak / 10000) ** (1 / BT1886_GAMMA) for peak in (MASTER_PEAK_NITS, SDR_WHITE_NITS))
     p = ((rho_hdr - 1) * luma).log1p() / math.log(rho_hdr)
     c = torch.where(p <= 0.7399, 1.077 * p, torch.where(p < 0.9909, -1.151 * p**2 + 2.7811 * p - 0.6302, 0.5 * p + 0.5))
-    sdr_luma = (c * math.log(rho_sdr)).expm1() / (rho_sdr - 1)
+    sdr_luma: Tensor = (c * math.log(rho_sdr)).expm1() / (rho_sdr - 1)
+    return sdr_luma
+
+
+def bt2446a(nits: Tensor) -> Tensor:
+    rgb = (nits / MASTER_PEAK_NITS).clamp_max(1) ** (1 / BT1886_GAMMA)
+    luma = luminance(rgb)
+    sdr_luma = bt2446a_curve(luma)
     # Scaling Cb and Cr is scaling each channel's difference from luma.
-    difference = (rgb - luma) * sdr_luma / (1.1 * luma + TINY)
+    difference = (rgb - luma) * bt2446.DOWN_CHROMA_SCALE * sdr_luma / (luma + TINY)
     cr = difference[..., :1, :, :] / (2 - 2 * BT2020_LUMA[0])
-    return encode((sdr_luma - (0.1 * cr).clamp_min(0) + difference).clamp(0, 1) ** BT1886_GAMMA)
+    return encode((sdr_luma - (bt2446.LUMA_PER_CR * cr).clamp_min(0) + difference).clamp(0, 1) ** BT1886_GAMMA)
+
+
+def reinhard_gain(y_nits: Tensor) -> Tensor:
+    """From nits to SDR light, for a pixel of this luminance."""
+    y, white = y_nits / SDR_WHITE_NITS, MASTER_PEAK_NITS / SDR_WHITE_NITS
+    return (1 + y / white**2) / ((1 + y) * SDR_WHITE_NITS)
 
 
 def reinhard(nits: Tensor) -> Tensor:
-    light, white = nits / SDR_WHITE_NITS, MASTER_PEAK_NITS / SDR_WHITE_NITS
-    y = luminance(light)
-    return encode(light * (1 + y / white**2) / (1 + y))
+    return encode(nits * reinhard_gain(luminance(nits)))
 
 
-def hable(nits: Tensor) -> Tensor:
+def hable_gain(largest_nits: Tensor) -> Tensor:
+    """From nits to SDR light, for a pixel with this largest channel."""
+
     def gain(x: Tensor) -> Tensor:
         """Hable's curve over x. Its constant term is cancelled by hand, as float32 cannot near black."""
         return (2.1 * x + 0.25) / (15 * (x * (0.15 * x + 0.5) + 0.06))
 
-    light, white = nits / SDR_WHITE_NITS, torch.tensor(MASTER_PEAK_NITS / SDR_WHITE_NITS)
-    return encode(light * gain(light.amax(-3, keepdim=True)) / float(white * gain(white)))
+    white = largest_nits.new_tensor(MASTER_PEAK_NITS / SDR_WHITE_NITS)
+    return gain(largest_nits / SDR_WHITE_NITS) / (MASTER_PEAK_NITS * gain(white))
+
+
+def hable(nits: Tensor) -> Tensor:
+    return encode(nits * hable_gain(nits.amax(-3, keepdim=True)))
 
 
 def linear(nits: Tensor) -> Tensor:
     return encode(nits / MASTER_PEAK_NITS)
 
 
-def mu_law(nits: Tensor, mu: float = 5000) -> Tensor:
+def mu_law(nits: Tensor, mu: float = MU) -> Tensor:
     return (mu * to_bt709(nits / MASTER_PEAK_NITS)).log1p() / math.log1p(mu)
 
 

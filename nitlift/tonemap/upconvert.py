@@ -24,33 +24,46 @@ def direct_mapping(codes: Tensor) -> Tensor:
     return REFERENCE_WHITE_NITS * sdr_to_light(codes)
 
 
-def inverse_bt2446a(codes: Tensor) -> Tensor:
-    rgb = sdr_to_light(codes).clamp_min(0) ** (1 / BT1886_GAMMA)
-    luma = luminance(rgb)
+def inverse_bt2446a_curve(luma: Tensor) -> Tensor:
+    """SDR luma to HDR luma, both in 0..1."""
     y = 255 * luma
     exponent = torch.where(
         y <= 70, 1.8712e-5 * y**2 - 2.7334e-3 * y + 1.3141, 2.8305e-6 * y**2 - 7.4622e-4 * y + 1.2528
     )
+    return y**exponent / MASTER_PEAK_NITS
+
+
+def inverse_bt2446a(codes: Tensor) -> Tensor:
+    rgb = sdr_to_light(codes).clamp_min(0) ** (1 / BT1886_GAMMA)
+    luma = luminance(rgb)
     # Scaling Cb and Cr is scaling each channel's difference from luma.
-    expanded = y**exponent * (1 + 1.075 * (rgb - luma) / (luma + TINY))
-    return MASTER_PEAK_NITS * (expanded / MASTER_PEAK_NITS).clamp(0, 1) ** BT1886_GAMMA
+    expanded = inverse_bt2446a_curve(luma) * (1 + bt2446.UP_CHROMA_SCALE * (rgb - luma) / (luma + TINY))
+    return MASTER_PEAK_NITS * expanded.clamp(0, 1) ** BT1886_GAMMA
+
+
+def bt2446b_gain(y: Tensor) -> Tensor:
+    """From SDR light to nits, for a pixel of this luminance."""
+    knee = 0.78**BT1886_GAMMA
+    added_nits: Tensor = (291 - REFERENCE_WHITE_NITS) * (y - knee).clamp_min(0) / (1 - knee)
+    return REFERENCE_WHITE_NITS + added_nits / (y + TINY)
 
 
 def bt2446b_style(codes: Tensor) -> Tensor:
     """Meets the anchors quoted for method B (a knee at code 0.78, white at 291 nits); not its formulas."""
     light = sdr_to_light(codes)
-    y, knee = luminance(light), 0.78**BT1886_GAMMA
-    added_nits = (291 - REFERENCE_WHITE_NITS) * (y - knee).clamp_min(0) / (1 - knee)
-    nits: Tensor = light * (REFERENCE_WHITE_NITS + added_nits / (y + TINY))
-    return nits
+    return light * bt2446b_gain(luminance(light))
+
+
+def inverse_bt2446c_gain(y: Tensor) -> Tensor:
+    """From SDR light to nits, for a pixel of this crosstalk luminance."""
+    sdr_nits = bt2446.SDR_WHITE_NITS * y
+    highlight_nits = bt2446.HDR_KNEE_NITS * (((sdr_nits - bt2446.K4) / bt2446.K2).exp() + bt2446.K3)
+    return torch.where(sdr_nits < bt2446.SDR_KNEE_NITS, bt2446.SDR_WHITE_NITS / bt2446.K1, highlight_nits / (y + TINY))
 
 
 def inverse_bt2446c(codes: Tensor) -> Tensor:
-    sdr_nits = bt2446.SDR_WHITE_NITS * sdr_to_light(codes)
-    y = bt2446.crosstalk_luminance(sdr_nits)
-    highlight_nits = bt2446.HDR_KNEE_NITS * (((y - bt2446.K4) / bt2446.K2).exp() + bt2446.K3)
-    gain = torch.where(y < bt2446.SDR_KNEE_NITS, 1 / bt2446.K1, highlight_nits / (y + TINY))
-    return (sdr_nits * gain).clamp(0, MASTER_PEAK_NITS)
+    light = sdr_to_light(codes)
+    return (light * inverse_bt2446c_gain(luminance(light, bt2446.CROSSTALK_LUMA))).clamp(0, MASTER_PEAK_NITS)
 
 
 def inverse_aces(codes: Tensor) -> Tensor:

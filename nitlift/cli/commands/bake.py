@@ -1,6 +1,6 @@
 """`nitlift bake`."""
 
-import json
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from nitlift.cli.commands.convert import add_input_options
@@ -8,14 +8,14 @@ from nitlift.cli.options import AddCommand, add_settings
 from nitlift.cli.output import progress_bar, say
 
 if TYPE_CHECKING:
-    from nitlift.ocio_configs.bake.job import BakedShot
+    from nitlift.ocio_configs.bake.job import Baked
 
 
 def declare(add_command: AddCommand) -> None:
     parser = add_command("bake", help="write the look of each shot as a LUT, a DCTL or an OCIO look")
     parser.set_defaults(run=run)
     parser.add_argument("source", metavar="IN", help="a still, a clip, or a sequence such as shot.####.dpx")
-    parser.add_argument("output", metavar="OUT", help=".cube, .clf, .dctl or .ocio; several shots are numbered")
+    parser.add_argument("output", metavar="OUT", help=".cube, .csp, .clf, .dctl or .ocio; several shots are numbered")
     add_settings(parser)
     lut = parser.add_argument_group("the LUT")
     lut.add_argument("--size", metavar="N", type=int, default=65, help="nodes a side (default: 65)")
@@ -47,13 +47,19 @@ def run(source: str, output: str, as_json: bool, **options: Any) -> None:
         result = bake_files(source, output, progress=progress, **options)
     for note in result.notes:
         say(note)
-    if as_json:
-        print(json.dumps(result.listing(), indent=2))
-        return
+    print(result.listing() if as_json else "\n".join(_describe(result)))
+
+
+def _describe(result: "Baked") -> Iterator[str]:
     for shot in result.shots:
-        print(_describe(shot))
-    print(f"input {result.input_space}, output {result.output_space}")
-
-
-def _describe(shot: "BakedShot") -> str:
-    return str(shot)
+        name = f"the look {shot.look}" if shot.look else " and ".join(map(str, shot.paths))
+        yield f"frames {shot.frames[0]}-{shot.frames[-1]}: {name}"
+        if check := shot.check:
+            yield (
+                f"  Delta E ITP from the render: mean {check.mean_delta_e_itp:.2f}, 99th percentile "
+                f"{check.p99_delta_e_itp:.2f}, on frame {check.worst_frame}, the worst of {check.frames}"
+            )
+            if check.returned_share is not None:
+                yield f"  the inverse returns at least {check.returned_share:.2%} of pixels within one 8-bit code"
+    takes = "the source's own R'G'B'" if result.input_space == "source" else "BT.709 codes"
+    yield f"each LUT takes {takes} and gives {result.output_space}; interpolate it tetrahedrally"

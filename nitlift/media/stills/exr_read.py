@@ -15,6 +15,7 @@ from nitlift.colour.hdr import tagged_hdr_space
 from nitlift.colour.sdr import SDR_SPACES, bt1886, linear
 from nitlift.colour.transfer import srgb_decode
 from nitlift.limits import check_picture_size
+from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space, Window
 from nitlift.media.stills import tags
 from nitlift.media.stills.alpha import unpremultiply
@@ -76,7 +77,7 @@ def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, spac
         raise damaged(take_error(picture.geterror))
     views = find_views(specs)
     main, spec, header = views[0], specs[views[0].part], headers[views[0].part]
-    readings = Readings.of(space) if space else _header_readings(header)
+    readings = choose_readings(path, space, lambda _: _header_readings(header), note, is_ours=MARK_ATTRIBUTE in header)
     if "." in main.colour[0]:
         note(f"took the EXR layer {main.colour[0].rpartition('.')[0]} as the picture")
     if any("openexr:roundingmode" in each for each in specs):

@@ -1,5 +1,6 @@
 """Reads the formats that hold one picture: PNG, JPEG, TIFF and DPX."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.sdr import REC709, SDR_SPACES
 from nitlift.limits import check_picture_size
+from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.alpha import unpremultiply
@@ -30,7 +32,8 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
     check_picture_size(path, spec.width, spec.height)
     _check_layout(spec, format_name)
     chunks = png.header_chunks(path) if format_name == "png" else {}
-    readings = Readings.of(space) if space else _tagged_readings(spec, format_name, chunks, note)
+    is_ours = spec.get_bytes_attribute("Software") == b"nitlift"
+    readings = choose_readings(path, space, partial(_tagged_readings, spec, format_name, chunks), note, is_ours=is_ours)
 
     pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
     aspect = pixel_aspect(spec.get_float_attribute("PixelAspectRatio"))

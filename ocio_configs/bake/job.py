@@ -1,0 +1,194 @@
+"""`bake_files`: from a source to its LUTs."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.ocio import hdr_space, sdr_space
+from nitlift.colour.sdr import REC709, SdrSpace
+from nitlift.errors import InputError
+from nitlift.files import check_destinations
+from nitlift.media.frame import Note, Source
+from nitlift.ocio_configs.bake.check import Checker
+from nitlift.ocio_configs.bake.destinations import CONFIG_SUFFIX, BakedShot, config_with_looks, name_files
+from nitlift.ocio_configs.bake.formats import LUT_SUFFIXES, lut_text
+from nitlift.ocio_configs.bake.shots import ShotToBake, found_shots, spread, stored_shots
+from nitlift.ocio_configs.bake.table import TOE_SHAPER, bake_tables
+from nitlift.ocio_configs.generator.merge import config_paths
+from nitlift.ocio_configs.text_files import check_texts, write_texts
+from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.repair import repair
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shots import read_shot_file
+from nitlift.render.frame_range import format_frames
+from nitlift.render.inputs import open_inputs
+from nitlift.render.stages import check_levels_are_sdr
+
+LIST_FORMAT_VERSION = 1
+_SIZES = range(2, 130)
+
+
+@dataclass
+class Baked:
+    input_space: str = "rec709"
+    """What the LUTs take: "rec709", or "source" for the source's own R'G'B' where that is something else."""
+    output_space: str = "pq"
+    shots: list[BakedShot] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, line: str) -> None:
+        self.notes += [line] * (line not in self.notes)
+
+    def listing(self, folder: Path | None = None) -> str:
+        """As JSON, with paths that are relative to `folder`, or else absolute."""
+
+        def name(path: Path | None) -> str | None:
+            return path and (path.relative_to(folder).as_posix() if folder else str(path.absolute()))
+
+        shots = [
+            {"first": s.frames[0], "last": s.frames[-1], "file": name(s.file), "inverse": name(s.inverse)}
+            | {"look": s.look, "check": s.check and asdict(s.check)}
+            for s in self.shots
+        ]
+        spaces = {"input_space": self.input_space, "output_space": self.output_space}
+        return json.dumps(
+            {"format": "nitlift-luts", "version": LIST_FORMAT_VERSION, **spaces, "shots": shots}, indent=2
+        )
+
+
+def bake_files(
+    source: str | Path,
+    output: str | Path,
+    *,
+    frames: str | range | None = None,
+    shots: str | Path | None = None,
+    one_shot: bool = False,
+    input_space: str | None = None,
+    lut_input: str = "source",
+    output_space: str | None = None,
+    size: int = 65,
+    inverse: bool = False,
+    check: int | None = None,
+    overwrite: bool = False,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    **options: Any,
+) -> Baked:
+    """Bake a still, clip or sequence, as `nitlift bake` does. The other keywords are those of `nitlift.Settings`."""
+    settings, output, result = Settings(**options), Path(output), Baked()
+    is_config = output.suffix.lower() == CONFIG_SUFFIX
+    hdr = _output_space(output, output_space)
+    if size not in _SIZES or (check or 0) < 0:
+        raise InputError(f"--size must be from {_SIZES[0]} to {_SIZES[-1]}, and --check 0 or more")
+    inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, result.note)
+    clip, *others = inputs.sources
+    if others:
+        raise InputError(f"{source} holds separate stills; bake one at a time")
+    numbers = inputs.numbers(clip)
+    read = [*clip.paths, *config_paths(os.environ.get("OCIO")), *([Path(shots)] if shots else [])]
+    lists = [output.with_name(f"{output.name}.json")] * (len(clip.numbers) > 1)
+    check_destinations(lists, read, overwrite)
+    if input_space is None:
+        check_levels_are_sdr(clip)
+    own_space = _own_space(clip, numbers, result.note) if lut_input == "source" and not is_config else None
+    result.input_space, result.output_space = "source" if own_space else "rec709", hdr.name
+
+    def analysed(number: int) -> None:
+        progress(number + 1 - numbers.start, 2 * len(numbers))
+
+    if shots:
+        found = stored_shots(settings, clip, numbers, read_shot_file(Path(shots)), analysed)
+    else:
+        found = found_shots(settings, clip, numbers, (numbers.start, numbers.stop) if one_shot else None, analysed)
+    named = name_files(output, [shot.frames for shot in found], inverse=inverse)
+    closing = config_with_looks(output, named, result.note) if is_config else {}
+    check_destinations([path for shot in named for path in shot.paths], read, overwrite)
+    check_texts(closing, read, overwrite=overwrite)
+
+    shaper = _shaper(own_space or REC709, output, result.note)
+    draft = Converter(replace(settings, quality="draft", deband=False))
+    baker = _Baker(clip, Path(source).name, Converter(settings), draft, own_space, hdr, size, shaper, check)
+    for shot, files in zip(found, named, strict=True):
+        baked, texts = baker.bake(shot, files, lambda n: progress(len(numbers) + n - numbers.start, 2 * len(numbers)))
+        write_texts(texts, read, overwrite=overwrite)
+        result.shots.append(baked)
+    write_texts(closing | dict.fromkeys(lists, result.listing(output.parent) + "\n"), read, overwrite=overwrite)
+    return result
+
+
+@dataclass(frozen=True)
+class _Baker:
+    source: Source
+    source_name: str
+    normal: Converter
+    draft: Converter
+    own_space: SdrSpace | None
+    """That of the source's signal, if the LUT takes this and not SDR codes."""
+    output: HdrSpace
+    size: int
+    shaper: float
+    checked_frames: int | None
+
+    def bake(self, shot: ShotToBake, files: BakedShot, at: Callable[[int], None]) -> tuple[BakedShot, dict[Path, str]]:
+        normal = self.normal.with_settings(shot.settings)
+        draft = self.draft.with_settings(replace(shot.settings, quality="draft", deband=False))
+        look = shot.typical_look(draft)
+
+        def to_nits(signal: Tensor) -> Tensor:
+            return draft.render((self.own_space or REC709).to_codes(signal), look)
+
+        table, back = bake_tables(to_nits, self.output, self.size, self.shaper, inverse=files.inverse is not None)
+        checker, checked = Checker(table, back, self.output), spread(shot.frames, self.checked_frames)
+        runs = [shot.frames] if len(checked) == len(shot.frames) else [range(n, n + 1) for n in checked]
+        for frame in (frame for run in runs for frame in self.source.read(run)):
+            signal = repair(frame.signal)[0]
+            codes = (frame.space or REC709).to_codes(signal)  # analysis has refused HDR
+            nits = normal.render(codes, shot.look(frame.number, normal))
+            checker.add(frame.number, signal if self.own_space else codes, nits)
+            at(frame.number)
+
+        sdr, suffix = "its own RGB" if self.own_space else "rec709", files.file.suffix.lower()
+        title = f"nitlift: {self.source_name[:60]}, frames {format_frames(shot.frames)}, from"
+        texts = {files.file: lut_text(suffix, table, f"{title} {sdr} to {self.output.name}")}
+        if files.inverse and back:
+            texts[files.inverse] = lut_text(suffix, back, f"{title} {self.output.name} to {sdr}")
+        return replace(files, check=checker.result()), texts
+
+
+def _output_space(output: Path, name: str | None) -> HdrSpace:
+    if output.suffix.lower() not in (suffixes := (*LUT_SUFFIXES, CONFIG_SUFFIX)):
+        raise InputError(f"cannot bake to {output}: use {', '.join(suffixes)}")
+    if name and output.suffix.lower() == CONFIG_SUFFIX:
+        raise InputError("an OCIO look takes no --output-space: the config converts to any of its spaces")
+    space = hdr_space(name or "pq")
+    if _is_linear(space.encode, 50):
+        raise InputError(f"{space.name} is linear, which a LUT holds badly; bake to pq, or to an OCIO look")
+    return space
+
+
+def _own_space(source: Source, numbers: range, note: Note) -> SdrSpace | None:
+    space = next(source.read(numbers[:1])).space
+    if space and _is_linear(space.to_linear, 0.4):
+        note("the source is linear, which a LUT takes badly, so this one takes BT.709 codes")
+        return None
+    return None if space == REC709 else space
+
+
+def _shaper(space: SdrSpace, output: Path, note: Note) -> float:
+    if not _is_linear(space.to_linear, 1 / 255):
+        return 1.0
+    if output.suffix.lower() != ".cube":
+        return TOE_SHAPER
+    note("a .cube has no shaper, so it darkens the lowest three codes of sRGB; .csp, .clf and .dctl do not")
+    return 1.0
+
+
+def _is_linear(curve: Callable[[Tensor], Tensor], near: float) -> bool:
+    once, twice = curve(torch.tensor([near, 2 * near]).expand(3, 1, 2).contiguous())[1, 0].tolist()
+    return bool(abs(twice - 2 * once) < 0.02 * abs(once))
