@@ -1,1 +1,1 @@
-"""The QC report."""
+"""Jobs that judge files: `nitlift measure`, `nitlift scope` and the QC page."""

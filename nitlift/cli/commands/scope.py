@@ -1,0 +1,26 @@
+"""`nitlift scope`."""
+
+from functools import cache
+from typing import Any
+
+from nitlift.cli.options import AddCommand
+from nitlift.cli.output import say
+from nitlift.quality.scopes.kinds import CUBE, KINDS
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("scope", help="draw an overlay or scope of one frame, or the cube of a degradation model")
+    parser.set_defaults(run=run)
+    parser.add_argument("source", metavar="IN", help=f"a file or a sequence; for {CUBE}, a degradation's name or a LUT")
+    parser.add_argument("output", metavar="OUT", help=".png, .jpg, .svg or .pdf")
+    parser.add_argument("--kind", type=str.lower, choices=KINDS, default="heatmap", help="default: heatmap")
+    parser.add_argument("--frame", metavar="N", type=int, help="default: the first; a clip's frames count from 0")
+    parser.add_argument("--input-space", metavar="S", help="overrides the tags: pq, hlg, linear, rec709...")
+    parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
+
+
+def run(source: str, output: str, **options: Any) -> None:
+    from nitlift.report.scoping import scope_file
+
+    scope_file(source, output, note=cache(say), **options)
+    print(f"wrote {output}")

@@ -1,0 +1,77 @@
+"""Metrics of a picture against its reference. None stands for a picture too small for the metric's window."""
+
+import torch
+from pytorch_msssim import ms_ssim, ssim
+from torch import Tensor
+
+from nitlift.colour.ictcp import delta_e_itp
+from nitlift.colour.transfer import PQ_PEAK_NITS
+from nitlift.kernels.transfer import pq_encode
+from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
+from nitlift.quality.metrics import decibels, mean_square
+from nitlift.quality.srsim import sr_sim
+
+Scores = dict[str, float | None]
+
+RECOVERED = ("FHLP", "EHL", "FWGP", "EWG")
+SHIFTED = ("ALL", "ASL")
+
+_SSIM_MIN_SIDE, _MS_SSIM_MIN_SIDE = 11, 161
+_MPSNR_STOPS = range(-10, 1)
+_PU21_MIN_NITS, _PU21_PEAK = 0.005, 256
+_NEGLIGIBLE = 1e-6  # what float32 leaves of a statistic that is zero
+
+
+def compare_hdr(nits: Tensor, reference_nits: Tensor) -> Scores:
+    return compare_codes(pq_encode(nits), pq_encode(reference_nits)) | {
+        "mPSNR": mpsnr(nits, reference_nits),
+        "PU21-PSNR": decibels(mean_square(pu21_encode(nits) - pu21_encode(reference_nits)), _PU21_PEAK),
+        "deltaE_ITP": float(delta_e_itp(nits, reference_nits).mean()),
+    }
+
+
+def compare_sdr(codes: Tensor, reference_codes: Tensor) -> Scores:
+    codes, reference_codes = codes.clamp(0, 1), reference_codes.clamp(0, 1)
+    difference = ciede2000(sdr_to_lab(codes), sdr_to_lab(reference_codes))
+    return compare_codes(codes, reference_codes) | {"CIEDE2000": float(difference.mean())}
+
+
+def compare_codes(codes: Tensor, reference_codes: Tensor) -> Scores:
+    """For R'G'B' in 0..1."""
+    side, batches = min(codes.shape[1:]), (codes[None], reference_codes[None])
+    return {
+        "PSNR": decibels(mean_square(codes - reference_codes)),
+        "SSIM": float(ssim(*batches, data_range=1)) if side >= _SSIM_MIN_SIDE else None,
+        "MS-SSIM": float(ms_ssim(*batches, data_range=1)) if side >= _MS_SSIM_MIN_SIDE else None,
+        "SR-SIM": sr_sim(codes, reference_codes),
+    }
+
+
+def mpsnr(nits: Tensor, reference_nits: Tensor) -> float:
+    """Munkberg et al. (2006): one PSNR over 8-bit exposures a stop apart, with white from 1 to 1024 nits."""
+    codes = [255 * light.clamp_min(0) ** (1 / 2.2) for light in (nits, reference_nits)]
+    errors = [
+        mean_square(torch.sub(*((code * 2 ** (stop / 2.2)).clamp_max_(255).round_() for code in codes)))
+        for stop in _MPSNR_STOPS
+    ]
+    return decibels(sum(errors) / len(errors), 255)
+
+
+def pu21_encode(nits: Tensor) -> Tensor:
+    """Mantiuk and Azimi, PCS 2021, the "banding + glare" fit.
+
+    >>> round(float(pu21_encode(torch.tensor(100.0))), 2)
+    256.38
+    """
+    z = nits.clamp(_PU21_MIN_NITS, PQ_PEAK_NITS) ** 0.9062562627
+    return 596.3148142 * (((0.353487901 + 0.3734658629 * z) / (1 + 8.277049286e-5 * z)) ** 0.09150303166 - 0.9099517204)
+
+
+def rates(statistics: dict[str, float], reference: dict[str, float]) -> Scores:
+    """Recovery is result / reference, and shift is that less 1. A reference of zero gives no value."""
+
+    def rate(name: str, less: float) -> float | None:
+        return statistics[name] / reference[name] - less if reference[name] > _NEGLIGIBLE else None
+
+    recovery = {f"recovery_{name}": rate(name, 0) for name in RECOVERED if name in reference}
+    return recovery | {f"shift_{name}": rate(name, 1) for name in SHIFTED}

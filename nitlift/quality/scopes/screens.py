@@ -1,0 +1,94 @@
+"""The waveform, the vectorscope, the overlays' keys and the readout, as frames of SDR codes with their own labels."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.primaries import BT709, BT2020, P3_D65
+from nitlift.colour.transfer import pq_encode
+from nitlift.kernels import native
+from nitlift.quality.catalogue import HDR_METRICS
+from nitlift.quality.fused import hdr_statistics
+from nitlift.quality.light_levels import LightMeter
+from nitlift.quality.scopes import densities, overlays
+from nitlift.quality.scopes.lettering import burn_in, lettered, text_size
+
+_TRACE = (0.55, 1.0, 0.6)
+_MAX_WAVEFORM_CELLS = (540, 960)
+_MAX_VECTOR_CELLS = 540
+_VECTOR_SAMPLES = 500_000
+_OUTLINES = {"BT.709": (BT709, 0.75), "P3": (P3_D65, 0.55), "BT.2020": (BT2020, 0.35)}
+
+
+def waveform(nits: Tensor) -> Tensor:
+    _, height, width = nits.shape
+    cells = map(min, (height, width), _MAX_WAVEFORM_CELLS)
+    codes, size = _traced(densities.waveform_density(nits, *cells), height, width), text_size(height)
+    for level in densities.WAVEFORM_TICKS_NITS:
+        row = int(height * (1 - float(pq_encode(torch.tensor(float(level))))))
+        codes[:, row].clamp_min_(0.6 if level in densities.WAVEFORM_LINES_NITS else 0.3)
+        burn_in(codes, lettered([f"{level:g} nits"], size), row + 1, size // 2, ink=0.8, backing=0.4)
+    return codes
+
+
+def vectorscope(nits: Tensor, zoom: float = 1.0) -> Tensor:
+    _, height, width = nits.shape
+    side, limit, size = min(height, width), densities.CHROMA_LIMIT / zoom, text_size(height)
+    density = densities.vector_density(densities.thinned(nits, _VECTOR_SAMPLES), min(side, _MAX_VECTOR_CELLS), limit)
+    square = _traced(density, side, side)
+    square[:, side // 2].clamp_min_(0.25)
+    square[:, :, side // 2].clamp_min_(0.25)
+    for line, (name, (primaries, ink)) in enumerate(_OUTLINES.items()):
+        outline = densities.gamut_outline(primaries, side)
+        across, up = ((outline[:, outline.abs().amax(0) < limit] / limit + 1) * side / 2).long().clamp_max(side - 1)
+        square[:, side - 1 - up, across] = ink
+        burn_in(square, lettered([name], size), (line + 1) * size * 5 // 4, size, ink)
+        if primaries == BT709:
+            for letter, (ct, cp) in zip("RYGCBM", (outline[:, ::side] / limit).T.tolist(), strict=False):
+                if max(abs(ct), abs(cp)) < 1:
+                    burn_in(square, lettered([letter], size), int(side * (1 - cp) / 2), int(side * (1 + ct) / 2))
+    burn_in(square, lettered([f" Cp {limit:+.2f}"], size), 0, side // 2, 0.8)
+    label = lettered([f"Ct {limit:+.2f} "], size)
+    burn_in(square, label, side // 2, side - label.shape[1], 0.8)
+    codes = native.empty(3, height, width).zero_()
+    codes.narrow(1, (height - side) // 2, side).narrow(2, (width - side) // 2, side).copy_(square)
+    return codes
+
+
+def with_heat_key(codes: Tensor) -> Tensor:
+    return _with_key(codes, lambda at: overlays.heat_colour(10 ** (1 + 2 * at)), ["10 nits", "100", "1000"])
+
+
+def with_gamut_key(codes: Tensor) -> Tensor:
+    return _with_key(codes, lambda at: overlays.distance_colour(at**2), ["BT.709", "0.25", "1"])
+
+
+def readout(nits: Tensor) -> Tensor:
+    """The frame's no-reference metrics, as the coverage of a block of text."""
+    (statistics, brightest_nits), meter = hdr_statistics(nits), LightMeter()
+    meter.add(brightest_nits)
+    values = statistics | {"MaxCLL": meter.levels.max_cll, "MaxFALL": meter.levels.max_fall}
+    lines = [
+        f" {name:8}{metric.show(values[name]):>9} {metric.unit:5}"
+        for name, metric in HDR_METRICS.items()
+        if name in values
+    ]
+    return lettered(lines, text_size(nits.shape[1]))
+
+
+def _traced(density: Tensor, height: int, width: int) -> Tensor:
+    plane = functional.interpolate(density[None, None], (height, width), mode="nearest-exact")[0]
+    return torch.mul(plane, torch.tensor(_TRACE).view(3, 1, 1), out=native.empty(3, height, width))
+
+
+def _with_key(codes: Tensor, colour_at: Callable[[Tensor], Tensor], labels: list[str]) -> Tensor:
+    """A colour bar in the bottom left corner, labelled at its ends and middle, if there is room."""
+    size = text_size(codes.shape[1])
+    text = lettered([f"{labels[0]:<10}{labels[1]:^10}{labels[2]:>10}"], size)
+    top, length = codes.shape[1] - 2 * size - len(text), text.shape[1]
+    if top > 0 and size + length < codes.shape[2]:
+        codes[:, top : top + size, size : size + length] = colour_at(torch.linspace(0, 1, length)[None])
+        burn_in(codes, text, top + size, size, backing=0.0)
+    return codes

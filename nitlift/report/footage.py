@@ -1,0 +1,176 @@
+"""Files to be measured, as a row of pictures that are all HDR or all SDR."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from torch import Tensor
+
+from nitlift.colour import transfer
+from nitlift.colour.hdr import HDR_SPACES, HdrSpace
+from nitlift.colour.ocio import hdr_space
+from nitlift.colour.primaries import BT2020, between, transform
+from nitlift.colour.sdr import SDR_SPACES, SdrSpace
+from nitlift.errors import InputError
+from nitlift.kernels.transfer import pq_decode
+from nitlift.media.clips.write import _placed as placed
+from nitlift.media.frame import Frame, Note, Source, Space
+from nitlift.media.hdr import hdr_space_of
+from nitlift.pipeline.repair import repair
+from nitlift.render.inputs import file_of, open_inputs
+from nitlift.render.overlap import read_ahead
+
+_MAX_NITS = 1e9  # still safe to square in float32
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A frame's display window, with every value finite."""
+
+    frame: Frame
+    signal: Tensor
+    space: Space
+    bad_pixels: int
+
+    @classmethod
+    def of(cls, frame: Frame, signal: Tensor, space: Space) -> "Picture":
+        repaired, bad_pixels = repair(signal)
+        return cls(frame, placed(repaired, frame.window), space, bad_pixels)
+
+    @property
+    def size(self) -> str:
+        return f"{self.signal.shape[2]}x{self.signal.shape[1]}"
+
+    @cached_property
+    def codes(self) -> Tensor:
+        assert isinstance(self.space, SdrSpace)
+        return self.space.to_codes(self.signal)
+
+    @cached_property
+    def nits(self) -> Tensor:
+        assert isinstance(self.space, HdrSpace)
+        if self.space.decode is transfer.pq_decode:
+            return pq_decode(self.signal)
+        return self.space.decode(self.signal).nan_to_num_().clamp_(-_MAX_NITS, _MAX_NITS)
+
+    def brightest_nits(self, in_bt2020: Tensor) -> Tensor:
+        """Each pixel's largest channel, given that in BT.2020. A PQ or HLG signal is judged in its own primaries."""
+        space = self.space
+        if isinstance(space, HdrSpace) and space.transfer in ("pq", "hlg") and space.primaries not in (BT2020, None):
+            return transform(between(BT2020, space.primaries), self.nits).amax(0)
+        return in_bt2020
+
+
+Run = tuple[Source, range]
+"""Frames that follow each other in time."""
+
+
+class Footage:
+    """A still, clip or sequence, or a folder of separate stills. What can be read both ways is read as `prefer_hdr`."""
+
+    def __init__(self, name: str, runs: list[Run], *, prefer_hdr: bool = True) -> None:
+        self.name, self.runs, self._prefer_hdr = name, runs, prefer_hdr
+        self.is_of_separate_stills = len({id(source) for source, _ in runs}) > 1
+        source, numbers = runs[0]
+        first = next(source.read(numbers[:1]))
+        self.space = self._space_of(first, source)
+        self.is_hdr = isinstance(self.space, HdrSpace)
+        self.is_untagged = bool(first.space and first.hdr_space)
+
+    @classmethod
+    def open(
+        cls, path: str | Path, frames: str | range | None, space: Space | None, note: Note, *, prefer_hdr: bool = True
+    ) -> "Footage":
+        inputs = open_inputs(path, frames, space, note)
+        sources = inputs.sources
+        if len(sources) > 1:  # so that two folders pair up whatever their suffixes
+            sources = sorted(sources, key=lambda source: source.paths[0].stem)
+        return cls(str(path), [(source, inputs.numbers(source)) for source in sources], prefer_hdr=prefer_hdr)
+
+    def __len__(self) -> int:
+        return sum(len(numbers) for _, numbers in self.runs)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for source, _ in self.runs for path in source.paths]
+
+    def spans(self) -> Iterator[slice]:
+        """The positions of each run."""
+        start = 0
+        for _, numbers in self.runs:
+            yield slice(start, start := start + len(numbers))
+
+    def locate(self, position: int) -> tuple[Source, int]:
+        if self.is_of_separate_stills:
+            return self.runs[position][0], self.runs[position][1][0]
+        for source, numbers in self.runs:
+            if position < len(numbers):
+                return source, numbers[position]
+            position -= len(numbers)
+        raise IndexError(position)
+
+    def label(self, position: int) -> str:
+        """What the user calls a frame: its number, or a separate still's name."""
+        source, number = self.locate(position)
+        return file_of(source, number).name if self.is_of_separate_stills else str(number)
+
+    def at(self, position: int) -> Picture:
+        source, number = self.locate(position)
+        return self._picture(next(source.read(range(number, number + 1))), source)
+
+    def __iter__(self) -> Iterator[Picture]:
+        with read_ahead(self._pictures()) as pictures:
+            yield from pictures
+
+    def _pictures(self) -> Iterator[Picture]:
+        for source, numbers in self.runs:
+            size = None
+            for frame in source.read(numbers):
+                picture = self._picture(frame, source)
+                if picture.size != (size := size or picture.size):
+                    raise InputError(f"{self.name}: frame {frame.number} is {picture.size}, but the first is {size}")
+                yield picture
+
+    def _picture(self, frame: Frame, source: Source) -> Picture:
+        space = (frame.hdr_space if self.is_hdr else frame.space) or self._space_of(frame, source)
+        if isinstance(space, HdrSpace) != self.is_hdr:
+            raise InputError(f"{self.name} mixes HDR and SDR, from {file_of(source, frame.number).name}")
+        return Picture.of(frame, frame.signal, space)
+
+    def _space_of(self, frame: Frame, source: Source) -> Space:
+        if frame.space and not (self._prefer_hdr and frame.hdr_space):
+            return frame.space
+        return hdr_space_of(frame, file_of(source, frame.number))
+
+
+def named_space(name: str | None) -> Space | None:
+    """HDR, unless only SDR has that name."""
+    if name and name.lower() in SDR_SPACES.keys() - HDR_SPACES.keys():
+        return SDR_SPACES[name.lower()]
+    return hdr_space(name, reading=True) if name else None
+
+
+def open_to_measure(path: str | Path, frames: str | range | None, space: str | None, note: Note) -> Footage:
+    footage = Footage.open(path, frames, named_space(space), note)
+    if footage.is_untagged and isinstance(footage.space, HdrSpace):
+        note(f"{path} could be HDR or SDR by its tags, and is read as HDR ({footage.space.name})")
+    return footage
+
+
+def counterpart(footage: Footage, other: Footage, *, same_positions: bool) -> Footage:
+    """`other`, which must have a frame for each of `footage`; with `same_positions`, before either was cut down."""
+    if same_positions:
+        (source, numbers), (other_source, all_numbers) = footage.runs[0], other.runs[0]
+        _check_counts(footage.name, len(source.numbers), other.name, len(other))
+        start, stop = (number - source.numbers.start for number in (numbers.start, numbers.stop))
+        other.runs = (
+            other.runs[start:stop] if other.is_of_separate_stills else [(other_source, all_numbers[start:stop])]
+        )
+    _check_counts(footage.name, len(footage), other.name, len(other))
+    return other
+
+
+def _check_counts(name: str, count: int, other_name: str, other_count: int) -> None:
+    if count != other_count:
+        raise InputError(f"{name} has {count} frame{'s' * (count != 1)}, but {other_name} has {other_count}")
