@@ -1,14 +1,17 @@
 """Writing files so that a final name never holds a partial one."""
 
+import hashlib
 import io
 import json
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nitlift.errors import Error, InputError
+
+_SCRATCH_PREFIX, _SCRATCH_SUFFIX = ".nitlift-", ".partial"
 
 
 def read_text(path: Path) -> str:
@@ -23,7 +26,7 @@ def read_text(path: Path) -> str:
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
     """A hidden, unused name in the folder of `path`, removed on the way out."""
-    scratch = path.with_name(f".nitlift-{secrets.token_hex(8)}.partial")
+    scratch = path.with_name(f"{_scratch_stem(path)}-{secrets.token_hex(8)}{_SCRATCH_SUFFIX}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -44,17 +47,50 @@ def atomic_write(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
-def check_destinations(destinations: list[Path], sources: list[Path], overwrite: bool) -> None:
+def check_destinations(destinations: Iterable[Path], sources: Iterable[Path], overwrite: bool) -> None:
     """Refuse to write over a source, under any of its names, or over anything else unasked."""
-    existing = [path for path in destinations if path.exists()]
-    source_ids = {_identity(path) for path in sources} if existing else set()
-    for path in existing:
-        if _identity(path) in source_ids:
+    existing = {_identity(path): path for path in destinations if path.exists()}
+    for source in sources if existing else ():
+        if path := existing.get(_identity(source)):
             raise InputError(f"{path} is also an input; choose another output")
+    for path in existing.values():
         if not path.is_file():
             raise InputError(f"{path} exists and is not a file")
     if existing and not overwrite:
-        raise InputError(f"{existing[0]} exists; pass --overwrite to replace it")
+        raise InputError(f"{next(iter(existing.values()))} exists; pass --overwrite to replace it")
+
+
+class Folder:
+    """One listing of a folder, which may not exist yet."""
+
+    def __init__(self, path: Path) -> None:
+        self.names: set[str] = set()
+        self._scratches: dict[Path, object] = {}
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(path) as entries:
+            for entry in entries:
+                if entry.name.startswith(_SCRATCH_PREFIX) and entry.name.endswith(_SCRATCH_SUFFIX):
+                    self._scratches[Path(entry)] = _state(Path(entry))
+                else:
+                    self.names.add(entry.name)
+
+    def sweep(self, written: Iterable[Path]) -> None:
+        """Remove what killed jobs left of these files: scratch files that have not changed since the listing."""
+        stems = set(map(_scratch_stem, written)) if self._scratches else set()
+        for scratch, state in self._scratches.items():
+            if scratch.name.rpartition("-")[0] in stems and _state(scratch) == state:
+                with suppress(OSError):
+                    scratch.unlink()
+
+
+def _scratch_stem(path: Path) -> str:
+    return f"{_SCRATCH_PREFIX}{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"
+
+
+def _state(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns
+    return None
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -2,19 +2,24 @@
 
 import argparse
 import pkgutil
+import re
 import signal
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from nitlift.cli import commands
 from nitlift.cli.output import say
-from nitlift.errors import Error, InputError
+from nitlift.errors import Error, InputError, exit_code_of
 
 _INTERRUPTED = 130  # what shells expect of Ctrl-C
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # so that --frames -10--1 is a value
+
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
@@ -34,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.pop("run")(**arguments)
     except Error as error:
         say(str(error))
-        return error.exit_code
+        return exit_code_of(error)
     except (OSError, MemoryError) as error:
         say(str(error) or "out of memory")
         return Error.exit_code

@@ -3,6 +3,8 @@
 import argparse
 from collections.abc import Callable, Collection
 
+from nitlift.cli.log import LOGS
+from nitlift.limits import MAX_FRAMES
 from nitlift.pipeline.settings import OPTIONS, Settings
 
 AddCommand = Callable[..., argparse.ArgumentParser]
@@ -28,6 +30,25 @@ def add_settings(
                 metavar=option.metavar,
                 help=f"{option.help} (default: {default:{'g' if option.limits else ''}})",
             )
+
+
+def add_task_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("on a farm")
+    group.add_argument(
+        "--log",
+        type=str.lower,
+        choices=LOGS,
+        default="text",
+        help="farm adds the progress lines of Deadline and OpenJD; json gives one object a line",
+    )
+    group.add_argument("--threads", metavar="N", type=count, help="default: as many as the job was granted CPUs")
+    return group
+
+
+def count(text: str) -> int:
+    if not 0 < int(text) <= MAX_FRAMES:
+        raise ValueError(text)
+    return int(text)
 
 
 def add_data_options(parser: argparse.ArgumentParser, fold_help: str) -> None:

@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.models.catalogue import checkpoint_path
+from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
@@ -43,6 +44,9 @@ class Analysis:
 
     def pack(self) -> str:
         """Safetensors, deflated for the sake of the checksum, in base64."""
+        return base64.b64encode(zlib.compress(self.tensor_bytes(), 1)).decode()
+
+    def tensor_bytes(self) -> bytes:
         contexts = [anchor.context for anchor in self.anchors.values()]
         tensors = {
             "bounds": torch.tensor([self.frames.start, self.frames.stop, self.extent.start, self.extent.stop]),
@@ -52,7 +56,7 @@ class Analysis:
             **{f"lifts/{quality}": lifts for quality, lifts in self.lifts.items()},
             **{f"contexts/{key}": torch.stack([c[key] for c in contexts]).cpu() for key in next(iter(contexts), {})},
         }
-        return base64.b64encode(zlib.compress(safetensors.torch.save(tensors), 1)).decode()
+        return safetensors.torch.save(tensors)
 
     @classmethod
     def unpack(cls, text: str) -> "Analysis":
@@ -76,10 +80,10 @@ class Analysis:
 class _AtEachQuality(Converter):
     """Analyses for draft as well as full, so that one reading of the source serves a preview and a render."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, with_draft: bool) -> None:
         super().__init__(settings)
         self.converters = {settings.quality: Converter(settings)}
-        if settings.quality != "draft":
+        if with_draft and settings.quality != "draft":
             self.converters["draft"] = Converter(replace(settings, quality="draft"))
 
     def analyse(self, codes: Tensor) -> Context:
@@ -97,9 +101,11 @@ def analyse_shots(
     wanted: range,
     cuts: Collection[int] | None = None,
     after_frame: Callable[[int], None] = lambda number: None,
+    *,
+    with_draft: bool = True,
 ) -> Iterator[Analysis]:
     """The shots among the frames `wanted`, of a source as `Timeline` takes it. They give the looks that it gives."""
-    both = _AtEachQuality(settings)
+    both = _AtEachQuality(settings, with_draft)
     timeline = Timeline(both, numbers, read, cuts)
     first = wanted.start
     while first < wanted.stop:
@@ -129,7 +135,7 @@ def signature(thumbnail: Tensor) -> Tensor:
 
 
 def model_digest(model: str | Path) -> str:
-    """The SHA-256 of a checkpoint, or the name of a formula."""
+    """The SHA-256 of a checkpoint's weights and scale, whichever kind of file holds them; or the name of a formula."""
     if isinstance(model, str) and model.lower() in UP_CONVERTERS:
         return model.lower()
     path = checkpoint_path(model).absolute()
@@ -139,8 +145,11 @@ def model_digest(model: str | Path) -> str:
 
 @lru_cache(maxsize=8)
 def _sha256(path: Path, version: object) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    checkpoint = load_checkpoint(path)
+    digest = hashlib.sha256(f"{float(checkpoint.light_scale)} {checkpoint.mid_is_draft}".encode())
+    for name, weights in sorted(checkpoint.network.state_dict().items()):
+        digest.update(name.encode() + weights.numpy().tobytes())
+    return digest.hexdigest()
 
 
 def _under(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

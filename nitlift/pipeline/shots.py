@@ -8,8 +8,10 @@ That needs no other frame, and `codes` may be a proxy or a region. Where a host'
 gives the number.
 """
 
+import hashlib
 import json
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -65,7 +67,16 @@ class ShotFile:
     def shot_at(self, number: int) -> Shot:
         if number not in self.frames:
             raise InputError(f"{self.path} has frames {self.frames[0]}-{self.frames[-1]}, not {number}")
-        return self.shots[bisect_right(self.shots, number, key=lambda shot: shot.frames.start) - 1]
+        return self.shots[_index_at(self.shots, number)]
+
+    def shots_within(self, numbers: range) -> list[Shot]:
+        first, last = (self.shot_at(number).frames.start for number in (numbers[0], numbers[-1]))
+        return self.shots[_index_at(self.shots, first) : _index_at(self.shots, last) + 1]
+
+    def digest(self, shot: Shot) -> str:
+        """Of all in the file that bears on this shot's pixels."""
+        stored = self._analysis_at(shot.frames.start).tensor_bytes()
+        return hashlib.sha256(f"{shot.frames} {sorted(shot.trims.items())}".encode() + stored).hexdigest()
 
     def settings(self, number: int, base: Settings) -> Settings:
         """`base` with the trims of this frame's shot. The peak of `base` is the display's, so no trim passes it."""
@@ -128,7 +139,7 @@ class ShotFile:
             scratch.write_text("{\n  " + ",\n  ".join(entries) + "\n}\n", "utf-8", "backslashreplace")
 
     def _analysis_at(self, number: int) -> Analysis:
-        return self.analyses[bisect_right(self.analyses, number, key=lambda analysis: analysis.frames.start) - 1]
+        return self.analyses[_index_at(self.analyses, number)]
 
     @cached_property
     def _signatures(self) -> Tensor:
@@ -186,6 +197,10 @@ def _trims(shot: Fields) -> dict[str, float]:
         except InputError as error:
             raise entry.fault(str(error), name) from error
     return {name: float(value) for name, value in trims.items()}
+
+
+def _index_at(parts: Sequence[Shot | Analysis], number: int) -> int:
+    return bisect_right(parts, number, key=lambda part: part.frames.start) - 1
 
 
 def _distances(signatures: Tensor, codes: Tensor) -> Tensor:

@@ -16,6 +16,8 @@ from nitlift.pipeline.survey import Survey, survey
 
 ANCHOR_SPACING_FRAMES = 24
 CONTEXT_REACH_FRAMES = 5 * ANCHOR_SPACING_FRAMES
+REACH_FRAMES = CONTEXT_REACH_FRAMES + CUT_REACH_FRAMES
+"""No frame further away has a bearing on a look."""
 _FULL_WEIGHT_CONTRAST = 0.05  # flatter anchors, such as the end of a fade, say little of their shot
 
 ReadCodes = Callable[[range], Iterator[Tensor]]

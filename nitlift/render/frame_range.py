@@ -1,24 +1,61 @@
-"""Frame ranges as users type them."""
+"""Frame ranges as Nuke, Deadline and OpenJD write them."""
 
 import re
+from collections.abc import Iterable
 
 from nitlift.errors import InputError
+from nitlift.limits import MAX_FRAMES
+
+_NUMBER = r"(-?[0-9]{1,18})"
+_TERM = re.compile(rf"{_NUMBER}(?:[-:]{_NUMBER}(?:(?:x|:|step|by|every){_NUMBER})?)?", re.IGNORECASE)
+
+
+def parse_frame_list(text: str) -> list[range]:
+    """Ranges with both ends included, apart by commas or spaces. Each frame comes once, in rising order.
+
+    >>> parse_frame_list("1-100x2"), parse_frame_list("9-12,1, 10"), parse_frame_list("-2--1")
+    ([range(1, 101, 2)], [range(1, 2), range(9, 13)], [range(-2, 0)])
+    """
+    terms = [_TERM.fullmatch(term) for term in re.findall(r"[^\s,]+", re.sub(r"(?<=\d)\s*-\s+", "-", text))]
+    if not terms or not all(term and int(term[3] or 1) for term in terms):
+        raise InputError(f"frames must be like 7, 1-100, 1-100x2 or 1,5,9-12, not {text!r}")
+    ranges = [_range(int(term[1]), int(term[2] or term[1]), abs(int(term[3] or 1))) for term in terms if term]
+    if len(ranges) == 1:
+        return ranges
+    if sum(map(len, ranges)) > MAX_FRAMES:
+        raise InputError(f"the frames {text.strip()} are past the limit of {MAX_FRAMES} frames")
+    return runs_of(sorted(set().union(*ranges)))
 
 
 def parse_frames(text: str) -> range:
-    """`A-B`, both ends included, or one frame.
+    """A list that is one range."""
+    first, *others = parse_frame_list(text)
+    if others:
+        raise InputError(f"frames must be one range here, not {text!r}")
+    return first
 
-    >>> parse_frames("1001-1003"), parse_frames("-2--1"), parse_frames("7")
-    (range(1001, 1004), range(-2, 0), range(7, 8))
+
+def runs_of(numbers: Iterable[int]) -> list[range]:
+    """Rising numbers, as ranges. A step other than 1 takes three numbers.
+
+    >>> runs_of([1, 3, 5, 8, 10, 11])
+    [range(1, 6, 2), range(8, 9), range(10, 12)]
     """
-    match = re.fullmatch(r"\s*(-?[0-9]{1,18})\s*(?:-\s*(-?[0-9]{1,18})\s*)?", text)
-    if not match:
-        raise InputError(f"frames must be A-B or one number, not {text!r}")
-    first, last = int(match[1]), int(match[2] or match[1])
-    if last < first:
-        raise InputError(f"the frames {text.strip()} run backwards")
-    return range(first, last + 1)
+    runs: list[range] = []
+    for number in numbers:
+        if runs and number == runs[-1][-1] + runs[-1].step:
+            runs[-1] = range(runs[-1].start, number + 1, runs[-1].step)
+        elif len(runs) > 1 and len(runs[-2]) == len(runs[-1]) == 1 and runs[-2][0] + number == 2 * runs[-1][0]:
+            runs[-2:] = [range(runs[-2][0], number + 1, number - runs[-1][0])]
+        else:
+            runs.append(range(number, number + 1))
+    return runs
 
 
 def format_frames(numbers: range) -> str:
-    return f"{numbers[0]}-{numbers[-1]}" if len(numbers) > 1 else str(numbers[0])
+    step = f"x{numbers.step}" if numbers.step != 1 else ""
+    return f"{numbers[0]}-{numbers[-1]}{step}" if len(numbers) > 1 else str(numbers[0])
+
+
+def _range(first: int, last: int, step: int) -> range:
+    return range(first, last + 1, step) if first <= last else range(first, last - 1, -step)[::-1]

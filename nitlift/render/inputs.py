@@ -1,39 +1,50 @@
 """What IN means: a still, a clip, a sequence or a folder."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from nitlift.errors import InputError
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
+from nitlift.media.clips.index import ClipIndex
 from nitlift.media.frame import Note, Source, Space
-from nitlift.render.frame_range import format_frames, parse_frames
+from nitlift.render.frame_range import format_frames, parse_frame_list
 
 
 @dataclass(frozen=True)
 class Inputs:
     path: Path
     sources: list[Source]
-    wanted: range | None
+    wanted: list[range] | None
+
+    def runs(self, source: Source) -> list[range]:
+        """The frames of one source that are asked for."""
+        for run in self.wanted or ():
+            if run[0] not in source.numbers or run[-1] not in source.numbers:
+                raise InputError(f"{self.path} has frames {format_frames(source.numbers)}, not {format_frames(run)}")
+        return self.wanted or [source.numbers]
 
     def numbers(self, source: Source) -> range:
-        """The frames of one source that are asked for."""
-        wanted = self.wanted
-        if wanted is None:
-            return source.numbers
-        if not wanted or wanted.step < 1:
-            raise InputError(f"frames must be a rising range that is not empty, not {wanted}")
-        if wanted[0] not in source.numbers or wanted[-1] not in source.numbers:
-            raise InputError(f"{self.path} has frames {format_frames(source.numbers)}, not {format_frames(wanted)}")
-        return wanted
+        """The same, for work that takes one range."""
+        first, *others = self.runs(source)
+        if others:
+            raise InputError("--frames must be one range here")
+        return first
 
 
-def open_inputs(source: str | Path, frames: str | range | None, space: Space | None, note: Note) -> Inputs:
-    wanted = parse_frames(frames) if isinstance(frames, str) else frames
-    sources = open_sources(Path(source), note, space, wanted)
-    if wanted is not None and len(sources) > 1:
+def open_inputs(
+    source: str | Path, frames: str | range | None, space: Space | None, note: Note, index: ClipIndex | None = None
+) -> Inputs:
+    """`index` is the source's own, if it is a clip that was opened before."""
+    if isinstance(frames, range) and (not frames or frames.step < 1):
+        raise InputError(f"frames must be a rising range that is not empty, not {frames}")
+    wanted = parse_frame_list(frames) if isinstance(frames, str) else None if frames is None else [frames]
+    span = range(wanted[0][0], wanted[-1][-1] + 1) if wanted else None
+    sources = [ClipSource(Path(source), note, space, index)] if index else open_sources(Path(source), note, space, span)
+    if wanted and len(sources) > 1:
         raise InputError(f"--frames is for a clip or a sequence, and {source} holds separate stills")
-    return Inputs(Path(source), sources, wanted)
+    return Inputs(Path(source), list(sources), wanted)
 
 
 def open_sources(path: Path, note: Note, space: Space | None = None, wanted: range | None = None) -> list[Source]:
@@ -52,6 +63,11 @@ def open_sources(path: Path, note: Note, space: Space | None = None, wanted: ran
     if path.suffix.lower() in stills.READ_SUFFIXES:
         return [stills.StillSource.single(path, note, space)]
     return [ClipSource(path, note, space)]
+
+
+def files_of(source: Source) -> Iterator[Path]:
+    """`source.paths`, one at a time: a long sequence has many."""
+    return map(source.path, source.numbers) if isinstance(source, stills.StillSource) else iter(source.paths)
 
 
 def file_of(source: Source, number: int) -> Path:

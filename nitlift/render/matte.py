@@ -24,16 +24,20 @@ class Matte:
         if others:
             raise InputError(f"the matte {path} must be one still, sequence or clip")
 
-    def frames(self, source: Source, numbers: range) -> Iterator[Frame]:
+    def numbers(self, source: Source, numbers: range) -> range:
         """The matte frames for those source frames: by position if the lengths agree, else by number."""
         own = self.source.numbers
         if len(own) == 1:
-            return repeat(next(self.source.read(own)))
+            return own
         shift = own.start - source.numbers.start if len(own) == len(source.numbers) else 0
         needed = range(numbers.start + shift, numbers.stop + shift, numbers.step)
         if needed[0] not in own or needed[-1] not in own:
             raise InputError(f"the matte {self._path} has frames {format_frames(own)}, not {format_frames(needed)}")
-        return self.source.read(needed)
+        return needed
+
+    def frames(self, source: Source, numbers: range) -> Iterator[Frame]:
+        frames = self.source.read(self.numbers(source, numbers))
+        return repeat(next(frames)) if len(self.source.numbers) == 1 else frames
 
     def plane(self, matte: Frame, frame: Frame) -> Tensor:
         """The matte over the frame's pixels: its alpha or, if that is absent or opaque, its brightest channel."""

@@ -1,10 +1,11 @@
 """What OUT means: which files are written, in which space, and by which writer."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 from nitlift.colour.ocio import hdr_space
@@ -12,9 +13,13 @@ from nitlift.colour.sdr import SDR_CODES
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media import clips, stills
+from nitlift.media.clips.codecs import Codec
+from nitlift.media.file_rules import ruled_output_space
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
+from nitlift.media.stamp import Stamp
 from nitlift.quality.light_levels import measure_light_levels
-from nitlift.render.inputs import Inputs, file_of
+from nitlift.render.inputs import Inputs, file_of, files_of
+from nitlift.render.provenance import Provenance
 
 DEFAULT_RATE = Fraction(24)
 _DEFAULT_SUFFIX = ".png"  # for a folder, where the source's own format cannot be written
@@ -32,10 +37,17 @@ class Delivery:
     codec: str | None
     rate: Fraction | None
     overwrite: bool
+    provenance: Provenance | None = None
+    """What the files are stamped with."""
 
     def __post_init__(self) -> None:
         if self.rate is not None and self.rate <= 0:
             raise InputError(f"the rate must be above 0, not {self.rate}")
+
+    @property
+    def stamped_by(self) -> Provenance:
+        assert self.provenance
+        return self.provenance
 
     @property
     def is_hdr(self) -> bool:
@@ -55,13 +67,27 @@ class StillsOutput:
     def paths(self) -> list[Path]:
         return [self.path(number) for number in self.numbers]
 
+    @property
+    def folder(self) -> Path:
+        return self.path(self.numbers[0]).parent
+
+    @cached_property
+    def job_digest(self) -> str:
+        return self.delivery.stamped_by.job([self.space.name])
+
+    def stamp(self, number: int) -> Stamp:
+        return Stamp(self.job_digest, self.delivery.stamped_by.made_from(self.source, range(number, number + 1)))
+
     @contextmanager
     def open(self, note: Note) -> Iterator[Write]:
         if isinstance(self.source, clips.ClipSource) and self.source.other_tracks:
             note(f"dropped, as stills cannot hold them: {', '.join(self.source.other_tracks)}")
-        yield lambda frame: stills.write_still(
-            self.path(frame.number), frame, self.space, self.delivery.mastering, note
-        )
+
+        def write(frame: Frame) -> None:
+            stamp = self.stamp(frame.number) if self.delivery.provenance else None
+            stills.write_still(self.path(frame.number), frame, self.space, self.delivery.mastering, note, stamp)
+
+        yield write
 
 
 @dataclass
@@ -73,20 +99,44 @@ class ClipOutput:
     delivery: Delivery
     light_levels: LightLevels | None = None
 
-    @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    @property
+    def folder(self) -> Path:
+        return self.paths[0].parent
+
+    @property
+    def codec(self) -> Codec:
+        return clips.check_output(self.paths[0].suffix, self.delivery.codec, self.space)
+
+    @property
+    def audio_from(self) -> Path | None:
+        return self.source.paths[0] if isinstance(self.source, clips.ClipSource) else None
+
+    @cached_property
+    def job_digest(self) -> str:
+        return self.delivery.stamped_by.job([self.space.name, self.codec.name, self.delivery.rate])
+
+    @cached_property
+    def stamp(self) -> Stamp:
+        return Stamp(self.job_digest, self.delivery.stamped_by.made_from(self.source, self.numbers))
+
+    def rate(self, note: Note) -> Fraction:
         rate = self.delivery.rate or self.source.rate
         if rate is None and len(self.numbers) > 1:
             note(f"the source gives no frame rate, so the clip has {DEFAULT_RATE} a second; --rate sets another")
+        return rate or DEFAULT_RATE
+
+    @contextmanager
+    def open(self, note: Note) -> Iterator[Write]:
         with clips.write_clip(
             self.paths[0],
             codec=self.delivery.codec,
             space=self.space,
             mastering=self.delivery.mastering,
-            rate=rate or DEFAULT_RATE,
-            audio_from=self.source.paths[0] if isinstance(self.source, clips.ClipSource) else None,
+            rate=self.rate(note),
+            audio_from=self.audio_from,
             measure=measure_light_levels,
             note=note,
+            stamp=self.stamp if self.delivery.provenance else None,
         ) as writer:
             yield writer.write
         if self.space.transfer == "pq":
@@ -96,19 +146,28 @@ class ClipOutput:
 Output = StillsOutput | ClipOutput
 
 
-def plan_outputs(inputs: Inputs, out: str, delivery: Delivery, also_read: Sequence[Path] = ()) -> list[Output]:
-    """One for each source. Refuses, before any work, what could not or must not be written."""
+def plan_outputs(inputs: Inputs, out: str, delivery: Delivery, note: Note) -> list[Output]:
+    """One for each run of frames of each source. Refuses, before any work, what could not be written."""
     many = len(inputs.sources) > 1
-    outputs = [_plan(source, inputs.numbers(source), out, delivery, one_of_many=many) for source in inputs.sources]
-    written = [path for output in outputs for path in output.paths]
-    if many and (twice := [path for path, uses in Counter(written).items() if uses > 1]):
+    outputs: list[Output] = []
+    for source in inputs.sources:
+        runs = inputs.runs(source)
+        output = _plan(source, runs, out, delivery, note, one_of_many=many)
+        outputs += [replace(output, numbers=run) for run in runs]
+    written = Counter(path for output in outputs for path in output.paths) if many else {}
+    if twice := [path for path, uses in written.items() if uses > 1]:
         raise InputError(f"two stills in {inputs.path} would both be written to {twice[0]}")
-    read = [path for source in inputs.sources for path in source.paths]
-    check_destinations(written, [*read, *also_read], delivery.overwrite)
     return outputs
 
 
-def _plan(source: Source, numbers: range, out: str, delivery: Delivery, *, one_of_many: bool) -> Output:
+def check_outputs(outputs: list[Output], sources: Iterable[Source], *, overwrite: bool) -> None:
+    """Refuse what must not be written."""
+    written = (path for output in outputs for path in output.paths)
+    check_destinations(written, (path for source in sources for path in files_of(source)), overwrite)
+
+
+def _plan(source: Source, runs: list[range], out: str, delivery: Delivery, note: Note, *, one_of_many: bool) -> Output:
+    numbers, count = runs[0], sum(map(len, runs))
     path = Path(out)
     is_folder = path.is_dir() or out.endswith(("/", "\\")) or not path.suffix
     is_clip = not is_folder and path.suffix.lower() in clips.WRITE_SUFFIXES
@@ -117,6 +176,10 @@ def _plan(source: Source, numbers: range, out: str, delivery: Delivery, *, one_o
     if delivery.rate and (not is_clip or isinstance(source, clips.ClipSource)):
         raise InputError("--rate is for writing stills to a clip; a clip keeps its own rate")
     if is_clip:
+        if numbers[-1] - numbers[0] + 1 != count or len(runs) > 1:
+            raise InputError(
+                f"the frames of a clip follow each other: give --frames as A-B, or write stills, not {out}"
+            )
         space = hdr_space(delivery.output_space or "pq") if delivery.is_hdr else SDR_CODES
         clips.check_output(path.suffix, delivery.codec, space)
         return ClipOutput(source, numbers, [path], space, delivery)
@@ -131,13 +194,14 @@ def _plan(source: Source, numbers: range, out: str, delivery: Delivery, *, one_o
         raise InputError(f"--codec is for a clip or a folder, and {out} is neither")
     elif pattern := stills.Pattern.parse(path):
         path_of = pattern.path
-    elif len(numbers) > 1:
-        raise InputError(f"{out} holds one frame, not {len(numbers)}: write {path.stem}.####{path.suffix} or a clip")
+    elif count > 1:
+        raise InputError(f"{out} holds one frame, not {count}: write {path.stem}.####{path.suffix} or a clip")
     else:
         path_of = dict.fromkeys(numbers, path).__getitem__
     suffix = path_of(numbers[0]).suffix
+    by_rule = delivery.is_hdr and not delivery.output_space and ruled_output_space(path_of(numbers[0]), note)
     space = (
-        hdr_space(delivery.output_space or stills.default_space(suffix))
+        by_rule or hdr_space(delivery.output_space or stills.default_space(suffix))
         if delivery.is_hdr
         else stills.sdr_encoding(suffix)
     )

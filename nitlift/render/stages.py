@@ -19,22 +19,11 @@ _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 
 Stage = Callable[[Frame, list[Tensor]], list[Tensor]]
 """Given each frame in turn, and the repaired signals of its views. Returns their nits, or their SDR codes."""
-_Looks = Callable[[int, Tensor], tuple[Converter, Look]]
+Looks = Callable[[int, Tensor], tuple[Converter, Look]]
+"""Given a frame's number and its codes. Returns the converter with its trims, and its look."""
 
 
-def up_conversion(
-    converter: Converter,
-    matte: Matte | None,
-    source: Source,
-    numbers: range,
-    *,
-    check_levels: bool,
-    shots: ShotFile | None = None,
-    note: Note = lambda line: None,
-) -> Stage:
-    if check_levels:
-        check_levels_are_sdr(source)
-    look_of = _stored_looks(converter, shots, source, numbers, note) if shots else _found_looks(converter, source)
+def up_conversion(look_of: Looks, matte: Matte | None, source: Source, numbers: range) -> Stage:
     matte_frames = matte.frames(source, numbers) if matte else iter(())
 
     def stage(frame: Frame, views: list[Tensor]) -> list[Tensor]:
@@ -55,18 +44,16 @@ def shot_file_shift(shots: ShotFile, source: Source) -> int:
     return shots.source_frames.start - source.numbers.start if len(shots.source_frames) == len(source.numbers) else 0
 
 
-def _found_looks(converter: Converter, source: Source) -> _Looks:
+def found_looks(converter: Converter, source: Source) -> Looks:
     timeline = Timeline(converter, source.numbers, code_reader(source))
     return lambda number, codes: (converter, timeline.look(number))
 
 
-def _stored_looks(converter: Converter, shots: ShotFile, source: Source, numbers: range, note: Note) -> _Looks:
+def stored_looks(converter: Converter, shots: ShotFile, source: Source, numbers: range, note: Note) -> Looks:
     shift, base = shot_file_shift(shots, source), converter.settings
     shots.check(base)
-    first, last = (shots.shot_at(number + shift).frames.start for number in (numbers[0], numbers[-1]))
-    for shot in shots.shots:
-        if first <= shot.frames.start <= last:
-            shots.settings(shot.frames.start, base)  # a trim that does not fit is refused before any work
+    for shot in shots.shots_within(range(numbers[0] + shift, numbers[-1] + shift + 1)):
+        shots.settings(shot.frames.start, base)  # a trim that does not fit is refused before any work
     timeline = Timeline(converter, source.numbers, code_reader(source), [cut - shift for cut in shots.cuts])
 
     def look_of(number: int, codes: Tensor) -> tuple[Converter, Look]:

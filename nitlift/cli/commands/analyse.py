@@ -23,7 +23,9 @@ def declare(add_command: AddCommand) -> None:
 
 def run(source: str, output: str, **options: Any) -> None:
     from nitlift.render.analyse import analyse_files
+    from nitlift.render.threads import use_threads
 
+    use_threads()
     notes: dict[str, None] = {}
     with progress_bar() as progress:
         shots = analyse_files(source, output, progress=progress, note=notes.setdefault, **options)

@@ -1,12 +1,14 @@
 """`nitlift convert`."""
 
 import argparse
+from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nitlift.cli.options import AddCommand, add_settings
-from nitlift.cli.output import progress_bar, say
+from nitlift.cli.log import Log, open_log
+from nitlift.cli.options import AddCommand, add_settings, add_task_options
 
 if TYPE_CHECKING:
     from nitlift.render.job import Result
@@ -16,6 +18,13 @@ def declare(add_command: AddCommand) -> None:
     parser = add_command("convert", help="convert a still, clip, sequence or folder to HDR")
     parser.set_defaults(run=run)
     add_paths(parser, ".mp4, .mkv, .mov, .exr, .tif, .png, .dpx")
+    files = add_conversion_options(parser, "hevc, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
+    files.add_argument("--resume", action="store_true", help="skip what is finished, and redo what is damaged")
+    files.add_argument("--report", dest="report_path", metavar="OUT.html", type=Path, help="also write a QC page")
+    add_task_options(parser)
+
+
+def add_conversion_options(parser: argparse.ArgumentParser, codecs: str) -> argparse._ArgumentGroup:
     add_settings(parser)
     files = parser.add_argument_group("the files")
     files.add_argument("--matte", metavar="FILE", help="where this is white, keep direct mapping: for titles")
@@ -24,8 +33,8 @@ def declare(add_command: AddCommand) -> None:
     files.add_argument(
         "--output-space", metavar="S", help="pq, hlg, p3-pq, linear, acescg, aces2065-1 or an OCIO space"
     )
-    add_output_options(files, "hevc, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
-    files.add_argument("--report", dest="report_path", metavar="OUT.html", type=Path, help="also write a QC page")
+    add_output_options(files, codecs)
+    return files
 
 
 def add_paths(parser: argparse.ArgumentParser, suffixes: str) -> None:
@@ -34,7 +43,7 @@ def add_paths(parser: argparse.ArgumentParser, suffixes: str) -> None:
 
 
 def add_input_options(files: argparse._ArgumentGroup, spaces: str) -> None:
-    files.add_argument("--frames", metavar="A-B", help="only these; a clip's frames count from 0")
+    files.add_argument("--frames", metavar="LIST", help="only these: 1-100, 1-100x2, 1,5,9-12; a clip's count from 0")
     files.add_argument("--input-space", metavar="S", help=f"overrides the tags: {spaces}, an OCIO space...")
 
 
@@ -60,24 +69,35 @@ def parse_rate(text: str) -> Fraction:
     return ntsc if rate.denominator > 1 and abs(rate - ntsc) < 0.005 else rate
 
 
-def run(source: str, output: str, report_path: Path | None, **options: Any) -> None:
+def run(source: str, output: str, report_path: Path | None, log: str, threads: int | None, **options: Any) -> None:
     from nitlift.render.job import convert_files
+    from nitlift.render.threads import use_threads
 
-    with progress_bar() as progress:
-        if report_path:
-            from nitlift.report.converting import convert_with_report
+    use_threads(threads)
+    convert: Callable[..., Result] = convert_files
+    if report_path:
+        from nitlift.report.converting import convert_with_report
 
-            result = convert_with_report(source, output, report_path, progress=progress, **options)
-        else:
-            result = convert_files(source, output, progress=progress, **options)
-    report(result, output)
+        convert = partial(convert_with_report, report=report_path)
+    with open_log(log) as events:
+        with events.progress() as progress:
+            result = convert(source, output, progress=progress, **options)
+        report(result, output, events)
 
 
-def report(result: "Result", output: object) -> None:
+def report(result: "Result", output: object, log: Log | None = None) -> None:
+    log = log or Log()
     for note in result.notes:
-        say(note)
+        log.note(note)
     if result.repaired_pixels:
-        say(f"repaired {result.repaired_pixels} pixels that were NaN or infinite")
+        log.note(f"repaired {result.repaired_pixels} pixels that were NaN or infinite")
     levels = result.light_levels
     measured = f" (MaxCLL {levels.max_cll}, MaxFALL {levels.max_fall})" if levels else ""
-    print(f"wrote {result.frames} frame{'s' * (result.frames != 1)} to {output}{measured}")
+    skipped = f"; {result.skipped_frames} were already finished" if result.skipped_frames else ""
+    log.done(
+        f"wrote {result.frames} frame{'s' * (result.frames != 1)} to {output}{measured}{skipped}",
+        output=str(output),
+        frames=result.frames,
+        skipped_frames=result.skipped_frames,
+        **(levels._asdict() if levels else {}),
+    )

@@ -35,7 +35,9 @@ def declare(add_command: AddCommand) -> None:
 
 def run(source: str, output: str, **options: Any) -> None:
     from nitlift.render.job import degrade_files
+    from nitlift.render.threads import use_threads
 
+    use_threads()
     with progress_bar() as progress:
         result = degrade_files(source, output, progress=progress, **options)
     report(result, output)

@@ -69,10 +69,15 @@ class Encoder:
         timescale = str(rate.numerator)
         options = {"video_track_timescale": timescale, "movie_timescale": timescale}
         self._container = av.open(file_url(path), "w", format="mov", container_options=options)
-        stream = self._container.add_stream(codec.encoder, rate, dict(codec.options), time_base=1 / rate)
+        threads, codec_options = torch.get_num_threads(), dict(codec.options)
+        if "x265-params" in codec_options:  # left alone, it starts a thread for each CPU of the machine
+            codec_options["x265-params"] += f":pools={threads}"
+        stream = self._container.add_stream(codec.encoder, rate, codec_options, time_base=1 / rate)
         assert isinstance(stream, VideoStream)
         self._stream = stream
         context = stream.codec_context
+        if "x265-params" not in codec_options:
+            context.thread_count = threads
         context.width, context.height = self._size
         context.pix_fmt = self._pixel_format
         context.sample_aspect_ratio = pixel_aspect.limit_denominator(_MAX_ASPECT_TERM)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+import torch
 from av.container import InputContainer
 from av.packet import Packet
 from av.video.frame import VideoFrame
@@ -30,6 +31,7 @@ def decode_labelled(
         # It marks what it conceals only when unthreaded, and "explode" fires on every seek to an open GOP.
         decoder.thread_count = 1
     else:
+        decoder.thread_count = torch.get_num_threads()
         decoder.options["err_detect"] = "crccheck+explode"
     for ordinal, packet in enumerate(packets, first_ordinal):
         packet.pts = packet.dts = ordinal

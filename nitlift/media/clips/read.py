@@ -18,28 +18,32 @@ from nitlift.media.clips.container import (
     track_name,
 )
 from nitlift.media.clips.decode import Decoder
-from nitlift.media.clips.index import index_clip
+from nitlift.media.clips.index import ClipIndex, index_clip
 from nitlift.media.clips.integrity import STATES_ITS_LENGTH, is_whole
 from nitlift.media.clips.orientation import Orientation
 from nitlift.media.clips.pixels import deinterlace, is_ycbcr, to_planar, to_rgb
 from nitlift.media.clips.tags import Tags, chroma_siting, luma_weights, tagged_space
 from nitlift.media.clips.timecode import parse_timecode
+from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space
 
 
 class ClipSource:
-    """Upright, progressive frames, numbered from 0. `space` stands in for the transfer and primaries tags."""
+    """Upright, progressive frames, numbered from 0. `space` stands in for the transfer and primaries tags.
+
+    Opening may read the whole file. The `index` of an earlier opening saves that.
+    """
 
     other_tracks: list[str]
     """Names for the audio and all else that is not picture or timecode."""
 
-    def __init__(self, path: Path, note: Note, space: Space | None = None) -> None:
+    def __init__(self, path: Path, note: Note, space: Space | None = None, index: ClipIndex | None = None) -> None:
         self._path, self._note, self._space = path, note, space
         _check_file(path)
         with open_video(path) as (container, video):
             kind, header = container_kind(container), video.codec_context
             with path.open("rb") as file:
-                if not is_whole(file, kind):
+                if index is None and not is_whole(file, kind):
                     raise damaged(path, "its container is incomplete or damaged")
             if not header.width or not header.format:
                 raise damaged(path, "no frame decodes")
@@ -56,10 +60,10 @@ class ClipSource:
             if _tag([video.metadata], "alpha_mode") == "1" and header.name in ("vp8", "vp9"):
                 note(f"{path}: the alpha of VP8 and VP9 is not read")
 
-        self._index = index_clip(path)
-        if count := self._index.undecodable_count:
+        self.index = index or index_clip(path)
+        if count := self.index.undecodable_count:
             note(f"{path} starts between keyframes: {count} frames at its head cannot be decoded")
-        with closing(Decoder(path, self._index)) as decoder:
+        with closing(Decoder(path, self.index)) as decoder:
             first = decoder.picture(0)
             if kind not in STATES_ITS_LENGTH:
                 decoder.picture(self.numbers[-1])  # only its last frames show where such a file was cut
@@ -81,12 +85,12 @@ class ClipSource:
 
     @property
     def numbers(self) -> range:
-        return range(self._index.frame_count)
+        return range(self.index.frame_count)
 
     @property
     def rate(self) -> Fraction:
         """Frames a second: the usual rate, where it varies."""
-        return self._index.timing.rate
+        return self.index.timing.rate
 
     @property
     def paths(self) -> list[Path]:
@@ -94,12 +98,12 @@ class ClipSource:
 
     def seconds(self, number: int) -> Fraction:
         """When a frame is shown. One past the last gives the end of the clip."""
-        return self._index.timing.seconds(number)
+        return self.index.timing.seconds(number)
 
     def read(self, numbers: range) -> Iterator[Frame]:
         if numbers and not (numbers[0] in self.numbers and numbers[-1] in self.numbers):
             raise InputError(f"{self._path} has only frames 0-{self.numbers[-1]}")
-        with closing(Decoder(self._path, self._index)) as decoder, blaming(self._path):
+        with closing(Decoder(self._path, self.index)) as decoder, blaming(self._path):
             for number in numbers:
                 yield self._frame(decoder, number)
 
@@ -133,7 +137,9 @@ class ClipSource:
         )
 
     def _readings(self, tags: Tags) -> Readings:
-        return Readings.of(self._space or tagged_space(self._path, tags))
+        return choose_readings(
+            self._path, self._space, lambda _: Readings.of(tagged_space(self._path, tags)), self._note
+        )
 
 
 def _check_file(path: Path) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
@@ -24,22 +24,24 @@ from nitlift.media.frame import Note
 
 
 def remux(
-    encoded: Path,
+    encoded: Sequence[Path],
     destination: Path,
     muxer: str,
     timeline: Timeline,
     timecode: str | None,
     metadata: StaticMetadata | None,
     audio_from: Path | None,
+    comment: str | None,
     note: Note,
 ) -> None:
+    """`encoded` are movies that follow each other. The first is changed."""
     if metadata:
-        with encoded.open("rb+") as movie:
+        with encoded[0].open("rb+") as movie:
             add_to_movie(movie, metadata)
     timescale = str(timeline.timescale)
     options = {"movflags": "+faststart", "video_track_timescale": timescale, "movie_timescale": timescale}
     with ExitStack() as stack:
-        picture = stack.enter_context(open_clip(encoded))
+        picture = stack.enter_context(open_clip(encoded[0]))
         output = stack.enter_context(
             av.open(file_url(destination), "w", muxer, container_options={} if muxer == "matroska" else options)
         )
@@ -55,6 +57,8 @@ def remux(
             video.codec_context.extradata = add_to_hvcc(template.codec_context.extradata or b"", sei)
         if timecode:
             output.metadata["timecode"] = timecode
+        if comment:
+            output.metadata["comment"] = comment
 
         sound: Iterator[Packet[Any]] = iter(())
         delay_seconds = Fraction(0)
@@ -63,7 +67,7 @@ def remux(
             span = _span(audio_from, source, timeline)
             sound = Sound(audio_from, source, output, span, note).packets()
             delay_seconds = timeline.start_seconds - span.origin_seconds
-        frames = _retimed(picture, video, timeline, round(delay_seconds * timeline.timescale), sei)
+        frames = _retimed(encoded, video, timeline, round(delay_seconds * timeline.timescale), sei)
         for packet in heapq.merge(frames, sound, key=lambda packet: (packet.dts or 0) * packet.time_base):
             output.mux(packet)
 
@@ -80,15 +84,28 @@ def _span(path: Path, source: InputContainer, timeline: Timeline) -> Span:
     return Span(timeline.start_seconds, timeline.start_seconds, timeline.end_seconds)
 
 
+def _packets(movies: Sequence[Path]) -> Iterator[tuple[int, Packet[VideoStream]]]:
+    """Each with the count of frames in the movies before its own."""
+    count = 0
+    for path in movies:
+        frames_before = count
+        with open_clip(path) as movie:
+            for packet in video_packets(movie, movie.streams.video[0]):
+                count += 1
+                yield frames_before, packet
+
+
 def _retimed(
-    picture: InputContainer,
+    movies: Sequence[Path],
     video: VideoStream,
     timeline: Timeline,
     delay_ticks: int,
     sei: StaticMetadata | None,
 ) -> Iterator[Packet[Any]]:
-    for encoded in video_packets(picture, picture.streams.video[0]):
-        shown, decoded = (round((at or 0) * encoded.time_base * timeline.rate) for at in (encoded.pts, encoded.dts))
+    for frames_before, encoded in _packets(movies):
+        shown, decoded = (
+            frames_before + round((at or 0) * encoded.time_base * timeline.rate) for at in (encoded.pts, encoded.dts)
+        )
         packet: Packet[Any] = encoded
         if sei and encoded.is_keyframe:
             sample = add_to_keyframe(bytes(encoded), sei)

@@ -22,12 +22,15 @@ class Timeline:
         self._denominator = rate.numerator
 
     def add(self, frame: Frame) -> None:
-        seconds = self.end_seconds if frame.seconds is None else frame.seconds
+        self.add_time(frame.number, frame.seconds, frame.duration_seconds)
+
+    def add_time(self, number: int, seconds: Fraction | None, duration_seconds: Fraction | None) -> None:
+        seconds = self.end_seconds if seconds is None else seconds
         if not self._offsets_seconds:
             self.start_seconds = seconds
         elif seconds <= self.last_seconds:
-            raise InputError(f"frame {frame.number} is timed no later than the frame before it")
-        duration_seconds = frame.duration_seconds or 1 / self.rate
+            raise InputError(f"frame {number} is timed no later than the frame before it")
+        duration_seconds = duration_seconds or 1 / self.rate
         self.last_seconds, self.end_seconds = seconds, seconds + duration_seconds
         offset_seconds = seconds - self.start_seconds
         self._offsets_seconds.append(float(offset_seconds))

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -11,6 +11,7 @@ import av
 import torch
 from torch import Tensor
 
+from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import Error, InputError
 from nitlift.files import atomic_write, scratch_beside
 from nitlift.limits import check_picture_size
@@ -23,6 +24,7 @@ from nitlift.media.clips.remux import remux
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.clips.timeline import Timeline
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Window
+from nitlift.media.stamp import Stamp, seal
 
 
 class ClipWriter:
@@ -42,7 +44,7 @@ class ClipWriter:
         note: Note,
     ) -> None:
         self._mastering = mastering
-        self._path, self._scratch, self._codec, self._space, self._note = path, scratch, codec, space, note
+        self.path, self._scratch, self._codec, self._space, self._note = path, scratch, codec, space, note
         self.timeline = Timeline(rate)
         self.timecode: str | None = None
         self._encoder: Encoder | None = None
@@ -51,9 +53,9 @@ class ClipWriter:
         self._lock = threading.Lock()  # Ctrl-C must not close the encoder under a write
 
     def write(self, frame: Frame) -> None:
-        with self._lock, _reporting(self._path):
+        with self._lock, _reporting(self.path):
             if self._is_closed:
-                raise Error(f"cannot write {self._path}: it is already closed")
+                raise Error(f"cannot write {self.path}: it is already closed")
             height, width = frame.signal.shape[1:]
             size = (frame.window.display_width, frame.window.display_height) if frame.window else (width, height)
             self._encoder = self._encoder or self._start(frame, size)
@@ -71,7 +73,7 @@ class ClipWriter:
             encoder, self._encoder, self._is_closed = self._encoder, None, True
             if encoder is None:
                 if finished:
-                    raise InputError(f"{self._path}: there are no frames to write")
+                    raise InputError(f"{self.path}: there are no frames to write")
                 return
             try:
                 if finished:
@@ -79,8 +81,16 @@ class ClipWriter:
             finally:
                 encoder.close()
 
+    def decoded(self) -> Iterator[Tensor]:
+        """Once it is closed: the signal of each frame, as a player gets it."""
+        try:
+            encoded = ClipSource(self._scratch, self._note, self._space if isinstance(self._space, HdrSpace) else None)
+            yield from (frame.signal for frame in encoded.read(encoded.numbers))
+        except InputError as error:  # the fault is the disk's, so a retry may succeed
+            raise Error(f"cannot write {self.path}: it does not read back; is the disk full?") from error
+
     def _start(self, frame: Frame, size: tuple[int, int]) -> Encoder:
-        check_picture_size(self._path, *size)
+        check_picture_size(self.path, *size)
         codec, rate = self._codec, self.timeline.rate
         self._size, self._with_alpha = size, codec.keeps_alpha and frame.alpha is not None
         if (coded := coded_size(codec, *size)) != size:
@@ -148,6 +158,7 @@ def write_clip(
     audio_from: Path | None,
     measure: Callable[[Iterator[Tensor]], LightLevels],
     note: Note,
+    stamp: Stamp | None = None,
 ) -> Iterator[ClipWriter]:
     """Write frames encoded in `space`. The file appears under `path` only when the block has succeeded.
 
@@ -155,25 +166,48 @@ def write_clip(
     measured. `audio_from` is the clip whose clock the frames' `seconds` are on.
     """
     chosen = check_output(path.suffix, codec, space)
-    if audio_from:
-        with open_clip(audio_from) as source:
-            if dropped := side_track_names(source):
-                note(f"{audio_from}: dropped {', '.join(dropped)}")
-    with scratch_beside(path) as scratch, _reporting(path):
-        writer = ClipWriter(path, scratch, chosen, space, mastering, rate, note)
+    with scratch_beside(path) as scratch:
+        with encoding(ClipWriter(path, scratch, chosen, space, mastering, rate, note)) as writer:
+            yield writer
+        levels = writer.light_levels = measure(writer.decoded()) if mastering else None
+        deliver([scratch], path, writer.timeline, writer.timecode, space, mastering, levels, audio_from, stamp, note)
+
+
+@contextmanager
+def encoding(writer: ClipWriter) -> Iterator[ClipWriter]:
+    with _reporting(writer.path):
         finished = False
         try:
             yield writer
             finished = True
         finally:
             writer.close(finished)
-        metadata = None
-        if mastering:
-            encoded = ClipSource(scratch, note)
-            writer.light_levels = measure(frame.signal for frame in encoded.read(encoded.numbers))
-            metadata = StaticMetadata.of(mastering, writer.light_levels) if space.transfer == "pq" else None
-            if metadata and writer.light_levels.max_cll > math.ceil(mastering.peak_nits):
-                note(f"{chosen.name}'s coding error takes MaxCLL past the peak of {mastering.peak_nits:g} nits")
-        with atomic_write(path) as final:
-            muxer = MUXERS[path.suffix.lower()]
-            remux(scratch, final, muxer, writer.timeline, writer.timecode, metadata, audio_from, note)
+
+
+def deliver(
+    encoded: Sequence[Path],
+    path: Path,
+    timeline: Timeline,
+    timecode: str | None,
+    space: OutputSpace,
+    mastering: Mastering | None,
+    levels: LightLevels | None,
+    audio_from: Path | None,
+    stamp: Stamp | None,
+    note: Note,
+) -> None:
+    """Copy encoded movies, one after the other, into the final file."""
+    if audio_from:
+        with open_clip(audio_from) as source:
+            if dropped := side_track_names(source):
+                note(f"{audio_from}: dropped {', '.join(dropped)}")
+    metadata = None
+    if mastering and levels and space.transfer == "pq":
+        metadata = StaticMetadata.of(mastering, levels)
+        if levels.max_cll > math.ceil(mastering.peak_nits):
+            note(f"the codec's coding error takes MaxCLL past the peak of {mastering.peak_nits:g} nits")
+    with atomic_write(path) as final, _reporting(path):
+        muxer, comment = MUXERS[path.suffix.lower()], stamp.text if stamp else None
+        remux(encoded, final, muxer, timeline, timecode, metadata, audio_from, comment, note)
+        if stamp:
+            seal(final)

@@ -10,6 +10,7 @@ import torch
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.media.frame import Frame, Note, OutputSpace, Window
+from nitlift.media.stamp import Stamp
 from nitlift.media.stills.alpha import premultiply
 from nitlift.media.stills.exr_header import Attribute, Header, rewrite_headers
 from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, ExrExtras, Part, stored_alpha
@@ -25,7 +26,7 @@ _STORAGE_ATTRIBUTES = {
 }
 _COLOUR_ATTRIBUTES = re.compile(
     rb"chromaticities|colorInteropID|acesImageContainerFlag|whiteLuminance|adoptedNeutral|preview|CICP"
-    rb"|renderingTransform|lookModTransform|ICCProfile.*|gamma|oiio:.*|nitlift/description"
+    rb"|renderingTransform|lookModTransform|ICCProfile.*|gamma|oiio:.*|nitlift/.*"
     rb"|(?!.*camera)(.*[/:])?(ocio)?colou?r_?space",  # a camera's own space stays true of the camera
     re.IGNORECASE,
 )
@@ -39,7 +40,7 @@ _STANDARD_ATTRIBUTES = {
 _PIXEL_TYPES = {2: "half", 4: "float"}  # by size, as uint32 is written as float
 
 
-def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note) -> None:
+def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: Stamp | None) -> None:
     colour_type = torch.float16 if space.transfer == "linear" else torch.float32  # half bands PQ codes
     height, width = frame.signal.shape[1:]
     window = frame.window or Window(0, 0, width, height)
@@ -57,9 +58,12 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note) -> None:
     specs = [_spec(part, each, display) for part, each in zip(extras.parts, channels, strict=True)]
     write_parts(path, "exr", specs, map(_interleave, channels))
     from_frame = _frame_attributes(frame, note)
+    attributes = [from_frame | _still_true(part.header) | _space_attributes(space) for part in extras.parts]
+    if stamp:
+        attributes[0][b"nitlift/stamp"] = Attribute(b"string", stamp.text.encode())
     rewrite_headers(
         path,
-        [from_frame | _still_true(part.header) | _space_attributes(space) for part in extras.parts],
+        attributes,
         [{name for name, plane in each.items() if plane.dtype == np.uint32} for each in channels],
     )
 

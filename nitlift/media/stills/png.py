@@ -14,6 +14,7 @@ from nitlift.colour.primaries import BT709
 from nitlift.colour.sdr import SDR_SPACES, bt1886
 from nitlift.limits import check_picture_size
 from nitlift.media.frame import Mastering, OutputSpace, Readings
+from nitlift.media.stamp import Stamp
 from nitlift.media.stills import tags
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.icc import icc_space
@@ -81,7 +82,9 @@ def chunk_readings(chunks: Chunks, untagged: Readings) -> Readings:
     return Readings.of(tags.sdr_space(curve, primaries))
 
 
-def retag(path: Path, space: OutputSpace, mastering: Mastering | None, aspect: tuple[int, int]) -> None:
+def retag(
+    path: Path, space: OutputSpace, mastering: Mastering | None, aspect: tuple[int, int], stamp: Stamp | None
+) -> None:
     """Keep the pixels that OpenImageIO wrote, and replace all that it said about them."""
     try:
         header, *rest = _walk(path.read_bytes())
@@ -92,6 +95,8 @@ def retag(path: Path, space: OutputSpace, mastering: Mastering | None, aspect: t
         if aspect != (1, 1):
             file.write(_chunk(b"pHYs", struct.pack(">IIB", *aspect[::-1], 0)))
         file.write(_chunk(b"tEXt", b"Description\0" + tags.own_mark(space)))
+        if stamp:
+            file.write(_chunk(b"tEXt", b"Software\0" + stamp.text.encode()))
         file.writelines(whole for kind, whole in rest if kind in (b"IDAT", b"IEND"))
 
 

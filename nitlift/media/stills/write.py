@@ -12,6 +12,7 @@ from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
 from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
+from nitlift.media.stamp import Stamp, seal
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.exr_read import ExrExtras
 from nitlift.media.stills.exr_write import custom_attribute_names, write_exr
@@ -51,7 +52,9 @@ def check_space(suffix: str, space: OutputSpace) -> None:
         raise InputError(f"{suffix} holds values from 0 to 1, and {space.name} goes past that; write .exr")
 
 
-def write_still(path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note) -> None:
+def write_still(
+    path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note, stamp: Stamp | None = None
+) -> None:
     """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`."""
     check_space(path.suffix, space)
     format_name = _FORMATS[path.suffix.lower()]
@@ -60,15 +63,17 @@ def write_still(path: Path, frame: Frame, space: OutputSpace, mastering: Masteri
     with atomic_write(path) as scratch:
         scratch.touch()  # unlike the library, this says why a folder cannot be written to
         if format_name == "EXR":
-            write_exr(scratch, frame, space, note)
+            write_exr(scratch, frame, space, note, stamp)
         elif format_name == "DPX":
-            _write_dpx(scratch, frame, space, note)
+            _write_dpx(scratch, frame, space, note, stamp)
         elif format_name == "TIFF":
-            _write_tiff(scratch, frame, space, note)
+            _write_tiff(scratch, frame, space, note, stamp)
         elif format_name == "JPEG":
             scratch.write_bytes(jpeg_bytes(_fill_display_window(frame, space, note)[:3], frame.pixel_aspect))
         else:
-            _write_png(scratch, frame, space, mastering, note)
+            _write_png(scratch, frame, space, mastering, note, stamp)
+        if stamp:
+            seal(scratch)
 
 
 def _format(suffix: str, *, is_hdr: bool) -> str:
@@ -95,16 +100,18 @@ def _dropped(frame: Frame, format_name: str) -> list[str]:
     return dropped
 
 
-def _write_png(path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note) -> None:
+def _write_png(
+    path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note, stamp: Stamp | None
+) -> None:
     spec, pixels = _quantised(frame, space, _usual_bits(space), note)
     spec.attribute("compression", "rle")
     spec.attribute("png:filter", _PNG_FILTER_UP)
     write_parts(path, "png", [spec], iter([pixels]))
-    png.retag(path, space, mastering, frame.pixel_aspect.as_integer_ratio())
+    png.retag(path, space, mastering, frame.pixel_aspect.as_integer_ratio(), stamp)
 
 
-def _write_tiff(path: Path, frame: Frame, space: OutputSpace, note: Note) -> None:
-    spec, pixels = _quantised(frame, space, _usual_bits(space), note)
+def _write_tiff(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: Stamp | None) -> None:
+    spec, pixels = _quantised(frame, space, _usual_bits(space), note, stamp)
     spec.attribute("compression", "none")
     spec.attribute("tiff:write_exif", 0)
     spec.attribute("ImageDescription", own_mark(space).decode())
@@ -119,8 +126,8 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, note: Note) -> Non
         raise cut_short()
 
 
-def _write_dpx(path: Path, frame: Frame, space: OutputSpace, note: Note) -> None:
-    spec, pixels = _quantised(frame, space, dpx.WRITTEN_BITS, note)
+def _write_dpx(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: Stamp | None) -> None:
+    spec, pixels = _quantised(frame, space, dpx.WRITTEN_BITS, note, stamp)
     dpx.describe(spec, frame, space, note)
     write_parts(path, "dpx", [spec], iter([pixels << (16 - dpx.WRITTEN_BITS)]))  # it keeps the top bits
     dpx.finish(path, spec)
@@ -130,7 +137,9 @@ def _usual_bits(space: OutputSpace) -> int:
     return 16 if isinstance(space, HdrSpace) else 8
 
 
-def _quantised(frame: Frame, space: OutputSpace, bits: int, note: Note) -> tuple[oiio.ImageSpec, Pixels]:
+def _quantised(
+    frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None = None
+) -> tuple[oiio.ImageSpec, Pixels]:
     """Full-range codes of the display window, with straight alpha, as (height, width, channels)."""
     planes = _fill_display_window(frame, space, note)
     channels, height, width = planes.shape
@@ -140,7 +149,7 @@ def _quantised(frame: Frame, space: OutputSpace, bits: int, note: Note) -> tuple
     spec = oiio.ImageSpec(width, height, channels, oiio.UINT8 if bits == 8 else oiio.UINT16)
     spec.attribute("oiio:UnassociatedAlpha", 1)
     spec.attribute("PixelAspectRatio", float(frame.pixel_aspect))
-    spec.attribute("Software", "nitlift")
+    spec.attribute("Software", stamp.text if stamp else "nitlift")
     return spec, pixels
 
 

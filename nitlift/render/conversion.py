@@ -1,0 +1,118 @@
+"""A conversion of files, opened and checked."""
+
+import os
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from nitlift.colour.ocio import sdr_space
+from nitlift.colour.primaries import BT2020
+from nitlift.colour.transfer import PQ_PEAK_NITS
+from nitlift.errors import InputError
+from nitlift.files import Folder
+from nitlift.media.clips.index import ClipIndex
+from nitlift.media.frame import Mastering, Source
+from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.finish import GAMUTS
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shots import ShotFile, read_shot_file
+from nitlift.render.inputs import open_inputs
+from nitlift.render.loop import Observer, Progress, Result, frame_count, render
+from nitlift.render.matte import Matte
+from nitlift.render.outputs import Delivery, Output, check_outputs, plan_outputs
+from nitlift.render.provenance import Provenance
+from nitlift.render.resume import unfinished
+from nitlift.render.stages import (
+    Looks,
+    Stage,
+    check_levels_are_sdr,
+    found_looks,
+    stored_looks,
+    up_conversion,
+)
+
+
+class Conversion:
+    """`convert_files` in two steps: making one opens and checks everything, and writes nothing."""
+
+    def __init__(
+        self,
+        source: str | Path,
+        output: str | Path,
+        *,
+        frames: str | range | None = None,
+        matte: str | Path | None = None,
+        shots: str | Path | None = None,
+        input_space: str | None = None,
+        output_space: str | None = None,
+        codec: str | None = None,
+        rate: Fraction | None = None,
+        overwrite: bool = False,
+        index: ClipIndex | None = None,
+        **options: Any,
+    ) -> None:
+        self.settings = settings = Settings(**options)
+        if settings.raw and matte:
+            raise InputError("--matte is part of the finish stage, which --raw skips")
+        self.result, self._checks_levels = Result(), input_space is None
+        note = self.result.note
+        self.inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, note, index)
+        self._matte = Matte(Path(matte), note) if matte else None
+        self.shots = read_shot_file(Path(shots)) if shots else None
+        if self.shots and len(self.inputs.sources) > 1:
+            raise InputError(f"--shots is for one still, clip or sequence, and {source} holds separate stills")
+        if self.shots:
+            self.shots.check(settings)
+        gamut, peak = (BT2020, PQ_PEAK_NITS) if settings.raw else (GAMUTS[settings.gamut], settings.peak)
+        self.provenance = Provenance(settings, input_space, self._matte, self.shots)
+        self.delivery = Delivery(
+            Mastering(gamut, peak), output_space, codec and codec.lower(), rate, overwrite, self.provenance
+        )
+        self.outputs = plan_outputs(self.inputs, os.fspath(output), self.delivery, note)
+
+    @property
+    def sources(self) -> list[Source]:
+        """All that is read."""
+        return [*self.inputs.sources, *([self._matte.source] if self._matte else [])]
+
+    def check_source(self, source: Source) -> None:
+        if self._checks_levels:
+            check_levels_are_sdr(source)
+
+    def run(
+        self,
+        outputs: list[Output],
+        *,
+        resume: bool,
+        progress: Progress | None = None,
+        observer: Observer | None = None,
+        analysis: ShotFile | None = None,
+    ) -> None:
+        """`outputs` are `self.outputs`, or parts of them. `analysis` holds the looks that would be found anyway."""
+        shots = self.shots or analysis
+        folder_of = cache(Folder)
+        left = unfinished(outputs, folder_of) if resume else outputs
+        check_outputs(left, self.sources, overwrite=resume or self.delivery.overwrite)
+        self.result.skipped_frames += frame_count(outputs) - frame_count(left)
+        if not left:
+            return
+        folder = folder_of(left[0].folder) if resume else None
+        converter = Converter(self.settings)
+        looks: dict[int, Looks] = {}
+
+        def stage_for(source: Source, numbers: range) -> Stage:
+            if id(source) not in looks:  # the runs of one source share what is known of its shots
+                self.check_source(source)
+                looks.clear()
+                span = range(numbers[0], left[-1].numbers[-1] + 1)
+                looks[id(source)] = (
+                    stored_looks(converter, shots, source, span, self.result.note)
+                    if shots
+                    else found_looks(converter, source)
+                )
+            return up_conversion(looks[id(source)], self._matte, source, numbers)
+
+        render(left, stage_for, self.result, progress, observer)
+        if folder:
+            folder.sweep(path for output in left for path in output.paths)

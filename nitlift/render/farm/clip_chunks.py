@@ -1,0 +1,79 @@
+"""The chunks of a clip, and their join. Each chunk measures its own light, so that the join decodes nothing."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from nitlift.kernels.transfer import pq_decode
+from nitlift.media.clips import ClipSource
+from nitlift.media.clips.chunks import join_chunks, read_record, write_chunk
+from nitlift.media.clips.timeline import Timeline
+from nitlift.media.frame import LightLevels, Note
+from nitlift.quality.bars import Area
+from nitlift.quality.light_levels import LightMeter
+from nitlift.render.outputs import ClipOutput, Write
+
+CHUNK_NAMES = "chunk.*.mov"
+
+
+class ChunkOutput(ClipOutput):
+    @classmethod
+    def of(cls, whole: ClipOutput, numbers: range, folder: Path) -> "ChunkOutput":
+        path = folder / CHUNK_NAMES.replace("*", f"{numbers[0]}-{numbers[-1]}")
+        delivery = replace(whole.delivery, codec=whole.codec.name, overwrite=True)
+        return cls(whole.source, numbers, [path], whole.space, delivery)
+
+    @contextmanager
+    def open(self, note: Note) -> Iterator[Write]:
+        mastering, rate = self.delivery.mastering, self.rate(note)
+        with write_chunk(self.paths[0], self.codec, self.space, mastering, rate, _measure, self.stamp, note) as writer:
+            yield writer.write
+
+
+class _Meter(LightMeter):
+    """Bars are those of the whole programme, so MaxFALL is not the largest of the chunks' own."""
+
+    def state(self) -> list[Any]:
+        return [self._peak_nits, self._largest_mean_nits, self._active, self._frame_pixels]
+
+    def absorb(self, peak_nits: float, mean_nits: float, active: list[int] | None, frame_pixels: int) -> None:
+        self._peak_nits = max(self._peak_nits, peak_nits)
+        self._largest_mean_nits = max(self._largest_mean_nits, mean_nits)
+        self._frame_pixels = frame_pixels
+        if active:
+            known = self._active or active
+            self._active = Area(*map(min, active[:2], known[:2]), *map(max, active[2:], known[2:]))
+
+
+def _measure(pq_frames: Iterable[Tensor]) -> list[Any]:
+    meter = _Meter()
+    for pq_code in pq_frames:
+        meter.add(pq_decode(pq_code.amax(0)))
+    return meter.state()
+
+
+def join(whole: ClipOutput, chunks: list[Path], note: Note) -> LightLevels | None:
+    meter, timeline, source = _Meter(), Timeline(whole.rate(note)), whole.source
+    for chunk in chunks:
+        meter.absorb(*read_record(chunk).light)
+    for number in whole.numbers:
+        if isinstance(source, ClipSource):
+            timeline.add_time(number, source.seconds(number), source.seconds(number + 1) - source.seconds(number))
+        else:
+            timeline.add_time(number, None, None)
+    join_chunks(
+        chunks,
+        whole.paths[0],
+        timeline=timeline,
+        space=whole.space,
+        mastering=whole.delivery.mastering,
+        levels=meter.levels,
+        audio_from=whole.audio_from,
+        stamp=whole.stamp,
+        note=note,
+    )
+    return meter.levels if whole.space.transfer == "pq" else None

@@ -1,0 +1,163 @@
+"""What a worker does. Any task may be killed, run twice, or run twice at once: the files' stamps hold all state."""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+from nitlift.errors import Error, InputError
+from nitlift.files import Folder
+from nitlift.media.clips import ClipSource
+from nitlift.media.clips.saved_index import load_index, save_index
+from nitlift.media.stamp import is_intact, read_stamp
+from nitlift.media.stills import READ_SUFFIXES
+from nitlift.pipeline.analysis import analyse_shots, model_digest
+from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
+from nitlift.render.conversion import Conversion
+from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
+from nitlift.render.farm.plan import Job, Plan
+from nitlift.render.loop import Progress, Result
+from nitlift.render.outputs import ClipOutput, Output, check_outputs
+from nitlift.render.provenance import clip_digest
+from nitlift.render.resume import conflict, is_finished
+from nitlift.render.stages import code_reader
+
+
+def plan_job(job: Job, *, prepare: bool = False) -> Plan:
+    """Writes nothing, unless it is to `prepare` the work folder as well."""
+    work = _Work(job)
+    work.conversion.check_source(work.whole.source)
+    plan = Plan(job, work.whole.numbers, work.whole.job_digest)
+    if prepare:
+        work.prepare(plan)
+    return plan
+
+
+def run_task(plan: Plan, step: str, index: int, progress: Progress | None = None, *, prepared: bool = False) -> Result:
+    if index not in range(plan.task_count(step)):
+        raise InputError(f"the {step} step has tasks 0-{plan.task_count(step) - 1}, not {index}")
+    work = _Work(plan.job, progress)
+    if work.whole.job_digest != plan.digest:
+        raise InputError(
+            "this worker's nitlift, checkpoint or OCIO config is not the one that the job was planned with"
+        )
+    if work.whole.numbers != plan.frames:
+        raise InputError(f"{plan.job.source} no longer has the frames that the job was planned for")
+    if (step, index) == ("analyse", 0) and not prepared:
+        work.prepare(plan)
+    try:
+        {"analyse": work.analyse, "render": work.render, "join": work.join}[step](plan, index)
+    except (Error, OSError):
+        if not (work.had_folder and work.is_joined(plan)):  # a twin's join takes the work folder away
+            raise
+    return work.conversion.result
+
+
+class _Work:
+    def __init__(self, job: Job, progress: Progress | None = None) -> None:
+        if job.ocio:
+            os.environ["OCIO"] = job.ocio
+        else:
+            os.environ.pop("OCIO", None)
+        self._folder, self._progress, source = job.work_folder, progress, Path(job.source)
+        self.had_folder = self._folder.exists()
+        is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
+        self._index_path = self._folder / f"index.{clip_digest(source)}.npz" if is_clip else None
+        self._saved_index = load_index(self._index_path) if self._index_path else None
+        options = job.options | {"rate": Fraction(rate) if (rate := job.options.get("rate")) else None}
+        self.conversion = Conversion(source, job.output, index=self._saved_index, **options)
+        self.whole, *others = self.conversion.outputs
+        if others:
+            raise InputError("a farm job takes one source, and --frames as one range")
+
+    def prepare(self, plan: Plan) -> None:
+        """Refuse an output of other settings before any work, and make the work folder if there is work."""
+        whole, overwrite = self.whole, self.whole.delivery.overwrite
+        if isinstance(whole, ClipOutput):
+            check_outputs([whole], self.conversion.sources, overwrite=True)
+            if self._is_whole_finished(whole):
+                shutil.rmtree(self._folder, ignore_errors=True)
+                return
+            for chunk in () if overwrite else self._folder.glob(CHUNK_NAMES):
+                if (found := read_stamp(chunk)) and found.job != plan.digest and is_intact(chunk):
+                    raise conflict(chunk, found, plan.digest)
+        else:
+            starts = (plan.chunk(index)[0] for index in range(plan.task_count("render")))
+            if (first := next((n for n in starts if whole.path(n).exists()), None)) is not None:
+                is_finished(whole.path(first), whole.stamp(first), overwrite=overwrite)
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if self._index_path and not self._saved_index and isinstance(whole.source, ClipSource):
+            save_index(whole.source.index, self._index_path)
+
+    def analyse(self, plan: Plan, piece: int) -> None:
+        """It only saves time: a chunk that finds no analysis makes the same looks for itself."""
+        settings, source = self.conversion.settings, self.whole.source
+        parts = (self._part(plan, index) for index in plan.chunks_of(piece))
+        if self.conversion.shots or settings.raw or self.is_joined(plan):
+            return
+        if all(path.exists() for part in parts for path in part.paths) or self._stored_analysis(plan, piece):
+            return
+        path, frames = self._analysis_path(plan, piece), _piece_frames(plan, piece)
+
+        def after_frame(number: int) -> None:
+            if self._progress:
+                self._progress(number - frames.start + 1, len(frames))
+
+        read = code_reader(source)
+        found = list(analyse_shots(settings, source.numbers, read, frames, None, after_frame, with_draft=False))
+        shots = [Shot(analysis.frames) for analysis in found]
+        ShotFile(path, Path(settings.model).name, model_digest(settings.model), source.numbers, shots, found).write()
+
+    def render(self, plan: Plan, index: int) -> None:
+        if self.is_joined(plan):
+            self.conversion.result.skipped_frames += len(plan.chunk(index))
+            return
+        analysis = self._stored_analysis(plan, plan.piece_of(index))
+        self.conversion.run([self._part(plan, index)], resume=True, progress=self._progress, analysis=analysis)
+
+    def join(self, plan: Plan, index: int) -> None:
+        whole, result = self.whole, self.conversion.result
+        parts = (self._part(plan, index) for index in range(plan.task_count("render")))
+        if not isinstance(whole, ClipOutput):
+            if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
+                raise Error(f"{missing} is missing; run the job again")
+        elif not self._is_whole_finished(whole):
+            chunks, folder = list(parts), Folder(whole.folder)
+            check_outputs([whole], self.conversion.sources, overwrite=True)
+            self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
+            result.skipped_frames = 0
+            result.light_levels = join(whole, [chunk.paths[0] for chunk in chunks], result.note)
+            folder.sweep(whole.paths)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def is_joined(self, plan: Plan) -> bool:
+        """Quick, and so no proof: `prepare` and `join` check every byte."""
+        if not isinstance(self.whole, ClipOutput) or self._folder.exists() or not self.whole.paths[0].is_file():
+            return False
+        found = read_stamp(self.whole.paths[0])
+        return found is not None and found.job == plan.digest
+
+    def _is_whole_finished(self, whole: ClipOutput) -> bool:
+        path = whole.paths[0]
+        return path.exists() and is_finished(path, whole.stamp, overwrite=whole.delivery.overwrite)
+
+    def _part(self, plan: Plan, index: int) -> Output:
+        if isinstance(self.whole, ClipOutput):
+            return ChunkOutput.of(self.whole, plan.chunk(index), self._folder)
+        return replace(self.whole, numbers=plan.chunk(index))
+
+    def _analysis_path(self, plan: Plan, piece: int) -> Path:
+        made_from = self.conversion.provenance.made_from(self.whole.source, _piece_frames(plan, piece))
+        return self._folder / f"analysis.{plan.digest}.{made_from}.json"
+
+    def _stored_analysis(self, plan: Plan, piece: int) -> ShotFile | None:
+        with suppress(InputError):  # absent or damaged
+            return read_shot_file(self._analysis_path(plan, piece))
+        return None
+
+
+def _piece_frames(plan: Plan, piece: int) -> range:
+    chunks = plan.chunks_of(piece)
+    return range(plan.chunk(chunks[0])[0], plan.chunk(chunks[-1])[-1] + 1)
