@@ -54,7 +54,6 @@ class Clip:
 
     key: tuple[Hashable, ...]
     """Start cache keys with this. It changes with the proxy size, and when the host says the clip has."""
-    numbers: range
     read: Callable[[int], Tensor]
     """A frame like `Request.source`, valid until the next is read. Raises `MissingFrame`."""
 
@@ -70,6 +69,8 @@ class Request:
     inputs: Mapping[str, Picture] = field(default_factory=dict)
     """Those that are connected."""
     frame: int = 0
+    frames: range | None = None
+    """The source's own, if the host knows them. `frame` is among them."""
     clip: Clip | None = None
     """None unless the node declares neighbours and the host supplies them."""
     draft: bool = False

@@ -1,1 +1,1 @@
-"""The OpenFX plug-in, and the Python worker behind it."""
+"""The OpenFX plug-in (thin C++, in `plugin/`), the Python worker behind it, and a host to try them in (`host/`)."""

@@ -1,0 +1,34 @@
+"""`nitlift install`."""
+
+import argparse
+from pathlib import Path
+
+from nitlift.cli.options import AddCommand
+from nitlift.cli.output import say
+from nitlift.install.places import HOSTS
+
+
+def declare(add_command: AddCommand) -> None:
+    parser = add_command("install", help="put the nodes into Resolve, Nuke, Natron or any OpenFX host")
+    parser.set_defaults(run=run)
+    add_host(parser)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--into", metavar="DIR", type=Path, help="a studio folder, which then holds all of it")
+    where.add_argument("--user", action="store_true", help="for this user, even if the standard folder can be written")
+    parser.add_argument("--overwrite", action="store_true", help="replace files that were edited")
+
+
+def add_host(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("host", metavar="HOST", type=str.lower, choices=HOSTS, help=", ".join(HOSTS))
+
+
+def run(host: str, into: Path | None, user: bool, overwrite: bool) -> None:
+    from nitlift.install.installer import install
+
+    place, plan = install(host, into, user=user, overwrite=overwrite)
+    print(f"installed {place.bundle.root}; restart the host, and look under Nitlift")
+    for path in (*plan.files, *plan.blocks):
+        if not path.is_relative_to(place.bundle.root):
+            print(f"{'wrote' if path in plan.files else 'added a marked block to'} {path}")
+    for note in plan.notes:
+        say(note)

@@ -1,0 +1,180 @@
+"""Nitlift SDR to HDR: `nitlift convert`, as a node."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nitlift.errors import InputError
+from nitlift.limits import MAX_FRAMES
+from nitlift.models.catalogue import checkpoint_path, descriptions
+from nitlift.nodes import (
+    Choice,
+    File,
+    Input,
+    Integer,
+    Neighbours,
+    Node,
+    Number,
+    Parameter,
+    Request,
+    Stamp,
+    Toggle,
+    host_timeline,
+)
+from nitlift.nodes.cache import file_key
+from nitlift.nodes.checkpoints import stamped_model, write_stamp
+from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
+from nitlift.pipeline.analysis import model_digest
+from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.pipeline.shots import ShotFile, read_shot_file
+from nitlift.tonemap.upconvert import UP_CONVERTERS
+
+_LOOK = ("peak", "white", "strength", "saturation", "gamut", "deband")
+_SLIDERS = {"peak": (400.0, 4000.0), "white": (100.0, 400.0)}
+_DRAFT_LUT_BYTES = 4 << 20
+
+
+def _render(request: Request) -> Tensor:
+    values = request.values
+    settings = Settings(
+        model=stamped_model(values, request.resources),
+        quality="draft" if request.draft else values["quality"],
+        device="cuda" if values["device"] == "auto" and torch.cuda.is_available() else values["device"],
+        **{name: values[name] for name in _LOOK},
+    )
+    sdr, hdr = sdr_of(values, "input"), hdr_of(values, "output")
+    check_room(hdr, settings.peak, holds_floats=request.holds_floats)
+    converter, codes = _converter(request, settings), sdr.decode(request.source)
+    if values["shots"]:
+        shots = _shot_file(request, Path(values["shots"]))
+        number = _number_in(shots, request, codes)
+        look, settings = shots.look(number, converter), shots.settings(number, settings)
+    else:
+        look = _found_look(request, converter, codes, sdr)
+    return hdr.encode(converter.with_settings(settings).render(codes, look, _matte(request)))
+
+
+def _analysis_key(settings: Settings) -> tuple[Any, ...]:
+    return model_digest(settings.model), settings.quality, settings.deband, settings.device
+
+
+def _converter(request: Request, settings: Settings) -> Converter:
+    """Loaded once for any trims, so that moving a slider costs a render and no more."""
+    weights_bytes = 0 if settings.model in UP_CONVERTERS else checkpoint_path(settings.model).stat().st_size
+    key, size_bytes = ("model", *_analysis_key(settings)), 2 * weights_bytes + _DRAFT_LUT_BYTES
+    converter = request.cache.get(key, lambda: Converter(settings), size_bytes)
+    return converter.with_settings(replace(converter.settings, model=settings.model))
+
+
+def _found_look(request: Request, converter: Converter, codes: Tensor, sdr: Space) -> Look:
+    clip, offset = request.clip, request.values["frame_offset"]
+    if not (clip and request.frames):
+        return converter.look_of_still(codes)
+    frames = range(request.frames.start + offset, request.frames.stop + offset)
+    key = (*clip.key, frames, sdr.label, *_analysis_key(converter.settings))
+    timeline = request.cache.get(key, lambda: host_timeline.HostTimeline(converter, frames), host_timeline.SIZE_BYTES)
+    return timeline.look(request.frame + offset, codes, lambda number: sdr.decode(clip.read(number - offset)))
+
+
+def _shot_file(request: Request, path: Path) -> ShotFile:
+    return request.cache.get(("shots", *file_key(path)), lambda: read_shot_file(path), 2 * path.stat().st_size)
+
+
+def _number_in(shots: ShotFile, request: Request, codes: Tensor) -> int:
+    """The file's number for this frame: by position if the host has the whole source, or else by the picture."""
+    if request.frames and len(request.frames) == len(shots.source_frames):
+        number = shots.source_frames[request.frame - request.frames.start]
+        if number in shots.frames and shots.shows(number, codes):
+            return number
+    found = shots.locate(codes, request.frame + request.values["frame_offset"])
+    if found is None:
+        raise InputError(
+            f"this picture is not among those that {shots.path} was made from; "
+            "check the set-up, and put the node before any grade or reframing"
+        )
+    return found
+
+
+def _matte(request: Request) -> Tensor | None:
+    matte, channel = request.inputs.get("Matte"), request.values["matte_channel"]
+    if matte is None:
+        return None
+    if matte.alpha is not None and (channel == "alpha" or (channel == "auto" and matte.alpha.min() < 1)):
+        return matte.alpha.nan_to_num(0).clamp(0, 1)
+    return matte.colour.amax(0).nan_to_num(0).clamp(0, 1)
+
+
+def _setting(name: str, group: str, hint: str = "") -> Parameter:
+    option, default = OPTIONS[name], getattr(Settings(), name)
+    words = (name, name.title(), hint or f"{option.help[0].upper()}{option.help[1:]}.")
+    if option.choices:
+        return Choice(*words, default=default, choices={key: key for key in option.choices}, group=group)
+    if option.limits:
+        unit = "nits" if option.metavar == "NITS" else ""
+        return Number(*words, default=default, limits=option.limits, slider=_SLIDERS.get(name), unit=unit, group=group)
+    return Toggle(*words, default=default, group=group)
+
+
+SDR_TO_HDR = Node(
+    id="org.nitlift.sdrtohdr",
+    label="Nitlift SDR to HDR",
+    description="Turns BT.709 SDR into BT.2020 HDR, with levels in nits and a look that holds through a shot.",
+    render=_render,
+    inputs=(Input("Matte", "Where it is white, the picture stays at direct mapping: for titles."),),
+    neighbours=Neighbours(host_timeline.REACH_FRAMES, switch="steady", unless="shots"),
+    parameters=(
+        *space_parameters("sdr", "hdr"),
+        *(_setting(name, "Look") for name in _LOOK),
+        Choice(
+            "matte_channel",
+            "Matte channel",
+            "Auto is the Matte input's alpha or, if that is absent or opaque, its brightest channel.",
+            default="auto",
+            choices={"auto": "Auto", "alpha": "Alpha", "brightest": "Brightest of RGB"},
+            group="Look",
+        ),
+        Choice(
+            "model",
+            "Model",
+            " ".join(f"{name}: {description}." for name, description in descriptions().items()),
+            default=Settings().model,
+            choices={name: name for name in descriptions()},
+            group="Model",
+        ),
+        File("checkpoint", "Checkpoint file", "A checkpoint of your own. It overrides the model.", group="Model"),
+        _setting("quality", "Model"),
+        _setting("device", "Model", "Where to compute. Auto is an NVIDIA GPU if there is one."),
+        Stamp(
+            "made_with",
+            "Made with",
+            "The checkpoint that these settings were made with. Clear it to accept one that has changed.",
+            follows=("model", "checkpoint"),
+            write=write_stamp,
+            group="Model",
+        ),
+        Toggle(
+            "steady",
+            "Steady through the shot",
+            "Read the neighbouring frames, so that the look does not flicker. Off, each frame is a still.",
+            default=True,
+            group="Time",
+        ),
+        File(
+            "shots", "Shot file", "From nitlift analyse: cuts, looks and trims, with no other frame read.", group="Time"
+        ),
+        Integer(
+            "frame_offset",
+            "Frame offset",
+            "Added to the host's frame number to give the one that nitlift convert uses.",
+            default=0,
+            limits=(-MAX_FRAMES, MAX_FRAMES),
+            slider=(-1001, 1001),
+            unit="frames",
+            group="Time",
+        ),
+    ),
+)

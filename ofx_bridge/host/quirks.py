@@ -1,0 +1,50 @@
+"""How real hosts behave, as their documentation, their source and other plug-ins' authors describe them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Quirks:
+    name: str = "org.nitlift.host"
+    other_frames: bool = True
+    gives_ranges: bool = True
+    any_bounds: bool = True
+    """Pictures may have any size and origin, whatever the render scale."""
+    mixed_depths: bool = False
+    negative_rows: bool = False
+    reloads: bool = False
+    """Load and Describe come again before each instance, with no Unload."""
+    hides_failures: bool = False
+    """A failed render shows the source."""
+    all_connected: bool = False
+    """Unconnected clips claim to be connected, and give null images."""
+    needs_ranges: bool = False
+    """A number without a range and a display range is held to -1..1, or to 0."""
+    broken_messages: bool = False
+    """The second version of the message suite holds garbage."""
+    open_umask: bool = False
+    blocked_by_message: bool = False
+    """Nothing is rendered while a persistent message stands."""
+    fragile_creation: bool = False
+    """Setting a value while an instance is created is a crash."""
+    breaks_on_colour: bool = False
+    """So is declaring colour properties."""
+    expands_strings: bool = False
+    """Strings pass through TCL."""
+
+
+PLAIN = Quirks()
+RESOLVE = Quirks(
+    "DaVinciResolveLite",
+    any_bounds=False,
+    hides_failures=True,
+    all_connected=True,
+    needs_ranges=True,
+    broken_messages=True,
+    open_umask=True,
+)
+NUKE = Quirks(
+    "uk.co.thefoundry.nuke", blocked_by_message=True, fragile_creation=True, breaks_on_colour=True, expands_strings=True
+)
+NATRON = Quirks("fr.inria.Natron", mixed_depths=True)
+MLT = Quirks("MLT", other_frames=False, gives_ranges=False, any_bounds=False, negative_rows=True, reloads=True)

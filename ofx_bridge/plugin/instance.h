@@ -1,0 +1,58 @@
+// One node in a project: its values, clips and messages, and the actions that need no pixels.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "host.h"
+#include "manifest.h"
+
+struct Clip {
+    ofx::Handle handle = nullptr;
+    Properties properties;
+
+    bool connected() const { return handle && properties.integer(ofx::kImageClipPropConnected); }
+};
+
+struct Frames {
+    double first, last;
+};
+
+class Instance {
+  public:
+    Instance(const Node& node, ofx::Handle effect);
+    ~Instance();
+
+    const Node& node;
+    const ofx::Handle effect;
+    const std::string id;
+    // Counts the times that the source is known to have changed.
+    std::atomic<int> generation{0};
+
+    Clip clip(const std::string& name) const;
+    // The source's, if the host gives a range that holds this time.
+    std::optional<Frames> frames(ofx::Time time) const;
+    // A request that names the node and holds each of its values.
+    Record request(const std::string& kind, ofx::Time time);
+    bool reads_neighbours(const Record& request) const;
+    bool aborted() const { return host.effects->abort(effect); }
+
+    // An error is shown once, until it is cleared: some hosts open a dialog for each.
+    void show_error(const std::string& text);
+    void clear_error();
+    void log(const std::string& text) const;
+
+    void changed(Properties arguments);
+    void clip_preferences(Properties results) const;
+    void regions_of_interest(ofx::Time time, Properties results) const;
+    void frames_needed(ofx::Time time, Properties results);
+
+  private:
+    ofx::Handle parameter(const Record& declared) const;
+    std::string value(const Record& declared, ofx::Time time);
+    void set(const Record& declared, const std::string& text) const;
+
+    std::mutex reading_, showing_;
+    std::string error_;
+};

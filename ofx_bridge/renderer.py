@@ -1,0 +1,129 @@
+"""From the plug-in's requests and its shared memory to the nodes."""
+
+import mmap
+import os
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import torch
+from torch import Tensor
+
+from nitlift.errors import Error, InputError
+from nitlift.nodes import (
+    Clip,
+    File,
+    Integer,
+    MissingFrame,
+    Node,
+    Number,
+    Parameter,
+    Picture,
+    Request,
+    Stamp,
+    Toggle,
+    Values,
+    find_node,
+)
+from nitlift.nodes.cache import DEFAULT_BUDGET_BYTES, Cache
+from nitlift.pipeline.repair import repair
+
+if TYPE_CHECKING:
+    from nitlift.ofx_bridge.worker import Job
+
+
+class Renderer:
+    """One render computes at a time, on every core. While it waits for the host, another instance's may."""
+
+    def __init__(self, memory: int, resources: Path) -> None:
+        self._memory, self._resources = memory, resources
+        self._regions: dict[int, mmap.mmap] = {}
+        self._cache = Cache(_budget_bytes())
+        self._computing = threading.Lock()
+        self._instances: dict[str, threading.Lock] = {}
+
+    def forget(self, instance: str) -> None:
+        self._instances.pop(instance, None)
+        self._cache.forget(instance)
+
+    def run(self, job: "Job") -> str:
+        node = find_node(job.fields["node"])
+        values = _values(node, job.fields)
+        if job.kind == "stamp":
+            stamps = {parameter.name: parameter for parameter in node.parameters if isinstance(parameter, Stamp)}
+            return stamps[job.fields["name"]].write(values)
+        with self._instances.setdefault(job.fields["instance"], threading.Lock()), self._computing, torch.no_grad():
+            if job.claim():
+                self._render(node, values, job)
+        return ""
+
+    def _render(self, node: Node, values: Values, job: "Job") -> None:
+        fields = job.fields
+        source = self._picture(fields["image.Source"])
+        images = {extra.name: fields.get(f"image.{extra.name}") for extra in node.inputs}
+        request = Request(
+            values,
+            repair(source.colour)[0],
+            source.alpha,
+            {name: self._picture(image) for name, image in images.items() if image},
+            int(fields["frame"]),
+            range(int(fields["first"]), int(fields["last"]) + 1) if "first" in fields else None,
+            Clip((fields["instance"], fields["clip"]), self._reader(job)) if "clip" in fields else None,
+            draft=fields["draft"] == "1",
+            scale=(float(fields["scale_x"]), float(fields["scale_y"])),
+            holds_floats=fields["floats"] == "1",
+            cache=self._cache,
+            resources=self._resources,
+        )
+        result = node.render(request)
+        if not isinstance(result, Tensor) or result.shape != source.colour.shape:
+            raise Error(f"{node.label} must return a tensor of the shape {tuple(source.colour.shape)}")
+        source.colour.copy_(result)  # the plug-in reads it from where it put the source
+
+    def _reader(self, job: "Job") -> Callable[[int], Tensor]:
+        def read(number: int) -> Tensor:
+            self._computing.release()
+            try:
+                image = job.fetch(number)
+            finally:
+                self._computing.acquire()
+            if not image:
+                raise MissingFrame(number)
+            return repair(self._picture(image).colour)[0]
+
+        return read
+
+    def _picture(self, image: str) -> Picture:
+        """Float32 planes, top row first."""
+        offset, size, planes, height, width = map(int, image.split(","))
+        if offset not in self._regions:
+            self._regions[offset] = mmap.mmap(self._memory, size, offset=offset)
+        floats = torch.frombuffer(self._regions[offset], dtype=torch.float32, count=planes * height * width)
+        pixels = floats.view(planes, height, width)
+        return Picture(pixels[:3], pixels[3] if planes == 4 else None)
+
+
+def _values(node: Node, fields: dict[str, str]) -> Values:
+    """A parameter that is newer than the manifest has its default."""
+    sent = ((parameter, fields.get(f"value.{parameter.name}")) for parameter in node.parameters)
+    return node.values(**{parameter.name: _value(parameter, text) for parameter, text in sent if text is not None})
+
+
+def _value(parameter: Parameter, text: str) -> Any:
+    match parameter:
+        case Number(limits=(low, high)):
+            number = min(max(float(text), low), high)  # an animation curve can overshoot
+            return int(number) if isinstance(parameter, Integer) else float(number)
+        case Toggle():
+            return text != "0"
+        case File():
+            return os.path.expanduser(text.strip().strip('"'))  # noqa: PTH111 - Path("") is "."
+    return text
+
+
+def _budget_bytes() -> int:
+    text = os.environ.get("NITLIFT_CACHE_MB", "").strip()
+    if text and not text.isdecimal():
+        raise InputError(f"NITLIFT_CACHE_MB must be a whole number of megabytes, not {text!r}")
+    return int(text) << 20 if text else DEFAULT_BUDGET_BYTES
