@@ -1,7 +1,6 @@
 """Metrics of a picture against its reference. None stands for a picture too small for the metric's window."""
 
 import torch
-from pytorch_msssim import ms_ssim, ssim
 from torch import Tensor
 
 from nitlift.colour.ictcp import delta_e_itp
@@ -10,13 +9,13 @@ from nitlift.kernels.transfer import pq_encode
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.metrics import decibels, mean_square
 from nitlift.quality.srsim import sr_sim
+from nitlift.quality.ssim import ssim_and_ms_ssim
 
 Scores = dict[str, float | None]
 
 RECOVERED = ("FHLP", "EHL", "FWGP", "EWG")
 SHIFTED = ("ALL", "ASL")
 
-_SSIM_MIN_SIDE, _MS_SSIM_MIN_SIDE = 11, 161
 _MPSNR_STOPS = range(-10, 1)
 _PU21_MIN_NITS, _PU21_PEAK = 0.005, 256
 _NEGLIGIBLE = 1e-6  # what float32 leaves of a statistic that is zero
@@ -38,11 +37,11 @@ def compare_sdr(codes: Tensor, reference_codes: Tensor) -> Scores:
 
 def compare_codes(codes: Tensor, reference_codes: Tensor) -> Scores:
     """For R'G'B' in 0..1."""
-    side, batches = min(codes.shape[1:]), (codes[None], reference_codes[None])
+    ssim, ms_ssim = ssim_and_ms_ssim(codes, reference_codes)
     return {
         "PSNR": decibels(mean_square(codes - reference_codes)),
-        "SSIM": float(ssim(*batches, data_range=1)) if side >= _SSIM_MIN_SIDE else None,
-        "MS-SSIM": float(ms_ssim(*batches, data_range=1)) if side >= _MS_SSIM_MIN_SIDE else None,
+        "SSIM": ssim,
+        "MS-SSIM": ms_ssim,
         "SR-SIM": sr_sim(codes, reference_codes),
     }
 

@@ -1,15 +1,15 @@
 """The no-reference metrics of an HDR frame, by one pass of kernels/cpu/statistics.cpp."""
 
 import math
-from functools import cache
 
 import torch
 from torch import Tensor
 
 from nitlift.colour import ictcp
 from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, between, to_xyz
-from nitlift.colour.transfer import BT1886_GAMMA, pq_encode
+from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.kernels import native
+from nitlift.kernels.segments import quick_pq_encode
 from nitlift.quality import metrics
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 
@@ -18,7 +18,6 @@ _CONSTANTS = native.constants(
     *(metrics.HIGHLIGHT_NITS, MASTER_PEAK_NITS, metrics.GAMUT_TOLERANCE, metrics.OVEREXPOSED_CODE**BT1886_GAMMA),
 )
 _SUMS, _MOMENTS = 7, 4
-_DROPPED_BITS = 16  # leaves 128 segments an octave, which follow PQ within 1e-6
 
 
 def hdr_statistics(nits: Tensor) -> tuple[dict[str, float], Tensor]:
@@ -28,7 +27,7 @@ def hdr_statistics(nits: Tensor) -> tuple[dict[str, float], Tensor]:
     _, height, width = nits.shape
     brightest_nits, totals = native.empty(height, width), torch.zeros(_SUMS + 2 * _MOMENTS, dtype=torch.float64)
     pictures = native.dense(nits), brightest_nits
-    native.call("picture_statistics", *pictures, totals, height, width, _CONSTANTS, _pq_lines(), _DROPPED_BITS)
+    native.call("picture_statistics", *pictures, totals, height, width, _CONSTANTS, quick_pq_encode.for_kernels)
 
     highlights, excess, wide, outside, saturation, overexposed, level = (totals[:_SUMS] / (height * width)).tolist()
     counts = (*[height * width] * 3, max(1, (height - 2) * (width - 2)))
@@ -49,16 +48,6 @@ def hdr_statistics(nits: Tensor) -> tuple[dict[str, float], Tensor]:
         "FOEP": overexposed,
         "level": level,
     }, brightest_nits
-
-
-@cache
-def _pq_lines() -> Tensor:
-    """The intercept and slope of PQ from each float whose low bits are zero to the next, up to 2¹⁴ nits."""
-    last_bits = int(torch.tensor(2.0**14).view(torch.int32))
-    nits = torch.arange(0, last_bits + 1, 1 << _DROPPED_BITS, dtype=torch.int32).view(torch.float32).double()
-    codes = pq_encode(nits)
-    slopes = (codes.diff() / nits.diff()).clamp_max(1e30)
-    return torch.stack([codes[:-1] - slopes * nits[:-1], slopes], dim=1).float()
 
 
 def _mean_and_deviation(total: float, total_of_squares: float, count: int) -> tuple[float, float]:

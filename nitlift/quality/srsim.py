@@ -1,5 +1,6 @@
 """SR-SIM: Zhang and Li, "A fast and high performance IQA index based on spectral residual", ICIP 2012."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -23,13 +24,19 @@ def sr_sim(codes: Tensor, reference_codes: Tensor) -> float:
 
 def _saliency(luma: Tensor) -> Tensor:
     height, width = luma.shape[2:]
-    spectrum = torch.fft.fft2(_resized(luma, -(-height // 4), -(-width // 4)))
+    spectrum = torch.fft.fft2(_quartered(luma))
     log_amplitude = (spectrum.abs() + _TINY).log()
     residual = log_amplitude - functional.avg_pool2d(functional.pad(log_amplitude, (1,) * 4, "replicate"), 3, stride=1)
     energy = torch.fft.ifft2(torch.polar(residual.exp(), spectrum.angle())).abs().square()
     blurred = gaussian_mean(functional.pad(energy, (4, 5, 4, 5)), 10, 3.8)
     low, high = blurred.amin((2, 3), keepdim=True), blurred.amax((2, 3), keepdim=True)
     return _resized((blurred - low) / (high - low + _TINY), height, width)
+
+
+def _quartered(luma: Tensor) -> Tensor:
+    """With a mirrored border, as in the authors' MATLAB: the spectrum of a smooth picture depends on it."""
+    padded = np.pad(luma.numpy(), [(0, 0), (0, 0), *((8, 8 + -side % 4) for side in luma.shape[2:])], "symmetric")
+    return _resized(torch.from_numpy(padded), padded.shape[2] // 4, padded.shape[3] // 4)[..., 2:-2, 2:-2]
 
 
 def _resized(planes: Tensor, height: int, width: int) -> Tensor:

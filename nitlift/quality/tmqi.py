@@ -7,11 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
-from nitlift.quality.windows import gaussian_mean, similarity
+from nitlift.quality.windows import SCALE_WEIGHTS, SSIM_SIGMA, SSIM_TAPS, gaussian_mean, similarity
 
-_WINDOW = 11
-_WEIGHT_BY_FREQUENCY = {16: 0.0448, 8: 0.2856, 4: 0.3001, 2: 0.2363, 1: 0.1333}  # cycles a degree
-_MIN_SIDE = _WINDOW * 2 ** (len(_WEIGHT_BY_FREQUENCY) - 1)
+_FREQUENCIES = (16, 8, 4, 2, 1)  # of each scale, in cycles a degree
+_MIN_SIDE = SSIM_TAPS * 2 ** (len(_FREQUENCIES) - 1)
 
 
 def tmqi(codes: Tensor, nits: Tensor) -> float | None:
@@ -33,14 +32,14 @@ def combine(fidelity: float, naturalness: float) -> float:
 def _structural_fidelity(luma: Tensor, y_nits: Tensor) -> float:
     stretched = (y_nits - y_nits.min()) * ((2**32 - 1) / (float(y_nits.max() - y_nits.min()) or 1))
     pair, fidelity = torch.cat([luma, stretched]), 1.0
-    for frequency, weight in _WEIGHT_BY_FREQUENCY.items():
-        means = gaussian_mean(pair, _WINDOW, 1.5)
-        squares = gaussian_mean(pair.square(), _WINDOW, 1.5)
+    for frequency, weight in zip(_FREQUENCIES, SCALE_WEIGHTS, strict=True):
+        means = gaussian_mean(pair, SSIM_TAPS, SSIM_SIGMA)
+        squares = gaussian_mean(pair.square(), SSIM_TAPS, SSIM_SIGMA)
         variances = squares - means.square()
         # At 2³², rounding alone would give a flat area a visible deviation.
         deviations = torch.where(variances > 1e-14 * squares, variances, 0).sqrt()
         both = deviations.prod(0)
-        covariance = (gaussian_mean(pair.prod(0), _WINDOW, 1.5) - means.prod(0)).clamp(-both, both)
+        covariance = (gaussian_mean(pair.prod(0), SSIM_TAPS, SSIM_SIGMA) - means.prod(0)).clamp(-both, both)
         threshold = 128 / (364 * (0.0192 + 0.114 * frequency) * math.exp(-((0.114 * frequency) ** 1.1)))
         seen = torch.special.ndtr(3 * (deviations - threshold) / threshold)
         local = similarity(seen[0], seen[1], 0.01) * (covariance + 10) / (both + 10)
@@ -50,7 +49,7 @@ def _structural_fidelity(luma: Tensor, y_nits: Tensor) -> float:
 
 
 def _naturalness(luma: Tensor) -> float:
-    blocks = luma[0].unfold(0, _WINDOW, _WINDOW).unfold(1, _WINDOW, _WINDOW)
+    blocks = luma[0].unfold(0, SSIM_TAPS, SSIM_TAPS).unfold(1, SSIM_TAPS, SSIM_TAPS)
     contrast = min(1.0, float(blocks.std((2, 3)).mean()) / 64.29)
     a, b = 4.4 - 1, 10.1 - 1  # a beta density, over its value at the mode
     mode = a / (a + b)

@@ -3,6 +3,9 @@
 import torch
 from torch import Tensor
 
+SSIM_TAPS, SSIM_SIGMA = 11, 1.5
+SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # MS-SSIM's, from the finest
+
 
 def gaussian_mean(planes: Tensor, taps: int, sigma: float) -> Tensor:
     """A Gaussian blur of the last two dimensions, only where the whole window fits."""

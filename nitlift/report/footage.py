@@ -1,8 +1,9 @@
 """Files to be measured, as a row of pictures that are all HDR or all SDR."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, repeat
 from pathlib import Path
 
 from torch import Tensor
@@ -18,7 +19,9 @@ from nitlift.media.clips.write import _placed as placed
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.media.hdr import hdr_space_of
 from nitlift.pipeline.repair import repair
-from nitlift.render.inputs import file_of, open_inputs
+from nitlift.render.heap import release_freed_memory
+from nitlift.render.inputs import file_of, files_of, open_inputs
+from nitlift.render.job import Progress
 from nitlift.render.overlap import read_ahead
 
 _MAX_NITS = 1e9  # still safe to square in float32
@@ -86,20 +89,15 @@ class Footage:
         sources = inputs.sources
         if len(sources) > 1:  # so that two folders pair up whatever their suffixes
             sources = sorted(sources, key=lambda source: source.paths[0].stem)
-        return cls(str(path), [(source, inputs.numbers(source)) for source in sources], prefer_hdr=prefer_hdr)
+        return cls(
+            str(path), [(source, run) for source in sources for run in inputs.runs(source)], prefer_hdr=prefer_hdr
+        )
 
     def __len__(self) -> int:
         return sum(len(numbers) for _, numbers in self.runs)
 
-    @property
-    def paths(self) -> list[Path]:
-        return [path for source, _ in self.runs for path in source.paths]
-
-    def spans(self) -> Iterator[slice]:
-        """The positions of each run."""
-        start = 0
-        for _, numbers in self.runs:
-            yield slice(start, start := start + len(numbers))
+    def paths(self) -> Iterator[Path]:
+        return (path for source, _ in self.runs for path in files_of(source))
 
     def locate(self, position: int) -> tuple[Source, int]:
         if self.is_of_separate_stills:
@@ -161,14 +159,29 @@ def open_to_measure(path: str | Path, frames: str | range | None, space: str | N
 def counterpart(footage: Footage, other: Footage, *, same_positions: bool) -> Footage:
     """`other`, which must have a frame for each of `footage`; with `same_positions`, before either was cut down."""
     if same_positions:
-        (source, numbers), (other_source, all_numbers) = footage.runs[0], other.runs[0]
-        _check_counts(footage.name, len(source.numbers), other.name, len(other))
-        start, stop = (number - source.numbers.start for number in (numbers.start, numbers.stop))
-        other.runs = (
-            other.runs[start:stop] if other.is_of_separate_stills else [(other_source, all_numbers[start:stop])]
-        )
+        whole = footage.runs[0][0].numbers
+        _check_counts(footage.name, len(whole), other.name, len(other))
+        spans = [slice(run[0] - whole.start, run[-1] + 1 - whole.start, run.step) for _, run in footage.runs]
+        if other.is_of_separate_stills:
+            other.runs = [run for span in spans for run in other.runs[span]]
+        else:
+            other.runs = [(other.runs[0][0], other.runs[0][1][span]) for span in spans]
     _check_counts(footage.name, len(footage), other.name, len(other))
     return other
+
+
+def in_step(
+    footage: Footage, other: Footage | None, start_run: Callable[[], None], progress: Progress | None
+) -> Iterator[tuple[Picture, Picture | None]]:
+    """Each picture with its counterpart. `start_run` is called before the first of each run."""
+    starts, count = set(accumulate((len(numbers) for _, numbers in footage.runs), initial=0)), len(footage)
+    for position, pair in enumerate(zip(footage, other or repeat(None), strict=False)):
+        if position in starts:
+            start_run()
+        yield pair
+        release_freed_memory()
+        if progress:
+            progress(position + 1, count)
 
 
 def _check_counts(name: str, count: int, other_name: str, other_count: int) -> None:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +19,9 @@ from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.metrics import sdr_statistics
 from nitlift.quality.tmqi import tmqi
-from nitlift.render.heap import release_freed_memory
 from nitlift.render.job import Progress
 from nitlift.render.outputs import DEFAULT_RATE
-from nitlift.report.footage import Footage, Picture, counterpart, open_to_measure
+from nitlift.report.footage import Footage, Picture, counterpart, in_step, open_to_measure
 from nitlift.report.programme import Programme
 
 _OF_REFERENCE = "reference "
@@ -69,23 +67,18 @@ def measure_files(
         other = counterpart(footage, whole, same_positions=frames is not None and reference_frames is None)
     vdp = {"ColorVideoVDP": _colour_video_vdp(footage, other)} if other and cvvdp else {}
 
-    programme, starts = Programme(), {span.start for span in footage.spans()}
-    for position, (picture, other_picture) in enumerate(zip(footage, other or repeat(None), strict=False)):
-        if position in starts:
-            programme.start_run()
+    programme = Programme()
+    for picture, other_picture in in_step(footage, other, programme.start_run, progress):
         statistics = programme.measure_hdr(picture) if footage.is_hdr else sdr_statistics(picture.codes)
         scores: Scores = {}
-        if other and other_picture:
+        if other is not None and other_picture:
             _check_sizes(footage, picture, other, other_picture)
             scores = _compare(picture, other_picture, statistics, footage.is_hdr, other.is_hdr)
         if picture.bad_pixels or (other_picture and other_picture.bad_pixels):
             note("pixels that were NaN or infinite are measured as the mean of their neighbours")
         programme.record({**statistics, **scores})
-        release_freed_memory()
-        if progress:
-            progress(position + 1, len(footage))
     columns = programme.finish()
-    summary = _summarise(columns) | vdp
+    summary = summarise(columns) | vdp
     return Measurement(
         footage,
         other,
@@ -107,7 +100,7 @@ def _compare(
     return scores | fidelity.rates(statistics, expected) | {_OF_REFERENCE + name: expected[name] for name in expected}
 
 
-def _summarise(columns: dict[str, Series]) -> Scores:
+def summarise(columns: dict[str, Series]) -> Scores:
     """Means over the frames, but for flicker and the light levels, which are maxima. Rates divide the means."""
     means = {name: float(known.mean()) for name, values in columns.items() if len(known := values[~np.isnan(values)])}
     summary: Scores = {name: means.get(name) for name in columns} | {"flicker": float(columns["flicker"].max())}

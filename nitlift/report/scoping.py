@@ -47,7 +47,7 @@ def scope_file(
             footage = open_to_measure(source, None if frame is None else range(frame, frame + 1), input_space, note)
             if footage.is_of_separate_stills:
                 raise InputError(f"{source} holds separate stills; name one of them")
-            check_destinations([path], footage.paths, overwrite)
+            check_destinations([path], footage.paths(), overwrite)
             picture = footage.at(0)
             draw(figure, picture.nits if footage.is_hdr else SDR_WHITE_NITS * sdr_to_light(picture.codes))
             title += f", frame {picture.frame.number}" if len(footage.runs[0][0].numbers) > 1 else ""

@@ -1,6 +1,7 @@
 // nitlift/quality/metrics.py: every no-reference statistic of an HDR picture, in one pass.
 #include "colour.h"
 #include "parallel.h"
+#include "segments.h"
 
 struct StatisticsConstants {
     float luma[3], to_bt709[9], bt709_to_xyz[9], rgb_to_lms[9], lms_to_ictcp[9];
@@ -46,26 +47,8 @@ struct Moments {
     }
 };
 
-// PQ as straight segments, found by a float's leading bits: several times as fast as its four powers.
-struct PqSegments {
-    const float (*lines)[2];  // intercept and slope
-    int dropped_bits;
-
-    void encode(float* values, int64_t size) const {
-        for (int64_t i = 0; i < size; i += LANES) {
-            Vec nits = clamp(load(values + i), 0.f, 1e4f), intercept, slope;
-            IntVec segment = (IntVec)nits >> dropped_bits;
-            for (int lane = 0; lane < LANES; ++lane) {
-                intercept[lane] = lines[uint32_t(segment[lane])][0];
-                slope[lane] = lines[uint32_t(segment[lane])][1];
-            }
-            store(values + i, intercept + slope * nits);
-        }
-    }
-};
-
 struct Strip : StatisticsConstants {
-    PqSegments pq;
+    Segments pq;
     const float* nits;
     int64_t height, width, stride;
 
@@ -73,9 +56,14 @@ struct Strip : StatisticsConstants {
         return load_planes(nits + row * width + x, height * width, count);
     }
 
+    void encode_row(float* values) const {
+        const Segments curve = pq;
+        for (int64_t x = 0, end = width; x < end; x += LANES) store(values + x, curve(load(values + x)));
+    }
+
     void luminance_codes(int64_t row, float* codes) const {
         along(width, [&](int64_t x, int n, Vec) { store(codes + x, dot(luma, pixels(row, x, n))); });
-        pq.encode(codes, width);
+        encode_row(codes);
     }
 
     void volume(int64_t row, float* brightest, float* rgb_lms, double* totals) const {
@@ -147,7 +135,7 @@ struct Strip : StatisticsConstants {
         luminance_codes(begin, y_codes(begin));
         for (int64_t row = begin; row < end; ++row) {
             volume(row, brightest, rgb_lms, totals);
-            for (int plane = 0; plane < 6; ++plane) pq.encode(rgb_lms + plane * stride, width);
+            for (int plane = 0; plane < 6; ++plane) encode_row(rgb_lms + plane * stride);
             colourfulness(rgb_lms, y_codes(row), totals);
             if (row + 1 == height) break;
             luminance_codes(row + 1, y_codes(row + 1));
@@ -160,10 +148,8 @@ struct Strip : StatisticsConstants {
 
 // `brightest` gets each pixel's largest channel. `totals` is COLUMNS zeros, to be added to.
 EXPORT void picture_statistics(const float* nits, float* brightest, double* totals, int64_t height, int64_t width,
-                               const StatisticsConstants* constants, const float (*pq_lines)[2], int64_t dropped_bits,
-                               int threads) {
-    const Strip strip{*constants, {pq_lines, int(dropped_bits)},        nits, height,
-                      width,      (divide_up(width, LANES) + 1) * LANES};
+                               const StatisticsConstants* constants, const Segments* pq, int threads) {
+    const Strip strip{*constants, *pq, nits, height, width, (divide_up(width, LANES) + 1) * LANES};
     std::vector<double> by_strip(divide_up(height, STRIP_ROWS) * COLUMNS);
     parallel_spans(height, STRIP_ROWS, threads, [&](int64_t begin, int64_t end) {
         strip(begin, end, brightest, by_strip.data() + begin / STRIP_ROWS * COLUMNS);

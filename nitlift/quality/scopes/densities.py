@@ -10,7 +10,7 @@ from torch import Tensor
 
 from nitlift.colour.ictcp import LMS_TO_ICTCP, RGB_TO_LMS
 from nitlift.colour.primaries import BT2020, Primaries, between, luminance, to_xyz, transform
-from nitlift.kernels.transfer import pq_encode
+from nitlift.kernels.segments import quick_pq_encode
 from nitlift.quality.metrics import HIGHLIGHT_NITS
 
 CHROMA_LIMIT = 0.5
@@ -26,9 +26,9 @@ def waveform_density(nits: Tensor, rows: int, columns: int) -> Tensor:
     """For each column, a histogram of luminance as a PQ code. `columns` is at most the picture's width."""
     _, height, width = nits.shape
     across = torch.arange(width, dtype=torch.int32) * columns // width
-    counts = _counts(pq_encode(luminance(nits)[0]), across, rows, columns)
+    counts = _counts(quick_pq_encode(luminance(nits)[0]), across, rows, columns)
     pixels_in_column = height * torch.bincount(across)
-    return _shaded(counts * (height / pixels_in_column), height / 8, counts)
+    return _shaded(counts * (height / pixels_in_column), height / 8)
 
 
 def vector_density(nits: Tensor, size: int, limit: float = CHROMA_LIMIT) -> Tensor:
@@ -42,7 +42,7 @@ def xy_density(nits: Tensor, size: int) -> Tensor:
 
 def chroma(nits: Tensor) -> Tensor:
     """Ct and Cp."""
-    return transform(LMS_TO_ICTCP[1:], pq_encode(transform(RGB_TO_LMS, nits)))
+    return transform(LMS_TO_ICTCP[1:], quick_pq_encode(transform(RGB_TO_LMS, nits)))
 
 
 def chromaticities(nits: Tensor) -> Tensor:
@@ -67,7 +67,7 @@ def thinned(nits: Tensor, pixels: int) -> Tensor:
 
 def _plane_density(points: Tensor, size: int) -> Tensor:
     counts = _counts(points[1], (points[0] * size).clamp_(0, size - 1).int(), size, size)
-    return _shaded(counts, max(1, points[0].numel() / 100), counts)
+    return _shaded(counts, max(1, points[0].numel() / 100))
 
 
 def _counts(up: Tensor, column: Tensor, rows: int, columns: int) -> Tensor:
@@ -75,5 +75,5 @@ def _counts(up: Tensor, column: Tensor, rows: int, columns: int) -> Tensor:
     return torch.bincount(cells.flatten(), minlength=rows * columns).view(rows, columns).float().flip(0)
 
 
-def _shaded(amounts: Tensor, full: float, counts: Tensor) -> Tensor:
-    return amounts.log1p().mul_((1 - _FAINTEST) / math.log1p(full)).add_(counts.sign(), alpha=_FAINTEST).clamp_max_(1)
+def _shaded(counts: Tensor, full: float) -> Tensor:
+    return counts.log1p().mul_((1 - _FAINTEST) / math.log1p(full)).add_(counts.sign(), alpha=_FAINTEST).clamp_max_(1)

@@ -9,7 +9,9 @@ from torch import Tensor
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.kernels import native
+from nitlift.kernels.segments import Segmented
 from nitlift.quality.metrics import HIGHLIGHT_NITS, gamut_distance, in_bt709, is_wide_gamut
+from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import reinhard
 
 HIGHLIGHT_STRIPE, WIDE_GAMUT_STRIPE = (1.0, 0.15, 0.1), (1.0, 0.1, 1.0)
@@ -33,7 +35,7 @@ def turbo(position: Tensor) -> Tensor:
 
 
 def _tabulated(curve: Draw) -> Draw:
-    """A curve of positive values, looked up by their half-float bits: within 0.05%, and with no power to compute."""
+    """A colour scale of positive values, looked up by their half-float bits: within 0.05%, and with no power to compute."""
 
     @cache
     def table() -> Tensor:
@@ -42,7 +44,10 @@ def _tabulated(curve: Draw) -> Draw:
 
     def look_up(values: Tensor) -> Tensor:
         bits = values.half().view(torch.int16).clamp_(0, _LARGEST_HALF_BITS).int().flatten()
-        return torch.cat([row.index_select(0, bits) for row in table()]).view(-1, *values.shape[-2:])
+        colours = torch.empty(3, len(bits))
+        for channel, row in zip(colours, table(), strict=True):
+            torch.index_select(row, 0, bits, out=channel)
+        return colours.view(3, *values.shape[-2:])
 
     return look_up
 
@@ -61,9 +66,7 @@ def _in_strips(draw: Callable[[Tensor, slice], Tensor]) -> Draw:
     return whole
 
 
-@_tabulated
-def _tone_curve(nits: Tensor) -> Tensor:
-    return reinhard(nits.expand(3, 1, -1))[1]
+_tone_curve = Segmented(lambda nits: reinhard(nits.expand(3, 1, -1))[1, 0], MASTER_PEAK_NITS, bits=6)
 
 
 @_tabulated
@@ -97,7 +100,8 @@ def heat_map(nits: Tensor, rows: slice) -> Tensor:
 def gamut_map(nits: Tensor, rows: slice) -> Tensor:
     """The distance outside BT.709 wherever FWGP counts, on a grey picture."""
     bt709, grey = in_bt709(nits[:, rows]), _tone_curve(luminance(nits[:, rows]))
-    return torch.lerp(grey, distance_colour(gamut_distance(bt709)), is_wide_gamut(bt709).float())
+    ink = is_wide_gamut(bt709).float()
+    return distance_colour(gamut_distance(bt709)).mul_(ink).add_(grey.mul_(1 - ink))
 
 
 @_in_strips
@@ -117,4 +121,7 @@ def _striped(nits: Tensor, rows: slice, marked: Tensor, colour: tuple[float, flo
     period = 2 * max(3, height // (2 * _STRIPES_IN_HEIGHT))
     diagonals = ((torch.arange(len(marked) + width) + rows.start) % period < period // 2).float()
     stripes = diagonals.as_strided(marked.shape, (1, 1))  # each row starts one further on
-    return _preview(nits[:, rows]).lerp_(torch.tensor(colour).view(3, 1, 1), stripes * marked)
+    ink, codes = stripes * marked, _preview(nits[:, rows])
+    for plane, value in zip(codes.mul_(1 - ink), colour, strict=True):
+        plane.add_(ink, alpha=value)
+    return codes

@@ -18,18 +18,19 @@ from nitlift.quality.scopes.lettering import burn_in, lettered, text_size
 _TRACE = (0.55, 1.0, 0.6)
 _MAX_WAVEFORM_CELLS = (540, 960)
 _MAX_VECTOR_CELLS = 540
-_VECTOR_SAMPLES = 500_000
-_OUTLINES = {"BT.709": (BT709, 0.75), "P3": (P3_D65, 0.55), "BT.2020": (BT2020, 0.35)}
+_VECTOR_SAMPLES = 200_000
+_OUTLINES = {"BT.709": (BT709, 0.75), "P3": (P3_D65, 0.55), "BT.2020": (BT2020, 0.4)}
 
 
-def waveform(nits: Tensor) -> Tensor:
-    _, height, width = nits.shape
-    cells = map(min, (height, width), _MAX_WAVEFORM_CELLS)
+def waveform(nits: Tensor, frame_size: tuple[int, int] | None = None) -> Tensor:
+    """`frame_size` is a height and a width, if not the picture's own."""
+    height, width = frame_size or nits.shape[1:]
+    cells = min(height, _MAX_WAVEFORM_CELLS[0]), min(width, nits.shape[2], _MAX_WAVEFORM_CELLS[1])
     codes, size = _traced(densities.waveform_density(nits, *cells), height, width), text_size(height)
     for level in densities.WAVEFORM_TICKS_NITS:
         row = int(height * (1 - float(pq_encode(torch.tensor(float(level))))))
         codes[:, row].clamp_min_(0.6 if level in densities.WAVEFORM_LINES_NITS else 0.3)
-        burn_in(codes, lettered([f"{level:g} nits"], size), row + 1, size // 2, ink=0.8, backing=0.4)
+        burn_in(codes, lettered([f"{level:g} nit{'s' * (level != 1)}"], size), row + 1, size // 2, ink=0.8, backing=0.4)
     return codes
 
 

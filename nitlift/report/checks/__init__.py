@@ -1,0 +1,23 @@
+"""The checks of the report, each a function from the findings to a verdict."""
+
+from nitlift.report.checks import black, metadata, signal
+from nitlift.report.checks.verdict import Check, Verdict, describe_frames
+from nitlift.report.inspection import Findings
+
+__all__ = ["Check", "Verdict", "describe_frames", "run_checks"]
+
+_CHECKS = {
+    "peak": signal.peak,
+    "gamut": signal.gamut,
+    "legal range": signal.legal_range,
+    "black level": black.black_level,
+    "tags": metadata.tags,
+    "MaxCLL and MaxFALL": metadata.light_levels,
+    "real HDR": signal.real_hdr,
+    "flicker": signal.flicker,
+    "round trip": signal.round_trip,
+}
+
+
+def run_checks(findings: Findings) -> list[Check]:
+    return [Check(name, check(findings)) for name, check in _CHECKS.items()]

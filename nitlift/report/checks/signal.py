@@ -1,0 +1,90 @@
+"""Checks of the pictures: peak, gamut, range, flicker, and that they are HDR made from their source."""
+
+import numpy as np
+
+from nitlift.colour.transfer import REFERENCE_WHITE_NITS
+from nitlift.report import evidence
+from nitlift.report.checks.verdict import Verdict, judged
+from nitlift.report.inspection import Findings
+
+_PEAK_TOLERANCE = 1.0055  # half a 10-bit PQ code
+_MAX_ILLEGAL_SHARE = 0.01  # EBU R 103
+_MAX_ABSURD_SHARE = 0.001
+_SOURCE_FLICKER_GAIN = 2.0  # expanding highlights also expands the source's own flashes
+_SDR_TOLERANCE = 1.05
+_GAMUT_NAMES = {"p3": "P3-D65", "bt2020": "BT.2020"}
+
+
+def peak(findings: Findings) -> Verdict:
+    peaks, limit = findings.columns["MaxCLL"], findings.profile.peak
+    fails, encoded = peaks > limit * _PEAK_TOLERANCE, findings.encoded_levels
+    if encoded and encoded.max_cll > limit * _PEAK_TOLERANCE + 1 and not fails.any():
+        detail = f"coding error takes the clip to {encoded.max_cll} nits, past {limit:g}; `nitlift report` finds where"
+        return Verdict("fail", detail, worst=int(peaks.argmax()))
+    return judged(fails, peaks, lambda at: f"the brightest pixel is {peaks[at]:.0f} nits; the limit is {limit:g}")
+
+
+def gamut(findings: Findings) -> Verdict:
+    distance, share = findings.columns["beyond_gamut"], findings.columns["beyond_gamut_share"]
+    name, limit = _GAMUT_NAMES[findings.profile.gamut], evidence.GAMUT_TOLERANCE_ITP
+
+    def detail(at: int) -> str:
+        where = f", on {100 * share[at]:.2g}% of the picture" if share[at] else ""
+        return f"colour is up to {distance[at]:.1f} ΔE outside {name}{where}; the limit is {limit:g}"
+
+    return judged(distance > limit, distance, detail)
+
+
+def legal_range(findings: Findings) -> Verdict:
+    illegal, bad_pixels = findings.columns["illegal"], findings.columns["bad_pixels"]
+    if bad_pixels.any():
+        fails = (bad_pixels > 0) | (illegal > _MAX_ILLEGAL_SHARE)
+        return judged(fails, bad_pixels, lambda at: f"NaN or infinity, in up to {bad_pixels[at]:.0f} pixels of a frame")
+    low, high = evidence.LEGAL_SIGNAL
+    outside = f"of the picture is outside {low:.0%} to {high:.0%}; the limit is {_MAX_ILLEGAL_SHARE:.0%}"
+    return judged(illegal > _MAX_ILLEGAL_SHARE, illegal, lambda at: f"up to {illegal[at]:.2%} {outside}")
+
+
+def real_hdr(findings: Findings) -> Verdict:
+    columns = findings.columns
+    absurd, white = columns["absurd"], columns["sdr_white"]
+    retagged = (absurd > _MAX_ABSURD_SHARE) | (columns.get("retagged", 0) > 0)
+    if not findings.source and columns["top"].max() < evidence.SUPER_WHITE * columns["sdr_stop"].max():
+        white = columns["sdr_stop"]  # the weaker sign will do where the whole programme stays under it
+    mapped = white > 0
+
+    def detail(at: int) -> str:
+        if retagged[at]:
+            return f"SDR codes under an HDR tag: the frame averages {columns['MaxFALL'][at]:.0f} nits"
+        return f"SDR inside an HDR tag: white ends at {white[at]:.0f} nits"
+
+    fails = retagged | (mapped & (not findings.profile.allow_sdr))
+    if fails.any():
+        return judged(fails, columns["MaxCLL"], detail)
+    if mapped.any():
+        return Verdict("warning", f"{detail(int(mapped.argmax()))}, which the profile allows")
+    if columns["top"].max() <= _SDR_TOLERANCE * REFERENCE_WHITE_NITS:
+        return Verdict("warning", "next to nothing is brighter than reference white: a dim scene, or SDR")
+    return Verdict("pass", f"highlights reach {findings.light_levels.max_cll} nits, with no sign of SDR's ceiling")
+
+
+def flicker(findings: Findings) -> Verdict:
+    columns, limit = findings.columns, findings.profile.flicker
+    if max(len(numbers) for _, numbers in findings.footage.runs) < 3:
+        return Verdict("skipped", "it needs three frames in a row")
+    added = np.maximum(0, columns["flicker"] - _SOURCE_FLICKER_GAIN * columns.get("source_flicker", 0))
+    beyond = " more than the source explains" if findings.source else ""
+    return judged(
+        added > limit, added, lambda at: f"the level jumps by up to {added[at]:.1f} ΔE{beyond}; the limit is {limit:g}"
+    )
+
+
+def round_trip(findings: Findings) -> Verdict:
+    if not findings.source:
+        return Verdict("skipped", "it needs --source")
+    error, limit = findings.columns["round_trip"], findings.profile.round_trip
+    return judged(
+        error > limit,
+        error,
+        lambda at: f"mapped back, it is up to {error[at]:.1f} ΔE from the source; the limit is {limit:g}",
+    )

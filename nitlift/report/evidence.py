@@ -1,0 +1,99 @@
+"""What one HDR frame shows, alone: the numbers that the checks are made on."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.ictcp import delta_e_itp
+from nitlift.colour.primaries import BT709, BT2020, Primaries, between, luminance, transform
+from nitlift.colour.transfer import REFERENCE_WHITE_NITS
+from nitlift.kernels.transfer import pq_encode
+from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
+
+LEGAL_SIGNAL = (-0.05, 1.05)  # EBU R 103
+GAMUT_TOLERANCE_ITP = 3.0
+CODEC_BLOCK_PIXELS = 4
+BLACK_QUANTILE = 0.002
+SUPER_WHITE = 1.3  # the most light that narrow-range SDR holds, with a codec's ringing
+
+_INSIDE = -0.004  # of the largest channel: no colour so near a gamut is visibly outside it
+_FLOOR_PQ = 0.002  # two 10-bit codes
+_FLOOR_TINT_PQ = 0.01
+_CEILING_EDGES = (0.05, 0.92, 0.955, 0.985, 1.015, 1.05)  # of white: the band about 1 holds two 8-bit codes
+_MIN_CEILING_SAMPLES = 4
+_MIN_MIDTONE_SHARE = 0.2  # a title at reference white is not a clipped picture
+_THUMBNAIL_SIZE = (18, 32)
+_DARKEST_CELLS, _BRIGHTEST_CELLS = 30, 144
+
+
+def illegal_share(signal: Tensor) -> float:
+    low, high = LEGAL_SIGNAL
+    least, most = signal.aminmax()
+    if low <= least and most <= high:
+        return 0.0
+    return float(((signal.amin(0) < low) | (signal.amax(0) > high)).float().mean())
+
+
+def beyond_gamut(nits: Tensor, gamut: Primaries, block: int) -> Tensor:
+    """For each block of pixels, the ΔE_ITP by which even its palest pixel is outside the gamut.
+
+    Subsampled chroma takes the edge of any pure colour outside, so in a clip only whole blocks count.
+    """
+    rgb = transform(between(BT2020, gamut), nits)
+    purity = rgb.amin(0).div_(rgb.amax(0).clamp_min_(1e-6))
+    purity, palest = functional.max_pool2d(purity[None], block, ceil_mode=True, return_indices=True)
+    outside, distance = purity[0] < _INSIDE, torch.zeros_like(purity[0])
+    if len(where := palest[0][outside]):
+        clipped = transform(between(gamut, BT2020), rgb.flatten(1)[:, None, where].clamp_min(0))
+        distance[outside] = delta_e_itp(nits.flatten(1)[:, None, where], clipped)[0]
+    return distance
+
+
+def darkest(y_nits: Tensor) -> Tensor:
+    """The positions of the darkest few of a row of samples."""
+    return y_nits.topk(max(1, round(BLACK_QUANTILE * len(y_nits))), largest=False).indices
+
+
+def black_and_floor(sample: Tensor) -> tuple[float, float]:
+    """The black level in nits, and the share of the picture that is a flat grey at that level, as bars are."""
+    y_nits, codes = luminance(sample).flatten(), pq_encode(sample).flatten(1)
+    black_nits = y_nits[darkest(y_nits)].max().clamp_min(0)
+    is_level = pq_encode(y_nits) < pq_encode(black_nits[None]) + _FLOOR_PQ
+    return float(black_nits), float((is_level & (codes.amax(0) - codes.amin(0) < _FLOOR_TINT_PQ)).float().mean())
+
+
+def sdr_ceiling(sample: Tensor) -> dict[str, float]:
+    """Signs of SDR that was only mapped, with its white at 100 or 203 nits.
+
+    `sdr_white` is that level if highlights pile up on it, as clipped ones do, and `sdr_stop` if they merely end
+    there. Either is otherwise 0. `top` is the highest luminance.
+    """
+    level, top_nits = transform(between(BT2020, BT709), sample).amax(0).flatten(), float(luminance(sample).max())
+    signs = {"sdr_white": 0.0, "sdr_stop": 0.0, "top": top_nits}
+    for white_nits in (SDR_WHITE_NITS, REFERENCE_WHITE_NITS):
+        counts = torch.bucketize(level, white_nits * torch.tensor(_CEILING_EDGES)).bincount(minlength=7).tolist()
+        _, midtones, below, just_below, at, just_above, above = counts
+        is_picture = midtones >= _MIN_MIDTONE_SHARE * len(level) and top_nits < SUPER_WHITE * white_nits
+        if is_picture and at + just_above >= max(_MIN_CEILING_SAMPLES, (below + just_below) / 3, 2 * above):
+            signs["sdr_stop"] = white_nits
+            signs["sdr_white"] = white_nits if at > max(1.5 * just_below, just_above + above) else 0.0
+    return signs
+
+
+def thumbnail(planes: Tensor) -> Tensor:
+    return functional.adaptive_avg_pool2d(planes, _THUMBNAIL_SIZE)
+
+
+def shadow_cells(sample: Tensor) -> Tensor:
+    """The lowest PQ code of luminance in each cell of a thumbnail."""
+    return -functional.adaptive_max_pool2d(-pq_encode(luminance(sample)), _THUMBNAIL_SIZE).flatten()
+
+
+def shadow_rise(cells: Tensor, other_cells: Tensor) -> float:
+    """How much higher, in PQ code, one frame's shadows are than another's, if its lights have stayed.
+
+    Its own darkest cells are compared, so a dark object that leaves the picture is no rise.
+    """
+    order, change = cells.argsort(), cells - other_cells
+    rise, lights = float(change[order[:_DARKEST_CELLS]].median()), change[order[-_BRIGHTEST_CELLS:]]
+    return rise if rise > 1.5 * float(lights.abs().median()) else 0.0

@@ -1,0 +1,84 @@
+"""What a file says about itself, apart from its pixels."""
+
+import struct
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+from av.sidedata.sidedata import Type
+
+from nitlift.errors import InputError
+from nitlift.media.clips import ClipSource
+from nitlift.media.clips.container import blaming, file_url, main_video
+from nitlift.media.clips.pixels import is_ycbcr
+from nitlift.media.clips.tags import Tags
+from nitlift.media.frame import LightLevels, Readings, Source
+from nitlift.media.stills import png
+from nitlift.render.inputs import file_of, open_sources
+
+_LUMINANCE_UNITS = 10000  # to a nit, in PNG
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What one place in a file says: the stream, the container, or a still's header."""
+
+    place: str
+    tags: Tags | None
+    light_levels: LightLevels | None
+    mastering_peak_nits: float | None
+
+
+@dataclass(frozen=True)
+class Stated:
+    readings: Readings
+    """What the tags make of the file, whatever space it was read in."""
+    statements: list[Statement]
+    is_clip: bool = False
+    is_ycbcr: bool = False
+    bits: int | None = None
+
+
+def read_stated(source: Source, number: int, *, space_was_named: bool) -> Stated:
+    """A source that was told its space has to be opened again to say what its tags are."""
+    path = file_of(source, number)
+    try:
+        plain, at = (open_sources(path, lambda line: None)[0], 0) if space_was_named else (source, number)
+        frame = next(plain.read(range(at, at + 1)))
+        readings = Readings(frame.space, frame.hdr_space)
+    except InputError:  # tags that nitlift cannot use
+        readings = Readings(None, None)
+    return _of_clip(path, readings) if isinstance(source, ClipSource) else Stated(readings, _of_png(path))
+
+
+def _of_clip(path: Path, readings: Readings) -> Stated:
+    statements = []
+    for place, preferred in (("stream", ""), ("container", "content_light_level,mastering_display_metadata")):
+        # With no decoder allowed while it opens, FFmpeg cannot overwrite the container's tags with the stream's.
+        options = {"protocol_whitelist": "file", "codec_whitelist": "none"}
+        with blaming(path), av.open(file_url(path), container_options=options, metadata_errors="replace") as container:
+            video = main_video(container)
+            assert video
+            container_tags = Tags.of(video.codec_context)
+            video.codec_context.options = {"side_data_prefer_packet": preferred} if preferred else {}
+            first = next(container.decode(video))
+            levels, mastering = map(first.side_data.get, (Type.CONTENT_LIGHT_LEVEL, Type.MASTERING_DISPLAY_METADATA))
+            # AVContentLightMetadata; and the end of AVMasteringDisplayMetadata: max_luminance, has_luminance.
+            peak, scale, _, has_peak = struct.unpack_from("4i", bytes(mastering), 72) if mastering else (0, 0, 0, 0)
+            statements.append(
+                Statement(
+                    place,
+                    container_tags if preferred else Tags.of(first).completed_by(container_tags),
+                    LightLevels(*struct.unpack_from("2I", bytes(levels))) if levels else None,
+                    peak / scale if has_peak and scale else None,
+                )
+            )
+    return Stated(readings, statements, True, is_ycbcr(first.format), first.format.components[0].bits)
+
+
+def _of_png(path: Path) -> list[Statement]:
+    with path.open("rb") as file:
+        chunks = png.header_chunks(path) if file.read(len(png.SIGNATURE)) == png.SIGNATURE else {}
+    levels, mastering = chunks.get(b"cLLI", b""), chunks.get(b"mDCV", b"")
+    in_nits = [round(int.from_bytes(part) / _LUMINANCE_UNITS) for part in (levels[:4], levels[4:8], mastering[16:20])]
+    return [Statement("header", None, LightLevels(*in_nits[:2]) if levels else None, in_nits[2] or None)]

@@ -1,0 +1,122 @@
+"""Overlays, scopes and a readout: instruments for judging HDR, on an SDR monitor too."""
+
+from collections.abc import Callable
+from functools import partial
+
+from torch import Tensor
+
+from nitlift.colour.sdr import sdr_to_light
+from nitlift.colour.transfer import REFERENCE_WHITE_NITS
+from nitlift.kernels import native
+from nitlift.kernels.segments import quick_pq_decode
+from nitlift.nodes import Choice, Node, Number, Parameter, Request, Toggle, Values
+from nitlift.nodes.spaces import HDR, hdr_of, sdr_of, space_parameters
+from nitlift.quality.scopes import overlays, screens
+from nitlift.quality.scopes.kinds import KINDS
+
+_GROUP = "Scope"
+_OVERLAYS = {
+    "heatmap": overlays.heat_map,
+    "zebra": overlays.highlight_zebra,
+    "zebra-gamut": overlays.wide_gamut_zebra,
+    "gamut": overlays.gamut_map,
+}
+_KEYS = {"heatmap": screens.with_heat_key, "gamut": screens.with_gamut_key}
+_CORNERS = {"top-left": (0, 0), "top-right": (0, 1), "bottom-left": (1, 0), "bottom-right": (1, 1)}
+
+_MONITOR = Choice(
+    "monitor",
+    "Monitor",
+    "SDR writes the output space. HDR stays in the input's space, with white at 203 nits.",
+    default="sdr",
+    choices={"sdr": "SDR", "hdr": "HDR"},
+    group=_GROUP,
+)
+
+Draw = Callable[[Tensor, Values], Tensor]
+
+
+def _nits(request: Request) -> Tensor:
+    space = hdr_of(request.values, "input")
+    return quick_pq_decode(request.source) if space is HDR["pq"] else space.decode(request.source)
+
+
+def _render(draw: Draw, request: Request) -> Tensor:
+    values, hdr = request.values, hdr_of(request.values, "input")
+    codes = draw(_nits(request), values)
+    if values["monitor"] == "hdr":
+        return hdr.encode(REFERENCE_WHITE_NITS * sdr_to_light(codes))
+    return sdr_of(values, "output").encode(codes)
+
+
+def _instrument(name: str, description: str, draw: Draw, *parameters: Parameter, opaque: bool = False) -> Node:
+    return Node(
+        id=f"org.nitlift.{name.lower()}",
+        label=f"Nitlift {name}",
+        description=description,
+        render=partial(_render, draw),
+        parameters=(*space_parameters("hdr", "sdr"), *parameters, _MONITOR),
+        opaque=opaque,
+    )
+
+
+def _overlay(nits: Tensor, values: Values) -> Tensor:
+    codes, with_key = _OVERLAYS[values["kind"]](nits), _KEYS.get(values["kind"])
+    return with_key(codes) if with_key and values["legend"] else codes
+
+
+def _readout(request: Request) -> Tensor:
+    hdr = hdr_of(request.values, "input")
+    text, picture = screens.readout(_nits(request)), native.empty(*request.source.shape).copy_(request.source)
+    text = text[: picture.shape[1], : picture.shape[2]]
+    sides = zip(_CORNERS[request.values["corner"]], picture.shape[1:], text.shape, strict=True)
+    top, left = (far * (side - length) for far, side, length in sides)
+    block = hdr.encode(REFERENCE_WHITE_NITS * sdr_to_light(text.expand(3, -1, -1)))
+    picture[:, top : top + len(text), left : left + text.shape[1]] = block
+    return picture
+
+
+OVERLAY = _instrument(
+    "Overlay",
+    "Shows where the picture passes SDR white or BT.709, and by how much.",
+    _overlay,
+    Choice(
+        "kind",
+        "Overlay",
+        "The heat map is grey up to 100 nits. The zebras and the gamut map mark what FHLP and FWGP count.",
+        default="heatmap",
+        choices={name: KINDS[name] for name in _OVERLAYS},
+        group=_GROUP,
+    ),
+    Toggle("legend", "Legend", "Draw the colour scale of a heat map.", default=True, group=_GROUP),
+)
+WAVEFORM = _instrument(
+    "Waveform",
+    "Luminance in nits, for each column of the picture.",
+    lambda nits, _: screens.waveform(nits),
+    opaque=True,
+)
+VECTORSCOPE = _instrument(
+    "Vectorscope",
+    "Ct and Cp: the angle is hue, and the radius is saturation.",
+    lambda nits, values: screens.vectorscope(nits, values["zoom"]),
+    Number("zoom", "Zoom", "At 1, the axes span ±0.5.", default=1.0, limits=(1, 10), group=_GROUP),
+    opaque=True,
+)
+READOUT = Node(
+    id="org.nitlift.readout",
+    label="Nitlift Readout",
+    description="Burns the frame's metrics into a corner, and leaves the rest of the picture as it is.",
+    render=_readout,
+    parameters=(
+        *space_parameters("hdr"),
+        Choice(
+            "corner",
+            "Corner",
+            "Where the figures go.",
+            default="top-left",
+            choices={name: name.replace("-", " ").capitalize() for name in _CORNERS},
+            group=_GROUP,
+        ),
+    ),
+)

@@ -1,0 +1,35 @@
+import pytest
+
+import nitlift
+from nitlift.cli.main import main
+from tests.report.footage import FIRST, FRAMES, sdr_frames, write_sequence
+from tests.support import read_pixels
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    """An SDR sequence of two shots."""
+    return write_sequence(tmp_path_factory.mktemp("sdr") / "sdr.####.png", sdr_frames(), "uint8")
+
+
+@pytest.fixture(scope="session")
+def converted(source, tmp_path_factory):
+    """Its frames in nits, by a formula, so that nothing depends on the bundled weights."""
+    folder = tmp_path_factory.mktemp("hdr")
+    nitlift.convert_files(source, folder / "hdr.####.exr", model="bt2446c")
+    return [100 * read_pixels(folder / f"hdr.{FIRST + n}.exr") for n in range(FRAMES)]
+
+
+@pytest.fixture
+def run(capsys):
+    """The command's exit code, standard output and standard error."""
+
+    def command(*arguments):
+        return main([str(argument) for argument in arguments]), *capsys.readouterr()
+
+    return command

@@ -1,0 +1,53 @@
+"""Small programmes for the tests of the report."""
+
+import re
+from fractions import Fraction
+from pathlib import Path
+
+import torch
+
+from nitlift.colour.hdr import HDR_SPACES
+from nitlift.colour.primaries import P3_D65
+from nitlift.media.clips import write_clip
+from nitlift.media.frame import Frame, Mastering
+from nitlift.media.stills import Pattern, write_still
+from nitlift.quality.light_levels import measure_light_levels
+from nitlift.render.scene import pan_across_scene
+from tests.support import scenery, write_pixels
+
+FIRST, FRAMES, CUT = 1001, 12, 8
+PQ = HDR_SPACES["pq"]
+
+
+def sdr_frames():
+    """A pan with a clipped sun, then a still scene between letterbox bars."""
+    boxed = torch.nn.functional.pad((1.5 * scenery(56, 128) - 0.1).clamp(0, 1), (0, 0, 8, 8))
+    return [*pan_across_scene(128, 72, CUT), *[boxed] * (FRAMES - CUT)]
+
+
+def write_sequence(pattern, frames, pixel_type):
+    for number, frame in enumerate(frames, FIRST):
+        write_pixels(Pattern.parse(pattern).path(number), frame, pixel_type)
+    return pattern
+
+
+def write_hdr(name, frames, space=PQ, peak_nits=10000, measure=measure_light_levels):
+    """Frames in nits, as a clip, a sequence or one still."""
+    path, mastering = Path(name), Mastering(P3_D65, peak_nits)
+    encoded = [Frame(number, space.encode(nits), None) for number, nits in enumerate(frames, FIRST)]
+    if path.suffix in (".mp4", ".mov"):
+        options = {"codec": None, "rate": Fraction(24), "audio_from": None, "note": print}
+        with write_clip(path, space=space, mastering=mastering, measure=measure, **options) as writer:
+            for frame in encoded:
+                writer.write(frame)
+    else:
+        pattern = Pattern.parse(path)
+        for frame in encoded:
+            write_still(pattern.path(frame.number) if pattern else path, frame, space, mastering, print)
+    return path
+
+
+def failures(output):
+    """From each check that `nitlift report` printed as failed, to its frames."""
+    found = re.findall(r"^FAIL {4}(.{20}).*\(frames? (.*)\)$", output, re.MULTILINE)
+    return {name.strip(): frames for name, frames in found}
