@@ -133,7 +133,8 @@ def _fit_display(colour: Tensor, rgb: Tensor, to_gamut: Matrix, peak_nits: float
 
 
 def _knee_nits(settings: Settings) -> float:
-    return max(settings.white, _PEAK_KNEE * settings.peak)
+    start = _PEAK_KNEE * settings.peak
+    return (settings.white + start + abs(settings.white - start)) / 2  # the larger, in a form that an export can trace
 
 
 def _largest(picture: Tensor) -> Tensor:

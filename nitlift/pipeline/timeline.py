@@ -96,7 +96,10 @@ class Timeline:
         return range(start, stop)
 
     def _survey(self, numbers: range) -> None:
-        self._surveys = {n: self._surveys.get(n) or survey(self._read_next(n)) for n in numbers}
+        self._surveys = {n: found for n, found in self._surveys.items() if n in numbers}
+        for number in numbers:  # one at a time, so that a read which fails loses no other
+            if number not in self._surveys:
+                self._surveys[number] = survey(self._read_next(number))
         self._cuts = {n: cut for n, cut in self._cuts.items() if n in numbers}
         self._anchors = {n: anchor for n, anchor in self._anchors.items() if n in numbers}
 

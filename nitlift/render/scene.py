@@ -27,8 +27,8 @@ def pan_across_scene(width: int, height: int, frames: int) -> Iterator[Tensor]:
         yield scene[..., left : left + width].contiguous()
 
 
-def write_scene_clip(path: Path, width: int, height: int, frames: int) -> None:
-    """The pan as a BT.709 H.264 clip."""
+def write_scene_clip(path: Path, width: int, height: int, frames: int, cut_at: int | None = None) -> None:
+    """The pan as a BT.709 H.264 clip. From the frame `cut_at` it is upside down, which makes a second shot."""
     layout = YCbCrFormat(BT709_LUMA, 8, full_range=False, subsampling=(2, 2))
     with (
         atomic_write(path) as scratch,
@@ -45,7 +45,8 @@ def write_scene_clip(path: Path, width: int, height: int, frames: int) -> None:
         stream.width, stream.height = width, height
         codec = stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709_TAG
-        for codes in pan_across_scene(width, height, frames):
+        for number, upright in enumerate(pan_across_scene(width, height, frames)):
+            codes = upright if cut_at is None or number < cut_at else upright.flip(1, 2)
             planes = torch.cat([plane.flatten() for plane in rgb_to_planes(codes, layout)]).byte()
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes.view(-1, width).numpy(), "yuv420p")))
         container.mux(stream.encode())
