@@ -7,27 +7,21 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.sdr import REC709, SdrSpace
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.frame import Note, Source
-from nitlift.ocio_configs.bake.check import Checker
+from nitlift.ocio_configs.bake.baker import Baker, is_linear
 from nitlift.ocio_configs.bake.destinations import CONFIG_SUFFIX, BakedShot, config_with_looks, name_files
-from nitlift.ocio_configs.bake.formats import LUT_SUFFIXES, lut_text
-from nitlift.ocio_configs.bake.shots import ShotToBake, found_shots, spread, stored_shots
-from nitlift.ocio_configs.bake.table import TOE_SHAPER, bake_tables
+from nitlift.ocio_configs.bake.formats import LUT_SUFFIXES
+from nitlift.ocio_configs.bake.shots import found_shots, stored_shots
 from nitlift.ocio_configs.generator.merge import config_paths
 from nitlift.ocio_configs.text_files import check_texts, write_texts
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
-from nitlift.render.frame_range import format_frames
 from nitlift.render.inputs import open_inputs
 from nitlift.render.stages import check_levels_are_sdr
 
@@ -111,9 +105,8 @@ def bake_files(
     check_destinations([path for shot in named for path in shot.paths], read, overwrite)
     check_texts(closing, read, overwrite=overwrite)
 
-    shaper = _shaper(own_space or REC709, output, result.note)
     draft = Converter(replace(settings, quality="draft", deband=False))
-    baker = _Baker(clip, Path(source).name, Converter(settings), draft, own_space, hdr, size, shaper, check)
+    baker = Baker(clip, Path(source).name, Converter(settings), draft, own_space, hdr, size, check, result.note)
     for shot, files in zip(found, named, strict=True):
         baked, texts = baker.bake(shot, files, lambda n: progress(len(numbers) + n - numbers.start, 2 * len(numbers)))
         write_texts(texts, read, overwrite=overwrite)
@@ -122,73 +115,20 @@ def bake_files(
     return result
 
 
-@dataclass(frozen=True)
-class _Baker:
-    source: Source
-    source_name: str
-    normal: Converter
-    draft: Converter
-    own_space: SdrSpace | None
-    """That of the source's signal, if the LUT takes this and not SDR codes."""
-    output: HdrSpace
-    size: int
-    shaper: float
-    checked_frames: int | None
-
-    def bake(self, shot: ShotToBake, files: BakedShot, at: Callable[[int], None]) -> tuple[BakedShot, dict[Path, str]]:
-        normal = self.normal.with_settings(shot.settings)
-        draft = self.draft.with_settings(replace(shot.settings, quality="draft", deband=False))
-        look = shot.typical_look(draft)
-
-        def to_nits(signal: Tensor) -> Tensor:
-            return draft.render((self.own_space or REC709).to_codes(signal), look)
-
-        table, back = bake_tables(to_nits, self.output, self.size, self.shaper, inverse=files.inverse is not None)
-        checker, checked = Checker(table, back, self.output), spread(shot.frames, self.checked_frames)
-        runs = [shot.frames] if len(checked) == len(shot.frames) else [range(n, n + 1) for n in checked]
-        for frame in (frame for run in runs for frame in self.source.read(run)):
-            signal = repair(frame.signal)[0]
-            codes = (frame.space or REC709).to_codes(signal)  # analysis has refused HDR
-            nits = normal.render(codes, shot.look(frame.number, normal))
-            checker.add(frame.number, signal if self.own_space else codes, nits)
-            at(frame.number)
-
-        sdr, suffix = "its own RGB" if self.own_space else "rec709", files.file.suffix.lower()
-        title = f"nitlift: {self.source_name[:60]}, frames {format_frames(shot.frames)}, from"
-        texts = {files.file: lut_text(suffix, table, f"{title} {sdr} to {self.output.name}")}
-        if files.inverse and back:
-            texts[files.inverse] = lut_text(suffix, back, f"{title} {self.output.name} to {sdr}")
-        return replace(files, check=checker.result()), texts
-
-
 def _output_space(output: Path, name: str | None) -> HdrSpace:
     if output.suffix.lower() not in (suffixes := (*LUT_SUFFIXES, CONFIG_SUFFIX)):
         raise InputError(f"cannot bake to {output}: use {', '.join(suffixes)}")
     if name and output.suffix.lower() == CONFIG_SUFFIX:
         raise InputError("an OCIO look takes no --output-space: the config converts to any of its spaces")
     space = hdr_space(name or "pq")
-    if _is_linear(space.encode, 50):
+    if is_linear(space.encode, 50):
         raise InputError(f"{space.name} is linear, which a LUT holds badly; bake to pq, or to an OCIO look")
     return space
 
 
 def _own_space(source: Source, numbers: range, note: Note) -> SdrSpace | None:
     space = next(source.read(numbers[:1])).space
-    if space and _is_linear(space.to_linear, 0.4):
+    if space and is_linear(space.to_linear, 0.4):
         note("the source is linear, which a LUT takes badly, so this one takes BT.709 codes")
         return None
     return None if space == REC709 else space
-
-
-def _shaper(space: SdrSpace, output: Path, note: Note) -> float:
-    if not _is_linear(space.to_linear, 1 / 255):
-        return 1.0
-    if output.suffix.lower() != ".cube":
-        return TOE_SHAPER
-    note("a .cube has no shaper, so it darkens the lowest three codes of sRGB; .csp, .clf and .dctl do not")
-    return 1.0
-
-
-def _is_linear(curve: Callable[[Tensor], Tensor], near: float) -> bool:
-    once, twice = curve(torch.tensor([near, 2 * near]).expand(3, 1, 2).contiguous())[1, 0].tolist()
-    return bool(abs(twice - 2 * once) < 0.02 * abs(once))

@@ -15,9 +15,8 @@ from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.errors import InputError
 from nitlift.ocio_configs.bake.inverse import fit_pair
 
-TOE_SHAPER = 1.6
-"""For a signal with a linear toe, such as sRGB. It puts the first 8-bit code two nodes from black."""
-
+_TOE_SHAPER = 1.6  # puts the first 8-bit code two nodes from black
+_SHADOW_CELLS = 6
 _TANGENT_BELOW = 0.05  # of the largest channel
 _ITP_UNITS = torch.tensor([720, 360, 720])
 
@@ -37,12 +36,18 @@ class Table:
 
 
 def bake_tables(
-    to_nits: Callable[[Tensor], Tensor], output: HdrSpace, size: int, shaper: float, *, inverse: bool
+    to_nits: Callable[[Tensor], Tensor], output: HdrSpace, size: int, *, has_toe: bool, may_shape: bool, inverse: bool
 ) -> tuple[Table, Table | None]:
-    """The table from a signal to `output`, and its inverse if that is asked for."""
+    """The table from a signal to `output`, and its inverse if that is asked for.
+
+    A signal `has_toe` if it is linear near black, as sRGB is. Its first codes then need a shaper.
+    """
+    shaper = _TOE_SHAPER if has_toe and may_shape else 1.0
     signal, shape = lut.grid_codes(size) ** shaper, (size, size, size, 3)
     nits = to_nits(signal)
     places = _rows(output.encode(nits))
+    if shaper != 1 or not has_toe:  # a bare toe is too steep to fit, and would only spoil the nodes above it
+        _fit_shadows(places.view(shape), lambda at: output.encode(to_nits(at**shaper)))
     if not inverse:
         return Table(places.view(shape), shaper), None
     if places.min() < -1e-3 or places.max() > 1 + 1e-3:
@@ -56,6 +61,30 @@ def bake_tables(
     guess = _rough_inverse(output.decode(lut.grid_codes(size)), grey_signal, grey_nits)
     places, back = fit_pair(_rows(signal), places.clamp(0, 1), _rows(guess).view(shape), to_itp)
     return Table(places.view(shape), shaper), Table(back, clips=True)
+
+
+def _fit_shadows(values: Tensor, exact: Callable[[Tensor], Tensor]) -> None:
+    """Move the nodes next to black so that the table is right on average between them, where PQ bends most.
+
+    Black itself stays, and greys stay neutral.
+    """
+    size = len(values)
+    if size <= _SHADOW_CELLS + 1:
+        return
+    samples = lut.grid_codes(4 * _SHADOW_CELLS + 1) * (_SHADOW_CELLS / (size - 1))
+    errors = _rows(exact(samples) - lut.interpolate(values, samples))
+    nodes, shares = lut.tetrahedra(samples, size)
+    free = torch.arange(size**3).view(size, size, size)[:_SHADOW_CELLS, :_SHADOW_CELLS, :_SHADOW_CELLS].flatten()[1:]
+    column = torch.full((size**3,), len(free)).index_put_((free,), torch.arange(len(free)))
+    design = torch.zeros(len(errors), len(free) + 1).scatter_add_(1, column[nodes].T, shares.T)[:, :-1]
+    # Real shadows are nearly neutral, and the darkest are the commonest.
+    steps = _rows(samples) * (size - 1)
+    weighted = design / (0.5 + steps.amax(1, keepdim=True) + steps.std(1, keepdim=True)) ** 2
+    change = torch.linalg.solve(weighted.T @ design, weighted.T @ errors)
+    is_grey = free % (size * size + size + 1) == 0
+    change[is_grey] = change[is_grey].mean(1, keepdim=True)
+    rows = values.view(-1, 3)
+    rows[free] = (rows[free] + change).clamp_min(float(rows.min()))
 
 
 def _rough_inverse(nits: Tensor, grey_signal: Tensor, grey_nits: Tensor) -> Tensor:

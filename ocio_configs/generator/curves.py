@@ -10,7 +10,6 @@ from dataclasses import replace
 import numpy as np
 import PyOpenColorIO as ocio
 import torch
-from matplotlib import colormaps
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, between, to_xyz
@@ -31,6 +30,7 @@ from nitlift.ocio_configs.generator.steps import (
     ramp,
     scale,
 )
+from nitlift.quality.scopes.overlays import heat_colour
 from nitlift.tonemap import bt2446, degrade, upconvert
 
 _MASTER_PEAK = bt2446.MASTER_PEAK_NITS / LINEAR_UNIT_NITS
@@ -53,10 +53,8 @@ def up_converter(name: str) -> Steps:
 
 
 def false_colour() -> Steps:
-    """From light to SDR codes: grey up to 100 nits, then Turbo by the logarithm of luminance, up to 1000."""
-    y = _MASTER_PEAK * ramp()[:, None] ** BT1886_GAMMA
-    heat = torch.from_numpy(colormaps["turbo"](y[:, 0].clamp_min(1).log10().numpy())[:, :3])
-    table = Table("false_colour", torch.where(y <= 1, y ** (1 / BT1886_GAMMA), heat))
+    """From light to the SDR codes of the luminance heat map."""
+    table = Table("false_colour", heat_colour(bt2446.MASTER_PEAK_NITS * ramp()[None, None] ** BT1886_GAMMA)[:, 0].T)
     return [matrix(np.array([BT2020_LUMA] * 3) / _MASTER_PEAK), clamp(1), gamma(encode=True), table]
 
 

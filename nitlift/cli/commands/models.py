@@ -1,12 +1,14 @@
 """`nitlift models`."""
 
 from pathlib import Path
+from typing import Any
 
-from nitlift.cli.options import AddCommand
+from nitlift.cli.options import AddCommand, add_settings
+from nitlift.pipeline.settings import OPTIONS
 
 
 def declare(add_command: AddCommand) -> None:
-    actions = add_command("models", help="list models, or import a checkpoint").add_subparsers(
+    actions = add_command("models", help="list, import or export models").add_subparsers(
         metavar="ACTION", required=True
     )
     actions.add_parser("list", help="the names that --model takes").set_defaults(run=run_list)
@@ -14,7 +16,12 @@ def declare(add_command: AddCommand) -> None:
     parser.set_defaults(run=run_import)
     parser.add_argument("source", metavar="IN.pth", type=Path)
     parser.add_argument("output", metavar="OUT.safetensors", type=Path)
-    parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
+    export = actions.add_parser("export", help="write a network and the finish stage as TorchScript or ONNX")
+    export.set_defaults(run=run_export)
+    export.add_argument("output", metavar="OUT", type=Path, help=".pt for TorchScript, or .onnx")
+    add_settings(export, only=OPTIONS.keys() - {"device", "precision"})
+    for writer in (parser, export):
+        writer.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
 
 
 def run_list() -> None:
@@ -30,3 +37,10 @@ def run_import(source: Path, output: Path, overwrite: bool) -> None:
 
     checkpoint = import_checkpoint(source, output, overwrite=overwrite)
     print(f"wrote {output}, with light scale {checkpoint.light_scale:g}: {checkpoint.description}")
+
+
+def run_export(output: Path, **options: Any) -> None:
+    from nitlift.pipeline.export.job import export_model
+
+    export_model(output, **options)
+    print(f"wrote {output}, which takes BT.709 codes and gives BT.2020 PQ")

@@ -1,0 +1,1 @@
+"""`nitlift models export`: the conversion of one picture as TorchScript or ONNX, for hosts without nitlift."""

@@ -1,0 +1,103 @@
+"""The conversion of a still, from the library's torch definitions, in a form that can be traced at any size."""
+
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import cast
+
+import torch
+from torch import Tensor
+
+from nitlift.colour import lut
+from nitlift.colour.sdr import REC709
+from nitlift.colour.transfer import pq_decode, pq_encode
+from nitlift.errors import InputError
+from nitlift.models.catalogue import load_model
+from nitlift.models.lsn import model as lsn_model
+from nitlift.models.lsn.condition import TonalCondition
+from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS
+from nitlift.models.model import Context, Model
+from nitlift.models.tiles import Span, read_tile
+from nitlift.pipeline.deband import deband_definition
+from nitlift.pipeline.export.portable import Portable
+from nitlift.pipeline.export.whole_picture import lift_of_still, sampled, without_bars
+from nitlift.pipeline.finish import finish_definition
+from nitlift.pipeline.lift import excess_by_grey
+from nitlift.pipeline.settings import OPTIONS, Settings
+
+TRIMS = ("white", "peak", "strength", "saturation")
+
+
+class Graph(torch.nn.Module):
+    """SDR codes (1, 3, height, width) and the TRIMS, each of shape (1,), to BT.2020 PQ codes.
+
+    It owns no parameters, so the weights are constants of the trace, and stay float32 if a host casts the module.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        model = load_model(settings.model, raw=settings.raw)
+        if not isinstance(model, lsn_model.LsnModel):
+            raise InputError(f"{settings.model} is a formula, not a network: use `nitlift bake` or the OCIO config")
+        if settings.quality == "draft" and not model.mid_is_draft:
+            raise InputError(f"the draft of {settings.model} is fitted to each shot, so only full quality exports")
+        model.network.requires_grad_(False)
+        self._model, self._settings = _Untiled(model, settings.quality == "draft"), settings
+
+    def example(self) -> tuple[Tensor, ...]:
+        picture = torch.rand(1, 3, 19, 22, generator=torch.Generator().manual_seed(0))
+        return picture, *(torch.tensor([float(getattr(self._settings, name))]) for name in TRIMS)
+
+    def forward(self, sdr: Tensor, *trims: Tensor) -> Tensor:
+        with Portable():
+            codes = REC709.to_codes(sdr[0].nan_to_num(0))
+            context = self._model.analyse(self._model_input(without_bars(codes)))
+            nits = self._model.apply(self._model_input(codes), context)
+            if not self._settings.raw:
+                lift = lift_of_still(codes, excess_by_grey(cast(Model, self._model), context, "cpu"))
+                nits = finish_definition(codes, nits, self._trimmed(trims), cast(float, lift))
+            return pq_encode(nits)[None]
+
+    def _model_input(self, codes: Tensor) -> Tensor:
+        return deband_definition(codes) if self._settings.deband and not self._settings.raw else codes.clamp(0, 1)
+
+    def _trimmed(self, trims: tuple[Tensor, ...]) -> Settings:
+        """A graph cannot refuse a value, so each is held within its limits."""
+        held = {name: trim[0].clamp(*OPTIONS[name].limits or ()) for name, trim in zip(TRIMS, trims, strict=True)}
+        held["white"] = torch.minimum(held["white"], held["peak"])
+        return cast(Settings, SimpleNamespace(gamut=self._settings.gamut, **held))
+
+
+@dataclass(frozen=True)
+class _Untiled:
+    """`LsnModel` or its draft, as one tile and without the fused kernels."""
+
+    model: lsn_model.LsnModel
+    is_draft: bool
+
+    def analyse(self, codes: Tensor) -> Context:
+        network, picture = self.model.network, codes[None]
+        net = network.mid_branch.cond_net
+        reduced = sampled(picture, net._SAMPLES) if isinstance(net, TonalCondition) else net.reduce(picture)
+        context = {CONDITION: net.from_summary(net.summarise(reduced))}
+        if not self.is_draft:
+            network(_mirrored(codes, 0), context)
+            return context
+        grid_pq = network.mid_branch(lut.grid_codes(lsn_model._LUT_SIZE)[None], context)
+        return {"table": lut.table_of(self._nits(grid_pq[0]))}
+
+    def apply(self, codes: Tensor, context: Context) -> Tensor:
+        if self.is_draft:
+            return lut.apply_lut(context["table"], codes)
+        halo, (height, width) = HALO_PIXELS * self.model.mirror_edges, codes.shape[-2:]
+        pq_code = self.model.network(_mirrored(codes, halo), context)
+        return self._nits(pq_code[0, :, halo : halo + height, halo : halo + width])
+
+    def _nits(self, pq_code: Tensor) -> Tensor:
+        return pq_decode(pq_code) * self.model.light_scale
+
+
+def _mirrored(codes: Tensor, halo: int) -> Tensor:
+    """As a batch of one, with sides rounded up to the network's alignment and a halo around."""
+    aligned = ((size + ALIGNMENT_PIXELS - 1) // ALIGNMENT_PIXELS * ALIGNMENT_PIXELS for size in codes.shape[-2:])
+    rows, columns = (Span(slice(0, size), slice(-halo, size + halo)) for size in aligned)
+    return read_tile(codes, (rows, columns))[None]
