@@ -79,6 +79,8 @@ class Request:
     """Across and down, of a proxy to the full picture."""
     holds_floats: bool = True
     """False where the host's output clips to 0..1."""
+    output: Tensor | None = None
+    """Where the result is wanted. To fill and return it spares a copy. It may be the source, so write it last."""
     cache: Cache = field(default_factory=Cache)
     resources: Path | None = None
     """The folder of data that was installed with the plug-in."""

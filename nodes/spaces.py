@@ -17,6 +17,7 @@ from nitlift.colour.primaries import ACES_AP1, BT709, BT2020, Primaries
 from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_light
 from nitlift.colour.transfer import srgb_encode
 from nitlift.errors import InputError
+from nitlift.kernels import native
 from nitlift.kernels.transfer import fastest, pq_decode, pq_encode
 from nitlift.nodes.parameters import Choice, Parameter, Text, Values
 
@@ -37,6 +38,13 @@ class Space:
     encode: Operation
     needs_floats: bool = False
     max_nits: float = float("inf")
+
+    def encode_into(self, nits: Tensor, output: Tensor | None) -> Tensor:
+        """`encode`, straight into a request's output if a kernel can do that."""
+        if output is None or self.encode is not pq_encode:
+            return self.encode(nits)
+        native.call("encode_pq", native.dense(nits), output, output.numel())
+        return output
 
 
 def _same(picture: Tensor) -> Tensor:

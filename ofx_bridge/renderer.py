@@ -43,8 +43,9 @@ class Renderer:
         self._computing = threading.Lock()
         self._instances: dict[str, threading.Lock] = {}
 
-    def forget(self, instance: str) -> None:
-        self._instances.pop(instance, None)
+    def forget(self, instance: str, *, destroyed: bool) -> None:
+        if destroyed:
+            self._instances.pop(instance, None)
         self._cache.forget(instance)
 
     def run(self, job: "Job") -> str:
@@ -64,7 +65,7 @@ class Renderer:
         images = {extra.name: fields.get(f"image.{extra.name}") for extra in node.inputs}
         request = Request(
             values,
-            repair(source.colour)[0],
+            self._finite(fields["image.Source"]),
             source.alpha,
             {name: self._picture(image) for name, image in images.items() if image},
             int(fields["frame"]),
@@ -73,6 +74,7 @@ class Renderer:
             draft=fields["draft"] == "1",
             scale=(float(fields["scale_x"]), float(fields["scale_y"])),
             holds_floats=fields["floats"] == "1",
+            output=source.colour,
             cache=self._cache,
             resources=self._resources,
         )
@@ -90,13 +92,18 @@ class Renderer:
                 self._computing.acquire()
             if not image:
                 raise MissingFrame(number)
-            return repair(self._picture(image).colour)[0]
+            return self._finite(image)
 
         return read
 
+    def _finite(self, image: str) -> Tensor:
+        """The plug-in has looked for bad values while it had the pixels in its cache."""
+        colour = self._picture(image).colour
+        return colour if image.endswith(",1") else repair(colour)[0]
+
     def _picture(self, image: str) -> Picture:
         """Float32 planes, top row first."""
-        offset, size, planes, height, width = map(int, image.split(","))
+        offset, size, planes, height, width, _ = map(int, image.split(","))
         if offset not in self._regions:
             self._regions[offset] = mmap.mmap(self._memory, size, offset=offset)
         floats = torch.frombuffer(self._regions[offset], dtype=torch.float32, count=planes * height * width)

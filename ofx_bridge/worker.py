@@ -71,7 +71,7 @@ class Worker:
             if job.claim():
                 self._finish(job, "failed", "aborted")
         elif record.kind == "forget" and self._renderer:
-            self._renderer.forget(record.fields["instance"])
+            self._renderer.forget(record.fields["instance"], destroyed="destroyed" in record.fields)
 
     def watch(self, parent: int) -> None:
         """Tells the plug-in that a long render is no hang. A host's fork can hold the pipe open, hence `parent`."""

@@ -55,7 +55,7 @@ def _render(request: Request) -> Tensor:
         look, settings = shots.look(number, converter), shots.settings(number, settings)
     else:
         look = _found_look(request, converter, codes, sdr)
-    return hdr.encode(converter.with_settings(settings).render(codes, look, _matte(request)))
+    return hdr.encode_into(converter.with_settings(settings).render(codes, look, _matte(request)), request.output)
 
 
 def _analysis_key(settings: Settings) -> tuple[Any, ...]:

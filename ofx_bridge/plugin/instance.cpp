@@ -23,7 +23,7 @@ Instance::Instance(const Node& node, ofx::Handle effect) : node(node), effect(ef
     }
 }
 
-Instance::~Instance() { Worker::tell_if_running(Record{"forget"}.set("instance", id)); }
+Instance::~Instance() { Worker::tell_if_running(Record{"forget"}.set("instance", id).set("destroyed", 1)); }
 
 Clip Instance::clip(const std::string& name) const {
     Clip found;

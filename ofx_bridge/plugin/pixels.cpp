@@ -61,6 +61,12 @@ void read_row(const Sample* __restrict in, float* __restrict r, float* __restric
     }
 }
 
+bool is_finite(const float* r, const float* g, const float* b, int64_t width) {
+    int all = 1;
+    for (int64_t x = 0; x < width; ++x) all &= std::fabs(r[x] + g[x] + b[x]) < INFINITY;
+    return all;
+}
+
 template <int N, bool kHasAlpha, class Sample>
 void write_row(const float* __restrict r, const float* __restrict g, const float* __restrict b,
                const float* __restrict a, Sample* __restrict out, int64_t width, bool weighted) {
@@ -126,13 +132,16 @@ bool is_lettered(const Rect& frame, int64_t x, int64_t y) {
 
 }  // namespace
 
-void read_pixels(const Pixels& from, const Planes& to, bool unpremultiply) {
+bool read_pixels(const Pixels& from, const Planes& to, bool unpremultiply) {
     const Rect area = from.bounds & to.bounds;
     if (!(area == to.bounds)) std::fill_n(to.data, (3 + to.has_alpha) * to.bounds.width() * to.bounds.height(), 0.f);
+    std::atomic<bool> finite{true};
     each_row(from, area, [&](auto* row, auto components, int64_t y) {
         const auto plane = [&](int index) { return plane_row(to, index, area.x1, y); };
         read_row<components()>(row, plane(0), plane(1), plane(2), plane(3), area.width(), unpremultiply);
+        if (!is_finite(plane(0), plane(1), plane(2), area.width())) finite = false;
     });
+    return finite;
 }
 
 void write_pixels(const Planes& from, const Pixels& to, const Rect& window, bool premultiply) {

@@ -33,8 +33,8 @@ struct Planes {
     bool has_alpha;
 };
 
-// Planes are zero where there are no pixels. Alpha alone is read as grey.
-void read_pixels(const Pixels& from, const Planes& to, bool unpremultiply);
+// Planes are zero where there are no pixels. Alpha alone is read as grey. Returns whether all colour is finite.
+bool read_pixels(const Pixels& from, const Planes& to, bool unpremultiply);
 // Pixels of `window` are zero where there are no planes.
 void write_pixels(const Planes& from, const Pixels& to, const Rect& window, bool premultiply);
 // Magenta stripes and the words NITLIFT ERROR, which nobody can take for a picture.

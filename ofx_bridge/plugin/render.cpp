@@ -69,9 +69,10 @@ class Slot {
         const uint64_t bytes = count * width * height * sizeof(float);
         if (region_.size < bytes) region_ = call_.region(bytes);
         planes = {region_.floats, bounds, count == 4};
-        read_pixels(pixels, planes, unpremultiply);
+        const int64_t finite = read_pixels(pixels, planes, unpremultiply);
         std::string words = std::to_string(region_.offset);
-        for (int64_t number : {int64_t(region_.size), count, height, width}) words += "," + std::to_string(number);
+        for (int64_t number : {int64_t(region_.size), count, height, width, finite})
+            words += "," + std::to_string(number);
         return words;
     }
 
