@@ -31,6 +31,7 @@ from nitlift.media.frame import Mastering, OutputSpace
 
 _KEYFRAME_SECONDS = 2
 _MAX_ASPECT_TERM = 10000  # HEVC gives each term 16 bits
+_CUTREE_MIN_WIDTH = 64  # on narrower pictures, x265's cutree writes outside its buffers
 _PROGRESSIVE = 1  # AVFieldOrder
 _DNXHR_FORMAT_BYTE, _DNXHR_BT2020 = 0x2C, 0b010  # the colour volume field of SMPTE ST 2019-1
 
@@ -71,7 +72,7 @@ class Encoder:
         self._container = av.open(file_url(path), "w", format="mov", container_options=options)
         threads, codec_options = torch.get_num_threads(), dict(codec.options)
         if "x265-params" in codec_options:  # left alone, it starts a thread for each CPU of the machine
-            codec_options["x265-params"] += f":pools={threads}"
+            codec_options["x265-params"] += f":pools={threads}" + ":cutree=0" * (self._size[0] < _CUTREE_MIN_WIDTH)
         stream = self._container.add_stream(codec.encoder, rate, codec_options, time_base=1 / rate)
         assert isinstance(stream, VideoStream)
         self._stream = stream

@@ -1,5 +1,6 @@
 """Where a batch runs: a Dask cluster of its own on this machine, one that exists, or one on SLURM."""
 
+import atexit
 import logging
 import os
 import shlex
@@ -42,7 +43,10 @@ class _Scheduler(_WithoutWebServer, distributed.Scheduler):
 
 
 class _Worker(_WithoutWebServer, distributed.Worker):
-    pass
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # It has a process of its own, whose teardown takes seconds and makes OpenImageIO print a list of leaks.
+        atexit.register(os._exit, 0)
 
 
 def worker_environments(workers: int | None, threads: int | None, *, on_gpus: bool) -> list[dict[str, str]]:
@@ -104,7 +108,7 @@ def existing_cluster(scheduler: str) -> Iterator[distributed.Client]:
 @contextmanager
 def slurm_cluster(jobs: int, threads: int | None, *, on_gpus: bool) -> Iterator[distributed.Client]:
     """One worker a SLURM job. The queue, account, time and network are those of `jobqueue.slurm` in Dask's config."""
-    from dask_jobqueue import SLURMCluster
+    from dask_jobqueue.slurm import SLURMCluster
 
     def configured(key: str) -> Any:
         return dask.config.get(f"jobqueue.slurm.{key}", None)

@@ -44,7 +44,7 @@ def run_jobs(
     outcomes, run_id = [Outcome(job, Result()) for job in jobs], secrets.token_hex(4)
     plans: dict[int, Plan] = {}
     chunks_left: dict[int, int] = {}
-    running: list[dict[distributed.Future, tuple[str, int]]] = [{} for _ in jobs]
+    running: list[dict[distributed.Future[Any], tuple[str, int]]] = [{} for _ in jobs]
     finished = distributed.as_completed(loop=client.loop)
     unplanned, done_frames, all_frames = len(jobs), 0, 0
 
@@ -102,7 +102,7 @@ def _add(total: "Result", part: "Result") -> None:
         total.note(note)
 
 
-def _result_of(future: distributed.Future) -> Any:
+def _result_of(future: "distributed.Future[Any]") -> Any:
     try:
         return future.result()
     except distributed.KilledWorker:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from nitlift.errors import Error, InputError
 from nitlift.files import Folder
@@ -66,7 +67,7 @@ class _Work:
         is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
         self._index_path = self._folder / f"index.{clip_digest(source)}.npz" if is_clip else None
         self._saved_index = load_index(self._index_path) if self._index_path else None
-        options = job.options | {"rate": Fraction(rate) if (rate := job.options.get("rate")) else None}
+        options: dict[str, Any] = job.options | {"rate": Fraction(rate) if (rate := job.options.get("rate")) else None}
         self.conversion = Conversion(source, job.output, index=self._saved_index, **options)
         self.whole, *others = self.conversion.outputs
         if others:
