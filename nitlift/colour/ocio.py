@@ -15,6 +15,7 @@ import PyOpenColorIO as ocio
 import torch
 from torch import Tensor
 
+from nitlift.colour.cube import tidy_cube
 from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS, HdrSpace
 from nitlift.colour.primaries import ACES_AP0, BT709, BT2020, Matrix, between, to_xyz, transform
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
@@ -32,7 +33,6 @@ INTERCHANGE_MATRICES = {
 FAULTS = (ocio.Exception, ocio.ExceptionMissingFile)
 
 _MAX_REASON_CHARACTERS = 120
-_DECIMAL_COMMA = re.compile(rb"^[-+.0-9 \t]*[0-9],[0-9]", re.MULTILINE)
 
 Operation = Callable[[Tensor], Tensor]
 
@@ -69,15 +69,13 @@ def lut_file(path: Path) -> Operation:
         data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except OSError as error:
         raise InputError(f"cannot read the LUT {path}: {error.strerror}") from error
-    if suffix == ".cube" and _DECIMAL_COMMA.search(data):  # OCIO would read 0,5 as 0
-        raise InputError(f"cannot read the LUT {path}: its numbers hold commas; use decimal points and spaces")
     with TemporaryDirectory(prefix="nitlift-") as folder:
         copy = Path(folder, f"lut{suffix}")
-        copy.write_bytes(data)
         try:
+            copy.write_bytes(tidy_cube(data).encode() if suffix == ".cube" else data)
             lut = ocio.FileTransform(str(copy), interpolation=ocio.INTERP_BEST)
             return on_tensors(ocio.Config.CreateRaw().getProcessor(lut))
-        except FAULTS as error:
+        except (InputError, *FAULTS) as error:
             reason = _lut_fault(str(error).replace(str(copy), path.name))
             raise InputError(f"cannot read the LUT {path}: {reason}") from error
         except UnicodeDecodeError as error:  # from the binding, when OCIO's message quotes the file

@@ -121,7 +121,7 @@ def _output_space(output: Path, name: str | None) -> HdrSpace:
     if name and output.suffix.lower() == CONFIG_SUFFIX:
         raise InputError("an OCIO look takes no --output-space: the config converts to any of its spaces")
     space = hdr_space(name or "pq")
-    if is_linear(space.encode, 50):
+    if is_linear(space.encode, 50.0):
         raise InputError(f"{space.name} is linear, which a LUT holds badly; bake to pq, or to an OCIO look")
     return space
 

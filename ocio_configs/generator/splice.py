@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 _KEY = re.compile(r"""["']?(\w+)["']?[ \t]*:""")
+_COMMENT = re.compile(r"(?<!\S)#.*")
 
 
 def splice(text: str, before: str, after: str) -> str:
@@ -18,12 +19,14 @@ def splice(text: str, before: str, after: str) -> str:
         was, span = old.get(key, []), _sections(lines).get(key)
         if section == was:
             continue
+        if len(was) == 1 and section[1:2] == [was[0].replace(f"{key}:", "  -", 1)]:
+            was = section[:2]  # OCIO writes a list of one as a plain value
         if span is None:
             lines += ["", *section]
         elif len(was) > 1 and section[: len(was)] == was and (indent := _indent(lines[span])) is not None:
             lines[span.stop : span.stop] = [line and indent + line.removeprefix("  ") for line in section[len(was) :]]
         else:
-            lines[span] = [*section, *(line for line in lines[span] if _is_comment(line))]
+            lines[span] = [*section, *(match[0] for line in lines[span] if (match := _COMMENT.search(line)))]
     return newline.join(lines) + newline
 
 

@@ -1,10 +1,10 @@
 """LUT files as degradation models, against colour-science."""
 
-import codecs
-
 import colour
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import nitlift
 
@@ -42,25 +42,36 @@ def test_a_rewritten_lut_is_read_again(tmp_path):
         assert nitlift.degrade(NITS, method=tmp_path / "a.cube") == pytest.approx(code)
 
 
-def test_a_lut_saved_on_windows(tmp_path):
-    (tmp_path / "a.cube").write_bytes(codecs.BOM_UTF8 + flat_cube(0.5).replace("\n", "\r\n").encode())
-    assert nitlift.degrade(NITS, method=tmp_path / "a.cube") == pytest.approx(0.5)
+@given(
+    start=st.sampled_from(["", "\ufeff"]),
+    domain=st.sampled_from(["DOMAIN_MIN 0 0 0\nDOMAIN_MAX 1 1 1", "LUT_3D_INPUT_RANGE 0.0 1e0"]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r", " # é, 1 2 3\n", "\n\n  # 0 0 0\n"]),
+    space=st.sampled_from([" ", "\t", "   "]),
+    case=st.sampled_from([str.upper, str.lower]),
+)
+def test_a_cube_as_other_tools_save_it(start, domain, line_end, space, case, tmp_path):
+    rows = "".join(f"{red} {green} {blue}\n" for blue in (0, 1) for green in (0, 1) for red in (0, 1))
+    text = f'TITLE "Take #2"\nLUT_3D_SIZE 2\n{domain}\n{rows}'.replace(" ", space).replace("\n", line_end)
+    (tmp_path / "a.cube").write_bytes((start + case(text)).encode())
+    np.testing.assert_allclose(nitlift.degrade(NITS, method=tmp_path / "a.cube"), PQ_CODES, atol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.cube", flat_cube(0.5)[:-24].encode(), "Found 6, expected 8"),
-        ("a.cube", b"LUT_3D_INPUT_RANGE 0 1\n" + flat_cube(0.5)[:-24].encode(), "Found 6, expected 8"),
-        ("a.cube", flat_cube("x").encode(), r"line \(2\)"),
+        ("a.cube", flat_cube(0.5)[:-24].encode(), "line 7: .* 6 of its 8"),
+        ("a.cube", b"LUT_3D_INPUT_RANGE 0 1\n" + flat_cube(0.5)[:-24].encode(), "line 8: .* 6 of its 8"),
+        ("a.cube", flat_cube("0.5x").encode(), "line 2"),
+        ("a.cube", flat_cube("nan").encode(), "line 2"),
+        ("a.cube", flat_cube(0.5).encode() + b"0 0 0", "line 10"),
         ("a.cube", flat_cube("0,5").encode(), "commas"),
-        ("a.cube", b"", "unspecified"),
-        ("a.cube", b"x" * 5000, r"line \(1\)"),
+        ("a.cube", b"", "no table"),
+        ("a.cube", b"x" * 5000, "line 1"),
         ("a.cube", bytes(range(255, 0, -1)), "damaged"),
         ("a.clf", b"<a", "not a CTF/CLF"),
         ("a.png", b"", "not a LUT"),
     ],
-    ids=["cut", "cut resolve", "word", "commas", "empty", "long line", "binary", "xml", "suffix"],
+    ids=["cut", "cut resolve", "word", "nan", "extra row", "commas", "empty", "long line", "binary", "xml", "suffix"],
 )
 def test_a_damaged_lut_gives_one_short_line(name, data, cause, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)

@@ -19,7 +19,7 @@ from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
 from nitlift.media.stills.library import Pixels, read_channels
-from nitlift.media.stills.tags import OWN_MARK, marked_space
+from nitlift.media.stills.tags import OWN_MARK, OWN_SDR_MARK, marked_space
 
 _EXIF_SPACES = {1: SDR_SPACES["srgb"], 2: SDR_SPACES["adobe-rgb"]}
 _TIFF_GREY_PHOTOMETRICS = (0, 1)
@@ -32,7 +32,7 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
     check_picture_size(path, spec.width, spec.height)
     _check_layout(spec, format_name)
     chunks = png.header_chunks(path) if format_name == "png" else {}
-    is_ours = spec.get_bytes_attribute("Software") == b"nitlift"
+    is_ours = spec.get_bytes_attribute("ImageDescription").startswith((OWN_MARK, OWN_SDR_MARK))
     readings = choose_readings(path, space, partial(_tagged_readings, spec, format_name, chunks), note, is_ours=is_ours)
 
     pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)

@@ -89,6 +89,7 @@ class _Untiled:
         if self.is_draft:
             return lut.apply_lut(context["table"], codes)
         halo, (height, width) = HALO_PIXELS * self.model.mirror_edges, codes.shape[-2:]
+        codes = codes + 0 * context[CONDITION][0, 0]  # or ONNX would store the first layers of the lift's grey ramp
         pq_code = self.model.network(_mirrored(codes, halo), context)
         return self._nits(pq_code[0, :, halo : halo + height, halo : halo + width])
 

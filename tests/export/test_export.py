@@ -1,0 +1,144 @@
+"""Exported models against the library, in a process that cannot import nitlift."""
+
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import nitlift
+from nitlift.cli.main import main
+from nitlift.colour.transfer import pq_encode
+from nitlift.pipeline.export import whole_picture
+from nitlift.pipeline.export.graph import TRIMS
+from nitlift.pipeline.lift import eased_lift
+from nitlift.pipeline.survey import BINS, survey
+from nitlift.quality.bars import without_bars
+from tests.support import needs_shared, noise, published, scenery
+
+OLD_PYTHONS = [path for path in os.environ.get("NITLIFT_OLD_TORCH_PYTHONS", "").split(os.pathsep) if path]
+BUILT_IN = {"peak": 800.0}
+
+
+def letterboxed(height, width):
+    codes = (1.4 * scenery(height, width)).clamp(0, 1)
+    codes[:, :4] = codes[:, -4:] = 0
+    return codes
+
+
+CASES = [
+    (letterboxed(37, 53), {}),
+    (1.5 * scenery(10, 7, seed=1), {"white": 300.0, "peak": 350.0, "strength": 0.7, "saturation": 1.4}),
+]
+
+
+def library_pq(codes, **options):
+    return pq_encode(torch.from_numpy(nitlift.convert(codes.permute(1, 2, 0), **options)).permute(2, 0, 1))[None]
+
+
+def export(path, *flags):
+    assert main(["models", "export", str(path), *flags]) == 0
+    return path
+
+
+def run_alone(python, model, cases):
+    arrays = {}
+    for n, (codes, trims) in enumerate(cases):
+        arrays |= {f"sdr{n}": codes[None].numpy(), f"trims{n}": [trims.get(name, np.nan) for name in TRIMS]}
+    np.savez(model.with_name("cases.npz"), **arrays)
+    runner = Path(__file__).with_name("run_alone.py")
+    subprocess.run([python, "-I", runner, model, "cases.npz", "results.npz"], check=True, cwd=model.parent)
+    return list(np.load(model.with_name("results.npz")).values())
+
+
+@pytest.mark.parametrize("suffix", [".pt", ".onnx"])
+def test_the_export_matches_the_library(suffix, tmp_path):
+    model = export(tmp_path / f"lsn{suffix}", "--peak", "800")
+    for python in [sys.executable, *(OLD_PYTHONS if suffix == ".pt" else [])]:
+        for (codes, trims), result in zip(CASES, run_alone(python, model, CASES), strict=True):
+            np.testing.assert_allclose(result, library_pq(codes, **BUILT_IN | trims), atol=1e-4, rtol=0)
+    data = model.read_bytes()
+    if suffix == ".pt":
+        with zipfile.ZipFile(model) as archive:
+            data = b"".join(map(archive.read, archive.namelist()))
+    assert os.fsencode(Path(nitlift.__file__).parents[1]) not in data
+
+
+@pytest.fixture(scope="module")
+def draft(tmp_path_factory):
+    return export(tmp_path_factory.mktemp("export") / "draft.pt", "--quality", "draft")
+
+
+def load(path):
+    with pytest.warns(DeprecationWarning):
+        return torch.jit.load(path)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 301), (531, 517)])
+def test_the_draft_matches_at_any_size(draft, size):
+    codes = (1.3 * scenery(*size)).clamp(0, 1)
+    torch.testing.assert_close(load(draft)(codes[None]), library_pq(codes, quality="draft"), atol=1e-4, rtol=0)
+
+
+def test_half_in_gives_half_out_and_is_computed_in_float(draft):
+    codes = scenery(9, 11).half()
+    result = load(draft).half()(codes[None])
+    torch.testing.assert_close(result, library_pq(codes.float(), quality="draft").half(), atol=1e-3, rtol=0)
+
+
+def test_knobs_out_of_range_and_bad_pixels_give_finite_light_under_the_peak(draft):
+    module, codes = load(draft), 3 * noise(5, 5) - 1
+    module.white, module.peak, module.strength = 1e6, 0.0, 7.0
+    codes[0, 0, :3] = torch.tensor([torch.nan, torch.inf, -torch.inf])
+    assert module(codes[None]).max() <= pq_encode(torch.tensor(100.01))
+
+
+def test_no_tensor_is_tied_to_the_cpu(draft):
+    graph = load(draft).inlined_graph
+    constants = graph.findAllNodes("prim::Constant")
+    assert not [node for node in constants if node.output().type().kind() == "DeviceObjType"]
+    tensors = [node.output() for node in constants if isinstance(node.output().toIValue(), torch.Tensor)]
+    users = {use.user.kind() for value in tensors if value.toIValue().dim() for use in value.uses()}
+    assert users == {"aten::to"}
+
+
+@needs_shared
+def test_a_published_checkpoint_exports_raw(tmp_path):
+    codes, weights = scenery(21, 34), str(published("params"))
+    result = load(export(tmp_path / "raw.pt", "--model", weights, "--raw"))(codes[None])
+    torch.testing.assert_close(result, library_pq(codes, model=weights, raw=True), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"), [(["a.cat"], "use .pt"), (["a.pt", "--model", "bt2408"], "formula"), (["old.pt"], "exists")]
+)
+def test_refusals(arguments, cause, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("old.pt").write_text("kept")
+    assert main(["models", "export", *arguments]) == 2
+    assert cause in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["kept"]
+
+
+@given(st.lists(st.integers(0, 9), min_size=4, max_size=4), st.integers(0, 19), st.integers(0, 23))
+def test_bars_are_those_of_the_library(bars, subtitle_row, subtitle_width):
+    top, bottom, left, right = bars
+    codes = torch.zeros(3, 20, 23)
+    codes[:, top : 20 - bottom, left : 23 - right] = 0.1 + noise(20 - top - bottom, 23 - left - right)
+    codes[:, subtitle_row, 5 : 5 + subtitle_width] = 1
+    for picture in (codes, codes.mT, 0 * codes):
+        assert torch.equal(whole_picture.without_bars(picture), without_bars(picture))
+
+
+@given(st.floats(0, 1.2), st.floats(0, 4))
+def test_the_lift_is_that_of_the_library(floor, white_excess):
+    codes = floor + 0.3 * noise(16, 16)
+    excess = white_excess * ((torch.arange(BINS) - 200) / 55).clamp_min(0)
+    expected = eased_lift(survey(codes).histogram[None], 0, excess)
+    assert float(whole_picture.lift_of_still(codes, excess)) == pytest.approx(expected, abs=1e-5)
