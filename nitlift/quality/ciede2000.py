@@ -37,7 +37,7 @@ def ciede2000(lab: Tensor, other_lab: Tensor) -> Tensor:
     by_hue = 2 * chroma.prod(0).sqrt() * (turn / 2).deg2rad().sin() / (1 + 0.015 * mean_chroma * hue_weight)
     blueness = (-((mean_hue - 275) / 25).square()).exp()
     rotation = -2 * _vividness(mean_chroma) * (60 * blueness).deg2rad().sin()
-    return (by_lightness.square() + by_chroma.square() + by_hue.square() + rotation * by_chroma * by_hue).sqrt()
+    return torch.sqrt(by_lightness.square() + by_chroma.square() + by_hue.square() + rotation * by_chroma * by_hue)
 
 
 def _vividness(chroma: Tensor) -> Tensor:

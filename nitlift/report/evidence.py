@@ -58,8 +58,11 @@ def black_and_floor(sample: Tensor) -> tuple[float, float]:
     """The black level in nits, and the share of the picture that is a flat grey at that level, as bars are."""
     y_nits, codes = luminance(sample).flatten(), pq_encode(sample).flatten(1)
     black_nits = y_nits[darkest(y_nits)].max().clamp_min(0)
-    is_level = pq_encode(y_nits) < pq_encode(black_nits[None]) + _FLOOR_PQ
-    return float(black_nits), float((is_level & (codes.amax(0) - codes.amin(0) < _FLOOR_TINT_PQ)).float().mean())
+    above = pq_encode(y_nits) - pq_encode(black_nits[None])
+    on_floor = int(((above < _FLOOR_PQ) & (codes.amax(0) - codes.amin(0) < _FLOOR_TINT_PQ)).sum())
+    just_above = int(((above >= _FLOOR_PQ) & (above < 5 * _FLOOR_PQ)).sum())
+    is_pile = on_floor > just_above / 2  # natural shadows thin out towards their darkest
+    return float(black_nits), on_floor / len(y_nits) if is_pile else 0.0
 
 
 def sdr_ceiling(sample: Tensor) -> dict[str, float]:

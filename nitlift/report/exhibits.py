@@ -36,6 +36,8 @@ class Exhibit:
     peak_pixel: tuple[int, int]
     peak_percent: tuple[float, float]
     """Across and down."""
+    split_percent: int
+    """Where the slider starts: left of the fault, so that it shows."""
     before: tuple[str, str]
     """A name, and a data URI."""
     views: dict[str, str]
@@ -79,6 +81,7 @@ def _exhibit(findings: Findings, position: int, checks: list[Check]) -> Exhibit:
     }
     first = {"peak": "heat map", "real HDR": "heat map", "gamut": "outside the gamut limit"}.get(checks[0].name, "HDR")
     row, column = divmod(int(picture.brightest_nits(picture.nits.amax(0)).argmax()), width)
+    fault_percent = 100 * (int(distance.amax(0).argmax()) * block if checks[0].name == "gamut" else column) / width
     return Exhibit(
         findings.footage.label(position),
         picture.frame.timecode,
@@ -86,6 +89,7 @@ def _exhibit(findings: Findings, position: int, checks: list[Check]) -> Exhibit:
         float(findings.columns["MaxCLL"][position]),
         (column, row),
         (100 * (column + 0.5) / width, 100 * (row + 0.5) / height),
+        50 if first == "HDR" else round(min(50, max(3, fault_percent - 10))),
         (before[0], _data_uri(before[1])),
         {name: _data_uri(views[name]) for name in dict.fromkeys([first, *views])},
         _data_uri(screens.waveform(picture.nits, _WAVEFORM_SIZE)),

@@ -1,5 +1,6 @@
 """An HDR frame beside its SDR source. Both are the same sample of pixels, as (3, height, width)."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -25,8 +26,8 @@ def round_trip_error(nits: Tensor, light: Tensor) -> float:
     nits, source = nits.clamp_min(0) + 1e-6, SDR_WHITE_NITS * light.clamp_min(0)
     y, source_y = luminance(nits).flatten(), luminance(source).flatten()
     # Equal pixels must stay equal, or a frame that had lost its picture could be given one back.
-    _, group, sizes = y.unique(return_inverse=True, return_counts=True)
-    matched = source_y.sort().values[sizes.cumsum(0) - (sizes + 1) // 2][group]
+    _, group, sizes = np.unique(y.numpy(), return_inverse=True, return_counts=True)
+    matched = torch.from_numpy(np.sort(source_y.numpy())[sizes.cumsum() - 1 - sizes // 2][group])
     weights = torch.tensor([[0.5], [1.0]])  # Ct and Cp, to T and P
     ours = weights * chroma(nits * (matched / y).view(nits.shape[1:])).flatten(1)
     theirs = weights * chroma(source).flatten(1)
@@ -58,4 +59,7 @@ def direct_white_nits(nits: Tensor, light: Tensor, *, is_clipped: bool) -> float
 
 def is_only_retagged(signal: Tensor, codes: Tensor) -> bool:
     """Whether the HDR signal is the SDR codes themselves, on a picture varied enough to tell."""
-    return bool(codes.mean(0).std(correction=0) > 5 * _SAME_CODE and (signal - codes).abs().median() < _SAME_CODE / 2)
+    lit = (codes > 0.1) & (codes < 0.9)  # black and white are the same in many encodings
+    if not lit.any() or codes[lit].std(correction=0) < 10 * _SAME_CODE:
+        return False
+    return bool((signal[lit] - codes[lit]).abs().quantile(0.75) < _SAME_CODE)

@@ -37,7 +37,7 @@ def with_patch(nits, colour, side):
 FAULTS = {
     "one pixel at 4000 nits": ("peak", [3], lambda nits, _: with_patch(nits, 4000.0, 1)),
     "a flash": ("flicker", [4], lambda nits, _: 1.4 * nits),
-    "a dip of two frames": ("flicker", [3, 4], lambda nits, _: 0.7 * nits),
+    "a dip of two frames": ("flicker", [1, 2], lambda nits, _: 0.7 * nits),
     "lifted bars": ("black level", [8, 9, 10, 11], lambda nits, _: nits + 0.2),
     "lifted shadows": ("black level", [2, 3, 4, 5], lambda nits, _: nits + 2),
     "SDR codes as PQ": ("real HDR", [8, 9, 10, 11], lambda _, codes: pq_decode(codes)),
@@ -60,6 +60,11 @@ def test_a_planted_fault_is_named_with_its_frames(run, source, converted, fault,
         assert (code, failures(output).get(check)) == (1, expected)
         assert check in error and error.count("\n") == 1
         assert fault == "SDR codes as PQ" or list(failures(output)) == [check]
+
+
+def test_a_programme_that_never_passes_sdr_white_fails_without_a_pile_of_clipped_pixels(run):
+    write_hdr("a.tif", [203 * sdr_to_light(torch.linspace(0, 1, 6000).expand(3, 1, -1))])
+    assert failures(run("report", "a.tif", "qc.html")[1]) == {"real HDR": "0"}
 
 
 @pytest.mark.parametrize("stated", [LightLevels(200, 60), LightLevels(4000, 60)])

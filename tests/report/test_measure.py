@@ -12,7 +12,7 @@ import torch
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.transfer import pq_encode
 from nitlift.report.measuring import measure_files
-from tests.report.footage import FIRST, write_hdr
+from tests.report.footage import CUT, FIRST, write_hdr
 from tests.support import FOOTAGE, needs_shared, picture, read_pixels, scenery, write_pixels
 
 TEST_PICTURE = picture(10, 500, (0, 200, 0), (200, 100, 50))
@@ -137,7 +137,7 @@ def test_bad_input_is_one_line(run, monkeypatch, arguments, message):
 
 def test_colour_video_vdp_is_its_authors_own_figure(converted):
     pycvvdp = pytest.importorskip("pycvvdp", reason="the extra cvvdp is not installed")
-    frames = {"a": [1.3 * nits for nits in converted[:3]], "b": converted[:3]}
+    frames = {"a": [nits.roll(2 * n, 2) for n, nits in enumerate(converted[:CUT])], "b": converted[:CUT]}
     for name, each in frames.items():
         write_hdr(f"{name}.####.tif", each)
     metric = pycvvdp.cvvdp(display_name="standard_hdr_pq", quiet=True, device=torch.device("cpu"))

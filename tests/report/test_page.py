@@ -38,7 +38,8 @@ addEventListener("load", () => setTimeout(() => {
   document.body.textContent = JSON.stringify({...seen, blocked,
     clip: getComputedStyle(all(".before")[0]).clipPath, title: document.title,
     verdict: all("#verdict")[0].innerText, name: all("#name")[0].textContent,
-    failed: Object.fromEntries(all("#checks .fail").map((row) => [row.dataset.check, all(".frames", row)[0].textContent])),
+    failed: Object.fromEntries(all("#checks .fail").map((row) =>
+      [row.dataset.check, all(".frames", row)[0].textContent])),
     frames: all("article").map((article) => article.dataset.frame), cuts: all("#cuts path").length,
     broken: all("img").filter((image) => !image.naturalWidth).length, scripts: all("script").length,
     fetched: performance.getEntriesByType("resource").map((entry) => entry.name)});
@@ -60,7 +61,7 @@ def in_chromium(page):
 @pytest.mark.skipif(not CHROMIUM, reason="chromium is not on the PATH")
 def test_the_page_works_offline_and_markup_stays_text(run, source, converted):
     frames = [nits.clone() for nits in converted]
-    frames[3][:, 9, 9] = 4000
+    frames[3][:, 9, 99] = 4000
     name = write_hdr(f"{MARKUP}.####.tif", frames)
     assert run("report", name, "qc.html", "--source", source)[0] == 1
     seen = in_chromium(Path("qc.html"))
@@ -96,4 +97,3 @@ def test_the_worst_feature_stays_under_ten_megabytes():
     ]
     page = render_page(findings, checks)
     assert page.count("<article") == 6 and len(page.encode()) < 10e6
-    print(len(page.encode()))

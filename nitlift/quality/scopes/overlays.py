@@ -35,7 +35,7 @@ def turbo(position: Tensor) -> Tensor:
 
 
 def _tabulated(curve: Draw) -> Draw:
-    """A colour scale of positive values, looked up by their half-float bits: within 0.05%, and with no power to compute."""
+    """A colour scale of positive values, looked up by their half-float bits, which are within 0.05%."""
 
     @cache
     def table() -> Tensor:

@@ -9,6 +9,8 @@ from nitlift.report.inspection import Findings
 
 _PEAK_TOLERANCE = 1.0055  # half a 10-bit PQ code
 _MAX_ILLEGAL_SHARE = 0.01  # EBU R 103
+# BT.709's blue is on P3's boundary, so any coding error takes a few blocks past it
+_CODING_ERROR_SHARE, _CODING_ERROR_ITP = 0.001, 10.0
 _MAX_ABSURD_SHARE = 0.001
 _SOURCE_FLICKER_GAIN = 2.0  # expanding highlights also expands the source's own flashes
 _SDR_TOLERANCE = 1.05
@@ -30,9 +32,13 @@ def gamut(findings: Findings) -> Verdict:
 
     def detail(at: int) -> str:
         where = f", on {100 * share[at]:.2g}% of the picture" if share[at] else ""
-        return f"colour is up to {distance[at]:.1f} ΔE outside {name}{where}; the limit is {limit:g}"
+        verdict = f"the limit is {limit:g}" if fails[at] or not share[at] else "that is within coding error"
+        return f"colour is up to {distance[at]:.1f} ΔE outside {name}{where}; {verdict}"
 
-    return judged(distance > limit, distance, detail)
+    fails = distance > limit
+    if findings.stated.is_clip and not findings.seen_before_encoding:
+        fails &= (share > _CODING_ERROR_SHARE) | (distance > _CODING_ERROR_ITP)
+    return judged(fails, distance, detail)
 
 
 def legal_range(findings: Findings) -> Verdict:
