@@ -29,7 +29,7 @@ class Receipt:
             return cls(bundle)
         try:
             saved = json.loads(read_text(bundle.receipt))
-            if (version := saved["version"]) == FORMAT_VERSION:
+            if (version := int(saved["version"])) == FORMAT_VERSION:
                 return cls(
                     bundle,
                     {host: {_full(bundle, name) for name in names} for host, names in saved["hosts"].items()},

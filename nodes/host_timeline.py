@@ -16,6 +16,10 @@ _SAMPLE_STEP = 5
 
 
 class HostTimeline:
+    _timeline: Timeline
+    _checksums: dict[int, int]
+    _read: Callable[[int], Tensor]
+
     def __init__(self, converter: Converter, frames: range) -> None:
         self._converter, self._claimed = converter, frames
         self._start_over(frames)
@@ -39,7 +43,7 @@ class HostTimeline:
 
     def _start_over(self, frames: range) -> None:
         self._frames = frames
-        self._checksums: dict[int, int] = {}
+        self._checksums = {}
         self._timeline = Timeline(self._converter, frames, self._read_each)
 
     def _source_changed(self, number: int) -> bool:

@@ -68,6 +68,8 @@ class Toggle(Parameter):
 class Choice(Parameter):
     choices: Mapping[str, str]
     """From the key that a node is given to the label that a menu shows."""
+    linear_default: str = ""
+    """Stands in for the default in hosts that work in linear light: Nuke and Natron."""
 
     def check(self, value: Any) -> None:
         if value not in self.choices:

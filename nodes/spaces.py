@@ -148,7 +148,9 @@ def space_parameters(input: Range, output: Range | None = None) -> tuple[Paramet
     """The set-up, and for each side a space and an OCIO name that override it."""
     hint = "How the project manages colour. It picks the input and output spaces."
     setups = {name: setup.label for name, setup in SETUPS.items()}
-    parameters: list[Parameter] = [Choice("setup", "Set-up", hint, default="unmanaged", choices=setups, group=_GROUP)]
+    parameters: list[Parameter] = [
+        Choice("setup", "Set-up", hint, default="unmanaged", linear_default="nuke-linear", choices=setups, group=_GROUP)
+    ]
     for side, kind in (("input", input), ("output", output)):
         if kind:
             spaces = {name: space.label for name, space in (SDR if kind == "sdr" else HDR).items()}

@@ -66,7 +66,8 @@ def _particulars(parameter: Parameter, node: Node) -> dict[str, object]:
         case Choice(choices=choices):
             keys = {f"key.{index}": key for index, key in enumerate(choices)}
             labels = {f"label.{index}": label for index, label in enumerate(choices.values())}
-            return {"type": "choice", "default": list(choices).index(parameter.default), **keys, **labels}
+            usual, linear = map(list(choices).index, (parameter.default, parameter.linear_default or parameter.default))
+            return {"type": "choice", "default": usual, "linear_default": linear, **keys, **labels}
         case Stamp(follows=follows):
             return {"type": "stamp", "initial": parameter.write(node.values())} | {f"follows.{f}": 1 for f in follows}
         case Toggle():

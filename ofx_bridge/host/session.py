@@ -168,7 +168,7 @@ def _listed(reply: dict[str, str], kind: str) -> list[str]:
 
 
 def _fields(values: Mapping[str, Any]) -> dict[str, Any]:
-    fields = {}
+    fields: dict[str, Any] = {}
     for name, value in values.items():
         is_animated = isinstance(value, Mapping)
         fields |= (

@@ -63,7 +63,8 @@ void define_parameter(ofx::Handle set, const Record& parameter) {
         for (int i = 0; parameter.has("label." + std::to_string(i)); ++i) {
             properties.set(ofx::kParamPropChoiceOption, parameter.text("label." + std::to_string(i)), i);
         }
-        properties.set(ofx::kParamPropDefault, int(parameter.number("default")));
+        const bool linear = host.works_in_linear && parameter.has("linear_default");
+        properties.set(ofx::kParamPropDefault, int(parameter.number(linear ? "linear_default" : "default")));
         if (type == "integer") set_ranges<int>(properties, parameter);
     } else {
         properties.set(ofx::kParamPropDefault, parameter.text("default"));

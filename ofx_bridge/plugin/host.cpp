@@ -51,6 +51,7 @@ bool Host::connect(const ofx::Host& given) {
     mixed_depths = own.integer(ofx::kImageEffectPropSupportsMultipleClipDepths);
     hides_failures = shifts_time = resolve;
     fragile_creation = nuke;
+    works_in_linear = nuke || name == "fr.inria.Natron";
     // Resolve's table may hold garbage, and Nuke renders nothing, so never recovers, while such a message stands.
     if (!resolve && !nuke) persistent_messages = static_cast<const ofx::MessageSuiteV2*>(suite(ofx::kMessageSuite, 2));
     return true;

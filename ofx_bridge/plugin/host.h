@@ -29,6 +29,7 @@ struct Host {
     bool other_frames = false, any_bounds = false, mixed_depths = false;
     // Resolve shows the source, in silence, if a render fails. Its clock starts somewhere else on each page.
     bool hides_failures = false, shifts_time = false;
+    bool works_in_linear = false;
     // Nuke crashes if a value is set while an instance is created.
     bool fragile_creation = false;
 

@@ -29,6 +29,7 @@ from tests.support import read_pixels, write_pixels
 CODES = clip_with_a_cut()
 FRAMES = interleaved(*CODES)
 DRAFT = {"quality": position(UP, "quality", "draft")}
+UNMANAGED = {"setup": position(UP, "setup", "unmanaged")}
 SOME = [0, 63, 30, 54, 55, 41]
 
 
@@ -179,7 +180,8 @@ def test_resolve(bundle, drafts):
 
 def test_nuke(bundle, drafts):
     with host_with(bundle, NUKE) as host:
-        instance = host.create(UP, peak=100, **DRAFT)
+        assert host.describe(UP)["setup/OfxParamPropDefault"] == [str(position(UP, "setup", "nuke-linear"))]
+        instance = host.create(UP, peak=100, **UNMANAGED, **DRAFT)
         host.connect(instance, FRAMES, premultiplied=True)
         assert host.edit(instance)["made_with"].startswith("lsn ")
         assert not children(host.process.pid)  # until a render
@@ -191,7 +193,7 @@ def test_nuke(bundle, drafts):
 
 def test_natron_gets_floats_from_8_bits(bundle, drafts):
     with host_with(bundle, NATRON) as host:
-        instance = host.create(UP, **DRAFT)
+        instance = host.create(UP, **UNMANAGED, **DRAFT)
         host.connect(instance, (FRAMES * 255).round().astype(np.uint8))
         assert_frames(host, instance, drafts)
 
