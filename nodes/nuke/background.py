@@ -1,0 +1,51 @@
+"""Running a job while the interface stays alive."""
+
+from __future__ import annotations
+
+import html
+import threading
+from functools import partial
+from pathlib import Path
+
+import nuke
+
+from ..client import Error, command
+from .jobs import Job
+
+_running: set[str] = set()
+
+
+def tell(*lines: str) -> None:
+    """Nuke's dialogs take anything like a tag for rich text."""
+    nuke.message("<qt>" + "<br>".join(map(html.escape, lines)))
+
+
+def start(title: str, job: Job) -> None:
+    if job.output in _running:
+        raise Error(f"{job.output} is already being written")
+    _running.add(job.output)
+    threading.Thread(target=_work, args=(title, job), name="nitlift", daemon=True).start()
+
+
+def _work(title: str, job: Job) -> None:
+    """Touches no node: Nuke allows that on its main thread alone."""
+    task = nuke.ProgressTask(title)
+    try:
+        task.setMessage(Path(job.output).name)
+        nuke.executeInMainThread(partial(_finish, job, command.run(job.arguments, task.isCancelled)))
+    except command.Cancelled:
+        pass
+    except Error as error:
+        nuke.executeInMainThread(partial(tell, str(error)))
+    finally:
+        _running.discard(job.output)
+        del task  # this closes its bar
+
+
+def _finish(job: Job, output: command.Output) -> None:
+    try:
+        tell(*job.finish(output))
+    except Error as error:
+        tell(str(error))
+    except ValueError:  # what any use of a deleted node raises
+        tell(f"wrote {job.output}, but its node is gone")
