@@ -13,9 +13,11 @@ from nitlift.kernels.segments import quick_pq_encode
 from nitlift.quality import metrics
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 
+BT709_GAMUT = between(BT2020, BT709), to_xyz(BT709), MASTER_PEAK_NITS, metrics.GAMUT_TOLERANCE
+"""The struct of kernels/cpu/gamut.h."""
 _CONSTANTS = native.constants(
-    *(BT2020_LUMA, between(BT2020, BT709), to_xyz(BT709), ictcp.RGB_TO_LMS, ictcp.LMS_TO_ICTCP),
-    *(metrics.HIGHLIGHT_NITS, MASTER_PEAK_NITS, metrics.GAMUT_TOLERANCE, metrics.OVEREXPOSED_CODE**BT1886_GAMMA),
+    *(*BT709_GAMUT, BT2020_LUMA, ictcp.RGB_TO_LMS, ictcp.LMS_TO_ICTCP),
+    *(metrics.HIGHLIGHT_NITS, metrics.OVEREXPOSED_CODE**BT1886_GAMMA),
 )
 _SUMS, _MOMENTS = 7, 4
 

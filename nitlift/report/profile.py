@@ -74,6 +74,7 @@ def _read(path: Path) -> Profile:
         known = [field.name for field in fields(Profile)]
         if unknown := [key for key in table if key not in known]:
             raise InputError(f"unknown key {unknown[0]!r}; the keys are {', '.join(known)}")
-        return Profile(**{"name": path.stem, **table})
+        choices = {key: str(table[key]).lower() for key, option in _KEYS.items() if option.choices and key in table}
+        return Profile(**{"name": path.stem, **table, **choices})
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error

@@ -50,6 +50,13 @@ def test_stripes_and_their_gaps_cover_what_the_metric_counts(zebra, metric):
     assert float((striped(NITS) | half_a_period_on).float().mean()) == pytest.approx(hdr_statistics(NITS)[0][metric])
 
 
+@pytest.mark.parametrize("name", ["heat_map", "highlight_zebra", "wide_gamut_zebra", "gamut_map"])
+def test_the_kernel_follows_each_overlay_s_definition(name):
+    draw, nits = getattr(overlays, name), 2 * NITS[:, :, :477] - 5
+    difference = (draw(nits) - draw.__wrapped__(nits)).abs().amax(0)
+    assert (difference > 1e-4).float().mean() < 1e-3  # rounding may tip a pixel over a threshold
+
+
 def test_pixels_land_on_their_check_values():
     def place(density):
         ((row, column),) = density.nonzero().tolist()

@@ -53,7 +53,8 @@ FAULTS = {
 def test_a_planted_fault_is_named_with_its_frames(run, source, converted, fault, name, first):
     check, positions, plant = FAULTS[fault]
     frames = zip(converted, sdr_frames(), strict=True)
-    write_hdr(name, [plant(nits, codes) if n in positions else nits for n, (nits, codes) in enumerate(frames)])
+    planted = [plant(nits, codes) if n in positions else nits for n, (nits, codes) in enumerate(frames)]
+    write_hdr(name, planted, peak_nits=1000 if check == "gamut" else 10000)  # the writer holds a clip under its peak
     expected = "-".join(dict.fromkeys(str(first + n) for n in (positions[0], positions[-1])))
     for options in ((), ("--source", source)):
         code, output, error = run("report", name, "qc.html", "--overwrite", *options)
@@ -63,7 +64,7 @@ def test_a_planted_fault_is_named_with_its_frames(run, source, converted, fault,
 
 
 def test_a_programme_that_never_passes_sdr_white_fails_without_a_pile_of_clipped_pixels(run):
-    write_hdr("a.tif", [203 * sdr_to_light(torch.linspace(0, 1, 6000).expand(3, 1, -1))])
+    write_hdr("a.tif", [203 * sdr_to_light(torch.linspace(0, 1.005, 6000).clamp_max(1).expand(3, 1, -1))])
     assert failures(run("report", "a.tif", "qc.html")[1]) == {"real HDR": "0"}
 
 
@@ -179,7 +180,7 @@ def test_a_data_window_and_a_folder_of_stills_pass(run):
 
 def test_the_profile_sets_the_limits(run, converted):
     write_hdr("a.tif", [with_patch(converted[0], (0.0, 3000.0, 0.0), 1)])
-    Path("ours.toml").write_bytes(b'\xef\xbb\xbfversion = 1\r\npeak = 3000\r\ngamut = "bt2020"\r\n')
+    Path("ours.toml").write_bytes(b'\xef\xbb\xbfversion = 1\r\npeak = 3000\r\ngamut = "BT2020"\r\n')
     for options, expected in (
         ("--profile P3-4000", {"gamut"}),
         ("--gamut bt2020", {"peak"}),

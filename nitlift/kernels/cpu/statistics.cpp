@@ -1,11 +1,11 @@
 // nitlift/quality/metrics.py: every no-reference statistic of an HDR picture, in one pass.
-#include "colour.h"
+#include "gamut.h"
 #include "parallel.h"
 #include "segments.h"
 
 struct StatisticsConstants {
-    float luma[3], to_bt709[9], bt709_to_xyz[9], rgb_to_lms[9], lms_to_ictcp[9];
-    float highlight_nits, master_nits, gamut_tolerance, overexposed_light;
+    Bt709Gamut gamut;
+    float luma[3], rgb_to_lms[9], lms_to_ictcp[9], highlight_nits, overexposed_light;
 };
 
 namespace {
@@ -79,12 +79,10 @@ struct Strip : StatisticsConstants {
             store_planes(rgb_lms + x, stride, p, LANES);
             store_planes(rgb_lms + 3 * stride + x, stride, transform(rgb_to_lms, p), LANES);
 
-            Pixels r = transform(to_bt709, each([&](int c) { return clamp(p[c] * (1 / master_nits), 0.f, 1.f); }));
-            Vec top = largest(r), bottom = vmin(r[0], vmin(r[1], r[2]));
-            wide += (bottom < -gamut_tolerance * top) | (top > 1 + gamut_tolerance) ? weights : Vec{};
-            Pixels d = transform(bt709_to_xyz, each([&](int c) { return r[c] - clamp(r[c], 0.f, 1.f); }));
-            outside += vsqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
-            Pixels clipped = transform(to_bt709, each([&](int c) { return clamp(p[c], 0.f, highlight_nits); }));
+            Pixels r = gamut.scaled(p);
+            wide += gamut.is_wide(r) ? weights : Vec{};
+            outside += gamut.distance(r);
+            Pixels clipped = transform(gamut.to_bt709, each([&](int c) { return clamp(p[c], 0.f, highlight_nits); }));
             overexposed += largest(clipped) >= overexposed_light * highlight_nits ? weights : Vec{};
         });
         totals[HIGHLIGHTS] += sum_lanes(highlights);
