@@ -16,7 +16,7 @@ from ..client.manifest import RESOURCES, records
 from . import knobs, source, spaces
 from .graph import upstream
 
-_KEEP_THE_PICTURE = {"Dot", "NoOp", "PostageStamp", "FrameRange", "TimeClip", "TimeOffset", "OCIOColorSpace"}
+_KEEP_THE_PICTURE = {"Dot", "NoOp", "PostageStamp", "FrameRange", "TimeClip", "TimeOffset"}
 _CODES = ("rec709", "srgb", "gamma22")
 _FOR_ANALYSIS = ("model", "deband", "device", "input_space", "frames")
 _EXPANDED_BY_NUKE = re.compile(r"#|%\d*[dvV]")
@@ -79,9 +79,19 @@ def read_of(node: nuke.Node) -> nuke.Node:
     for above in upstream(node.input(0)):
         if above.Class() == "Read":
             return above
-        if above.Class() not in _KEEP_THE_PICTURE:
+        if above.Class() not in _KEEP_THE_PICTURE and not _is_wiring(above):
             raise Error(f"{above.name()} changes the picture after the Read; render it, and put {node.name()} on that")
     raise Error(f"connect {node.name()} to a Read")
+
+
+def _is_wiring(node: nuke.Node) -> bool:
+    """Whether it only goes back to the Read's space, or to other primaries."""
+    read = source.read_above(node)
+    if node.Class() != "OCIOColorSpace" or read is None or read["raw"].value():
+        return False
+    takes, gives = (spaces.space_in(node[name]) for name in ("in_colorspace", "out_colorspace"))
+    keeps_light = spaces.linear_key(gives, spaces.SDR) is not None
+    return takes == spaces.working_space() and (keeps_light or gives == spaces.space_in(read["colorspace"]))
 
 
 def _options(node: nuke.Node, read: nuke.Node) -> dict[str, Any]:
