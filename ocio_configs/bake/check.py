@@ -35,7 +35,7 @@ class Checker:
     def add(self, number: int, signal: Tensor, rendered_nits: Tensor) -> None:
         """`signal` is what the table takes."""
         differences, returned = [], 0
-        bands = (picture.reshape(3, 1, -1).split(_BAND_PIXELS, -1) for picture in (signal, rendered_nits))
+        bands = (torch.split(picture.reshape(3, 1, -1), _BAND_PIXELS, -1) for picture in (signal, rendered_nits))
         for band, nits in zip(*bands, strict=True):
             baked = self.table.apply(band)
             differences.append(delta_e_itp(self.output.decode(baked), nits).flatten())

@@ -44,7 +44,9 @@ class Baked:
         """As JSON, with paths that are relative to `folder`, or else absolute."""
 
         def name(path: Path | None) -> str | None:
-            return path and (path.relative_to(folder).as_posix() if folder else str(path.absolute()))
+            if path is None:
+                return None
+            return path.relative_to(folder).as_posix() if folder else str(path.absolute())
 
         shots = [
             {"first": s.frames[0], "last": s.frames[-1], "file": name(s.file), "inverse": name(s.inverse)}

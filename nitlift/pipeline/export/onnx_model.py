@@ -33,4 +33,4 @@ def onnx_bytes(graph: Graph, format_version: int) -> bytes:
         if name in used:
             model.graph.initializer.append(onnx.numpy_helper.from_array(default.numpy(), name))
     model.producer_name, model.model_version = "nitlift", format_version
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())

@@ -26,6 +26,8 @@ class Nitlift(torch.nn.Module):
 def torchscript_bytes(graph: Graph, format_version: int) -> bytes:
     example = graph.example()
     traced = torch.jit.trace(graph, example, check_trace=False)  # type: ignore[no-untyped-call]
+    for node in traced.graph.findAllNodes("aten::lift_fresh"):  # a mere mark, which PyTorch 1.12 does not know
+        node.output().replaceAllUsesWith(node.input())
     _follow_the_input_device(traced.graph)
     saved = io.BytesIO()
     torch.jit.save(torch.jit.script(Nitlift(traced, list(map(float, example[-len(TRIMS) :])), format_version)), saved)
@@ -34,7 +36,7 @@ def torchscript_bytes(graph: Graph, format_version: int) -> bytes:
 
 def _follow_the_input_device(graph: torch.Graph) -> None:
     """A trace names the CPU wherever it makes a tensor, and holds its constants there."""
-    constants = graph.findAllNodes("prim::Constant")
+    constants = graph.findAllNodes("prim::Constant")  # type: ignore[attr-defined]
     picture = list(graph.inputs())[1]
     with graph.insert_point_guard(next(iter(graph.nodes()))):
         device = graph.insert("prim::device", [picture])  # type: ignore[attr-defined]
@@ -46,7 +48,7 @@ def _follow_the_input_device(graph: torch.Graph) -> None:
             with graph.insert_point_guard(value.uses()[0].user):
                 moved = graph.insert("aten::to", [value, device])  # type: ignore[attr-defined]
             moved.node().moveAfter(node)
-            value.replaceAllUsesAfterNodeWith(moved.node(), moved)  # type: ignore[attr-defined]
+            value.replaceAllUsesAfterNodeWith(moved.node(), moved)
     torch._C._jit_pass_dce(graph)
 
 
