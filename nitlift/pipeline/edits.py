@@ -53,10 +53,10 @@ def _edl_events(path: Path, rate: Fraction) -> list[Event]:
             drops_frames = "NON" not in words
         elif (name := _CLIP_NAME.match(line.strip())) and follows_picture:
             events[-1] = replace(events[-1], name=name[1])
-        elif re.match(r"\d+( |$)", words):
+        elif re.match(rf"\d+( |$)|\w.*( {_TIMECODE}){{4}}$", words):
             event = _EVENT.fullmatch(words)
             if not event:
-                raise InputError(f"{path}, line {number}: an event needs a reel, tracks, a transition and 4 timecodes")
+                raise InputError(f"{path}, line {number}: an event needs a number, reel, tracks, edit and 4 timecodes")
             kind = event["kind"].replace(" ", "")
             # A key lies over a background, whose own event has the cut.
             follows_picture = bool(re.search(r"V|^B$", event["tracks"])) and kind not in ("K", "KO")

@@ -163,6 +163,7 @@ def test_the_cuts_of_a_drop_frame_edl(change, encoding, tmp_path):
     [
         (EDL.replace(" 00:01:01:02\nM2", "\nM2"), NTSC, "line 8: an event needs"),
         (EDL.replace("00:01:02:02", "00:01:00:10"), NTSC, "line 11: the event ends before"),
+        (EDL.replace("003 ", "OO3 "), NTSC, "line 8: an event needs"),
         (EDL, Fraction(25), "line 4: drop-frame timecode 00:00:59:00 does not fit 25"),
         ("TITLE: empty\n", NTSC, "no picture events"),
     ],

@@ -35,7 +35,8 @@ pytestmark = needs_ffmpeg
 AWKWARD = """Été 'a' "b" $HOME `id` {{Param.X}};"""
 DRAFT = {"quality": "draft"}
 KILLS = int(os.environ.get("NITLIFT_KILLS", 2))
-FRAMES = 42 if KILLS <= 2 else 240
+FRAMES = 42
+THREADS = str(torch.get_num_threads())  # those of the single pass
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +78,7 @@ def test_two_dask_workers_equal_one_pass_and_no_one_else_can_reach_them(clip, on
     jobs = [Job(str(tmp_path / "bad.mov"), str(tmp_path / "out" / "bad.mov"))]
     jobs += [Job(str(clip), str(tmp_path / "out" / name), DRAFT, 16) for name in names]
     with clusters.local_cluster([{}, {}]) as client:
-        outcomes = {Path(outcome.job.output).name: outcome for outcome in run.run_jobs(client, jobs)}
+        outcomes = {Path(outcome.job.output).name: outcome for outcome in run.run_jobs(client, jobs, int(THREADS))}
         again = [outcome.result.frames for outcome in run.run_jobs(client, jobs[1:])]
 
         processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
@@ -182,44 +183,52 @@ def test_each_gpu_gets_one_worker(monkeypatch):
 
 
 def test_kills_leave_nothing_damaged_and_nothing_finished_is_redone(clip, one_pass, tmp_path):
-    """Workers and the submitter die in turn, each at a random moment after one more file is finished."""
-    out, moments = tmp_path / "out", random.Random(8)
+    """A worker or the submitter dies at a random moment after one more file is finished. Rounds go on until KILLS."""
+    out, moments, kills = tmp_path / "out", random.Random(8), 0
     quoted = '"' + str(clip).replace('"', '""') + '"'
     (tmp_path / "list.csv").write_text(f"source,output\n{quoted},hdr.mov\n{quoted},stills/hdr.####.exr\n")
     command = [sys.executable, "-m", "nitlift", "farm", "run", tmp_path / "list.csv", out]
-    command += ["--quality", "draft", "--chunk", "7", "--workers", "1" if KILLS <= 2 else "2"]
-    finished = {}
+    command += ["--quality", "draft", "--chunk", "7", "--threads", THREADS, "--workers", "1" if KILLS <= 2 else "2"]
+    wanted = {name: data for name, data in contents(one_pass).items() if name.suffix != ".mp4"}
 
-    def check():
-        for path in [*out.rglob("*.mov"), *out.rglob("*.exr")]:
-            with suppress(FileNotFoundError):  # a chunk that has just been joined
-                assert is_intact(path)
+    def check(finished):
+        with suppress(FileNotFoundError):  # the chunks have just been joined
+            for path in [*out.rglob("*.mov"), *out.rglob("*.exr")]:
+                assert path in finished or is_intact(path)
                 assert finished.setdefault(path, path.stat().st_mtime_ns) == path.stat().st_mtime_ns
         return len(finished)
 
     def start():
         return psutil.Popen(command, env=os.environ | {"HOME": "/dev/null"}, stdin=subprocess.DEVNULL)
 
-    submitter = start()
-    for kill in range(KILLS):
-        count = check()
-        while submitter.poll() is None and len(finished) == count:
-            time.sleep(0.1)
-            with suppress(FileNotFoundError):
-                check()
-        time.sleep(moments.uniform(0, 0.02 * KILLS))
-        assert submitter.poll() is None, f"the job was over after {kill} kills"
-        workers = [child for child in submitter.children(recursive=True) if "spawn_main" in " ".join(child.cmdline())]
-        print(f"kill {kill}: {len(finished)} files were finished")
-        if kill % 2 or not workers:
-            submitter.kill()
-            submitter.wait()
-            assert not [w for w in psutil.wait_procs(workers, timeout=5)[1] if w.status() != "zombie"]
-            submitter = start()
-        else:
-            moments.choice(workers).kill()
-    assert submitter.wait() == 0
-    check()
-    wanted = contents(one_pass)
-    del wanted[Path("hdr.mp4")]
-    assert contents(out) == wanted
+    while kills < KILLS:
+        submitter, finished = start(), {}
+        while kills < KILLS:
+            count = check(finished)
+            while submitter.poll() is None and check(finished) == count:
+                time.sleep(0.2)
+            time.sleep(moments.uniform(0, 0.2))
+            if submitter.poll() is not None:
+                break
+            workers = [child for child in submitter.children() if "spawn_main" in command_of(child)]
+            kills += 1
+            print(f"kill {kills}, with {len(workers)} workers and {len(finished)} files finished")
+            if kills % 3 == 2 or not workers:
+                submitter.kill()
+                submitter.wait()
+                while any(map(command_of, workers)):  # they must not outlive it
+                    time.sleep(0.1)
+                submitter = start()
+            else:
+                moments.choice(workers).kill()
+        assert submitter.wait() == 0
+        check(finished)
+        assert contents(out) == wanted
+        shutil.rmtree(out)
+
+
+def command_of(process):
+    """Empty once it is dead."""
+    with suppress(psutil.NoSuchProcess):
+        return " ".join(process.cmdline())
+    return ""

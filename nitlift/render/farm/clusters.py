@@ -7,7 +7,8 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,12 +21,21 @@ try:
     import dask.config
     import distributed
     from distributed.system import MEMORY_LIMIT
+    from tornado.ioloop import PeriodicCallback
 except ImportError as error:
     raise InputError(f"`nitlift farm run` needs {error.name}: pip install 'nitlift[farm]'") from error
 
 _LOOPBACK = "127.0.0.1"
 _WORKER_BYTES = 4 * 1024**3  # room for a UHD frame at full quality, and its encoder
 _SLURM_THREADS = 4
+_REVIVE_MILLISECONDS = 5000
+_LOCAL_CONFIG = {
+    "distributed.deploy.lost-worker-timeout": "1h",  # a busy machine takes longer than the usual 15 s to restart one
+    # These feed the dashboard, and take the CPU from the work.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+}
 
 
 class _WithoutWebServer:
@@ -71,7 +81,7 @@ def local_cluster(environments: list[dict[str, str]]) -> Iterator[distributed.Cl
         # Dask would pause or restart a worker for memory that it cannot spill.
         worker = shared | {"worker_class": _Worker, "nthreads": 1, "memory_limit": 0, "local_directory": folder}
         with (
-            dask.config.set({"temporary-directory": folder}),
+            dask.config.set(_LOCAL_CONFIG | {"temporary-directory": folder}),
             distributed.SpecCluster(
                 {
                     name: {
@@ -86,7 +96,19 @@ def local_cluster(environments: list[dict[str, str]]) -> Iterator[distributed.Cl
             ) as cluster,
             distributed.Client(cluster) as client,
         ):
+            reviver = PeriodicCallback(partial(_revive, cluster), _REVIVE_MILLISECONDS)
+            cluster.periodic_callbacks["revive"] = reviver
+            cluster.loop.add_callback(reviver.start)
             yield client
+
+
+async def _revive(cluster: distributed.SpecCluster) -> None:
+    """A nanny restarts its worker, but gives up if that dies again as it starts. The batch would wait for ever."""
+    if closed := [name for name, nanny in cluster.workers.items() if nanny.status.name in ("closed", "failed")]:
+        for name in closed:
+            del cluster.workers[name]
+        with suppress(Exception):  # it is tried again
+            await cluster
 
 
 @contextmanager

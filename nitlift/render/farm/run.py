@@ -53,7 +53,7 @@ def run_jobs(
             _attempt,
             *(plans.get(number, jobs[number]), step, index, threads),
             key=(f"nitlift-{step}-{run_id}", number, index),
-            priority=1 if step == "plan" else -number,
+            priority=2 if step == "plan" else -2 * number + (step != "analyse"),
             retries=_RETRIES,
         )
         running[number][future] = step, index
