@@ -22,6 +22,7 @@ PQ = HDR_SPACES["pq"]
 def sdr_frames():
     """A pan with a clipped sun, then a still scene with a white sign, between letterbox bars."""
     boxed = torch.nn.functional.pad((1.5 * scenery(56, 128) - 0.1).clamp(0, 1), (0, 0, 8, 8))
+    boxed[:, 10:46, 72:] = 0.6  # white against a pure colour would ring past the peak in 4:2:0
     boxed[:, 16:40, 80:120] = 1
     return [*pan_across_scene(128, 72, CUT), *[boxed] * (FRAMES - CUT)]
 
