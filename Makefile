@@ -7,7 +7,7 @@ INSTALLED := .venv/installed
 setup: $(INSTALLED)
 
 # Python is installed in place; the C++ is compiled again when it changes.
-$(INSTALLED): pyproject.toml CMakeLists.txt $(wildcard nitlift/kernels/cpu/* ofx_bridge/plugin/*)
+$(INSTALLED): pyproject.toml CMakeLists.txt $(wildcard nitlift/kernels/cpu/* ofx_bridge/CMakeLists.txt ofx_bridge/plugin/* ofx_bridge/host/*.cpp ofx_bridge/host/*.h)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -34,20 +34,12 @@ def fit_table(codes: Tensor, nits: Tensor, weights: Tensor, size: int) -> Tensor
 
     def normal(change: Tensor) -> Tensor:
         total = torch.zeros_like(base).index_add_(0, row, coupling[:, None] * change[column])
-        cube = change.view(size, size, size, 3)
+        cube = change.reshape(size, size, size, 3)
         for axis in range(3):
             total += (cube.movedim(axis, -1) @ bending).movedim(-1, axis).reshape(-1, 3)
         return total
 
-    # Conjugate gradients, with Jacobi's preconditioner.
     diagonal = spread(torch.ones(1, 3)) / 2 + 18 * _SMOOTHNESS
-    change, residual = torch.zeros_like(base), spread(lut.table_values(nits) - sample(base))
-    direction = residual / diagonal
-    progress = (residual * direction).sum(0)
-    for _ in range(_ITERATIONS):
-        pushed = normal(direction)
-        step = progress / (direction * pushed).sum(0).clamp_min(1e-30)
-        change, residual = change + step * direction, residual - step * pushed
-        previous, progress = progress, (residual**2 / diagonal).sum(0)
-        direction = residual / diagonal + progress / previous.clamp_min(1e-30) * direction
-    return (base + change).view(size, size, size, 3)
+    wanted = spread(lut.table_values(nits) - sample(base)).T
+    change = lut.conjugate_gradients(lambda x: normal(x.T).T, wanted, torch.zeros_like(wanted), diagonal.T, _ITERATIONS)
+    return (base + change.T).view(size, size, size, 3)

@@ -1,4 +1,8 @@
+import os
+
 from hypothesis import HealthCheck, Phase, settings
+
+os.environ.pop("OCIO", None)  # its file rules would change how the tests' files are read
 
 settings.register_profile(
     "seeded",

@@ -3,9 +3,12 @@
 from torch import Tensor
 
 from nitlift.kernels import lsn as kernels
+from nitlift.kernels import native
 from nitlift.models.lsn.network import CONDITION, Block, Branch, Lsn
 from nitlift.models.model import Context
 from nitlift.models.tiles import Tile, read_tile
+
+_STRIP_ROWS = 32  # so that torch's temporaries stay in the cache
 
 
 def _weights(block: Block) -> kernels.BlockWeights:
@@ -46,6 +49,7 @@ class _BranchRun:
                 self.parts = (kernels.down(x, resample),)
             else:
                 self.parts = (kernels.up(x, resample), self._skips.pop())
+            del x
             if self.stage == 2:
                 self.parts = (kernels.reduce(self.parts, self._weight("reduce_chan_level2")),)
             self.stage += 1
@@ -64,9 +68,14 @@ def apply_mid(network: Lsn, codes: Tensor, context: Context) -> Tensor:
 
 def apply(network: Lsn, codes: Tensor, context: Context) -> Tensor:
     """`network` on one (3, height, width) picture, given its context."""
+    bright = native.empty(*codes.shape).zero_()
+    _BranchRun(network.bright_branch, network.bright_input(codes)).add_output(context, bright)
     pq_code = apply_mid(network, codes, context)
-    for branch, input_of in network.branches():
-        _BranchRun(branch, input_of(codes)).add_output(context, pq_code)
+    for top in range(0, codes.shape[1], _STRIP_ROWS):
+        rows = None, slice(None), slice(top, top + _STRIP_ROWS)
+        pq_code[rows] = network.add_bright(pq_code[rows], bright[rows], codes[rows], context)
+    del bright
+    _BranchRun(network.dark_branch, network.dark_input(codes)).add_output(context, pq_code)
     return pq_code
 
 

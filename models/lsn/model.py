@@ -33,8 +33,9 @@ class LsnModel:
         if self.mid_only:
             return context
         if codes.is_cpu:
-            return context | fused.measure_attention(self.network, codes, self._tiles(codes, halo_outside=False))
-        whole = replace(self, max_tile_pixels=codes.numel())._tiles(codes, halo_outside=False)[0]
+            tiles = self._tiles(codes, self.max_tile_pixels, halo_outside=False)
+            return context | fused.measure_attention(self.network, codes, tiles)
+        whole = self._tiles(codes, codes.numel(), halo_outside=False)[0]
         self.network(read_tile(codes, whole)[None], context)
         return context
 
@@ -46,7 +47,8 @@ class LsnModel:
             return self.network.mid_branch.forward(codes[None], context)[0]
         height, width = codes.shape[-2:]
         pq_code = native.empty(*codes.shape) if codes.is_cpu else torch.empty_like(codes)
-        for rows, columns in self._tiles(codes, halo_outside=self.mirror_edges):
+        # Smaller tiles cost `apply` only their halos, where `analyse` would have to run each again and again.
+        for rows, columns in self._tiles(codes, self.max_tile_pixels // 2, halo_outside=self.mirror_edges):
             tile = read_tile(codes, (rows, columns))
             out = fused.apply(self.network, tile, context) if tile.is_cpu else self.network(tile[None], context)[0]
             kept = out[:, rows.within(), columns.within()]
@@ -59,7 +61,7 @@ class LsnModel:
     def draft(self) -> Model:
         return BakedDraft(replace(self, mid_only=True), _LUT_SIZE) if self.mid_is_draft else FittedDraft(self)
 
-    def _tiles(self, codes: Tensor, *, halo_outside: bool) -> list[Tile]:
+    def _tiles(self, codes: Tensor, max_pixels: int, *, halo_outside: bool) -> list[Tile]:
         height, width = codes.shape[-2:]
         return tiles_of(
             height,
@@ -67,5 +69,5 @@ class LsnModel:
             align=ALIGNMENT_PIXELS,
             halo=HALO_PIXELS,
             halo_outside=halo_outside,
-            max_pixels=self.max_tile_pixels,
+            max_pixels=max_pixels,
         )

@@ -13,13 +13,14 @@ from torch.nn import functional
 
 from nitlift.colour.primaries import luminance
 from nitlift.models.lsn.condition import CONDITION_WIDTH, LEAK, Condition, PictureCondition, TonalCondition
+from nitlift.models.lsn.highlights import with_highlights
 from nitlift.models.model import Context
 
 ALIGNMENT_PIXELS = 4  # two halvings
 HALO_PIXELS = 32  # how far one pixel reaches, given the context
 CONDITION = "condition"
-_TONAL = "lsn-tonal"
-ARCHITECTURES = {"lsn": PictureCondition, _TONAL: TonalCondition}
+TONAL = "lsn-tonal"
+ARCHITECTURES = {"lsn": PictureCondition, TONAL: TonalCondition}
 _NEAR_WHITE_CODES = 0.03
 _SPLIT_LUMA = 0.7611
 
@@ -61,12 +62,17 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         batch, width = x.shape[:2]
-        qkv = self.qkv_dwconv(self.qkv(x)).reshape(batch, 3, self.heads, width // self.heads, -1)
-        query, key, value = qkv.unbind(1)
         if self.context_key not in context:
+            query_key = self._project(x, slice(2 * width)).reshape(batch, 2, self.heads, width // self.heads, -1)
+            query, key = query_key.unbind(1)
             context[self.context_key] = self.matrix(query @ key.mT, query.square().sum(-1), key.square().sum(-1))
+        value = self._project(x, slice(2 * width, None)).reshape(batch, self.heads, width // self.heads, -1)
         out: Tensor = self.project_out((context[self.context_key] @ value).reshape(x.shape))
         return out
+
+    def _project(self, x: Tensor, channels: slice) -> Tensor:
+        x = functional.conv2d(x, self.qkv.weight[channels])
+        return functional.conv2d(x, self.qkv_dwconv.weight[channels], padding=1, groups=x.shape[1])
 
 
 class FeedForward(nn.Module):
@@ -179,7 +185,7 @@ class Lsn(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.mid_branch = MidBranch(ARCHITECTURES[architecture]())
-        self.bright_branch = Branch("bright", extra_inputs=2 if architecture == _TONAL else 0)
+        self.bright_branch = Branch("bright", extra_inputs=2 if architecture == TONAL else 0)
         self.dark_branch = Branch("dark")
 
     def bright_input(self, codes: Tensor) -> Tensor:
@@ -189,7 +195,7 @@ class Lsn(nn.Module):
         and normalises each pixel, so it can hardly learn to tell white from nearly white by itself.
         """
         bright = codes * (luminance(codes) / _SPLIT_LUMA).clamp(0, 1)
-        if self.architecture != _TONAL:
+        if self.architecture != TONAL:
             return bright
         extremes = codes.amax(-3, keepdim=True), codes.amin(-3, keepdim=True)
         return torch.cat([bright, *(((x - 1) / _NEAR_WHITE_CODES).exp() for x in extremes)], dim=-3)
@@ -201,9 +207,15 @@ class Lsn(nn.Module):
         """The bright and the dark branch, each with what makes its input from SDR codes."""
         return [(self.bright_branch, self.bright_input), (self.dark_branch, self.dark_input)]
 
+    def add_bright(self, mid_pq: Tensor, bright: Tensor, codes: Tensor, context: Context) -> Tensor:
+        """The outputs of the mid and the bright branch together. The dark one's is simply added to this."""
+        if self.architecture != TONAL:
+            return mid_pq + bright
+        return with_highlights(mid_pq, bright, codes, context[CONDITION])
+
     def forward(self, codes: Tensor, context: Context | None = None) -> Tensor:
         context = {} if context is None else context
-        pq_code: Tensor = self.mid_branch(codes, context)
-        for branch, input_of in self.branches():
-            pq_code = pq_code + branch(input_of(codes), context)
+        mid_pq = self.mid_branch(codes, context)
+        bright, dark = (branch(input_of(codes), context) for branch, input_of in self.branches())
+        pq_code: Tensor = self.add_bright(mid_pq, bright, codes, context) + dark
         return pq_code

@@ -5,10 +5,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.transfer import pq_decode, pq_encode
+from nitlift.models.lsn.highlights import HEADROOM
 from nitlift.models.lsn.network import CONDITION, Lsn
 from nitlift.models.training.charts import chart
 from nitlift.models.training.recipe import Stage
-from nitlift.models.training.sampling import OVERVIEWS_KEPT, Sampler
+from nitlift.models.training.sampling import OVERVIEWS_KEPT, Overview, Sampler
 from nitlift.tonemap.upconvert import direct_mapping
 
 _PIXELS = 160
@@ -16,6 +17,7 @@ _STEADY_PIXELS = 24
 _CUBE_PIXELS = 31
 _PROBED_PICTURES, _CHARTS = 12, 4
 _KINDS = 10
+_HEADROOM_PQ = (0.6, 0.8)
 _SUMMARY_NOISE = 0.1  # or the few scenes would each be known by their statistics
 _GOOD_ENOUGH_MSE = 3e-5  # 45 dB
 _NEW_OVERVIEWS_SHARE = 12  # making an overview costs more than learning from it, so each serves a dozen steps
@@ -45,6 +47,7 @@ def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     # Naming the degradation teaches the condition far sooner than the error of the pixels does.
     kinds = torch.tensor([overview.kind for overview in overviews], device=condition.device) % _KINDS
     fit = fit + 0.01 * functional.cross_entropy(3 * condition[:, :_KINDS], kinds)
+    fit = fit + 0.01 * _headroom_loss(condition, overviews)
 
     # The look must not move between neighbouring frames.
     nearby = cond_net.from_summary(summaries[:, 1])
@@ -76,6 +79,14 @@ def _fit_loss(out: Tensor, target: Tensor) -> Tensor:
     return shape.mean() + 0.08 * (out - target).abs().mean() + 0.5 * _chroma(error).abs().mean()
 
 
+def _headroom_loss(condition: Tensor, overviews: list[Overview]) -> Tensor:
+    """The bright branch sees too little of a picture to know how far its highlights were compressed. This tells it."""
+    levels = torch.tensor([overview.clipped_pq or 0.0 for overview in overviews], device=condition.device)
+    low, high = _HEADROOM_PQ
+    wanted = (2 * (levels - low) / (high - low) - 1).clamp(-1, 1)
+    return ((condition[:, HEADROOM] - wanted).square() * (levels > 0)).mean()
+
+
 def _gain_response(pq_code: Tensor) -> Tensor:
     return (pq_encode(1.1 * pq_decode(pq_code)) - pq_code).clamp_min(1e-4)
 
@@ -88,7 +99,7 @@ def _grey_curve_loss(curves: Tensor, white_nits: float) -> Tensor:
     loss = 0.3 * (flat.relu().mean() + steep.relu().mean()) + 0.05 * kinks + 0.05 * curves[..., 0].abs().mean()
     if not white_nits:
         return loss
-    # The bright branch does not see the condition, so it can only place titles if white is always the same.
+    # A LUT cannot tell a title from a lamp, so its white is modest. The bright branch adds to it.
     return loss + 0.2 * (curves[..., -1] - float(pq_encode(torch.tensor(white_nits)))).abs().mean()
 
 

@@ -4,22 +4,25 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
-from nitlift.colour.transfer import pq_encode
-from nitlift.models.lsn.network import CONDITION, Branch, Lsn
+from nitlift.errors import InputError
+from nitlift.models.lsn import highlights
+from nitlift.models.lsn.network import CONDITION, TONAL, Branch, Lsn
 from nitlift.models.model import Context
 from nitlift.models.training.charts import grey_ramp
 from nitlift.models.training.recipe import Stage
 from nitlift.models.training.sampling import Sampler
+from nitlift.models.training.titles import isolation
 
 _PATCHES_PER_PICTURE = 2
 _BORDER_PIXELS = 4  # nearest the zero padding, which the pipeline never lets a picture meet
-_HIGHLIGHT_CODES = (0.88, 0.98)
+_TITLE_CODES = (0.7, 0.9)
 _FEW_PIXELS = 40
+_GOOD_ENOUGH_MSE = 5e-4  # 33 dB
 _LEAST_MID_SLOPE = 0.25
 _SHADOW_CODES = (0.25, 0.1)
-_TITLE_LIMIT_PQ = float(pq_encode(torch.tensor(240.0)))
 
 
 RunBranch = Callable[[Branch, Tensor, Context], Tensor]
@@ -38,15 +41,6 @@ def branch_runner(mixed_precision: bool, compiled: bool) -> RunBranch:
     return lambda *arguments: (fast if torch.is_grad_enabled() else run)(*arguments)  # not again for validation
 
 
-class _BorrowedContext(dict[str, Tensor]):
-    """Gives each patch the attention of another. In use it comes from the whole shot, and not from the patch;
-    so the branch must not lean on it, and is penalised for any context that changes its output.
-    """
-
-    def __setitem__(self, key: str, value: Tensor) -> None:
-        super().__setitem__(key, value.roll(_PATCHES_PER_PICTURE, 0))
-
-
 class _Batch:
     def __init__(self, sampler: Sampler, stage: Stage, step: int, per_picture: int) -> None:
         self.random = sampler.random("step", step)
@@ -59,57 +53,80 @@ class _Batch:
         self.title = torch.stack([patch.title for patch in patches])
 
 
+class _Ramp:
+    """A grey ramp, turned any way, that runs through a branch after the batch."""
+
+    def __init__(self, batch: _Batch) -> None:
+        ramp = grey_ramp(batch.codes.shape[-1], batch.random)
+        self._codes, self._rising = (part.to(batch.codes.device) for part in ramp)
+        self._turns = batch.random.randrange(4)
+
+    def after(self, codes: Tensor) -> Tensor:
+        return torch.cat([codes, self._codes.rot90(self._turns, (1, 2))[None]])
+
+    def falls(self, added_pq: Tensor) -> Tensor:
+        """How far what a branch adds could make the ramp step down."""
+        steps = added_pq.rot90(-self._turns, (1, 2)).diff() + _LEAST_MID_SLOPE * self._codes.diff()
+        return _inner((-steps).relu() * self._rising[1:]).mean()
+
+
+def _run_on_one_context(run_branch: RunBranch, branch: Branch, patches: Tensor) -> Tensor:
+    """All take the first one's attention. In use it comes from the whole shot, and not from the patch; so the branch
+    must not lean on it, and is penalised for any context that changes its output. It also saves a third of the time.
+    """
+    context: Context = {}
+    return torch.cat([run_branch(branch, some, context) for some in (patches[:1], patches[1:])])
+
+
 def whole_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     """The paper's: L1 on PQ codes."""
     batch = _Batch(sampler, stage, step, per_picture=1)
     context = {CONDITION: network.mid_branch.cond_net(batch.codes)}
-    out = network.mid_branch.forward(batch.codes, context)
-    for branch, input_of in network.branches():
-        out = out + run_branch(branch, input_of(batch.codes), context)
+    bright, dark = (run_branch(branch, input_of(batch.codes), context) for branch, input_of in network.branches())
+    out = network.add_bright(network.mid_branch.forward(batch.codes, context), bright, batch.codes, context) + dark
     return (out - batch.target_pq).abs().mean()
 
 
 def bright_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
-    """Restore what clipped, hold titles down, and add nothing anywhere else."""
+    """Restore what clipped, and tell titles from lights."""
+    if network.architecture != TONAL:
+        raise InputError(f"the stage {stage.name} trains bright, which needs the architecture {TONAL}; train whole")
     batch = _Batch(sampler, stage, step, _PATCHES_PER_PICTURE)
+    ramp = _Ramp(batch)
+    codes = ramp.after(batch.codes)
     with torch.no_grad():
-        draft = network.mid_branch.forward(
-            batch.codes, {CONDITION: network.mid_branch.cond_net.from_summary(batch.summaries)}
-        )
-    added, ramp_loss = _run_with_ramp(run_branch, network.bright_branch, network.bright_input, batch)
-    title = (2 * batch.title).clamp_max(1)
-    highlight = _ramp_between(batch.codes.amax(1, keepdim=True), *_HIGHLIGHT_CODES)
-    error = added - highlight.maximum(title) * (batch.target_pq - draft)
-    restoring = (_patch_means(error**2, highlight * (1 - title)) + 1e-4).sqrt().mean()
-    # Squared, since one full stop taken for a lamp spoils the whole line.
-    too_bright = (_patch_means((draft + added - _TITLE_LIMIT_PQ).relu() ** 2, title) + 1e-5).sqrt()
-    titles = (0.5 * _patch_means(_soft_abs(error), title) + 2 * too_bright).mean()
-    elsewhere = _inner(_soft_abs(error) * (1 - highlight.maximum(title))).mean()
-    return 0.35 * restoring + 0.15 * titles + elsewhere + ramp_loss
+        condition = network.mid_branch.cond_net.from_summary(torch.cat([batch.summaries, batch.summaries[:1]]))
+        draft = network.mid_branch.forward(codes, {CONDITION: condition})
+    decisions = _run_on_one_context(run_branch, network.bright_branch, network.bright_input(codes))
+
+    top_code = codes.amax(1, keepdim=True)
+    title = torch.cat([2 * batch.title, torch.zeros_like(batch.title[:1])]).clamp_max(1)
+    error = highlights.restored_pq(draft, decisions, codes, condition)[:-1] - batch.target_pq
+    clipped = (highlights.nearness_to_clipping(top_code) ** 2 * (1 - title))[:-1]
+    restoring = 0.03 * (_patch_means(error**2, clipped) / _GOOD_ENOUGH_MSE).log1p().mean()
+    titles = _title_loss(highlights.title_logit(decisions), title, _ramp_between(top_code, *_TITLE_CODES))
+    added = highlights.with_highlights(draft, decisions, codes, condition) - draft
+    return restoring + 0.1 * titles + 4 * ramp.falls(added[-1])
+
+
+def _title_loss(logit: Tensor, title: Tensor, bright: Tensor) -> Tensor:
+    """Cross entropy on bright pixels. One full stop taken for a lamp spoils a line, so small marks count as letters."""
+    entropy = functional.binary_cross_entropy_with_logits(logit, title.round(), reduction="none")
+    weights = bright * isolation(bright) * (2 * title - 1).abs()
+    return _patch_means(entropy, weights).mean()
 
 
 def dark_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     """Take quantisation and compression out of the shadows, and leave their level to the mid branch."""
     batch = _Batch(sampler, stage, step, _PATCHES_PER_PICTURE)
+    ramp = _Ramp(batch)
     with torch.no_grad():
         context = {CONDITION: network.mid_branch.cond_net.from_summary(batch.summaries)}
         draft, clean = (network.mid_branch.forward(codes, context) for codes in (batch.codes, batch.clean_codes))
-    added, ramp_loss = _run_with_ramp(run_branch, network.dark_branch, network.dark_input, batch)
+    added = _run_on_one_context(run_branch, network.dark_branch, network.dark_input(ramp.after(batch.codes)))
     shadow = _ramp_between(luminance(batch.codes, BT709_LUMA), *_SHADOW_CODES)
-    return _inner(_soft_abs(added - shadow * (clean - draft))).mean() + ramp_loss
-
-
-def _run_with_ramp(
-    run_branch: RunBranch, branch: Branch, input_of: Callable[[Tensor], Tensor], batch: _Batch
-) -> tuple[Tensor, Tensor]:
-    """The branch's output on the batch, and a loss for making a grey ramp fall, or changing it below its highlights."""
-    ramp, rising = (part.to(batch.codes.device) for part in grey_ramp(batch.codes.shape[-1], batch.random))
-    turns = batch.random.randrange(4)
-    added = run_branch(branch, input_of(torch.cat([batch.codes, ramp.rot90(turns, (1, 2))[None]])), _BorrowedContext())
-    on_ramp = added[-1].rot90(-turns, (1, 2))
-    falls = (-on_ramp.diff() - _LEAST_MID_SLOPE * ramp.diff()).relu() * rising[1:]
-    changes = _soft_abs(on_ramp) * (ramp < _HIGHLIGHT_CODES[0])
-    return added[:-1], 2 * _inner(falls).mean() + 0.1 * _inner(changes).mean()
+    cleaning = _inner(_soft_abs(added[:-1] - shadow * (clean - draft))).mean()
+    return cleaning + 2 * ramp.falls(added[-1]) + 0.1 * _inner(_soft_abs(added[-1])).mean()
 
 
 def _ramp_between(value: Tensor, zero_at: float, one_at: float) -> Tensor:

@@ -87,7 +87,7 @@ def train(
         if init_path
         else Checkpoint(new_network(recipe.architecture, seed, staged=staged), 1.0, True)
     )
-    with _processes(device) as (place, process_count):
+    with _processes(device) as (place, process_count), _without_denormals():
         mixed = place.type == "cuda" if mixed_precision is None else mixed_precision
         trainer = Trainer(start.network, recipe, training, validation, seed, place, branch_runner(mixed, compile))
         identity = _identity(trainer, recipe, training.digest(), seed, process_count)
@@ -169,6 +169,16 @@ def _identity(trainer: Trainer, *settings: object) -> str:
 def _description(recipe: Recipe, start: Checkpoint) -> str:
     stages = ", ".join(f"{stage.name} ({stage.steps} steps)" for stage in recipe.stages)
     return f"LSN, trained by nitlift: {stages}." + (f" From: {start.description}" if start.description else "")
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """The gradients of saturated gates are full of them, and a CPU is slow on each."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 @contextmanager

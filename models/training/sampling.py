@@ -24,6 +24,7 @@ from nitlift.tonemap.jpeg import jpeg, to_8_bits
 
 _OVERVIEW_SIZE = (84, 132)
 _MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak
+_CLIPPED_CODE = 0.98
 OVERVIEWS_KEPT = 512
 
 
@@ -37,6 +38,8 @@ class Overview:
     """0 for a real pair, and from 1 for the recipe's degradations."""
     summaries: Tensor
     """For the condition network: of this view, and of one that stands for a neighbouring frame."""
+    clipped_pq: float | None
+    """The mean level of the target's largest channel where the SDR clipped, if it did."""
     picture: Picture
     rows: Tensor
     columns: Tensor
@@ -97,7 +100,10 @@ class Sampler:
         summaries = self._summarise(
             torch.stack([self._noisy(codes, random), self._noisy(_nearby(codes, random), random)])
         )
-        return Overview(codes, _target_pq(nits * gain), kind, summaries, picture, rows, columns, synthesiser, gain)
+        target = _target_pq(nits * gain)
+        clipped = target.amax(0)[codes.amax(0) > _CLIPPED_CODE]
+        clipped_pq = float(clipped.mean()) if len(clipped) else None
+        return Overview(codes, target, kind, summaries, clipped_pq, picture, rows, columns, synthesiser, gain)
 
     def _noisy(self, codes: Tensor, random: Random) -> Tensor:
         """What compression does to a picture's statistics. JPEG itself would be wrong on so coarse a grid."""
@@ -110,7 +116,9 @@ class Sampler:
         """Part of an overview's picture in detail, around a place where the stage's branch has work to do."""
         stage, (height, width) = self._stage, overview.picture.light.shape[1:]
         has_title = bool(self._corpus.titles) and random.random() < stage.title_share
-        has_lamps = not has_title and overview.synthesiser is not None and random.random() < stage.lamp_share
+        # Without them, a picture in which nothing clipped has nothing to teach the bright branch.
+        lamp_share = math.ceil(stage.lamp_share) if overview.clipped_pq is None else stage.lamp_share
+        has_lamps = not has_title and overview.synthesiser is not None and random.random() < lamp_share
         anywhere = has_lamps or (has_title and random.random() < 0.75)
         interest = _interest(overview.codes, "whole" if anywhere else stage.trains)
         totals = interest.flatten().cpu().double().cumsum(0)
@@ -173,7 +181,7 @@ def _nearby(codes: Tensor, random: Random) -> Tensor:
 
 def _interest(codes: Tensor, part: str) -> Tensor:
     if part == "bright":
-        clipped = (codes.amax(0, keepdim=True) > 0.98).float()
+        clipped = (codes.amax(0, keepdim=True) > _CLIPPED_CODE).float()
         # By the block, or one blown sky would outweigh all the lamps.
         return functional.max_pool2d(clipped, 9, stride=1, padding=4)[0] * (1 + 3 * clipped[0]) + 0.003
     luma = luminance(codes, BT709_LUMA)[0]

@@ -15,7 +15,7 @@ _COLOURS = 7 * [(1.0, 1.0, 1.0)] + [(0.92, 0.92, 0.92), (0.97, 0.97, 0.97), (1.0
 def add_title(codes: Tensor, nits: Tensor, lines: tuple[Tensor, ...], random: Random) -> tuple[Tensor, Tensor, Tensor]:
     """The patch's SDR and HDR with a title, and the coverage of the title's visible part."""
     side = codes.shape[-1]
-    text = _blocks(side, random) if random.random() < 0.1 else _text(lines, side, random)
+    text = _blocks(side, random) if random.random() < 0.06 else _text(lines, side, random)
     coverage = (text.round() if random.random() < 0.15 else text).to(codes.device)[None]
 
     style, reach = random.random(), random.randint(1, 3)
@@ -33,12 +33,23 @@ def add_title(codes: Tensor, nits: Tensor, lines: tuple[Tensor, ...], random: Ra
     return titled, torch.lerp(nits * (1 - behind) ** 2.4, direct_mapping(titled), (2 * visible).clamp_max(1)), visible
 
 
+def isolation(coverage: Tensor, window: int = 15) -> Tensor:
+    """From 1 in a filled area to 10 for a small mark on its own."""
+    for shape in ((window, 1), (1, window)):
+        padding = shape[0] // 2, shape[1] // 2
+        coverage = functional.avg_pool2d(coverage, shape, 1, padding, count_include_pad=False)
+    return 1.1 / (coverage + 0.1)
+
+
 def _text(lines: tuple[Tensor, ...], side: int, random: Random) -> Tensor:
+    """Text around a random place, which is often a full stop or the dot of an i."""
     line = random.choice(lines).float() / 255
     if random.random() < 0.5:
         line = torch.cat([line, line.roll(line.shape[1] // 3, 1)])
-    height, width = line.shape
-    top, left = side // 2 + random.randrange(height), side // 2 + random.randrange(width)
+    sparse = line[None, ::2, ::2]
+    totals = (sparse * isolation(sparse, max(3, len(line) // 8 | 1)) ** 4 + 1e-3).flatten().double().cumsum(0)
+    place = divmod(int(torch.searchsorted(totals, random.random() * totals[-1])), sparse.shape[-1])
+    top, left = (2 * along + round(side * random.uniform(0.3, 0.7)) for along in place)
     return functional.pad(line, (side,) * 4)[top : top + side, left : left + side]
 
 

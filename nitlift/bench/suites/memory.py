@@ -16,8 +16,9 @@ from nitlift.render.scene import write_scene_clip
 
 T = TypeVar("T")
 
-# Quality, multiple of the size, frames. The encoder's memory is at its highest after some 20 frames.
-_JOBS = (("draft", 1, 50), ("draft", 1, 200), ("full", 1, 30), ("full", 2, 22))
+# Quality, multiple of the size, frames.
+_JOBS = (("draft", 1, 50), ("draft", 1, 200), ("full", 1, 26), ("full", 2, 26))
+_CUT_FRAME = 22  # the encoder holds the most by now, so analysing a new shot here is the worst case
 
 
 def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
@@ -26,7 +27,7 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
     for quality, scale, frames in _JOBS:
         with tempfile.TemporaryDirectory() as folder:
             sdr = Path(folder) / "sdr.mp4"
-            in_new_process(partial(write_scene_clip, sdr, scale * width, scale * height, frames))
+            in_new_process(partial(write_scene_clip, sdr, scale * width, scale * height, frames, _CUT_FRAME))
             job_bytes = in_new_process(partial(_convert, sdr, checkpoint, quality))
         name = f"{quality}, {scale * width}x{scale * height}, {frames} frames"
         yield Row(name, job_bytes / 1e9, "GB at peak", job_bytes / idle_bytes, "idle")

@@ -1,0 +1,43 @@
+"""How `lsn-tonal` reads its bright branch: as three decisions, where the authors add three PQ codes.
+
+So the branch can only add light near clipping, or take a title down to white. It spends none of its capacity on
+leaving the rest alone, and a title is learnt as a class, which is far quicker than as a level.
+"""
+
+import torch
+from torch import Tensor
+
+from nitlift.colour.transfer import REFERENCE_WHITE_NITS, pq_encode
+
+HEADROOM = -1  # this element of the condition says how bright the picture's clipped pixels were, from -1 to 1
+WHITE_PQ = float(pq_encode(torch.tensor(REFERENCE_WHITE_NITS)))
+_FIRST_CODE = 0.86
+_MOST_ADDED_PQ = 0.11  # by each of two terms
+_LOGIT_GAIN = 4.0
+_DECISIVENESS = 2.0  # or a slight doubt would dim every lamp, and lift every title
+
+
+def nearness_to_clipping(codes: Tensor) -> Tensor:
+    """From 0 to 1. It is level at white, so that noise in a clipped area is not amplified."""
+    rise = ((codes - _FIRST_CODE) / (1 - _FIRST_CODE)).clamp(0, 1)
+    return rise * rise * (3 - 2 * rise)
+
+
+def title_logit(decisions: Tensor) -> Tensor:
+    return _LOGIT_GAIN * decisions[:, :1] - 2
+
+
+def restored_pq(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
+    """The draft with light added: to each channel that is near clipping, and to all three if any is."""
+    added = _MOST_ADDED_PQ * torch.sigmoid(
+        _LOGIT_GAIN * decisions[:, 1:] + condition[:, HEADROOM, None, None, None] - 0.5
+    )
+    near = nearness_to_clipping(codes)
+    return draft_pq + added[:, :1] * near + added[:, 1:] * near.amax(1, keepdim=True)
+
+
+def with_highlights(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
+    """Pictures are (batch, 3, height, width)."""
+    restored = restored_pq(draft_pq, decisions, codes, condition)
+    title = torch.sigmoid(_DECISIVENESS * title_logit(decisions))
+    return restored + (draft_pq.clamp_max(WHITE_PQ) - restored) * title
