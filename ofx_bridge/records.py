@@ -14,7 +14,9 @@ class Record(NamedTuple):
 
 
 def encode(kind: str, fields: Mapping[str, object]) -> bytes:
-    """>>> encode("node", {"label": "A & B", "opaque": True})
+    """One line.
+
+    >>> encode("node", {"label": "A & B", "opaque": True})
     b'node label=A %26 B&opaque=1\\n'
     """
     plain = {key: int(value) if isinstance(value, bool) else value for key, value in fields.items()}

@@ -111,8 +111,8 @@ void Worker::listen() {
             deliver(Record::parse(pending.substr(0, end)));
         }
     }
+    std::lock_guard lock(mutex_);  // from now, so that no render is handed to a worker that is known to be dead
     const std::string ending = child_.finish();
-    std::lock_guard lock(mutex_);
     if (death_.empty()) {
         death_ = "the worker ended (" + ending + ")" + last_words(child_.output()) +
                  "; the next render starts another, and `nitlift doctor` looks for the cause";

@@ -8,6 +8,7 @@ import torch
 
 import nitlift
 from nitlift.colour.ictcp import to_ictcp
+from nitlift.colour.sdr import sdr_to_light
 from nitlift.errors import InputError
 from nitlift.nodes.builtin.colour_transform import COLOUR_TRANSFORM
 from nitlift.nodes.builtin.hdr_to_sdr import HDR_TO_SDR
@@ -74,7 +75,7 @@ def test_log_curves_follow_their_standards(name, curve):
 
 
 def test_every_space_reads_what_it_writes():
-    nits = 300 * CODES**2
+    nits = 300 * sdr_to_light(CODES)
     for name, space in SDR.items():
         assert (space.decode(space.encode(CODES)) - CODES).abs().max() < (1 / 255 if "view" in name else 1e-5), name
     for name, space in HDR.items():

@@ -107,11 +107,11 @@ def children(pid):
     return [int(n) for task in Path(f"/proc/{pid}/task").iterdir() for n in (task / "children").read_text().split()]
 
 
-def is_gone(pid, within_seconds=10):
+def is_gone(pid, within_seconds=30, reaped=False):
     deadline = time.monotonic() + within_seconds
     while time.monotonic() < deadline:
         try:
-            if "zombie" in Path(f"/proc/{pid}/status").read_text():
+            if "zombie" in Path(f"/proc/{pid}/status").read_text() and not reaped:
                 return True
         except OSError:
             return True

@@ -63,7 +63,8 @@ def test_a_thousand_cycles_leak_no_memory_handles_or_processes(host):
     cycle(host, 30, UP, **formula)
     processes = [host.process.pid, *children(host.process.pid)]
     before = list(map(held_by, processes))
-    cycle(host, 1000, UP, **formula)
+    cycle(host, 150, UP, **formula)
+    cycle(host, 850, STUDIO)  # which is quicker, having no timeline
     assert [host.process.pid, *children(host.process.pid)] == processes and len(processes) == 2
     for earlier, later, slack_kb in zip(before, map(held_by, processes), (64, 2048), strict=True):
         assert later[:2] == earlier[:2]

@@ -59,7 +59,7 @@ def test_a_worker_that_dies_is_replaced_and_ends_with_its_host(bundle):
 
         (worker,) = children(host.process.pid)
         os.kill(worker, signal.SIGKILL)  # between renders, which need spoil no frame
-        assert is_gone(worker)
+        assert is_gone(worker, reaped=True)
         host.destroy(connected(host, STUDIO))  # writes to the dead pipe
         assert_recovers(host, good)
         assert "signal 9" in host.log[-1]

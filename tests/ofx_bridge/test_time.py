@@ -70,12 +70,18 @@ def assert_frames(host, instance, want, numbers=SOME, first=0, **how):
     return sum(result.fetches for result in results)
 
 
-def test_a_clip_with_a_cut_equals_convert_in_any_order_from_four_threads(host, folder):
-    instance, want = host.create(UP), converted(folder, "full")
+def test_a_clip_with_a_cut_equals_convert_in_any_order_from_four_threads(host, drafts):
+    instance, want = host.create(UP, **DRAFT), drafts
     host.connect(instance, FRAMES)
     fetches = assert_frames(host, instance, want, random.Random(4).sample(range(len(CODES)), len(CODES)))
     assert fetches < len(CODES) + 6  # each once, and the anchors again
     assert np.abs(pq_of(nitlift.convert(FRAMES[30, ..., :3])) - want[30, ..., :3]).max() > 2e-4  # a still would not do
+
+
+def test_so_does_it_at_full_quality(host, folder):
+    instance = host.create(UP)
+    host.connect(instance, FRAMES)
+    assert_frames(host, instance, converted(folder, "full", frames="53-56"), [3, 0, 2, 1], first=53)
 
 
 def test_the_frame_offset_gives_the_numbers_of_convert(host, drafts):
