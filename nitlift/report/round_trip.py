@@ -14,7 +14,7 @@ from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 _SATURATION_RANGE = (0.5, 2.0)
 _BAND_EDGES = (0.03, 0.15, 0.5, 0.97)  # of the source's white
 _MIN_BAND_SAMPLES = 3
-_SAME_GAIN = 0.02
+_SAME_GAIN = 0.035  # a codec moves the shadows by up to two 10-bit codes
 _SAME_CODE = 0.01
 
 
