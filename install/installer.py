@@ -12,9 +12,10 @@ from nitlift.install.bundle import add_bundle
 from nitlift.install.places import Bundle, Place, choose_place, standard_folder, user_folder
 from nitlift.install.plan import Plan
 from nitlift.install.receipt import Receipt, remember_folders, remembered_folders
+from nitlift.install.scripts import add_scripts
 from nitlift.install.search_path import add_search_path
 
-PARTS: tuple[Callable[[Plan, Place], None], ...] = (add_bundle, add_search_path)
+PARTS: tuple[Callable[[Plan, Place], None], ...] = (add_bundle, add_search_path, add_scripts)
 """Each adds to a host's plan. Whatever it adds is recorded, checked by the doctor, and removed."""
 
 
