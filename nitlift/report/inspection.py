@@ -76,6 +76,7 @@ class Inspector:
         row |= {
             "beyond_gamut": float(beyond.max()),
             "beyond_gamut_share": float((beyond > evidence.GAMUT_TOLERANCE_ITP).float().mean()),
+            "gamut_blocks": beyond.numel(),
             "illegal": evidence.illegal_share(picture.signal) if picture.space.transfer in ("pq", "hlg") else 0.0,
             "bad_pixels": picture.bad_pixels,
             "other_space": picture.space.name != self._first_space,

@@ -10,7 +10,7 @@ from nitlift.report.inspection import Findings
 _PEAK_TOLERANCE = 1.0055  # half a 10-bit PQ code
 _MAX_ILLEGAL_SHARE = 0.01  # EBU R 103
 # BT.709's blue is on P3's boundary, so any coding error takes a few blocks past it
-_CODING_ERROR_SHARE, _CODING_ERROR_ITP = 0.001, 10.0
+_CODING_ERROR_SHARE, _CODING_ERROR_BLOCKS, _CODING_ERROR_ITP = 0.001, 32, 10.0
 _MAX_ABSURD_SHARE = 0.001
 _SOURCE_FLICKER_GAIN = 2.0  # expanding highlights also expands the source's own flashes
 _SDR_TOLERANCE = 1.05
@@ -37,7 +37,8 @@ def gamut(findings: Findings) -> Verdict:
 
     fails = distance > limit
     if findings.stated.is_clip and not findings.seen_before_encoding:
-        fails &= (share > _CODING_ERROR_SHARE) | (distance > _CODING_ERROR_ITP)
+        allowed = np.maximum(_CODING_ERROR_SHARE, _CODING_ERROR_BLOCKS / findings.columns["gamut_blocks"])
+        fails &= (share > allowed) | (distance > _CODING_ERROR_ITP)
     return judged(fails, distance, detail)
 
 
