@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from nitlift.colour.transfer import BT1886_GAMMA
+from nitlift.colour.transfer import BT1886_GAMMA, power
 
 
 def grid_codes(size: int) -> Tensor:
@@ -20,7 +20,7 @@ def grid_codes(size: int) -> Tensor:
 
 def table_values(nits: Tensor) -> Tensor:
     """What a table holds for each pixel of a picture, as (pixels, 3)."""
-    return nits.flatten(1).T.clamp_min(0) ** (1 / BT1886_GAMMA)
+    return power(nits.flatten(1).T.clamp_min(0), 1 / BT1886_GAMMA)
 
 
 def table_of(grid_nits: Tensor) -> Tensor:

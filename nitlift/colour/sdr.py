@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nitlift.colour import primaries
 from nitlift.colour.primaries import BT709, BT2020, Primaries, between, transform
-from nitlift.colour.transfer import BT1886_GAMMA, signed_power, srgb_decode
+from nitlift.colour.transfer import BT1886_GAMMA, power, signed_power, srgb_decode
 
 MAX_CODE = 2.0  # 5.3 times white: no SDR source goes further
 
@@ -38,7 +38,7 @@ class SdrSpace:
 
 
 def _power(gamma: float, signal: Tensor) -> Tensor:
-    return signal.clamp_min(0) ** gamma
+    return power(signal.clamp_min(0), gamma)
 
 
 def gamma_curve(gamma: float) -> Callable[[Tensor], Tensor]:

@@ -19,6 +19,13 @@ _HLG_GAMMA = 1.2
 _HLG_A, _HLG_B, _HLG_C = 0.17883277, 0.28466892, 0.55991073
 
 
+def power(value: Tensor, exponent: float | Tensor) -> Tensor:
+    """Of values from 0 up. On the CPU the last bit of torch's `**` depends on the number of threads; this does not."""
+    if value.requires_grad or not value.is_cpu or torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+        return value**exponent
+    return value.log().mul_(exponent).exp_()
+
+
 def pq_encode(nits: Tensor) -> Tensor:
     """SMPTE ST 2084 inverse EOTF: 0..10000 cd/m² to a 0..1 signal.
 
@@ -28,7 +35,7 @@ def pq_encode(nits: Tensor) -> Tensor:
     >>> round(float(pq_encode(torch.tensor(203.0))), 4)
     0.5807
     """
-    y = (nits / PQ_PEAK_NITS).clamp(0, 1) ** PQ_M1
+    y = power((nits / PQ_PEAK_NITS).clamp(0, 1), PQ_M1)
     return torch.exp(PQ_M2 * torch.log1p((1 - PQ_C1) * (y - 1) / (1 + PQ_C3 * y)))
 
 
@@ -40,13 +47,13 @@ def pq_decode(pq_code: Tensor) -> Tensor:
     """
     below_one = -torch.expm1(pq_code.clamp(0, 1).log() / PQ_M2)
     y = (1 - PQ_C1 - below_one).clamp_min(0) / (1 - PQ_C1 + PQ_C3 * below_one)
-    return PQ_PEAK_NITS * y ** (1 / PQ_M1)
+    return PQ_PEAK_NITS * power(y, 1 / PQ_M1)
 
 
 def hlg_encode(nits: Tensor) -> Tensor:
     """ITU-R BT.2100 HLG for a 1000-nit display: BT.2020 light to a signal, clipped to 0..1."""
     display = nits.clamp_min(0) / HLG_PEAK_NITS
-    scene = display * luminance(display).clamp_min(1e-12) ** (1 / _HLG_GAMMA - 1)
+    scene = display * power(luminance(display).clamp_min(1e-12), 1 / _HLG_GAMMA - 1)
     upper = _HLG_A * (12 * scene - _HLG_B).clamp_min(1e-6).log() + _HLG_C
     return torch.where(scene <= 1 / 12, (3 * scene).sqrt(), upper).clamp(0, 1)
 
@@ -60,13 +67,13 @@ def hlg_decode(hlg_code: Tensor) -> Tensor:
 
 def srgb_decode(code: Tensor) -> Tensor:
     """IEC 61966-2-1: a signal to light with white at 1."""
-    return torch.where(code <= 0.04045, code / 12.92, ((code.clamp_min(0) + 0.055) / 1.055) ** 2.4)
+    return torch.where(code <= 0.04045, code / 12.92, power((code.clamp_min(0) + 0.055) / 1.055, 2.4))
 
 
 def srgb_encode(light: Tensor) -> Tensor:
-    return torch.where(light <= 0.0031308, light * 12.92, 1.055 * light.clamp_min(0) ** (1 / 2.4) - 0.055)
+    return torch.where(light <= 0.0031308, light * 12.92, 1.055 * power(light.clamp_min(0), 1 / 2.4) - 0.055)
 
 
 def signed_power(value: Tensor, exponent: float) -> Tensor:
     """A power law mirrored about zero, so that colours outside the gamut survive it."""
-    return torch.copysign(value.abs() ** exponent, value)
+    return torch.copysign(power(value.abs(), exponent), value)

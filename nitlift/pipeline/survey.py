@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import MAX_CODE, sdr_to_light
-from nitlift.colour.transfer import BT1886_GAMMA
+from nitlift.colour.transfer import BT1886_GAMMA, power
 from nitlift.quality.bars import without_bars
 
 BINS_TO_WHITE = 255
@@ -29,7 +29,7 @@ class Survey:
 def survey(codes: Tensor) -> Survey:
     step = max(1, math.isqrt(codes[0].numel() // _SAMPLES))
     sample = codes[:, ::step, ::step].contiguous().cpu()
-    grey_code = luminance(sdr_to_light(without_bars(sample))).clamp_min(0) ** (1 / BT1886_GAMMA)
+    grey_code = power(luminance(sdr_to_light(without_bars(sample))).clamp_min(0), 1 / BT1886_GAMMA)
     bins = (grey_code * BINS_TO_WHITE).round().long().clamp_max(BINS - 1).flatten()
     thumbnail = functional.adaptive_avg_pool2d(sample.clamp(0, 1), _THUMBNAIL_SIZE)
     return Survey(thumbnail, torch.bincount(bins, minlength=BINS) / len(bins))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, pq_decode
+from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, power, pq_decode
 from nitlift.tonemap import bt2446
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, TINY
 
@@ -30,15 +30,15 @@ def inverse_bt2446a_curve(luma: Tensor) -> Tensor:
     exponent = torch.where(
         y <= 70, 1.8712e-5 * y**2 - 2.7334e-3 * y + 1.3141, 2.8305e-6 * y**2 - 7.4622e-4 * y + 1.2528
     )
-    return y**exponent / MASTER_PEAK_NITS
+    return power(y, exponent) / MASTER_PEAK_NITS
 
 
 def inverse_bt2446a(codes: Tensor) -> Tensor:
-    rgb = sdr_to_light(codes).clamp_min(0) ** (1 / BT1886_GAMMA)
+    rgb = power(sdr_to_light(codes).clamp_min(0), 1 / BT1886_GAMMA)
     luma = luminance(rgb)
     # Scaling Cb and Cr is scaling each channel's difference from luma.
     expanded = inverse_bt2446a_curve(luma) * (1 + bt2446.UP_CHROMA_SCALE * (rgb - luma) / (luma + TINY))
-    return MASTER_PEAK_NITS * expanded.clamp(0, 1) ** BT1886_GAMMA
+    return MASTER_PEAK_NITS * power(expanded.clamp(0, 1), BT1886_GAMMA)
 
 
 def bt2446b_gain(y: Tensor) -> Tensor:

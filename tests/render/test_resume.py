@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -195,3 +196,15 @@ def test_the_cpus_granted(files, slurm, cpus, tmp_path, monkeypatch):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_text(text)
     assert threads.granted_cpus(tmp_path) == cpus
+
+
+@pytest.mark.parametrize("options", [{"quality": "draft"}, {"model": "bt2446a", "input_space": "srgb"}])
+def test_the_number_of_threads_does_not_change_a_bit(options):
+    picture, usual, results = scenery(151, 233).permute(1, 2, 0).numpy(), torch.get_num_threads(), []
+    try:
+        for count in (1, 3):
+            torch.set_num_threads(count)
+            results.append(nitlift.convert(picture, **options))
+    finally:
+        torch.set_num_threads(usual)
+    assert (results[0] == results[1]).all()

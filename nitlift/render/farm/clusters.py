@@ -153,7 +153,7 @@ def slurm_cluster(jobs: int, threads: int | None, *, on_gpus: bool) -> Iterator[
                 *("--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"),
             ],
             security=True,
-            shared_temp_directory=stack.enter_context(TemporaryDirectory(prefix=".nitlift-", dir=keys_folder)),
+            shared_temp_directory=keys_folder,  # its files there are for this user alone, and go when we exit
             scheduler_cls=_Scheduler,
             scheduler_options={**(configured("scheduler-options") or {}), "dashboard": False},
             silence_logs=logging.CRITICAL,
