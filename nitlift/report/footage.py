@@ -15,7 +15,7 @@ from nitlift.colour.primaries import BT2020, between, transform
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
 from nitlift.kernels.transfer import pq_decode
-from nitlift.media.clips.write import _placed as placed
+from nitlift.media.clips.write import placed
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.media.hdr import hdr_space_of
 from nitlift.pipeline.repair import repair

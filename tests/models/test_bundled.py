@@ -19,13 +19,13 @@ def photo(name):
 
 
 @pytest.mark.parametrize(("name", "size"), [("photo_london.jpg", 32), ("photo_tokyo.jpg", 20)])
-def test_the_letters_of_a_subtitle_stay_under_300_nits(name, size):
+def test_a_subtitle_with_its_dots_stays_under_300_nits(name, size):
     sdr = photo(f"sdr/{name}")
     text = oiio.ImageBuf(oiio.ImageSpec(sdr.shape[1], sdr.shape[0], 1, "float"))
-    oiio.ImageBufAlgo.render_text(text, 30, sdr.shape[0] - 50, "We should have turned back", size, font_path())
+    oiio.ImageBufAlgo.render_text(text, 30, sdr.shape[0] - 50, "Wait... is it him? Fine.", size, font_path())
     coverage = text.get_pixels()
     nits = nitlift.convert(sdr * (1 - coverage) + coverage)
-    assert np.percentile(nits[coverage[..., 0] > 0.9], 99) < 300
+    assert nits[coverage[..., 0] > 0.5].max() < 300
 
 
 @pytest.mark.parametrize("name", ["lamps", "sun_clouds", "jeep_lights"])

@@ -207,3 +207,14 @@ def test_any_frame_range_is_read_or_refused(text):
         assert len(parse_frames(text)) > 0
     except nitlift.InputError as error:
         assert text.strip() in str(error)
+
+
+def test_thin_saturated_lines_stay_under_the_peak_in_hevc(tmp_path):
+    lines = torch.zeros(3, 128, 256)
+    for index in range(7):
+        colour_bits = torch.tensor([(index + 1) >> bit & 1 for bit in range(3)]).view(3, 1, 1)
+        lines[:, 8 + 16 * index : 9 + 16 * index + index % 2, 10:-10] = colour_bits
+        lines[:, 5:-5, 11 + 33 * index : 12 + 33 * index] = colour_bits
+    write_pixels(tmp_path / "lines.tif", lines)
+    result = nitlift.convert_files(tmp_path / "lines.tif", tmp_path / "hdr.mp4", model="bt2446a")
+    assert 700 < result.light_levels.max_cll <= 1000

@@ -65,8 +65,8 @@ class ClipWriter:
                 )
             self._name_losses(frame)
             self.timeline.add(frame)
-            alpha = _placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
-            self._encoder.encode(_placed(frame.signal, frame.window), alpha)
+            alpha = placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
+            self._encoder.encode(placed(frame.signal, frame.window), alpha)
 
     def close(self, finished: bool) -> None:
         with self._lock:
@@ -129,7 +129,7 @@ def _margins(picture: Tensor, window: Window) -> tuple[int, int, int, int]:
     )
 
 
-def _placed(picture: Tensor, window: Window | None) -> Tensor:
+def placed(picture: Tensor, window: Window | None) -> Tensor:
     """The display window, black and clear where it has no pixels."""
     if window is None:
         return picture
