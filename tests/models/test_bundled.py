@@ -1,6 +1,5 @@
 """What the bundled checkpoint is for, beyond the invariants."""
 
-import numpy as np
 import OpenImageIO as oiio
 import pytest
 import torch
