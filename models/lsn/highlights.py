@@ -15,6 +15,9 @@ _FIRST_CODE = 0.86
 _MOST_ADDED_PQ = 0.11  # by each of two terms
 _LOGIT_GAIN = 4.0
 _DECISIVENESS = 2.0  # or a slight doubt would dim every lamp, and lift every title
+# Use differs from training by these two, which were set on the validation scenes.
+_TITLE_RARITY = 0.5  # in log odds: a third of the training patches have a title
+_BOLDNESS = 0.075  # the loss also counts pixels that are only near clipping, and so adds too little
 
 
 def nearness_to_clipping(codes: Tensor) -> Tensor:
@@ -38,6 +41,6 @@ def restored_pq(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: T
 
 def with_highlights(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
     """Pictures are (batch, 3, height, width)."""
-    restored = restored_pq(draft_pq, decisions, codes, condition)
-    title = torch.sigmoid(_DECISIVENESS * title_logit(decisions))
+    restored = restored_pq(draft_pq, decisions + _BOLDNESS, codes, condition)
+    title = torch.sigmoid(_DECISIVENESS * (title_logit(decisions) - _TITLE_RARITY))
     return restored + (draft_pq.clamp_max(WHITE_PQ) - restored) * title
