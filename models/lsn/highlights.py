@@ -6,11 +6,14 @@ leaving the rest alone, and a title is learnt as a class, which is far quicker t
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS, pq_encode
 
 HEADROOM = -1  # this element of the condition says how bright the picture's clipped pixels were, from -1 to 1
 WHITE_PQ = float(pq_encode(torch.tensor(REFERENCE_WHITE_NITS)))
+SPREAD_PIXELS = 12
+_SPREAD_LOGIT = 3.0  # what a neighbour's word costs, so that only a sure one counts
 _FIRST_CODE = 0.86
 _MOST_ADDED_PQ = 0.11  # by each of two terms
 _LOGIT_GAIN = 4.0
@@ -39,8 +42,14 @@ def restored_pq(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: T
     return draft_pq + added[:, :1] * near + added[:, 1:] * near.amax(1, keepdim=True)
 
 
+def _spread(logit: Tensor, codes: Tensor) -> Tensor:
+    """A full stop looks like a lamp, but has letters beside it. Only bright pixels have learnt a logit."""
+    sure = logit - _SPREAD_LOGIT - 100 * (_FIRST_CODE - codes.amax(1, keepdim=True)).relu()
+    return torch.max(logit, functional.max_pool2d(sure, (1, 2 * SPREAD_PIXELS + 1), 1, (0, SPREAD_PIXELS)))
+
+
 def with_highlights(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
     """Pictures are (batch, 3, height, width)."""
     restored = restored_pq(draft_pq, decisions + _BOLDNESS, codes, condition)
-    title = torch.sigmoid(_DECISIVENESS * (title_logit(decisions) - _TITLE_RARITY))
+    title = torch.sigmoid(_DECISIVENESS * (_spread(title_logit(decisions), codes) - _TITLE_RARITY))
     return restored + (draft_pq.clamp_max(WHITE_PQ) - restored) * title

@@ -13,11 +13,11 @@ from torch.nn import functional
 
 from nitlift.colour.primaries import luminance
 from nitlift.models.lsn.condition import CONDITION_WIDTH, LEAK, Condition, PictureCondition, TonalCondition
-from nitlift.models.lsn.highlights import with_highlights
+from nitlift.models.lsn.highlights import SPREAD_PIXELS, with_highlights
 from nitlift.models.model import Context
 
 ALIGNMENT_PIXELS = 4  # two halvings
-HALO_PIXELS = 32  # how far one pixel reaches, given the context
+HALO_PIXELS = 32 + SPREAD_PIXELS  # how far one pixel reaches, given the context
 CONDITION = "condition"
 TONAL = "lsn-tonal"
 ARCHITECTURES = {"lsn": PictureCondition, TONAL: TonalCondition}

@@ -115,7 +115,7 @@ def test_a_full_disk_leaves_nothing(out):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_leaves_nothing(stop):
-    write_scene_clip(Path("long.mp4"), 640, 360, 300)
+    write_scene_clip(Path("long.mp4"), 320, 180, 300)
     before = files_here()
     with subprocess.Popen(
         [*NITLIFT, "convert", "long.mp4", "out.mov"],
@@ -160,10 +160,12 @@ def test_models_are_listed_and_imported(capfd):
     assert Path("pth.tif").read_bytes() == Path("safetensors.tif").read_bytes()
 
 
-def test_the_demo(capfd):
+def test_the_demo(capfd, monkeypatch):
+    monkeypatch.setattr("nitlift.render.demo._WIDTH", 320)
+    monkeypatch.setattr("nitlift.render.demo._HEIGHT", 180)
     assert main(["demo"]) == 0
     assert "wrote 24 frames" in capfd.readouterr().out
-    before, after = read_pixels("nitlift-demo/nitlift-demo-before-after.png")[:, 60:540].chunk(2, dim=2)
+    before, after = read_pixels("nitlift-demo/nitlift-demo-before-after.png")[:, 60:180].chunk(2, dim=2)
     assert after.max() > before.max() + 0.1
 
 

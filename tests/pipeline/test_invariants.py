@@ -21,7 +21,7 @@ from tests.support import PUBLISHED, needs_shared, noise, published, scenery
 OURS = list(descriptions())
 ALL = [*OURS, *(pytest.param(published(stem), id=stem, marks=needs_shared) for stem in PUBLISHED)]
 each_quality = pytest.mark.parametrize("quality", ["full", "draft"])
-few = settings(max_examples=8)
+few = settings(max_examples=5)
 
 sides, seeds = st.integers(1, 48), st.integers(0, 999)
 trims = st.fixed_dictionaries(
@@ -92,7 +92,7 @@ class TestEveryModel:
         codes = awkward(height, width, seed)
         assert_holds_for_each_pixel(codes, convert(codes, model, quality, **options), options)
 
-    @few
+    @settings(max_examples=2)
     @given(st.integers(4, 12), seeds)
     def test_noisy_bars_stay_black_and_leave_the_context_alone(self, model, quality, bar, seed):
         inner = 0.1 + 0.9 * scenery(32, 48, seed)

@@ -110,7 +110,8 @@ def test_the_bundled_recipes_run(name, data, tmp_path):
 
     text = (recipes._BUNDLED / f"{name}.toml").read_text().replace("patch_pixels = 600", "patch_pixels = 32")
     (tmp_path / "small.toml").write_text(text)
-    assert main(command(data, tmp_path / "run", tmp_path / "small.toml", "--steps", 4, "--mixed-precision")) == 0
+    precision = "--mixed-precision" if name == "paper" else "--no-mixed-precision"  # bfloat16 is slow on most CPUs
+    assert main(command(data, tmp_path / "run", tmp_path / "small.toml", "--steps", 4, precision)) == 0
     path = tmp_path / "run" / "model.safetensors"
     assert load_checkpoint(path).mid_is_draft == (name == "default")
     assert nitlift.convert(scenery(8, 8).permute(1, 2, 0), model=path).shape == (8, 8, 3)
