@@ -8,7 +8,7 @@ from torch import Tensor
 from nitlift.colour import lut
 from nitlift.kernels.lut import apply_lut
 from nitlift.models.lut_fit import fit_table
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context, Model, same_context
 
 _TABLE = "table"
 _FITTED_SIZE = 17
@@ -30,7 +30,7 @@ class BakedDraft:
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
         latest = self._latest
-        if latest is None or not all(torch.equal(context[key], value) for key, value in latest[0].items()):
+        if latest is None or not same_context(context, latest[0]):
             grid_nits = self._model.apply(lut.grid_codes(self._size).to(codes.device), context)
             latest = self._latest = context, lut.table_of(grid_nits)
         return apply_lut(latest[1], codes)

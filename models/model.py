@@ -2,10 +2,16 @@
 
 from typing import Protocol
 
+import torch
 from torch import Tensor
 
 Context = dict[str, Tensor]
 """All that a model needs to know of the whole picture. A weighted mean of contexts is a context."""
+
+
+def same_context(first: Context, second: Context) -> bool:
+    """Of two from one model."""
+    return all(torch.equal(first[key], value) for key, value in second.items())
 
 
 class Model(Protocol):

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nitlift.errors import InputError
 from nitlift.models.catalogue import load_model
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context, Model, same_context
 from nitlift.pipeline.deband import deband
 from nitlift.pipeline.finish import finish
 from nitlift.pipeline.lift import eased_lift, excess_by_grey
@@ -52,7 +52,7 @@ class Converter:
         if self.settings.raw:
             return Look(context, 1.0)
         latest = self._latest_excess  # most frames have the context of the one before
-        if latest is None or not all(torch.equal(context[key], value) for key, value in latest[0].items()):
+        if latest is None or not same_context(context, latest[0]):
             latest = self._latest_excess = context, excess_by_grey(self.model, context, self.device)
         return Look(context, eased_lift(histograms, index, latest[1]))
 

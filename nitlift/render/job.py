@@ -11,9 +11,7 @@ from nitlift.render.conversion import Conversion
 from nitlift.render.inputs import open_inputs
 from nitlift.render.loop import Observer, Progress, Result, render
 from nitlift.render.outputs import Delivery, check_outputs, plan_outputs
-from nitlift.render.stages import (
-    degradation,
-)
+from nitlift.render.stages import degradation
 from nitlift.tonemap.degrade import degrader
 
 __all__ = ["Observer", "Progress", "Result", "convert_files", "degrade_files"]
