@@ -25,10 +25,10 @@ def checkpoint_path(name: str | Path) -> Path:
     return Path(name)
 
 
-def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu") -> Model:
+def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu", fast: bool = False) -> Model:
     """With `raw`, a network behaves as it was trained: no scale, and zeros beyond the picture's edges."""
     if isinstance(name, str) and name.lower() in UP_CONVERTERS:
         return ClosedForm(UP_CONVERTERS[name.lower()])
     checkpoint = load_checkpoint(checkpoint_path(name))
     scale = 1.0 if raw else checkpoint.light_scale
-    return LsnModel(checkpoint.network.to(device), scale, checkpoint.mid_is_draft, mirror_edges=not raw)
+    return LsnModel(checkpoint.network.to(device), scale, checkpoint.mid_is_draft, mirror_edges=not raw, fast=fast)

@@ -25,6 +25,7 @@ class LsnModel:
     mirror_edges: bool = True
     """The network pads with zeros, which darkens and tints a border unless the picture is mirrored there."""
     mid_only: bool = False
+    fast: bool = False
     max_tile_pixels: int = MAX_TILE_PIXELS
     has_context = True
 

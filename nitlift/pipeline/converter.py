@@ -32,7 +32,8 @@ class Converter:
         """`model` stands in for the one that the settings name."""
         self.settings = settings
         self.device = select_device(settings.device)
-        model = model or load_model(settings.model, raw=settings.raw, device=self.device)
+        fast = settings.precision == "fast"
+        model = model or load_model(settings.model, raw=settings.raw, device=self.device, fast=fast)
         self.model = model.draft() if settings.quality == "draft" else model
         self._latest_excess: tuple[Context, Tensor] | None = None
 
