@@ -51,8 +51,10 @@ def run_task(plan: Plan, step: str, index: int, progress: Progress | None = None
     try:
         {"analyse": work.analyse, "render": work.render, "join": work.join}[step](plan, index)
     except (Error, OSError):
-        if not (work.had_folder and work.is_joined(plan)):  # a twin's join takes the work folder away
+        # A twin's join takes the work folder away file by file, and this task may have begun to fill it again.
+        if not work.has_whole_output(plan):
             raise
+        shutil.rmtree(plan.job.work_folder, ignore_errors=True)
     return work.conversion.result
 
 
@@ -63,7 +65,6 @@ class _Work:
         else:
             os.environ.pop("OCIO", None)
         self._folder, self._progress, source = job.work_folder, progress, Path(job.source)
-        self.had_folder = self._folder.exists()
         is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
         self._index_path = self._folder / f"index.{clip_digest(source)}.npz" if is_clip else None
         self._saved_index = load_index(self._index_path) if self._index_path else None
@@ -135,7 +136,17 @@ class _Work:
 
     def is_joined(self, plan: Plan) -> bool:
         """Quick, and so no proof: `prepare` and `join` check every byte."""
-        if not isinstance(self.whole, ClipOutput) or self._folder.exists() or not self.whole.paths[0].is_file():
+        return not self._folder.exists() and self._has_stamped_output(plan)
+
+    def has_whole_output(self, plan: Plan) -> bool:
+        return (
+            self._has_stamped_output(plan)
+            and isinstance(self.whole, ClipOutput)
+            and self._is_whole_finished(self.whole)
+        )
+
+    def _has_stamped_output(self, plan: Plan) -> bool:
+        if not isinstance(self.whole, ClipOutput) or not self.whole.paths[0].is_file():
             return False
         found = read_stamp(self.whole.paths[0])
         return found is not None and found.job == plan.digest
