@@ -1,5 +1,6 @@
 """Draft quality: a model's look as a 3D LUT."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import torch
@@ -17,7 +18,24 @@ _PROBE_SIDE = 256
 _PROBE_WEIGHT = 0.02  # of a picture sample: the probe only decides colours that the picture lacks
 
 
-class BakedDraft:
+class Draft(ABC):
+    has_context: bool
+
+    @abstractmethod
+    def analyse(self, codes: Tensor) -> Context: ...
+
+    @abstractmethod
+    def table(self, context: Context, device: torch.device | str = "cpu") -> Tensor:
+        """As `nitlift.colour.lut` defines it."""
+
+    def apply(self, codes: Tensor, context: Context) -> Tensor:
+        return apply_lut(self.table(context, codes.device), codes)
+
+    def draft(self) -> Model:
+        return self
+
+
+class BakedDraft(Draft):
     """For a model that, given its context, is a function of the pixel."""
 
     def __init__(self, model: Model, size: int) -> None:
@@ -28,19 +46,16 @@ class BakedDraft:
     def analyse(self, codes: Tensor) -> Context:
         return self._model.analyse(codes)
 
-    def apply(self, codes: Tensor, context: Context) -> Tensor:
+    def table(self, context: Context, device: torch.device | str = "cpu") -> Tensor:
         latest = self._latest
         if latest is None or not same_context(context, latest[0]):
-            grid_nits = self._model.apply(lut.grid_codes(self._size).to(codes.device), context)
+            grid_nits = self._model.apply(lut.grid_codes(self._size).to(device), context)
             latest = self._latest = context, lut.table_of(grid_nits)
-        return apply_lut(latest[1], codes)
-
-    def draft(self) -> Model:
-        return self
+        return latest[1]
 
 
 @dataclass(frozen=True)
-class FittedDraft:
+class FittedDraft(Draft):
     """For any other model. The context is a LUT, fitted to the model's output on the analysed picture."""
 
     model: Model
@@ -62,11 +77,8 @@ class FittedDraft:
         weights[:from_picture] = _PICTURE_SAMPLES / from_picture
         return {_TABLE: fit_table(sampled_codes, sampled_nits, weights, _FITTED_SIZE).to(codes.device)}
 
-    def apply(self, codes: Tensor, context: Context) -> Tensor:
-        return apply_lut(context[_TABLE], codes)
-
-    def draft(self) -> Model:
-        return self
+    def table(self, context: Context, device: torch.device | str = "cpu") -> Tensor:
+        return context[_TABLE]
 
 
 def _colour_probe() -> Tensor:

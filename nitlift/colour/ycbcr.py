@@ -1,6 +1,7 @@
 """Y'CbCr: matrices, integer ranges and chroma subsampling (ITU-R BT.601, BT.709, BT.2020, H.273)."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -27,6 +28,7 @@ class YCbCrFormat:
     full_range: bool
     subsampling: tuple[int, int] = (1, 1)  # luma samples to a chroma sample: down, across
     siting: tuple[float, float] = (0.0, 0.0)  # the first chroma sample, in luma samples: down, across
+    dithered: bool = False
 
     @property
     def zero_codes(self) -> tuple[int, int, int]:
@@ -38,6 +40,22 @@ class YCbCrFormat:
         """R'G'B' to codes counted from `zero_codes`."""
         spans = [2**self.bits - 1] * 3 if self.full_range else np.array([219, 224, 224]) << (self.bits - 8)
         return np.asarray(np.diag(spans) @ ycbcr_matrix(self.luma_weights))
+
+    @property
+    def thresholds(self) -> Matrix:
+        """What is added to each sample of an 8x8 block before it is rounded down.
+
+        Dither is Bayer's ordered pattern: it keeps the mean, leaves whole codes alone, and stands still.
+        """
+        order = np.zeros((1, 1))
+        for _ in range(3):
+            order = np.block([[4 * order, 4 * order + 2], [4 * order + 3, 4 * order + 1]])
+        return (order + 0.5) / order.size if self.dithered else np.full_like(order, 0.5)
+
+
+class YCbCrPicture(NamedTuple):
+    planes: tuple[Tensor, Tensor, Tensor]
+    layout: YCbCrFormat
 
 
 def planes_to_rgb(planes: tuple[Tensor, Tensor, Tensor], layout: YCbCrFormat) -> Tensor:
@@ -61,8 +79,10 @@ def rgb_to_planes(signal: Tensor, layout: YCbCrFormat) -> tuple[Tensor, Tensor, 
             last = both.shape[axis] - 1
             taps = [both.index_select(axis, (torch.arange(0, last + 1, 2) + i).clamp(0, last)) for i in (-1, 0, 1)]
             both = (taps[0] + 2 * taps[1] + taps[2]) / 4
+    rows, columns = (torch.arange(side) % 8 for side in signal.shape[1:])
+    thresholds = torch.tensor(layout.thresholds).float()[rows][:, columns]
     luma, cb, cr = (
-        (plane + zero).round().clamp(0, 2**layout.bits - 1).to(torch.int16)
+        (plane + zero + thresholds[: len(plane), : plane.shape[1]]).clamp(0, 2**layout.bits - 1).to(torch.int16)
         for plane, zero in zip((codes[0], *both), layout.zero_codes, strict=True)
     )
     return luma, cb, cr
