@@ -30,6 +30,10 @@ class Neighbours:
     """A toggle that must be on for it to do so."""
     unless: str = ""
     """A text or file that must be empty."""
+    choice: str = ""
+    """If given, this choice must be at `chosen`, or else the text or file `or_file` must be set."""
+    chosen: str = ""
+    or_file: str = ""
 
 
 @dataclass(frozen=True)

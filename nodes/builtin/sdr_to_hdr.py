@@ -54,7 +54,7 @@ def _render(request: Request) -> Tensor:
         number = _number_in(shots, request, codes)
         look, settings = shots.look(number, converter), shots.settings(number, settings)
     else:
-        look = _found_look(request, converter, codes, sdr)
+        look = found_look(request, converter, codes, sdr)
     return hdr.encode_into(converter.with_settings(settings).render(codes, look, _matte(request)), request.output)
 
 
@@ -70,7 +70,7 @@ def _converter(request: Request, settings: Settings) -> Converter:
     return converter.with_settings(replace(converter.settings, model=settings.model))
 
 
-def _found_look(request: Request, converter: Converter, codes: Tensor, sdr: Space) -> Look:
+def found_look(request: Request, converter: Converter, codes: Tensor, sdr: Space) -> Look:
     clip, offset = request.clip, request.values["frame_offset"]
     if not (clip and request.frames):
         return converter.look_of_still(codes)

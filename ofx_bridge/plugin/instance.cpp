@@ -77,8 +77,10 @@ Record Instance::request(const std::string& kind, ofx::Time time) {
 }
 
 bool Instance::reads_neighbours(const Record& request) const {
-    return host.other_frames && node.has("reach_frames") && request.text("value." + node.text("switch")) != "0" &&
-           request.text("value." + node.text("unless")).empty();
+    const auto value_of = [&](const char* field) { return request.text("value." + node.text(field)); };
+    const bool chosen = value_of("choice") == node.text("chosen") || !value_of("or_file").empty();
+    return host.other_frames && node.has("reach_frames") && value_of("switch") != "0" && value_of("unless").empty() &&
+           chosen;
 }
 
 void Instance::show_error(const std::string& text) {
