@@ -18,10 +18,13 @@ from nitlift.install.installer import digest_of, plan_for
 from nitlift.install.places import Bundle, Place, searched_folders, standard_folder, user_folder
 from nitlift.install.receipt import Receipt, remembered_folders
 from nitlift.install.search_path import how_to_search
+from nitlift.kernels.cuda.device import select_device
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.nodes.registry import broken_entry_points
 from nitlift.ofx_bridge.host.session import Host
 from nitlift.ofx_bridge.records import decode
+from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,8 @@ class Finding:
 
 def examine(into: Path | None = None) -> Iterator[Finding]:
     """Every install that can be found, or the one in `into`."""
-    device = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
-    yield Finding(f"nitlift {version('nitlift')} in {sys.executable}; torch {torch.__version__}, {device}")
+    yield Finding(f"nitlift {version('nitlift')} in {sys.executable}; torch {torch.__version__}")
+    yield _gpu_finding()
     for fault in broken_entry_points():
         yield Finding(fault, "mend or uninstall the package that declares it")
     folders = [into.expanduser().resolve()] if into else [*searched_folders(), user_folder(), *remembered_folders()]
@@ -47,6 +50,21 @@ def examine(into: Path | None = None) -> Iterator[Finding]:
         yield from _examine_bundle(bundle)
     if len(seen := [str(bundle.folder) for bundle in bundles if bundle.folder in searched_folders()]) > 1:
         yield Finding(f"hosts find a bundle in each of {', '.join(seen)}", "uninstall all but one")
+
+
+def _gpu_finding() -> Finding:
+    """The check that a conversion starts with, at each quality and precision."""
+    try:
+        select_device("cuda")
+    except Error as error:
+        return Finding(f"the CPU computes ({error})")
+    try:
+        for quality, precision in (("full", "exact"), ("full", "fast"), ("draft", "exact")):
+            Converter(Settings(device="cuda", quality=quality, precision=precision))
+    except Error as error:
+        fix = "update the driver, and have the CuPy for torch's CUDA; until then the CPU computes"
+        return Finding(f"there is a GPU, but nitlift {error}", fix)
+    return Finding(f"{torch.cuda.get_device_name()} computes: its kernels passed their start-up check")
 
 
 def _examine_bundle(bundle: Bundle) -> Iterator[Finding]:

@@ -67,4 +67,4 @@ class HostTimeline:
 
 
 def _checksum(codes: Tensor) -> int:
-    return zlib.crc32(codes[:, ::_SAMPLE_STEP, ::_SAMPLE_STEP].contiguous().numpy().data)
+    return zlib.crc32(codes[:, ::_SAMPLE_STEP, ::_SAMPLE_STEP].contiguous().cpu().numpy().data)

@@ -18,8 +18,11 @@ from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_ligh
 from nitlift.colour.transfer import srgb_encode
 from nitlift.errors import InputError
 from nitlift.kernels import native
+from nitlift.kernels.cuda.device import computed_on
+from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.transfer import fastest, pq_decode, pq_encode
 from nitlift.nodes.parameters import Choice, Parameter, Text, Values
+from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 
 Side = Literal["input", "output"]
 Range = Literal["sdr", "hdr"]
@@ -40,9 +43,9 @@ class Space:
     max_nits: float = float("inf")
 
     def encode_into(self, nits: Tensor, output: Tensor | None) -> Tensor:
-        """`encode`, straight into a request's output if a kernel can do that."""
-        if output is None or self.encode is not pq_encode:
-            return self.encode(nits)
+        """`encode`, to the CPU, and straight into a request's output if a kernel can do that."""
+        if output is None or self.encode is not pq_encode or not nits.is_cpu:
+            return download(computed_on(nits.device.type, self.encode, nits, MASTER_PEAK_NITS))
         native.call("encode_pq", native.dense(nits), output, output.numel())
         return output
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 import numpy as np
 import PyOpenColorIO as ocio
@@ -41,6 +42,8 @@ def on_tensors(processor: ocio.Processor) -> Operation:
     cpu = processor.getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS)  # the default approximates powers
 
     def run(picture: Tensor) -> Tensor:
+        if hasattr(picture, "through_ocio"):  # a GPU kernel is being derived, and takes in the processor's shader
+            return cast(Tensor, picture.through_ocio(processor))
         pixels = np.array(picture.detach().movedim(-3, -1).cpu().numpy(), np.float32, order="C")
         pieces = np.array_split(pixels.reshape(-1, 3), min(torch.get_num_threads(), pixels.size // 3))
         with ThreadPoolExecutor(len(pieces)) as pool:

@@ -1,6 +1,8 @@
 """The finish stage: levels, guards and the matte. It makes the invariants hold whatever a model returns."""
 
 import math
+from types import SimpleNamespace
+from typing import cast
 
 import torch
 from torch import Tensor
@@ -10,6 +12,7 @@ from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, P3_D65, Matrix,
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import PQ_PEAK_NITS, REFERENCE_WHITE_NITS, pq_decode
 from nitlift.kernels import native
+from nitlift.kernels.cuda.derived import derived
 from nitlift.pipeline.settings import Settings
 
 GAMUTS = {"p3": P3_D65, "bt2020": BT2020}
@@ -24,6 +27,7 @@ _CLIPPED_CODE = 0.98
 _GAMUT_SLACK = 1e-4  # of the largest channel: a colour on the surface is inside, whatever the rounding
 _BISECTIONS = 6
 _TINY = 1e-12
+_TRIMS = {"white": 203, "peak": 1000, "strength": 0.9, "saturation": 1.2}  # as the GPU's kernel is checked
 
 
 def finish(codes: Tensor, model_nits: Tensor, settings: Settings, lift: float, matte: Tensor | None = None) -> Tensor:
@@ -33,19 +37,24 @@ def finish(codes: Tensor, model_nits: Tensor, settings: Settings, lift: float, m
     direct mapping where it is 1.
     """
     if not codes.is_cpu:
-        return finish_definition(codes, model_nits, settings, lift, matte)
+        trims = (float(getattr(settings, name)) for name in _TRIMS)
+        return _on_gpu(codes, model_nits, matte, settings.gamut, float(lift), *trims)
+    out, constants = native.empty(*codes.shape), finish_constants(settings, lift)
+    held = None if matte is None else native.dense(matte)
+    native.call("finish", native.dense(codes), native.dense(model_nits), held, out, out.numel() // 3, constants)
+    return out
+
+
+def finish_constants(settings: Settings, lift: float) -> Tensor:
+    """For the CPU kernels."""
     gamut = GAMUTS[settings.gamut]
-    constants = native.constants(
+    return native.constants(
         *(between(BT709, BT2020), ictcp.RGB_TO_LMS, ictcp.LMS_TO_ICTCP, ictcp.ICTCP_TO_LMS, ictcp.LMS_TO_RGB),
         *(between(BT2020, gamut), between(gamut, BT2020), BT2020_LUMA),
         *(settings.white, settings.white / REFERENCE_WHITE_NITS, settings.peak, _knee_nits(settings)),
         *(settings.strength, settings.saturation, lift, _LIFT_KNEE),
         *(_MIN_GAIN, _MAX_GAIN, _CHROMA_RATIO, _HUE_SLOPE, _CLIPPED_CODE, _GAMUT_SLACK, _TINY),
     )
-    out = native.empty(*codes.shape)
-    held = None if matte is None else native.dense(matte)
-    native.call("finish", native.dense(codes), native.dense(model_nits), held, out, out.numel() // 3, constants)
-    return out
 
 
 def finish_definition(
@@ -66,6 +75,15 @@ def finish_definition(
     unlimited = torch.where(strength > 0, ictcp.from_ictcp(mixed), direct)
     rgb = _fit_display(mixed, transform(to_gamut, unlimited), to_gamut, settings.peak)
     return transform(between(gamut, BT2020), rgb).clamp(0, settings.peak)
+
+
+def _finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, gamut: str, lift: float, *trims: float) -> Tensor:
+    """The trims are arguments of the kernel, so that moving a slider compiles nothing."""
+    settings = SimpleNamespace(gamut=gamut, **dict(zip(_TRIMS, trims, strict=True)))
+    return finish_definition(codes, model_nits, cast(Settings, settings), lift, matte)
+
+
+_on_gpu = derived(_finish, 1, 2000, 1, 0, 0.7, *_TRIMS.values())
 
 
 def bounded_light(codes: Tensor, model_nits: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ class Settings:
     gamut: str = _option("p3", "the limit of colour inside the BT.2020 container", choices=("p3", "bt2020"))
     deband: bool = _option(True, "smooth the steps of 8-bit gradients")
     raw: bool = _option(False, "the bare model: no debanding, finish stage or checkpoint scale")
-    device: str = _option("auto", "where to compute; auto is the CPU", choices=("auto", "cpu", "cuda"))
+    device: str = _option("auto", "auto is an NVIDIA GPU if one works", choices=("auto", "cpu", "cuda"))
     precision: str = _option("exact", "exact is float32; fast permits less", choices=("exact", "fast"))
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.kernels.transfer import pq_encode
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
-from nitlift.quality.metrics import decibels, mean_square
+from nitlift.quality.metrics import decibels, mean_square, of_nits
 from nitlift.quality.srsim import sr_sim
 from nitlift.quality.ssim import ssim_and_ms_ssim
 
@@ -24,8 +24,8 @@ _NEGLIGIBLE = 1e-6  # what float32 leaves of a statistic that is zero
 def compare_hdr(nits: Tensor, reference_nits: Tensor) -> Scores:
     return compare_codes(pq_encode(nits), pq_encode(reference_nits)) | {
         "mPSNR": mpsnr(nits, reference_nits),
-        "PU21-PSNR": decibels(mean_square(pu21_encode(nits) - pu21_encode(reference_nits)), _PU21_PEAK),
-        "deltaE_ITP": float(delta_e_itp(nits, reference_nits).mean()),
+        "PU21-PSNR": decibels(mean_square(_pu21_difference(nits, reference_nits)), _PU21_PEAK),
+        "deltaE_ITP": float(of_nits(delta_e_itp)(nits, reference_nits).mean()),
     }
 
 
@@ -48,12 +48,21 @@ def compare_codes(codes: Tensor, reference_codes: Tensor) -> Scores:
 
 def mpsnr(nits: Tensor, reference_nits: Tensor) -> float:
     """Munkberg et al. (2006): one PSNR over 8-bit exposures a stop apart, with white from 1 to 1024 nits."""
+    return decibels(float(_exposure_errors(nits, reference_nits).mean()) / len(_MPSNR_STOPS), 255)
+
+
+@of_nits
+def _exposure_errors(nits: Tensor, reference_nits: Tensor) -> Tensor:
     codes = [255 * light.clamp_min(0) ** (1 / 2.2) for light in (nits, reference_nits)]
-    errors = [
-        mean_square(torch.sub(*((code * 2 ** (stop / 2.2)).clamp_max_(255).round_() for code in codes)))
-        for stop in _MPSNR_STOPS
-    ]
-    return decibels(sum(errors) / len(errors), 255)
+    squares = torch.zeros_like(nits)
+    for stop in _MPSNR_STOPS:
+        squares.add_(torch.sub(*((code * 2 ** (stop / 2.2)).clamp_max_(255).round_() for code in codes)).square_())
+    return squares
+
+
+@of_nits
+def _pu21_difference(nits: Tensor, reference_nits: Tensor) -> Tensor:
+    return pu21_encode(nits) - pu21_encode(reference_nits)
 
 
 def pu21_encode(nits: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, between, luminance, to_xyz, transform
 from nitlift.colour.transfer import BT1886_GAMMA, pq_encode
 from nitlift.colour.ycbcr import ycbcr_matrix
+from nitlift.kernels.cuda.derived import Definition, derived
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, SDR_WHITE_NITS
 from nitlift.tonemap.degrade import DEGRADATIONS
 
@@ -20,6 +21,11 @@ LARGEST_GAMUT_DISTANCE = 0.275068
 GAMUT_TOLERANCE = 0.01  # without it, 10-bit rounding makes half the colours on the BT.709 boundary count as wide
 OVEREXPOSED_CODE = 254.5 / 255
 _MAX_PSNR = 100.0  # for identical pictures
+
+
+def of_nits(definition: Definition) -> Definition:
+    """Marks a function of the pixel of HDR pictures. On a GPU it is one kernel."""
+    return derived(definition, *[1.2 * MASTER_PEAK_NITS] * definition.__code__.co_argcount)
 
 
 def psnr(nits: Tensor, reference_nits: Tensor) -> float:
@@ -52,28 +58,32 @@ def gamut_distance(bt709: Tensor) -> Tensor:
 
 def volume_and_style(nits: Tensor) -> dict[str, float]:
     """The fraction and extent of highlights and of wide gamut, and the average luminance and saturation."""
+    by_pixel = zip(("FHLP", "EHL", "FWGP", "EWG", "ALL", "ASL"), _volume_and_style(nits), strict=True)
+    return {name: float(values.mean()) for name, values in by_pixel}
+
+
+@of_nits
+def _volume_and_style(nits: Tensor) -> tuple[Tensor, ...]:
     y, bt709 = luminance(nits), in_bt709(nits)
-    _, ct, cp = to_ictcp(nits)
-    by_pixel = {
-        "FHLP": (y > HIGHLIGHT_NITS).float(),
-        "EHL": (y - HIGHLIGHT_NITS).clamp_min(0) / MASTER_PEAK_NITS,
-        "FWGP": is_wide_gamut(bt709).float(),
-        "EWG": gamut_distance(bt709),
-        "ALL": y,
-        "ASL": torch.hypot(ct, cp),
-    }
-    return {name: float(values.mean()) for name, values in by_pixel.items()}
+    _, ct, cp = to_ictcp(nits).unbind(0)
+    highlights = (y > HIGHLIGHT_NITS).float(), (y - HIGHLIGHT_NITS).clamp_min(0) / MASTER_PEAK_NITS
+    return *highlights, is_wide_gamut(bt709).float(), gamut_distance(bt709), y, torch.hypot(ct, cp)
+
+
+@of_nits
+def _signals(nits: Tensor) -> tuple[Tensor, ...]:
+    y = luminance(nits)[0]
+    return y, pq_encode(y), pq_encode(nits), DEGRADATIONS["clip"].to_sdr(nits)
 
 
 def hdr_statistics_definition(nits: Tensor) -> dict[str, float]:
     """All that one HDR frame tells. FOEP is of its hard clip to SDR, and `level` is the mean PQ code of luminance."""
-    y = luminance(nits)[0]
-    y_code = pq_encode(y)
+    y, y_code, pq_code, clipped_codes = _signals(nits)
     return volume_and_style(nits) | {
         "SI": _spatial_information(y_code),
-        "CF": _colourfulness(pq_encode(nits)),
+        "CF": _colourfulness(pq_code),
         "stdL": float(y.std(correction=0)),
-        "FOEP": _overexposed_share(DEGRADATIONS["clip"].to_sdr(nits)),
+        "FOEP": _overexposed_share(clipped_codes),
         "level": float(y_code.mean()),
     }
 

@@ -15,7 +15,7 @@ _TINY = 1e-9
 
 def sr_sim(codes: Tensor, reference_codes: Tensor) -> float:
     luma = 255 * luminance(torch.stack([codes, reference_codes]), BT601_LUMA)
-    luma = functional.avg_pool2d(luma, max(1, round(min(luma.shape[2:]) / _WORKING_SIDE))).double()
+    luma = functional.avg_pool2d(luma, max(1, round(min(luma.shape[2:]) / _WORKING_SIDE))).cpu().double()
     saliency, gradient = _saliency(luma), _scharr_magnitude(luma)
     local = similarity(saliency[0], saliency[1], 0.4) * similarity(gradient[0], gradient[1], 225).sqrt()
     weights = saliency.amax(0) + _TINY  # nothing in a flat picture is salient

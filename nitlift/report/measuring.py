@@ -9,8 +9,10 @@ import numpy as np
 from torch import Tensor
 
 from nitlift.errors import InputError
+from nitlift.kernels.cuda.device import kernel_device, run_on
 from nitlift.kernels.transfer import pq_encode
 from nitlift.media.frame import Note
+from nitlift.pipeline.settings import Settings
 from nitlift.quality import colour_video_vdp, fidelity
 from nitlift.quality.catalogue import HDR_METRICS, SDR_METRICS, Metric
 from nitlift.quality.fidelity import Scores
@@ -55,25 +57,27 @@ def measure_files(
     input_space: str | None = None,
     reference_space: str | None = None,
     cvvdp: bool = False,
+    device: str = "auto",
     progress: Progress | None = None,
     note: Note = lambda line: None,
 ) -> Measurement:
     """Measure a still, clip, sequence or folder, as `nitlift measure` does. Raises `nitlift.Error`."""
     if reference is None and (cvvdp or reference_frames or reference_space):
         raise InputError("--cvvdp, --reference-frames and --reference-space need --reference")
+    device = kernel_device(Settings(device=device).device)
     footage, other = open_to_measure(source, frames, input_space, note), None
     if reference is not None:
         whole = open_to_measure(reference, reference_frames, reference_space, note)
         other = counterpart(footage, whole, same_positions=frames is not None and reference_frames is None)
     vdp = {"ColorVideoVDP": _colour_video_vdp(footage, other)} if other and cvvdp else {}
 
-    programme = Programme()
+    programme = Programme(device)
     for picture, other_picture in in_step(footage, other, programme.start_run, progress):
         statistics = programme.measure_hdr(picture) if footage.is_hdr else sdr_statistics(picture.codes)
         scores: Scores = {}
         if other is not None and other_picture:
             _check_sizes(footage, picture, other, other_picture)
-            scores = _compare(picture, other_picture, statistics, footage.is_hdr, other.is_hdr)
+            scores = _compare(picture, other_picture, statistics, footage.is_hdr, other.is_hdr, device)
         if picture.bad_pixels or (other_picture and other_picture.bad_pixels):
             note("pixels that were NaN or infinite are measured as the mean of their neighbours")
         programme.record({**statistics, **scores})
@@ -88,13 +92,14 @@ def measure_files(
 
 
 def _compare(
-    picture: Picture, other: Picture, statistics: dict[str, float], is_hdr: bool, other_is_hdr: bool
+    picture: Picture, other: Picture, statistics: dict[str, float], is_hdr: bool, other_is_hdr: bool, device: str
 ) -> Scores:
     if is_hdr != other_is_hdr:
         sdr, hdr = (other, picture) if is_hdr else (picture, other)
         return {"TMQI": tmqi(sdr.codes, hdr.nits)}
     if is_hdr:
-        scores, expected = fidelity.compare_hdr(picture.nits, other.nits), hdr_statistics(other.nits)[0]
+        scores = run_on(device, fidelity.compare_hdr, picture.nits, other.nits)
+        expected = run_on(device, hdr_statistics, other.nits)[0]
     else:
         scores, expected = fidelity.compare_sdr(picture.codes, other.codes), sdr_statistics(other.codes)
     return scores | fidelity.rates(statistics, expected) | {_OF_REFERENCE + name: expected[name] for name in expected}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from nitlift.kernels.cuda.device import run_on
 from nitlift.quality.flicker import Series, flicker
 from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import LightMeter
@@ -14,8 +15,8 @@ from nitlift.report.frame_log import FrameLog
 class Programme:
     """Takes pictures in order. A run is frames that follow each other in time, and share their bars."""
 
-    def __init__(self) -> None:
-        self._log = FrameLog()
+    def __init__(self, device: str = "cpu") -> None:
+        self._device, self._log = device, FrameLog()
         self._count = 0
         self._runs: list[tuple[int, LightMeter]] = []
 
@@ -23,7 +24,7 @@ class Programme:
         self._runs.append((self._count, LightMeter()))
 
     def measure_hdr(self, picture: Picture) -> dict[str, float]:
-        statistics, brightest_nits = hdr_statistics(picture.nits)
+        statistics, brightest_nits = run_on(self._device, hdr_statistics, picture.nits)
         peak_nits, mean_nits = self._runs[-1][1].add(picture.brightest_nits(brightest_nits))
         return statistics | {"MaxCLL": peak_nits, "MaxFALL": mean_nits}
 

@@ -8,11 +8,15 @@ from torch import Tensor
 
 from nitlift.colour.ocio import Operation, on_tensors
 from nitlift.errors import InputError
+from nitlift.kernels.cuda.device import computed_on, kernel_device
+from nitlift.kernels.cuda.transfers import download
 from nitlift.nodes import File, Node, Request, Text, Toggle
 from nitlift.nodes.cache import file_key
+from nitlift.nodes.device import DEVICE
 from nitlift.nodes.spaces import ACES_1_3_CONFIG
 
 _PROCESSOR_BYTES = 8 << 20  # a 65³ LUT, and its optimised copy
+_TYPICAL_TOP = 4.0  # so that the GPU's kernel is checked on codes and on light above white
 
 
 def _render(request: Request) -> Tensor:
@@ -21,7 +25,7 @@ def _render(request: Request) -> Tensor:
     names = [values[name].strip() for name in ("from_space", "to_space", "view", "looks")]
     key = ("ocio", file_key(config) if Path(config).is_file() else config, *names, values["inverse"])
     operation = request.cache.get(key, lambda: _operation(config, *names, inverse=values["inverse"]), _PROCESSOR_BYTES)
-    return operation(request.source)
+    return download(computed_on(kernel_device(values["device"]), operation, request.source, _TYPICAL_TOP))
 
 
 def _operation(source: str, *names: str, inverse: bool) -> Operation:
@@ -54,5 +58,6 @@ COLOUR_TRANSFORM = Node(
         Text("view", "View", "A view of the display named in To. If empty, To is a colour space."),
         Text("looks", "Looks", "Looks of the config to apply first, separated by commas."),
         Toggle("inverse", "Inverse", "Go from To back to From."),
+        DEVICE,
     ),
 )

@@ -8,8 +8,12 @@ from torch import Tensor
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.kernels import native
+from nitlift.kernels.cuda.derived import derived
+from nitlift.kernels.cuda.device import kernel_device, run_on
+from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.segments import quick_pq_decode
 from nitlift.nodes import Choice, Node, Number, Parameter, Request, Toggle, Values
+from nitlift.nodes.device import DEVICE
 from nitlift.nodes.spaces import HDR, hdr_of, sdr_of, space_parameters
 from nitlift.quality.scopes import overlays, screens
 from nitlift.quality.scopes.kinds import KINDS
@@ -36,14 +40,17 @@ _MONITOR = Choice(
 Draw = Callable[[Tensor, Values], Tensor]
 
 
-def _nits(request: Request) -> Tensor:
+def _of_nits(draw: Callable[[Tensor], Tensor], request: Request) -> Tensor:
+    """The waveform and the vectorscope have no device: they count pixels on the CPU."""
     space = hdr_of(request.values, "input")
-    return quick_pq_decode(request.source) if space is HDR["pq"] else space.decode(request.source)
+    decode = derived(quick_pq_decode if space is HDR["pq"] else space.decode)
+    device = kernel_device(request.values.get("device", "cpu"))
+    return run_on(device, lambda signal: draw(decode(signal)), request.source)
 
 
 def _render(draw: Draw, request: Request) -> Tensor:
     values, hdr = request.values, hdr_of(request.values, "input")
-    codes = draw(_nits(request), values)
+    codes = _of_nits(lambda nits: draw(nits, values), request)
     if values["monitor"] == "hdr":
         return hdr.encode(REFERENCE_WHITE_NITS * sdr_to_light(codes))
     return sdr_of(values, "output").encode(codes)
@@ -61,13 +68,13 @@ def _instrument(name: str, description: str, draw: Draw, *parameters: Parameter,
 
 
 def _overlay(nits: Tensor, values: Values) -> Tensor:
-    codes, with_key = _OVERLAYS[values["kind"]](nits), _KEYS.get(values["kind"])
+    codes, with_key = download(_OVERLAYS[values["kind"]](nits)), _KEYS.get(values["kind"])
     return with_key(codes) if with_key and values["legend"] else codes
 
 
 def _readout(request: Request) -> Tensor:
     hdr = hdr_of(request.values, "input")
-    text, picture = screens.readout(_nits(request)), native.empty(*request.source.shape).copy_(request.source)
+    text, picture = _of_nits(screens.readout, request), native.empty(*request.source.shape).copy_(request.source)
     text = text[: picture.shape[1], : picture.shape[2]]
     sides = zip(_CORNERS[request.values["corner"]], picture.shape[1:], text.shape, strict=True)
     top, left = (far * (side - length) for far, side, length in sides)
@@ -89,6 +96,7 @@ OVERLAY = _instrument(
         group=_GROUP,
     ),
     Toggle("legend", "Legend", "Draw the colour scale of a heat map.", default=True, group=_GROUP),
+    DEVICE,
 )
 WAVEFORM = _instrument(
     "Waveform",
@@ -118,5 +126,6 @@ READOUT = Node(
             choices={name: name.replace("-", " ").capitalize() for name in _CORNERS},
             group=_GROUP,
         ),
+        DEVICE,
     ),
 )

@@ -1,13 +1,14 @@
 """Nitlift SDR to HDR: `nitlift convert`, as a node."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from nitlift.errors import InputError
+from nitlift.kernels.cuda.device import computed_on
 from nitlift.limits import MAX_FRAMES
 from nitlift.models.catalogue import checkpoint_path, descriptions
 from nitlift.nodes import (
@@ -26,6 +27,7 @@ from nitlift.nodes import (
 )
 from nitlift.nodes.cache import file_key
 from nitlift.nodes.checkpoints import stamped_model, write_stamp
+from nitlift.nodes.device import DEVICE
 from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.converter import Converter, Look
@@ -43,12 +45,13 @@ def _render(request: Request) -> Tensor:
     settings = Settings(
         model=stamped_model(values, request.resources),
         quality="draft" if request.draft else values["quality"],
-        device="cuda" if values["device"] == "auto" and torch.cuda.is_available() else values["device"],
-        **{name: values[name] for name in _LOOK},
+        **{name: values[name] for name in (*_LOOK, "device", "precision")},
     )
     sdr, hdr = sdr_of(values, "input"), hdr_of(values, "output")
     check_room(hdr, settings.peak, holds_floats=request.holds_floats)
-    converter, codes = _converter(request, settings), sdr.decode(request.source)
+    converter = _converter(request, settings)
+    sdr = replace(sdr, decode=partial(computed_on, converter.device, sdr.decode))  # frames stay there from now on
+    codes = sdr.decode(request.source)
     if values["shots"]:
         shots = _shot_file(request, Path(values["shots"]))
         number = _number_in(shots, request, codes)
@@ -59,7 +62,7 @@ def _render(request: Request) -> Tensor:
 
 
 def _analysis_key(settings: Settings) -> tuple[Any, ...]:
-    return model_digest(settings.model), settings.quality, settings.deband, settings.device
+    return model_digest(settings.model), settings.quality, settings.deband, settings.device, settings.precision
 
 
 def _converter(request: Request, settings: Settings) -> Converter:
@@ -108,9 +111,9 @@ def _matte(request: Request) -> Tensor | None:
     return matte.colour.amax(0).nan_to_num(0).clamp(0, 1)
 
 
-def _setting(name: str, group: str, hint: str = "") -> Parameter:
+def _setting(name: str, group: str) -> Parameter:
     option, default = OPTIONS[name], getattr(Settings(), name)
-    words = (name, name.title(), hint or f"{option.help[0].upper()}{option.help[1:]}.")
+    words = (name, name.title(), f"{option.help[0].upper()}{option.help[1:]}.")
     if option.choices:
         return Choice(*words, default=default, choices={key: key for key in option.choices}, group=group)
     if option.limits:
@@ -147,7 +150,8 @@ SDR_TO_HDR = Node(
         ),
         File("checkpoint", "Checkpoint file", "A checkpoint of your own. It overrides the model.", group="Model"),
         _setting("quality", "Model"),
-        _setting("device", "Model", "Where to compute. Auto is an NVIDIA GPU if there is one."),
+        replace(DEVICE, group="Model"),
+        _setting("precision", "Model"),
         Stamp(
             "made_with",
             "Made with",

@@ -31,6 +31,7 @@ RELEASED = {
         "model": ("lsn", "lsn bt2408 bt2446a bt2446b bt2446c aces"),
         "quality": ("full", "full draft"),
         "device": ("auto", "auto cpu cuda"),
+        "precision": ("exact", "exact fast"),
         "steady": True,
         "shots": "",
         "frame_offset": 0,
@@ -40,7 +41,10 @@ RELEASED = {
         "input_space": ("setup", HDR),
         "output_space": ("setup", SDR),
         **NAMED,
-        "method": ("bt2446c", "ocio2 bt2446c clip bt2446a reinhard hable linear mu-law"),
+        "method": ("bt2446c", "ocio2 bt2446c clip bt2446a reinhard hable linear mu-law learned"),
+        "checkpoint": "",
+        "steady": True,
+        "frame_offset": 0,
         "lut": "",
         "preview": False,
         "preview_white": 100,
@@ -67,7 +71,7 @@ def test_names_defaults_and_choices_are_as_released(node_id):
 
 def test_sdr_to_hdr_has_the_options_of_convert():
     values = find_node("org.nitlift.sdrtohdr").values()
-    assert OPTIONS.keys() - values.keys() == {"raw", "precision"}
+    assert OPTIONS.keys() - values.keys() == {"raw"}
     assert Settings(**{name: values[name] for name in OPTIONS.keys() & values.keys()}) == Settings()
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from nitlift.cli.commands.convert import add_input_options
-from nitlift.cli.options import AddCommand
+from nitlift.cli.options import AddCommand, add_settings
 from nitlift.cli.output import progress_bar, say
 
 SOURCE_HELP = "a file, a folder, or a sequence such as shot.####.exr"
@@ -16,6 +16,7 @@ def declare(add_command: AddCommand) -> None:
     parser.set_defaults(run=run)
     parser.add_argument("source", metavar="IN", help=SOURCE_HELP)
     add_input_options(parser.add_argument_group("the input"), "pq, hlg, linear, rec709")
+    add_settings(parser, only=["device"])
     reference = parser.add_argument_group("the reference")
     reference.add_argument("--reference", metavar="REF", help="of the same size and length")
     reference.add_argument("--reference-frames", metavar="A-B", help="those that match IN's, if REF is longer")

@@ -9,9 +9,17 @@ from torch import Tensor
 from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.kernels import native
+from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.segments import Segmented
 from nitlift.quality.fused import BT709_GAMUT
-from nitlift.quality.metrics import HIGHLIGHT_NITS, LARGEST_GAMUT_DISTANCE, gamut_distance, in_bt709, is_wide_gamut
+from nitlift.quality.metrics import (
+    HIGHLIGHT_NITS,
+    LARGEST_GAMUT_DISTANCE,
+    gamut_distance,
+    in_bt709,
+    is_wide_gamut,
+    of_nits,
+)
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import reinhard
 
@@ -21,7 +29,9 @@ Draw = Callable[[Tensor], Tensor]
 HIGHLIGHT_STRIPE, WIDE_GAMUT_STRIPE = (1.0, 0.15, 0.1), (1.0, 0.1, 1.0)
 _STRIPES_IN_HEIGHT = 90
 
-_tone_curve = Segmented(lambda nits: reinhard(nits.expand(3, 1, -1))[1, 0], MASTER_PEAK_NITS, bits=6)
+_tone_curve = Segmented(
+    lambda nits: reinhard(nits.flatten().expand(3, 1, -1))[1].view_as(nits), MASTER_PEAK_NITS, bits=6
+)
 _sdr_grey = Segmented(lambda nits: (nits / HIGHLIGHT_NITS) ** (1 / BT1886_GAMMA), HIGHLIGHT_NITS, bits=6)
 
 
@@ -34,7 +44,8 @@ def _turbo_table() -> Tensor:
 
 def _turbo(position: Tensor) -> Tensor:
     """Google's colour map, for positions in 0..1. The channels come first."""
-    return _turbo_table().to(position.device)[:, (255 * position.clamp(0, 1)).round().long()]
+    entry = (255 * position.clamp(0, 1)).round().long()
+    return torch.stack([channel.take(entry) for channel in _turbo_table().to(position.device)])
 
 
 def _fused(kind: int, curve: Segmented, stripe: Colour = (0, 0, 0)) -> Callable[[Draw], Draw]:
@@ -72,6 +83,7 @@ def preview(nits: Tensor) -> Tensor:
 
 
 @_fused(0, _sdr_grey)
+@of_nits
 def heat_map(nits: Tensor) -> Tensor:
     return heat_colour(luminance(nits)[0])
 
@@ -79,16 +91,17 @@ def heat_map(nits: Tensor) -> Tensor:
 @_fused(1, _tone_curve, HIGHLIGHT_STRIPE)
 def highlight_zebra(nits: Tensor) -> Tensor:
     """Stripes wherever FHLP counts."""
-    return _striped(nits, luminance(nits)[0] > HIGHLIGHT_NITS, HIGHLIGHT_STRIPE)
+    return _striped(nits, _is_highlight, HIGHLIGHT_STRIPE)
 
 
 @_fused(2, _tone_curve, WIDE_GAMUT_STRIPE)
 def wide_gamut_zebra(nits: Tensor) -> Tensor:
     """Stripes wherever FWGP counts."""
-    return _striped(nits, is_wide_gamut(in_bt709(nits)), WIDE_GAMUT_STRIPE)
+    return _striped(nits, _is_wide, WIDE_GAMUT_STRIPE)
 
 
 @_fused(3, _tone_curve)
+@of_nits
 def gamut_map(nits: Tensor) -> Tensor:
     """The distance outside BT.709 wherever FWGP counts, on a grey picture."""
     bt709 = in_bt709(nits)
@@ -99,7 +112,19 @@ def _stripe_period(nits: Tensor) -> int:
     return 2 * max(3, nits.shape[1] // (2 * _STRIPES_IN_HEIGHT))
 
 
-def _striped(nits: Tensor, marked: Tensor, colour: Colour) -> Tensor:
-    rows, columns = (torch.arange(side, device=nits.device) for side in marked.shape)
-    on_stripe = (rows[:, None] + columns) % _stripe_period(nits) < _stripe_period(nits) // 2
-    return torch.where(marked & on_stripe, nits.new_tensor(colour).view(3, 1, 1), preview(nits))
+def _is_highlight(nits: Tensor) -> Tensor:
+    return luminance(nits)[0] > HIGHLIGHT_NITS
+
+
+def _is_wide(nits: Tensor) -> Tensor:
+    return is_wide_gamut(in_bt709(nits))
+
+
+def _striped(nits: Tensor, is_marked: Draw, colour: Colour) -> Tensor:
+    (height, width), period = nits.shape[1:], _stripe_period(nits)
+    diagonals = (torch.arange(height + width - 1, device=nits.device) % period < period // 2).float()
+    return derived(_zebra, MASTER_PEAK_NITS)(nits, diagonals.unfold(0, width, 1), is_marked, colour)
+
+
+def _zebra(nits: Tensor, stripes: Tensor, is_marked: Draw, colour: Colour) -> Tensor:
+    return torch.where(is_marked(nits) & (stripes > 0.5), nits.new_tensor(colour).view(3, 1, 1), preview(nits))

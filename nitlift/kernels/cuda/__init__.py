@@ -1,0 +1,1 @@
+"""Fast paths for NVIDIA GPUs. CuPy compiles and launches them; memory and the stream are torch's."""

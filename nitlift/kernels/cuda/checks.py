@@ -1,0 +1,43 @@
+"""No kernel is trusted until, on this GPU, it has agreed with its definition."""
+
+import logging
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from nitlift.errors import Error
+
+PROBE_SIZE = (19, 273)  # odd, and wider than a block of threads
+
+
+class KernelFault(Error):
+    """A kernel disagrees with its definition."""
+
+
+def probe(*shape: int, seed: int = 0) -> Tensor:
+    """Noise in 0..1, on the GPU."""
+    return torch.rand(shape, generator=torch.Generator().manual_seed(seed)).to("cuda")
+
+
+def require_agreement(name: str, got: Tensor, defined: Tensor, tolerance: float = 1e-4, *, flips: float = 0) -> None:
+    """Of planes of pixels. `flips` is the share of values that rounding may tip over a threshold.
+
+    Large values are light, where a part in 2000 is less than 1e-4 in PQ code.
+    """
+    allowed = tolerance * (1 + 4 * defined.abs().reshape(-1, *defined.shape[-2:]).amax(0))
+    wrong = float(1 - ((got - defined).abs() <= allowed).double().mean())
+    if wrong > flips:
+        raise KernelFault(f"the kernel for {name} differs from its definition in {wrong:.1%} of its values")
+
+
+def reason_of(error: Exception) -> str:
+    """The first line: a compiler's log, and torch's advice, run to many."""
+    line = str(error).strip().partition("\n")[0]
+    return line if isinstance(error, Error) else f"{type(error).__name__}: {line}"
+
+
+@cache
+def note(message: str) -> None:
+    """Once in a process. It goes to standard error, unless the program has set up logging."""
+    logging.getLogger("nitlift").warning("nitlift: %s", message)

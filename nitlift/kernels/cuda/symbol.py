@@ -1,0 +1,142 @@
+"""A stand-in for a picture of one pixel. A torch definition that is given one writes its arithmetic into a Program."""
+
+from collections.abc import Callable
+from functools import partial, partialmethod, reduce
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from nitlift.kernels.cuda.program import SELECT, Program
+
+_LARGEST = "3.402823466e38f"
+# The intrinsics are within a few units in the last place. Truth is 1 or 0.
+_EXPRESSIONS = {
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in {"add": "+", "sub": "-", "mul": "*"}.items()},
+    **{name: f"{{0}} {sign} {{1}}" for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items()},
+    "and": "{0} && {1}", "or": "{0} || {1}", "invert": "!{0}", "where": SELECT,
+    **{name: f"__{name}f({{0}})" for name in ("log", "log2", "log10", "exp")},
+    **{name: f"{name}f({{0}})" for name in ("exp2", "expm1", "log1p", "sqrt", "tanh", "floor")},
+    **{name: f"{name}f({{0}}, {{1}})" for name in ("copysign", "hypot")},
+    **dict.fromkeys(("maximum", "clamp_min"), "fmaxf({0}, {1})"),
+    **dict.fromkeys(("minimum", "clamp_max"), "fminf({0}, {1})"),
+    **dict.fromkeys(("div", "truediv"), "__fdividef({0}, {1})"),
+    "clamp": "fminf(fmaxf({0}, {1}), {2})",
+    "pow": "__powf({0}, {1})",
+    "square": "{0} * {0}",
+    "neg": "-{0}",
+    "abs": "fabsf({0})",
+    "relu": "fmaxf({0}, 0.f)",
+    "sigmoid": "__fdividef(1.f, 1.f + __expf(-{0}))",
+    "round": "rintf({0})",
+    "long": "truncf({0})",
+    "float": "{0}",
+    "nan_to_num": f"{{0}} != {{0}} ? {{1}} : fminf(fmaxf({{0}}, -{_LARGEST}), {_LARGEST})",
+}
+_REDUCTIONS = {"amax": "maximum", "amin": "minimum", "sum": "add"}
+_MOVES = {
+    *("getitem", "cat", "stack", "chunk", "split", "unbind", "expand", "expand_as", "clone", "contiguous"),
+    *("flatten", "unflatten", "reshape", "view", "view_as", "squeeze", "unsqueeze", "movedim"),
+}
+
+
+class Symbol:
+    """`numbers` has the shape of the picture, and holds for each element the number of a value in the program."""
+
+    is_cpu = is_cuda = requires_grad = False  # so that a dispatcher gives it to the definition
+    dtype, device = torch.float32, torch.device("cpu")
+    __array_ufunc__ = None  # a NumPy scalar on the left leaves the operation to us
+
+    def __init__(self, program: Program, numbers: Tensor) -> None:
+        self.program, self.numbers, self.shape, self.ndim = program, numbers, numbers.shape, numbers.ndim
+
+    @classmethod
+    def input(cls, program: Program, shape: tuple[int, ...]) -> "Symbol":
+        return cls(program, torch.tensor([program.input() for _ in range(torch.Size(shape).numel())]).view(shape))
+
+    def values(self) -> list[int]:
+        return self.numbers.flatten().tolist()
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __bool__(self) -> bool:
+        raise NotImplementedError("a branch on a pixel's value")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return partial(self._method, name)
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, arguments: tuple[Any, ...] = (), options: Any = None) -> Any:
+        among = arguments[0] if isinstance(arguments[0], list | tuple) else arguments
+        symbol = next(argument for argument in among if isinstance(argument, Symbol))
+        name = function.__name__
+        return symbol._apply(name.strip("_") if name.startswith("__") else name, *arguments, **(options or {}))
+
+    def _method(self, name: str, *arguments: Any, **options: Any) -> Any:
+        return self._apply(name, self, *arguments, **options)
+
+    def _reflected(self, name: str, other: Any) -> Any:
+        return self._apply(name, other, self)
+
+    def _apply(self, name: str, first: Any, *rest: Any, **options: Any) -> Any:
+        if name in _MOVES:
+            return self._moved(name, first, *rest, **options)
+        if name.endswith("_"):
+            first.numbers.copy_(self._apply(name[:-1], first, *rest, **options).numbers)
+            return first
+        if name in _REDUCTIONS:
+            axis = options.get("dim", rest[0] if rest else None)
+            total = reduce(partial(self._apply, _REDUCTIONS[name]), first.unbind(axis))
+            return total.unsqueeze(axis) if options.get("keepdim", rest[1:2] == (True,)) else total
+        match name, rest:
+            case "pow", (2,):  # the intrinsic takes no negative base
+                return first.square()
+            case "matmul", (picture,):
+                return self._apply("mul", first[..., None], picture.unsqueeze(-3)).sum(-2)
+            case "take", (index,):
+                return self._each(f"{self.program.table(first)}[int({{0}})]", index)
+            case "zeros_like", ():
+                return Symbol(self.program, self._numbers_of(torch.zeros(first.shape)))
+            case "new_tensor", (data,):
+                return torch.tensor(data, dtype=self.dtype)
+        if name not in _EXPRESSIONS or options:
+            raise NotImplementedError(f"torch's {name} is not a known function of the pixel")
+        return self._each(_EXPRESSIONS[name], first, *rest)
+
+    def _each(self, text: str, *operands: Any) -> "Symbol":
+        numbers = torch.stack(torch.broadcast_tensors(*map(self._numbers_of, operands)), dim=-1)  # type: ignore[no-untyped-call]
+        results = [self.program.value(text, *row) for row in numbers.view(-1, len(operands)).tolist()]
+        return Symbol(self.program, torch.tensor(results).view(numbers.shape[:-1]))
+
+    def _numbers_of(self, operand: Any) -> Tensor:
+        if isinstance(operand, Symbol):
+            return operand.numbers
+        constants = torch.as_tensor(operand, dtype=torch.float64)
+        return torch.tensor([self.program.constant(x) for x in constants.flatten().tolist()]).view(constants.shape)
+
+    def _moved(self, name: str, first: Any, *rest: Any, **options: Any) -> Any:
+        """Torch does to the numbers what it would have done to the pixels."""
+        rest = tuple(argument.numbers if isinstance(argument, Symbol) else argument for argument in rest)
+        if name in ("cat", "stack"):
+            moved = getattr(torch, name)([self._numbers_of(part) for part in first], *rest, **options)
+        else:
+            moved = getattr(first.numbers, "__getitem__" if name == "getitem" else name)(*rest, **options)
+        wrap = partial(Symbol, self.program)
+        return tuple(map(wrap, moved)) if isinstance(moved, tuple) else wrap(moved)
+
+    def through_ocio(self, processor: Any) -> "Symbol":
+        """What `nitlift.colour.ocio.on_tensors` does with a symbol."""
+        from nitlift.kernels.cuda.ocio_shader import add_shader  # the rest runs without OpenColorIO
+
+        colour = self.program.value(add_shader(self.program, processor), *self.values(), type="hlsl::float4")
+        channels = [self.program.value(f"{{0}}[{channel}]", colour) for channel in range(3)]
+        return Symbol(self.program, torch.tensor(channels).view(self.shape))
+
+
+for _name in ("add", "sub", "mul", "truediv", "pow", "and", "or", "lt", "le", "gt", "ge", "neg", "abs", "invert"):
+    setattr(Symbol, f"__{_name}__", partialmethod(Symbol._method, _name))
+    setattr(Symbol, f"__r{_name}__", partialmethod(Symbol._reflected, _name))
+Symbol.__getitem__ = partialmethod(Symbol._method, "getitem")  # type: ignore[method-assign]

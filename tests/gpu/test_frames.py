@@ -1,0 +1,80 @@
+"""Whole conversions on the GPU, against the definitions on the CPU."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from nitlift.colour import lut
+from nitlift.colour.ictcp import delta_e_itp
+from nitlift.colour.transfer import pq_decode
+from nitlift.kernels.cuda.transfers import download, upload
+from nitlift.models.lsn import gpu as lsn_gpu
+from nitlift.models.lsn.model import LsnModel
+from nitlift.models.lsn.network import TONAL
+from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.deband import deband_definition
+from nitlift.pipeline.finish import finish_definition
+from nitlift.pipeline.settings import Settings
+from nitlift.render.overlap import write_behind
+from nitlift.tonemap.upconvert import inverse_bt2446a
+from tests.support import noise, random_lsn, scenery
+
+pytestmark = pytest.mark.usefixtures("gpu")
+
+
+def test_full_quality():
+    codes, matte, network, context = scenery(20, 32), noise(20, 32)[0], random_lsn(0, TONAL), {}
+    converter = Converter(Settings(device="cuda"), LsnModel(network, 0.5, mirror_edges=False))
+    nits = converter.render(codes, Look(converter.analyse(codes), 0.8), matte)
+    model_nits = 0.5 * pq_decode(network(deband_definition(codes)[None], context)[0])
+    assert nits.is_cpu
+    assert delta_e_itp(nits, finish_definition(codes, model_nits, Settings(), 0.8, matte)).max() < 0.07
+
+
+def test_draft_quality():
+    codes, settings = scenery(21, 33), Settings(model="bt2446a", quality="draft", device="auto")
+    converter = Converter(settings)
+    nits = converter.render(upload(codes, converter.device), Look({}, 1.0))
+    model_nits = lut.apply_lut(lut.table_of(inverse_bt2446a(lut.grid_codes(65))), deband_definition(codes))
+    assert nits.is_cuda
+    assert delta_e_itp(download(nits), finish_definition(codes, model_nits, settings, 1.0)).max() < 0.07
+
+
+def test_too_little_memory_gives_the_same_picture_in_tiles(monkeypatch):
+    model = lsn_gpu.GpuLsnModel(random_lsn().to("cuda"), mirror_edges=False)
+    codes, read_tile, widths = noise(3, 219).to("cuda"), lsn_gpu.read_tile, set()
+    context = model.analyse(codes)
+    whole = model.pq_codes(codes, context)
+
+    def read_if_small(picture, tile):
+        if (width := tile[1].reads.stop - tile[1].reads.start) > 200:
+            raise torch.OutOfMemoryError
+        widths.add(width)
+        return read_tile(picture, tile)
+
+    monkeypatch.setattr(lsn_gpu, "read_tile", read_if_small)
+    monkeypatch.setattr(lsn_gpu, "_MIN_TILE_PIXELS", 64)
+    assert_close(model.pq_codes(codes, context).cpu(), whole.cpu(), atol=1e-6, rtol=0)
+    for key, value in model.analyse(codes).items():
+        assert_close(value.cpu(), context[key].cpu(), atol=1e-5, rtol=0)
+    assert widths
+
+
+def test_mirrored_edges_are_those_of_a_larger_picture():
+    model, codes = lsn_gpu.GpuLsnModel(random_lsn().to("cuda")), noise(3, 5)
+    context = replace(model, mirror_edges=False).analyse(codes.to("cuda"))
+    rows, columns = (torch.arange(-48, 48 + 8) % (2 * side) for side in codes.shape[1:])
+    larger = torch.cat([codes, codes.flip(1)], 1)[:, rows]
+    larger = torch.cat([larger, larger.flip(2)], 2)[:, :, columns]
+    expected = random_lsn()(larger[None], {key: value.cpu() for key, value in context.items()})[0, :, 48:51, 48:53]
+    assert_close(model.pq_codes(codes.to("cuda"), context).cpu(), expected, atol=1e-5, rtol=0)
+
+
+def test_frames_in_flight_do_not_mix():
+    side, results = 8 if torch.version.cuda is None else 2048, []
+    with write_behind(lambda frame: results.append(download(frame).aminmax())) as submit:
+        for number in range(12):
+            submit(upload(torch.full((3, side, side), float(number)), "cuda").square().sqrt())
+    assert [tuple(map(round, map(float, result))) for result in results] == [(number, number) for number in range(12)]
