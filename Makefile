@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test bench
+.PHONY: setup demo test bench gpu
 
 setup: $(INSTALLED)
 
@@ -24,3 +24,7 @@ test: setup
 
 bench: setup
 	$(BIN)/nitlift bench
+
+# Needs only torch, CuPy and pytest in $(PYTHON).
+gpu:
+	$(PYTHON) -m tests.gpu

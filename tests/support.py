@@ -3,7 +3,6 @@
 import shutil
 from pathlib import Path
 
-import OpenImageIO as oiio
 import pytest
 import torch
 
@@ -54,6 +53,8 @@ def random_lsn(seed=0, architecture="lsn"):
 
 def read_pixels(path):
     """A file's first three channels as a (3, height, width) tensor, by OpenImageIO alone."""
+    import OpenImageIO as oiio  # only here: a bare GPU machine may lack it
+
     hints = oiio.ImageSpec()
     hints.attribute("oiio:UnassociatedAlpha", 1)
     pixels = oiio.ImageBuf(str(path), 0, 0, hints).get_pixels(oiio.FLOAT)
@@ -61,6 +62,8 @@ def read_pixels(path):
 
 
 def write_pixels(path, planes, pixel_type="uint8", **attributes):
+    import OpenImageIO as oiio
+
     image = oiio.ImageBuf(planes.permute(1, 2, 0).contiguous().numpy())
     image.specmod().attribute("oiio:ColorSpace", "unknown")  # or a PNG is tagged sRGB
     for name, value in attributes.items():

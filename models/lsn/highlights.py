@@ -35,9 +35,7 @@ def title_logit(decisions: Tensor) -> Tensor:
 
 def restored_pq(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
     """The draft with light added: to each channel that is near clipping, and to all three if any is."""
-    added = _MOST_ADDED_PQ * torch.sigmoid(
-        _LOGIT_GAIN * decisions[:, 1:] + condition[:, HEADROOM, None, None, None] - 0.5
-    )
+    added = _MOST_ADDED_PQ * _sigmoid(_LOGIT_GAIN * decisions[:, 1:] + condition[:, HEADROOM, None, None, None] - 0.5)
     near = nearness_to_clipping(codes)
     return draft_pq + added[:, :1] * near + added[:, 1:] * near.amax(1, keepdim=True)
 
@@ -45,11 +43,23 @@ def restored_pq(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: T
 def _spread(logit: Tensor, codes: Tensor) -> Tensor:
     """A full stop looks like a lamp, but has letters beside it. Only bright pixels have learnt a logit."""
     sure = logit - _SPREAD_LOGIT - 100 * (_FIRST_CODE - codes.amax(1, keepdim=True)).relu()
-    return torch.max(logit, functional.max_pool2d(sure, (1, 2 * SPREAD_PIXELS + 1), 1, (0, SPREAD_PIXELS)))
+    sure, window = functional.pad(sure, (SPREAD_PIXELS, SPREAD_PIXELS), value=-100.0), 1
+    while more := min(window, 2 * SPREAD_PIXELS + 1 - window):  # a running maximum: max_pool2d is slow on the CPU
+        sure, window = torch.max(sure[..., :-more], sure[..., more:]), window + more
+    return torch.max(logit, sure)
+
+
+def _sigmoid(logit: Tensor) -> Tensor:
+    """The last bit of torch's own depends on the number of threads."""
+    return 0.5 + 0.5 * (0.5 * logit).tanh()
+
+
+def may_change(draft_pq: Tensor, codes: Tensor) -> Tensor:
+    return (codes.amax(-3, keepdim=True) > _FIRST_CODE) | (draft_pq.amax(-3, keepdim=True) > WHITE_PQ)
 
 
 def with_highlights(draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
     """Pictures are (batch, 3, height, width)."""
     restored = restored_pq(draft_pq, decisions + _BOLDNESS, codes, condition)
-    title = torch.sigmoid(_DECISIVENESS * (_spread(title_logit(decisions), codes) - _TITLE_RARITY))
+    title = _sigmoid(_DECISIVENESS * (_spread(title_logit(decisions), codes) - _TITLE_RARITY))
     return restored + (draft_pq.clamp_max(WHITE_PQ) - restored) * title

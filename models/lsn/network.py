@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.colour.primaries import luminance
+from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.models.lsn.condition import CONDITION_WIDTH, LEAK, Condition, PictureCondition, TonalCondition
-from nitlift.models.lsn.highlights import SPREAD_PIXELS, with_highlights
+from nitlift.models.lsn.highlights import SPREAD_PIXELS, may_change, with_highlights
 from nitlift.models.model import Context
 
 ALIGNMENT_PIXELS = 4  # two halvings
@@ -23,6 +23,7 @@ TONAL = "lsn-tonal"
 ARCHITECTURES = {"lsn": PictureCondition, TONAL: TonalCondition}
 _NEAR_WHITE_CODES = 0.03
 _SPLIT_LUMA = 0.7611
+_SHADOW_LUMA = (0.15, 0.25)  # our dark branch fades out between these
 
 
 def _conv3x3(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:
@@ -208,10 +209,22 @@ class Lsn(nn.Module):
         return [(self.bright_branch, self.bright_input), (self.dark_branch, self.dark_input)]
 
     def add_bright(self, mid_pq: Tensor, bright: Tensor, codes: Tensor, context: Context) -> Tensor:
-        """The outputs of the mid and the bright branch together. The dark one's is simply added to this."""
+        """The outputs of the mid and the bright branch together. A share of the dark one's is added to this."""
         if self.architecture != TONAL:
             return mid_pq + bright
         return with_highlights(mid_pq, bright, codes, context[CONDITION])
+
+    def bright_matters(self, mid_pq: Tensor, codes: Tensor) -> Tensor:
+        """Where `add_bright` can give anything but `mid_pq`, whatever the branch says. One channel."""
+        matters = may_change(mid_pq, codes)
+        return matters if self.architecture == TONAL else torch.ones_like(matters)
+
+    def dark_share(self, codes: Tensor) -> Tensor:
+        """How much of the dark branch's output each pixel takes. One channel."""
+        luma, (all_at, none_at) = luminance(codes, BT709_LUMA), _SHADOW_LUMA
+        if self.architecture != TONAL:
+            return torch.ones_like(luma)
+        return ((none_at - luma) / (none_at - all_at)).clamp(0, 1)
 
     def forward(self, codes: Tensor, context: Context | None = None) -> Tensor:
         context = {} if context is None else context
