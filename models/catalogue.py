@@ -3,32 +3,40 @@
 from pathlib import Path
 
 from nitlift.errors import InputError
+from nitlift.models.architectures import ARCHITECTURES
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.closed_form import ClosedForm
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.model import Model
+from nitlift.models.network import Network
+from nitlift.models.tiled import TiledModel
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
-_BUNDLED = Path(__file__).parent / "bundled" / "lsn.safetensors"
+LSN, LEARNED = "lsn", "learned"
+_BUNDLED = Path(__file__).parent / "bundled"
 
 
 def descriptions() -> dict[str, str]:
     formulas = {name: curve.description for name, curve in UP_CONVERTERS.items()}
-    return {_BUNDLED.stem: "The bundled network: restores highlights, and holds titles down", **formulas}
+    return {LSN: "The bundled network: restores highlights, and holds titles down", **formulas}
 
 
 def checkpoint_path(name: str | Path) -> Path:
-    if isinstance(name, str) and name.lower() == _BUNDLED.stem:
-        return _BUNDLED
+    if isinstance(name, str) and name.lower() in (LSN, LEARNED):
+        return _BUNDLED / f"{name.lower()}.safetensors"
     if not Path(name).is_file():
         raise InputError(f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}")
     return Path(name)
 
 
 def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu", fast: bool = False) -> Model:
-    """With `raw`, a network behaves as it was trained: no scale, and zeros beyond the picture's edges."""
+    """With `raw`, a network behaves as it was trained: no scale and, for LSN, zeros beyond the picture's edges."""
     if isinstance(name, str) and name.lower() in UP_CONVERTERS:
         return ClosedForm(UP_CONVERTERS[name.lower()])
     checkpoint = load_checkpoint(checkpoint_path(name))
-    scale = 1.0 if raw else checkpoint.light_scale
-    return LsnModel(checkpoint.network.to(device), scale, checkpoint.mid_is_draft, mirror_edges=not raw, fast=fast)
+    network, scale = checkpoint.network.to(device), 1.0 if raw else checkpoint.light_scale
+    if ARCHITECTURES[network.architecture].makes_sdr:
+        raise InputError(f"{name} makes SDR from HDR; it is a --method for `nitlift degrade`")
+    if isinstance(network, Network):
+        return TiledModel(network, scale)
+    return LsnModel(network, scale, checkpoint.mid_is_draft, mirror_edges=not raw, fast=fast)

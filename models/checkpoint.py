@@ -17,7 +17,9 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.limits import MAX_CHECKPOINT_BYTES
-from nitlift.models.lsn.network import ARCHITECTURES, Lsn
+from nitlift.models.architectures import ARCHITECTURES
+from nitlift.models.lsn.network import Lsn
+from nitlift.models.network import Network
 
 FORMAT_VERSION = 1
 _METADATA_KEY = "nitlift"
@@ -33,7 +35,7 @@ _PUBLISHED = {
 
 @dataclass(frozen=True)
 class Checkpoint:
-    network: Lsn
+    network: Lsn | Network
     light_scale: float = 1.0
     """What the network's light is multiplied by to give true nits."""
     mid_is_draft: bool = False
@@ -108,14 +110,14 @@ def _load_pth(path: Path) -> Checkpoint:
     return Checkpoint(_network(path, "lsn", weights), scale, description=description)
 
 
-def _network(path: Path, architecture: str, weights: Any) -> Lsn:
+def _network(path: Path, architecture: str, weights: Any) -> Lsn | Network:
     with torch.device("meta"):
-        network = Lsn(architecture)
+        network = ARCHITECTURES[architecture].build(architecture)
     shapes = {name: value.shape for name, value in network.state_dict().items()}
     is_weights = isinstance(weights, dict) and all(isinstance(value, Tensor) for value in weights.values())
     if not is_weights or {name: value.shape for name, value in weights.items()} != shapes:
-        raise InputError(f"{path} does not hold the weights of an LSN")
+        raise InputError(f"{path} does not hold the weights of the architecture {architecture}")
     if not all(value.isfinite().all() for value in weights.values()):
         raise InputError(f"{path} has weights that are not finite")
     network.load_state_dict({name: value.float().clone() for name, value in weights.items()}, assign=True)
-    return network.requires_grad_(False)
+    return network.requires_grad_(False).eval()

@@ -11,7 +11,7 @@ Context = dict[str, Tensor]
 
 def same_context(first: Context, second: Context) -> bool:
     """Of two from one model."""
-    return all(torch.equal(first[key], value) for key, value in second.items())
+    return first is second or all(torch.equal(first[key], value) for key, value in second.items())
 
 
 class Model(Protocol):

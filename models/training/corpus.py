@@ -10,7 +10,9 @@ from pathlib import Path
 import safetensors
 import safetensors.torch
 from torch import Tensor
+from torch.nn import functional
 
+from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
 
@@ -29,6 +31,15 @@ class Picture:
     scene_referred: bool = False
     sdr: Tensor | None = None
     """Float16 SDR codes, if this is a real pair."""
+    train_ok: bool = True
+
+
+@dataclass(frozen=True)
+class RealSdr:
+    """A picture without HDR, which shows the synthesis network's critic what SDR looks like."""
+
+    scene: str
+    codes: Tensor
 
 
 @dataclass(frozen=True)
@@ -38,6 +49,7 @@ class Corpus:
     """The OpenColorIO transforms that the recipe uses, baked by `tables.bake`."""
     titles: tuple[Tensor, ...] = ()
     """Lines of text, as uint8 coverage."""
+    real_sdr: tuple[RealSdr, ...] = ()
 
     @cached_property
     def paired_scenes(self) -> list[str]:
@@ -55,10 +67,14 @@ class Corpus:
         return self.where(lambda p: name == ("train" if mixed and p.scene in self.paired_scenes else split_of(p.scene)))
 
     def fold(self, number: int, count: int) -> list[str]:
-        """The paired scenes of one fold of a cross-validation, counted from 1."""
+        """The paired scenes of one fold of a cross-validation, counted from 1.
+
+        Those that may not train are dealt last, so `train`, which never reads them, and `evaluate` agree on the rest.
+        """
         if not 1 <= number <= count <= len(self.paired_scenes):
             raise InputError(f"there is no fold {number}/{count} of {len(self.paired_scenes)} scenes with pairs")
-        return self.paired_scenes[number - 1 :: count]
+        may_train = self.where(lambda picture: picture.train_ok).paired_scenes
+        return sorted(self.paired_scenes, key=lambda scene: scene not in may_train)[number - 1 :: count]
 
     def digest(self) -> str:
         content = hashlib.sha256(json.dumps(self._records()).encode())
@@ -73,10 +89,12 @@ class Corpus:
         tensors = {f"light/{index}": picture.light for index, picture in enumerate(self.pictures)}
         tensors |= {f"sdr/{index}": p.sdr for index, p in enumerate(self.pictures) if p.sdr is not None}
         tensors |= {f"title/{index}": title for index, title in enumerate(self.titles)}
+        tensors |= {f"real/{index}": picture.codes for index, picture in enumerate(self.real_sdr)}
         return tensors | {f"table/{name}": table for name, table in self.tables.items()}
 
     def save(self, path: Path) -> None:
-        record = json.dumps({"format": PACK_VERSION, "pictures": self._records(), "titles": len(self.titles)})
+        counts = {"titles": len(self.titles), "real_sdr": [picture.scene for picture in self.real_sdr]}
+        record = json.dumps({"format": PACK_VERSION, "pictures": self._records(), **counts})
         with atomic_write(path) as scratch:
             scratch.write_bytes(safetensors.torch.save(self._tensors(), {_METADATA_KEY: record}))
 
@@ -93,11 +111,26 @@ class Corpus:
                 for index, (name, scene, scene_referred) in enumerate(record["pictures"])
             )
             tables = {name.removeprefix("table/"): t for name, t in tensors.items() if name.startswith("table/")}
-            return cls(pictures, tables, tuple(tensors[f"title/{index}"] for index in range(record["titles"])))
+            titles = tuple(tensors[f"title/{index}"] for index in range(record["titles"]))
+            real = (RealSdr(scene, tensors[f"real/{index}"]) for index, scene in enumerate(record.get("real_sdr", ())))
+            return cls(pictures, tables, titles, tuple(real))
         except InputError:
             raise
         except (safetensors.SafetensorError, KeyError, ValueError, TypeError) as error:
             raise InputError(f"{path} is neither a folder nor an undamaged pack from `nitlift train --pack`") from error
+
+
+def reduced(light: Tensor, max_side: int) -> Tensor:
+    scale = max_side / max(light.shape[1:])
+    if scale >= 1:
+        return light
+    size = [max(1, round(side * scale)) for side in light.shape[1:]]
+    return functional.interpolate(light[None], size, mode="bilinear", antialias=True)[0]
+
+
+def reduced_codes(codes: Tensor, max_side: int) -> Tensor:
+    """In linear light, as the HDR of a pair is."""
+    return reduced(codes**BT1886_GAMMA, max_side) ** (1 / BT1886_GAMMA)
 
 
 def split_of(scene: str) -> str:

@@ -12,7 +12,6 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
 from nitlift.models.training.corpus import Corpus, Picture
-from nitlift.models.training.reading import aces_rendering
 from nitlift.pipeline.converter import Converter
 from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
@@ -56,7 +55,7 @@ def evaluate(
         expected = {f"reference {name}": value for name, value in volume_and_style(reference).items()}
         for source, codes in sdr_versions(picture, reference, methods):
             for model, converter in converters.items():
-                result = _compare(converter.render(codes, converter.look_of_still(codes)), reference, codes) | expected
+                result = compare(converter.render(codes, converter.look_of_still(codes)), reference, codes) | expected
                 for row in (source,) if source == PAIRS or len(methods) == 1 else (source, MEAN):
                     results[model, row].append(result)
         if progress:
@@ -66,8 +65,11 @@ def evaluate(
 
 
 def reference_nits(picture: Picture) -> Tensor:
-    light = picture.light.float()
-    nits = pq_decode(aces_rendering(light * LINEAR_UNIT_NITS)) if picture.scene_referred else light
+    nits = picture.light.float()
+    if picture.scene_referred:
+        from nitlift.models.training.reading import aces_rendering  # only here: pairs score without OpenColorIO
+
+        nits = pq_decode(aces_rendering(nits * LINEAR_UNIT_NITS))
     return nits.clamp(0, MASTER_PEAK_NITS)
 
 
@@ -78,7 +80,7 @@ def sdr_versions(picture: Picture, reference: Tensor, methods: list[Degradation]
         yield from ((method.name, to_8_bits(method.to_sdr(reference))) for method in methods)
 
 
-def _compare(nits: Tensor, reference: Tensor, codes: Tensor) -> dict[str, float]:
+def compare(nits: Tensor, reference: Tensor, codes: Tensor) -> dict[str, float]:
     ours, theirs = (float(luminance(light).median()) for light in (nits, reference))
     scaled = nits * (theirs / ours) if min(ours, theirs) > 1e-6 else nits  # a mostly black picture has no level
     result = {

@@ -1,21 +1,16 @@
 """The training loop: stages, steps, and a state from which a killed run resumes exactly."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 from torch import Tensor, distributed, nn
 
 from nitlift.errors import Error
-from nitlift.models.lsn.network import Branch, Lsn
 from nitlift.models.training.corpus import Corpus
-from nitlift.models.training.mid_loss import mid_loss
-from nitlift.models.training.patch_loss import RunBranch, bright_loss, dark_loss, whole_loss
+from nitlift.models.training.objectives.base import Objective
 from nitlift.models.training.recipe import Recipe, Stage
-from nitlift.models.training.sampling import Sampler
-from nitlift.models.training.weights import bilinear_part, upsampling_weights
 
 _FINAL_LEARNING_RATE = 1e-6
 _WARM_UP_SHARE = 0.03
@@ -36,24 +31,8 @@ class Step:
 class Trainer:
     """Under `torchrun`, each process draws its own examples and the gradients are averaged."""
 
-    def __init__(
-        self,
-        network: Lsn,
-        recipe: Recipe,
-        corpus: Corpus,
-        validation: Corpus,
-        seed: int,
-        device: torch.device,
-        run_branch: RunBranch,
-    ) -> None:
-        self._losses: dict[str, Callable[[Lsn, Sampler, Stage, int], Tensor]] = {
-            "mid": mid_loss,
-            "bright": partial(bright_loss, run_branch),
-            "dark": partial(dark_loss, run_branch),
-            "whole": partial(whole_loss, run_branch),
-        }
-        self.network = network.to(device)
-        self._recipe, self._corpus, self._validation, self._device = recipe, corpus, validation, device
+    def __init__(self, objective: Objective, recipe: Recipe, corpus: Corpus, validation: Corpus, seed: int) -> None:
+        self._objective, self._recipe, self._corpus, self._validation = objective, recipe, corpus, validation
         self._seed = f"{seed}/{distributed.get_rank() if distributed.is_initialized() else 0}"
         self.steps_done = 0
         self._moments: dict[int, dict[str, Tensor]] = {}
@@ -63,13 +42,18 @@ class Trainer:
         moments = {
             f"adam/{index}/{key}": value for index, entry in self._moments.items() for key, value in entry.items()
         }
-        weights = {f"network/{name}": value for name, value in self.network.state_dict().items()}
+        weights = {
+            f"{owner}/{name}": value
+            for owner, module in self._objective.modules.items()
+            for name, value in module.state_dict().items()
+        }
         state = {"steps_done": torch.tensor(self.steps_done), **weights, **moments}
         return {name: value.detach().cpu().contiguous() for name, value in state.items()}
 
     def restore(self, state: dict[str, Tensor]) -> None:
         self.steps_done = int(state["steps_done"])
-        self.network.load_state_dict({name: state[f"network/{name}"] for name in self.network.state_dict()})
+        for owner, module in self._objective.modules.items():
+            module.load_state_dict({name: state[f"{owner}/{name}"] for name in module.state_dict()})
         for name, value in state.items():
             if name.startswith("adam/"):
                 _, index, key = name.split("/")
@@ -94,34 +78,30 @@ class Trainer:
 
     @torch.no_grad()
     def _fixed_loss(self, corpus: Corpus, stage: Stage, steps: int) -> float:
-        sampler = self._sampler(corpus, stage, "fixed")
-        losses = [self._losses[stage.trains](self.network, sampler, stage, step) for step in range(steps)]
-        return float(torch.stack(losses).mean())
-
-    def _sampler(self, corpus: Corpus, stage: Stage, seed: str) -> Sampler:
-        summarise = self.network.mid_branch.cond_net.summarise
-        return Sampler(corpus, self._recipe.synthesis, stage, seed, self._device, summarise)
+        sampler = self._objective.sampler(corpus, stage, "fixed")
+        return float(torch.stack([self._objective.loss(sampler, stage, step) for step in range(steps)]).mean())
 
     def _run_stage(self, stage: Stage, first: int) -> Iterator[Step]:
-        part = self.network if stage.trains == "whole" else self.network.get_submodule(f"{stage.trains}_branch")
-        self.network.requires_grad_(False)
-        parameters = list(part.requires_grad_(True).parameters())
-        smooth = upsampling_weights(part) if isinstance(part, Branch) else []
-        optimiser = torch.optim.Adam(parameters, betas=(0.9, 0.99), fused=True)
+        objective = self._objective
+        for module in objective.modules.values():
+            module.requires_grad_(False)
+        parts = [list(part.requires_grad_(True).parameters()) for part in objective.trained(stage)]
+        parameters = [parameter for part in parts for parameter in part]
+        optimiser = torch.optim.Adam(parameters, betas=objective.betas(stage), fused=True)
         if self.steps_done > first:
             optimiser.load_state_dict(optimiser.state_dict() | {"state": self._moments})
-        sampler = self._sampler(self._corpus, stage, self._seed)
+        sampler = objective.sampler(self._corpus, stage, self._seed)
 
         for step in range(self.steps_done - first, stage.steps):
             optimiser.zero_grad()
             optimiser.param_groups[0]["lr"] = _learning_rate(stage, step)
-            loss = self._losses[stage.trains](self.network, sampler, stage, step)
+            loss = objective.loss(sampler, stage, step)
             loss.backward()  # type: ignore[no-untyped-call]
             gradients = [p.grad for p in parameters if p.grad is not None]
             loss = loss.detach()
             _average_across_processes([loss, *gradients])
-            norm = nn.utils.clip_grad_norm_(parameters, _MAX_GRADIENT_NORM)
-            _step_within_bilinear(optimiser, smooth)
+            norm = torch.stack([nn.utils.clip_grad_norm_(part, _MAX_GRADIENT_NORM) for part in parts]).sum()
+            objective.step(optimiser, stage)
             ends_stage = step + 1 == stage.steps
             if not (loss < _DIVERGED_LOSS and norm.isfinite()) or (ends_stage and not self.is_sound(stage)):
                 raise Error(f"the loss diverged at step {step + 1} of stage {stage.name}; lower its learning_rate")
@@ -133,17 +113,6 @@ def _learning_rate(stage: Stage, step: int) -> float:
     warm = min(1, (step + 1) / (_WARM_UP_SHARE * stage.steps))
     decay = (1 + math.cos(math.pi * step / stage.steps)) / 2
     return warm * (_FINAL_LEARNING_RATE + (stage.learning_rate - _FINAL_LEARNING_RATE) * decay)
-
-
-@torch.no_grad()
-def _step_within_bilinear(optimiser: torch.optim.Optimizer, smooth: list[nn.Parameter]) -> None:
-    before = [weight.clone() for weight in smooth]
-    for weight in smooth:
-        assert weight.grad is not None
-        weight.grad.copy_(bilinear_part(weight.grad))
-    optimiser.step()
-    for weight, old in zip(smooth, before, strict=True):
-        weight.copy_(old + bilinear_part(weight - old))
 
 
 def _average_across_processes(tensors: list[Tensor]) -> None:

@@ -6,25 +6,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from torch import Tensor
-from torch.nn import functional
 
 from nitlift.colour import ocio
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import ACES_AP0, BT2020, between, transform
+from nitlift.colour.sdr import SdrSpace
 from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, Note
 from nitlift.media.hdr import hdr_nits
+from nitlift.models.degradations import find_degradation
 from nitlift.models.training import tables
-from nitlift.models.training.corpus import Corpus, Picture
+from nitlift.models.training.corpus import Corpus, Picture, RealSdr, reduced, reduced_codes
 from nitlift.models.training.lettering import lines_of_text
 from nitlift.models.training.manifest import Entry, entry_key, find_manifest, read_manifest
 from nitlift.models.training.recipe import Recipe
 from nitlift.models.training.synthesis import ACES_RENDERING, RANDOM_DEGRADATIONS
 from nitlift.pipeline.repair import repair
-from nitlift.tonemap.degrade import find_degradation
 
 MAX_SIDE_PIXELS = 1024
 _CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".mxf", ".webm", ".ts", ".m2ts", ".m4v", ".avi")
@@ -44,14 +44,7 @@ def read_pictures(
     """Whatever cannot be used is named through `note`, and skipped."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    manifest_path = find_manifest(folder)
-    manifest = read_manifest(manifest_path) if manifest_path else {}
-    files = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in (*stills.READ_SUFFIXES, *_CLIP_SUFFIXES)
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
+    manifest, files = _manifest_of(folder), _files_in(folder)
     partners = _sdr_partners(files, folder)
     halves = set(partners.values())
     pictures: list[Picture] = []
@@ -69,13 +62,35 @@ def read_pictures(
             if for_training and not allowed:
                 raise InputError(f"{path} is not train_ok")
             name = path.relative_to(folder)
-            entry = replace(entry, scene=entry.scene or _scene_by_name(name))
+            entry = replace(entry, scene=entry.scene or _scene_by_name(name), train_ok=allowed)
             pictures += list(_pictures_of(path, name.as_posix(), entry, partner, max_side))
         except InputError as error:
             note(f"skipped: {error}")
     if not pictures:
         raise InputError(f"{folder} holds no usable HDR pictures")
     return Corpus(tuple(pictures))
+
+
+def read_real_sdr(places: list[Path], note: Note) -> tuple[RealSdr, ...]:
+    """The SDR stills and clips among these files and folders. The rest are named through `note`, and skipped."""
+    pictures: list[RealSdr] = []
+    for place in places:
+        if not place.exists():
+            raise InputError(f"{place} does not exist")
+        folder, files = (place, _files_in(place)) if place.is_dir() else (place.parent, [place])
+        manifest = _manifest_of(folder)
+        for path in files:
+            entry = manifest.get(entry_key(path), Entry())
+            scene = entry.scene or _scene_by_name(path.relative_to(folder))
+            try:
+                if not entry.train_ok:
+                    raise InputError(f"{path} is not train_ok")
+                pictures += [RealSdr(scene, _opaque_sdr(frame, path)) for frame in _frames(path)]
+            except InputError as error:
+                note(f"skipped: {error}")
+    if not pictures:
+        raise InputError(f"there are no usable SDR pictures in {', '.join(map(str, places))}")
+    return tuple(pictures)
 
 
 def prepared_for(corpus: Corpus, recipe: Recipe) -> Corpus:
@@ -91,6 +106,34 @@ def aces_rendering(scene_light: Tensor) -> Tensor:
     """Linear BT.2020 scene light, with grey at 18, to PQ codes through the ACES 1000-nit view."""
     aces = transform(between(BT2020, ACES_AP0), scene_light / LINEAR_UNIT_NITS)
     return ocio.between_aces_views(None, ocio.ACES_HDR_VIEW)(aces)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in (*stills.READ_SUFFIXES, *_CLIP_SUFFIXES)
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+
+
+def _manifest_of(folder: Path) -> dict[str, Entry]:
+    path = find_manifest(folder)
+    return read_manifest(path) if path else {}
+
+
+def _opaque_sdr(frame: Frame, path: Path) -> Tensor:
+    if frame.space is None:
+        raise InputError(f"{path} is HDR")
+    if path.suffix.lower() == ".exr":
+        raise InputError(f"{path} holds linear light, and not a finished SDR picture")
+    if frame.alpha is not None and frame.alpha.min() < 1:
+        raise InputError(f"{path} is partly transparent")
+    return _sdr_codes(frame.space, frame.signal, MAX_SIDE_PIXELS).half()
+
+
+def _sdr_codes(space: SdrSpace, signal: Tensor, max_side: int) -> Tensor:
+    return reduced_codes(space.to_codes(repair(signal)[0]).clamp(0, 1), max_side)
 
 
 def _sdr_partners(files: list[Path], folder: Path) -> dict[Path, Path]:
@@ -121,15 +164,16 @@ def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_
             sdr = next(sdr_frames, None)
             if sdr is None or sdr.space is None or sdr.number != frame.number or sdr.signal.shape != light.shape:
                 raise InputError(f"{partner} is not an SDR version of {path} with the same size and frames")
-            codes = _reduced(sdr.space.to_codes(repair(sdr.signal)[0]).clamp(0, 1) ** 2.4, max_side) ** (1 / 2.4)
+            codes = _sdr_codes(sdr.space, sdr.signal, max_side)
         is_scene = entry.referred == "scene"
-        light = _reduced(light.clamp_max(PQ_PEAK_NITS * (LINEAR_UNIT_NITS if is_scene else 1)), max_side)
+        light = reduced(light.clamp_max(PQ_PEAK_NITS * (LINEAR_UNIT_NITS if is_scene else 1)), max_side)
         yield Picture(
             f"{name}@{frame.number}" if frame.seconds is not None else name,
             entry.scene,
             (light / LINEAR_UNIT_NITS if is_scene else light).half(),
             is_scene,
             None if codes is None else codes.half(),
+            entry.train_ok,
         )
 
 
@@ -142,11 +186,3 @@ def _frames(path: Path) -> Iterator[Frame]:
     clip = ClipSource(path, unheeded)
     step = max(1, round(_SECONDS_BETWEEN_FRAMES * clip.rate), -(-len(clip.numbers) // _MAX_FRAMES_PER_CLIP))
     return clip.read(clip.numbers[::step])
-
-
-def _reduced(light: Tensor, max_side: int) -> Tensor:
-    scale = max_side / max(light.shape[1:])
-    if scale >= 1:
-        return light
-    size = [max(1, round(side * scale)) for side in light.shape[1:]]
-    return functional.interpolate(light[None], size, mode="bilinear", antialias=True)[0]

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -16,14 +16,23 @@ from torch import distributed
 
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
+from nitlift.kernels.cuda.device import select_device
+from nitlift.models.architectures import ARCHITECTURES
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from nitlift.models.degradations import is_learned
+from nitlift.models.lsn.network import Lsn
+from nitlift.models.network import Network
 from nitlift.models.training.corpus import Corpus
 from nitlift.models.training.loop import Step, Trainer
-from nitlift.models.training.patch_loss import branch_runner
-from nitlift.models.training.recipe import Recipe
+from nitlift.models.training.objectives.base import Objective
+from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
+from nitlift.models.training.objectives.lsn import LsnObjective
+from nitlift.models.training.objectives.reconstruction import ReconstructionObjective
+from nitlift.models.training.patch_loss import RunBranch, branch_runner
+from nitlift.models.training.recipe import Recipe, load_recipe
 from nitlift.models.training.weights import new_network
-from nitlift.pipeline.converter import select_device
+from nitlift.pipeline.analysis import model_digest
 
 STATE_VERSION = "1"
 _SAVE_SECONDS = 60
@@ -53,6 +62,17 @@ def is_first_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def recipe_for(architecture: str | None, name: str | None, init: str | None, stages: str | None) -> Recipe:
+    """What the options of `nitlift train` ask for. A checkpoint to start from has its own architecture."""
+    own = load_checkpoint(checkpoint_path(init)).network.architecture if init else None
+    if own and architecture not in (None, own):
+        raise InputError(f"{init} has the architecture {own}, not {architecture}")
+    architecture = own or architecture
+    recipe = load_recipe(name or (ARCHITECTURES[architecture].recipe if architecture in ARCHITECTURES else "default"))
+    recipe = recipe.only([stage.strip() for stage in stages.split(",")]) if stages else recipe
+    return recipe.for_architecture(architecture or recipe.architecture)
+
+
 def train(
     corpus: Corpus,
     out: Path,
@@ -70,14 +90,7 @@ def train(
 ) -> Path:
     """Train, or carry on the same run from where it stopped, and return the checkpoint's path."""
     files = RunFiles.of(out)
-    held_out = corpus.fold(*fold) if fold else []
-    training = corpus.split("train").where(lambda picture: picture.scene not in held_out)
-    validation = corpus.split("validation")
-    if not training.pictures:  # too few scenes to spare any
-        training, validation = corpus.where(lambda p: p.scene not in held_out), corpus.where(lambda _: False)
-    if not training.pictures:
-        raise InputError("no pictures are left to train on")
-
+    training, validation = _split(corpus, fold)
     staged = all(stage.trains != "whole" for stage in recipe.stages)
     init_path = checkpoint_path(init) if init else None
     if init_path and files.checkpoint.exists() and init_path.samefile(files.checkpoint):
@@ -87,15 +100,20 @@ def train(
         if init_path
         else Checkpoint(new_network(recipe.architecture, seed, staged=staged), 1.0, True)
     )
+    recipe = recipe.for_architecture(start.network.architecture)
+    if any(stage.adversarial_weight for stage in recipe.stages) and not training.real_sdr:
+        raise InputError("the critic needs real SDR, of scenes that are neither paired nor held out: give --sdr")
+    learned = [model_digest(name) for name in recipe.synthesis.degradations if is_learned(name)]
     with _processes(device) as (place, process_count), _without_denormals():
         mixed = place.type == "cuda" if mixed_precision is None else mixed_precision
-        trainer = Trainer(start.network, recipe, training, validation, seed, place, branch_runner(mixed, compile))
-        identity = _identity(trainer, recipe, training.digest(), seed, process_count)
+        objective = _objective(start.network, recipe, training, seed, place, branch_runner(mixed, compile))
+        trainer = Trainer(objective, recipe, training, validation if tensorboard else Corpus(()), seed)
+        identity = _identity(trainer, recipe, training.digest(), seed, process_count, *learned)
         _resume(trainer, files, identity, overwrite)
         if process_count > 1:
             distributed.barrier()  # no process may write before all have read
         # Training on true nits replaces whatever scale the starting weights had.
-        checkpoint = Checkpoint(trainer.network, 1.0, staged and start.mid_is_draft, _description(recipe, start))
+        checkpoint = Checkpoint(start.network, 1.0, staged and start.mid_is_draft, _description(recipe, start))
         if is_first_process():
             save = partial(_save, trainer, files, identity, checkpoint)
             save()  # at once, so that an output that cannot be written costs no training
@@ -105,6 +123,28 @@ def train(
             for _ in trainer.run():
                 pass
     return files.checkpoint
+
+
+def _split(corpus: Corpus, fold: tuple[int, int] | None) -> tuple[Corpus, Corpus]:
+    held_out = corpus.fold(*fold) if fold else []
+    training = corpus.split("train").where(lambda picture: picture.scene not in held_out)
+    validation = corpus.split("validation")
+    if not training.pictures:  # too few scenes to spare any
+        training, validation = corpus.where(lambda p: p.scene not in held_out), corpus.where(lambda _: False)
+    if not training.pictures:
+        raise InputError("no pictures are left to train on")
+    kept_apart = {p.scene for p in corpus.pictures} - {p.scene for p in training.pictures} | {*corpus.paired_scenes}
+    return replace(training, real_sdr=tuple(p for p in corpus.real_sdr if p.scene not in kept_apart)), validation
+
+
+def _objective(
+    network: Lsn | Network, recipe: Recipe, training: Corpus, seed: int, device: torch.device, run_branch: RunBranch
+) -> Objective:
+    if isinstance(network, Lsn):
+        return LsnObjective(network, recipe.synthesis, device, run_branch)
+    if ARCHITECTURES[network.architecture].makes_sdr:
+        return SynthesisObjective(network, recipe.synthesis, device, training.real_sdr, seed)
+    return ReconstructionObjective(network, recipe.synthesis, device)
 
 
 def _run_and_record(
@@ -168,7 +208,8 @@ def _identity(trainer: Trainer, *settings: object) -> str:
 
 def _description(recipe: Recipe, start: Checkpoint) -> str:
     stages = ", ".join(f"{stage.name} ({stage.steps} steps)" for stage in recipe.stages)
-    return f"LSN, trained by nitlift: {stages}." + (f" From: {start.description}" if start.description else "")
+    origin = f" From: {start.description}" if start.description else ""
+    return f"{ARCHITECTURES[recipe.architecture].label}, trained by nitlift: {stages}.{origin}"
 
 
 @contextmanager
@@ -184,7 +225,7 @@ def _without_denormals() -> Iterator[None]:
 @contextmanager
 def _processes(device: str) -> Iterator[tuple[torch.device, int]]:
     """This process's device, and how many `torchrun` started."""
-    place = torch.device(select_device("cuda" if device == "auto" and torch.cuda.is_available() else device))
+    place = torch.device(select_device(device))
     if place.type == "cuda":
         place = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(place)

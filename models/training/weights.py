@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor, nn
 
+from nitlift.models.architectures import ARCHITECTURES
 from nitlift.models.lsn.condition import LEAK
 from nitlift.models.lsn.network import Branch, Lsn
+from nitlift.models.network import Network
 
 # Bilinear enlargement as a 3x3 kernel for each of the four pixels of a pixel-shuffle: (row, column, 1, 3, 3).
 _TAPS = torch.tensor([[0.25, 0.75, 0.0], [0.0, 0.75, 0.25]])
@@ -12,11 +14,14 @@ _BILINEAR = torch.einsum("ay,bx->abyx", _TAPS, _TAPS)[:, :, None]
 
 
 @torch.no_grad()
-def new_network(architecture: str, seed: int, *, staged: bool) -> Lsn:
-    """Kaiming initialisation. For training in stages, the bright and dark branches start from zero output."""
+def new_network(architecture: str, seed: int, *, staged: bool) -> Lsn | Network:
+    """For LSN in stages, the mid branch gets Kaiming initialisation, and the other two start from zero output."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Lsn(architecture)
+        network = ARCHITECTURES[architecture].build(architecture)
+        if isinstance(network, Network):
+            network.initialise()
+            return network
         if not staged:
             return network
         mid = network.mid_branch

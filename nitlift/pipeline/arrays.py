@@ -14,9 +14,9 @@ from nitlift.colour.sdr import MAX_CODE, REC709
 from nitlift.errors import InputError
 from nitlift.limits import check_picture_size
 from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.degrader import Degrader
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
-from nitlift.tonemap.degrade import degrader
 
 
 def convert(
@@ -43,15 +43,17 @@ def convert(
     return _interleaved(nits)
 
 
-def degrade(nits: ArrayLike, *, method: str | Path, jpeg: int | None = None) -> NDArray[np.float32]:
+def degrade(
+    nits: ArrayLike, *, method: str | Path, jpeg: int | None = None, device: str = "auto"
+) -> NDArray[np.float32]:
     """Turn a (height, width, 3) array of linear BT.2020 RGB in nits into SDR codes in 0..1.
 
-    `method` is the name of a degradation model, or a LUT file. `jpeg` is a quality, and adds the JPEG stage.
+    `method` is the name of a degradation model, a LUT file or a checkpoint. `jpeg` is a quality, for the JPEG stage.
 
     >>> round(float(degrade([[[100, 100, 100]]], method="bt2446c")[0, 0, 0]), 4)
     0.8791
     """
-    to_sdr, picture = degrader(method, jpeg), np.asarray(nits)
+    to_sdr, picture = Degrader(method, jpeg, device).to_sdr, np.asarray(nits)
     if _holds_codes(picture):
         raise InputError(f"the picture is {picture.dtype}, as codes are; decode it to nits first")
     return _interleaved(to_sdr(_repaired_planes(picture)))

@@ -7,13 +7,13 @@ from nitlift.colour.sdr import sdr_to_light
 from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.media.frame import Note
+from nitlift.models.degradations import LearnedDegradation, find_degradation
 from nitlift.quality.scopes import figures
 from nitlift.quality.scopes.canvas import canvas, saved
 from nitlift.quality.scopes.kinds import CUBE, KINDS
 from nitlift.report.footage import open_to_measure
 from nitlift.report.tables import printable
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
-from nitlift.tonemap.degrade import find_degradation
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 
@@ -41,6 +41,8 @@ def scope_file(
             if frame is not None or input_space:
                 raise InputError(f"--kind {CUBE} shows a degradation model, which has no --frame or --input-space")
             method = find_degradation(source)
+            if isinstance(method, LearnedDegradation):
+                raise InputError(f"{source} has no cube: what it makes of a colour depends on the picture")
             check_destinations([path], [Path(source)] if Path(source).is_file() else [], overwrite)
             figures.lut_cube(figure, method)
         else:

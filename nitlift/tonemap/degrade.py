@@ -10,10 +10,8 @@ from torch import Tensor
 
 from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA, pq_encode
-from nitlift.errors import InputError
 from nitlift.tonemap import bt2446
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, SDR_WHITE_NITS, TINY
-from nitlift.tonemap.jpeg import jpeg
 
 MU = 5000.0
 _MAX_NITS = 1e9  # about the sun, and still safe to square in float32
@@ -127,23 +125,9 @@ DEGRADATIONS = {
 }
 
 
-def find_degradation(name: str | Path) -> Degradation:
-    """One of DEGRADATIONS, or a LUT file from BT.2020 PQ codes to SDR codes, in any format OpenColorIO reads."""
-    if isinstance(name, str) and name.lower() in DEGRADATIONS:
-        return DEGRADATIONS[name.lower()]
-    if not Path(name).is_file():
-        raise InputError(f"no degradation {str(name)!r}: give a LUT file or one of {', '.join(DEGRADATIONS)}")
+def lut_degradation(path: Path) -> Degradation:
+    """From BT.2020 PQ codes to SDR codes, in any format OpenColorIO reads."""
     from nitlift.colour import ocio
 
-    lut = ocio.lut_file(Path(name))
-    return Degradation(str(name), f"The LUT {name}", lambda nits: lut(pq_encode(nits)), needs_ocio=True)
-
-
-def degrader(method: str | Path, jpeg_quality: int | None) -> Callable[[Tensor], Tensor]:
-    """A degradation model followed, if a quality is given, by the JPEG stage."""
-    to_sdr = find_degradation(method).to_sdr
-    if jpeg_quality is None:
-        return to_sdr
-    if isinstance(jpeg_quality, bool) or jpeg_quality not in range(1, 101):
-        raise InputError(f"the JPEG quality must be a whole number from 1 to 100, not {jpeg_quality!r}")
-    return lambda nits: jpeg(to_sdr(nits), int(jpeg_quality))
+    lut = ocio.lut_file(path)
+    return Degradation(str(path), f"The LUT {path}", lambda nits: lut(pq_encode(nits)), needs_ocio=True)

@@ -1,31 +1,46 @@
 """Nitlift HDR to SDR: the degradation models, as a conversion or as a preview."""
 
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 
 from torch import Tensor
 
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.nodes import Choice, File, Node, Number, Request, Toggle
+from nitlift.kernels.cuda.device import computed_on
+from nitlift.kernels.cuda.transfers import download
+from nitlift.models.catalogue import LEARNED, checkpoint_path
+from nitlift.models.degradations import DESCRIPTIONS
+from nitlift.models.learned_sdr.model import master_pq
+from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Toggle, host_timeline
+from nitlift.nodes.builtin import sdr_to_hdr
 from nitlift.nodes.cache import file_key
+from nitlift.nodes.device import DEVICE
 from nitlift.nodes.spaces import check_room, hdr_of, sdr_of, space_parameters
+from nitlift.pipeline.degrader import Degrader
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
-from nitlift.tonemap.degrade import DEGRADATIONS, find_degradation
 
 
 def _render(request: Request) -> Tensor:
-    values = request.values
-    if lut := values["lut"]:
-        key = file_key(lut)
-        method = request.cache.get(("lut", *key), partial(find_degradation, Path(lut)), Path(lut).stat().st_size)
-    else:
-        method = DEGRADATIONS[values["method"]]
+    values, degrader, look = request.values, _degrader(request), None
     hdr = hdr_of(values, "input")
-    codes = method.to_sdr(hdr.decode(request.source))
+    nits = computed_on(degrader.device, hdr.decode, request.source)
+    if degrader.converter:
+        as_master = replace(hdr, decode=lambda signal: master_pq(hdr.decode(signal)))
+        look = sdr_to_hdr.found_look(request, degrader.converter, master_pq(nits), as_master)
+    codes = degrader.to_sdr(nits, look)
     if not values["preview"]:
-        return sdr_of(values, "output").encode(codes)
+        return download(computed_on(degrader.device, sdr_of(values, "output").encode, codes))
     check_room(hdr, values["preview_white"], holds_floats=request.holds_floats)
-    return hdr.encode(values["preview_white"] * sdr_to_light(codes))
+    return hdr.encode(values["preview_white"] * sdr_to_light(download(codes)))
+
+
+def _degrader(request: Request) -> Degrader:
+    method, device = request.values["method"], request.values["device"]
+    file = request.values["lut"] or request.values["checkpoint"] or (method == LEARNED and checkpoint_path(method))
+    if not file:
+        return Degrader(method, device=device)
+    key = "degrader", device, *file_key(file)
+    return request.cache.get(key, lambda: Degrader(Path(file), device=device), Path(file).stat().st_size)
 
 
 HDR_TO_SDR = Node(
@@ -33,17 +48,21 @@ HDR_TO_SDR = Node(
     label="Nitlift HDR to SDR",
     description="Makes BT.709 SDR from a 1000-nit master, or shows how it will look.",
     render=_render,
+    neighbours=Neighbours(
+        host_timeline.REACH_FRAMES, switch="steady", unless="lut", choice="method", chosen=LEARNED, or_file="checkpoint"
+    ),
     parameters=(
         *space_parameters("hdr", "sdr"),
         Choice(
             "method",
             "Method",
-            " ".join(f"{name}: {method.description}." for name, method in DEGRADATIONS.items()),
+            " ".join(f"{name}: {description}." for name, description in DESCRIPTIONS.items()),
             default="bt2446c",
-            choices={name: name for name in DEGRADATIONS},
+            choices={name: name for name in DESCRIPTIONS},
             group="Tone mapping",
         ),
-        File("lut", "LUT file", "From Rec.2100 PQ to Rec.709 codes. It overrides the method.", group="Tone mapping"),
+        File("checkpoint", "Checkpoint file", "A synthesis checkpoint. It overrides the method.", group="Tone mapping"),
+        File("lut", "LUT file", "From Rec.2100 PQ to Rec.709 codes. It overrides both.", group="Tone mapping"),
         Toggle(
             "preview",
             "SDR preview",
@@ -60,5 +79,7 @@ HDR_TO_SDR = Node(
             unit="nits",
             group="Preview",
         ),
+        *(parameter for parameter in sdr_to_hdr.SDR_TO_HDR.parameters if parameter.name in ("steady", "frame_offset")),
+        DEVICE,
     ),
 )

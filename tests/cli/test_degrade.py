@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from nitlift.cli.main import main
+from nitlift.models.degradations import DESCRIPTIONS
 from nitlift.render.scene import write_scene_clip
-from nitlift.tonemap.degrade import DEGRADATIONS
 from nitlift.tonemap.jpeg import jpeg
 from tests.support import read_pixels, scenery, write_pixels
 
@@ -121,5 +121,5 @@ def test_a_full_disk_leaves_no_jpeg():
 def test_help_names_every_method_without_importing_torch():
     command = [sys.executable, "-X", "importtime", "-m", "nitlift", "degrade", "--help"]
     run = subprocess.run(command, capture_output=True, text=True)
-    assert ",".join(DEGRADATIONS) in "".join(run.stdout.split())
+    assert ",".join(DESCRIPTIONS) in "".join(run.stdout.split())
     assert "torch" not in run.stderr

@@ -56,7 +56,7 @@ def test_loading_runs_no_code(tmp_path):
     [
         (FORMAT_1 | {"format": 2}, WEIGHTS, "upgrade nitlift"),
         (FORMAT_1 | {"light_scale": float("nan")}, WEIGHTS, "damaged nitlift record"),
-        (FORMAT_1, {"other": torch.zeros(1)}, "weights of an LSN"),
+        (FORMAT_1, {"other": torch.zeros(1)}, "weights of the architecture lsn"),
         (FORMAT_1, WEIGHTS | {"mid_branch.conv5.bias": torch.full((3,), torch.nan)}, "not finite"),
     ],
 )

@@ -41,11 +41,11 @@ def run(
     **options: Any,
 ) -> None:
     from nitlift.models.catalogue import descriptions
+    from nitlift.models.degradations import find_degradation
     from nitlift.models.training.evaluate import evaluate
     from nitlift.models.training.reading import read_pictures
     from nitlift.pipeline.converter import Converter
     from nitlift.pipeline.settings import Settings
-    from nitlift.tonemap.degrade import find_degradation
 
     converters = {model: Converter(Settings(model=model, **options)) for model in models or descriptions()}
     degradations = [find_degradation(name) for name in dict.fromkeys(methods or _METHODS)]

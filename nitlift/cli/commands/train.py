@@ -1,6 +1,7 @@
 """`nitlift train`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from nitlift.models.training.recipe import Recipe
 
 _LINES_PER_RUN = 20
+_ARCHITECTURES = "lsn, lsn-tonal, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
 
 
 def declare(add_command: AddCommand) -> None:
@@ -19,26 +21,43 @@ def declare(add_command: AddCommand) -> None:
     parser.set_defaults(run=run)
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs, or a pack")
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder, or NAME.safetensors")
+    add_run_options(parser)
     add_data_options(parser, fold_help="leave this fold of the pairs out, to cross-validate")
-    parser.add_argument("--recipe", metavar="NAME|FILE", default="default", help="default, paper or a TOML file")
+    parser.add_argument("--arch", metavar="NAME", type=str.lower, help=f"{_ARCHITECTURES}; default: the recipe's")
+    parser.add_argument(
+        "--recipe", metavar="NAME|FILE", help="default, paper, whole, synthesis or a TOML file; default: by --arch"
+    )
     parser.add_argument("--stages", metavar="A,B", help="only these stages of the recipe")
     parser.add_argument("--steps", metavar="N", type=int, help="shorten or lengthen the recipe to this many")
     parser.add_argument("--init", metavar="NAME|FILE", help="fine-tune this checkpoint, such as lsn")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     parser.add_argument(
         "--mixed-precision", action=argparse.BooleanOptionalAction, help="bfloat16; the default on a GPU"
     )
     parser.add_argument("--compile", action="store_true", help="use torch.compile: a slow start, then quicker steps")
     parser.add_argument("--no-tensorboard", dest="tensorboard", action="store_false", help="write no TensorBoard log")
     parser.add_argument("--pack", action="store_true", help="do not train: write the data to OUT as one file")
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sdr",
+        metavar="PATH",
+        type=Path,
+        nargs="+",
+        action="extend",
+        help="folders or files of real SDR, for the synthesis network to imitate",
+    )
+    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     parser.add_argument("--overwrite", action="store_true", help="start afresh, replacing what OUT holds")
 
 
 def run(
     data: Path,
     out: Path,
-    recipe: str,
+    arch: str | None,
+    recipe: str | None,
+    sdr: list[Path] | None,
     stages: str | None,
     steps: int | None,
     scene_referred: bool,
@@ -47,15 +66,13 @@ def run(
 ) -> None:
     from nitlift.files import check_destinations
     from nitlift.models.training.loop import Step
-    from nitlift.models.training.recipe import load_recipe
-    from nitlift.models.training.run import is_first_process, train
+    from nitlift.models.training.run import is_first_process, recipe_for, train
 
-    plan = load_recipe(recipe)
-    plan = plan.only([name.strip() for name in stages.split(",")]) if stages else plan
+    plan = recipe_for(arch, recipe, options["init"], stages)
     plan = plan if steps is None else plan.lasting(steps)
-    corpus = _read(data, plan, scene_referred, quiet=not is_first_process())
+    corpus = read_data(data, sdr, plan, scene_referred, for_training=True)
     if pack:
-        check_destinations([out], [data], options["overwrite"])
+        check_destinations([out], [data, *(sdr or ())], options["overwrite"])
         corpus.save(out)
         print(f"packed {len(corpus.pictures)} pictures into {out}")
         return
@@ -76,14 +93,20 @@ def run(
         print(f"wrote {checkpoint}")
 
 
-def _read(data: Path, plan: "Recipe", scene_referred: bool, quiet: bool) -> "Corpus":
-    if data.is_file():
-        from nitlift.models.training.corpus import Corpus
+def read_data(
+    data: Path, sdr: list[Path] | None, plan: "Recipe", scene_referred: bool, *, for_training: bool
+) -> "Corpus":
+    from nitlift.models.training.corpus import Corpus
+    from nitlift.models.training.run import is_first_process
 
+    if data.is_file() and not sdr:
         return Corpus.load(data)
-    from nitlift.models.training.reading import prepared_for, read_pictures
+    from nitlift.models.training.reading import prepared_for, read_pictures, read_real_sdr
 
+    note = say if is_first_process() else (lambda _: None)
+    real_sdr = read_real_sdr(sdr, note) if sdr else ()
+    if data.is_file():
+        return replace(Corpus.load(data), real_sdr=real_sdr)
     with progress_bar("files") as progress:
-        note = (lambda _: None) if quiet else say
-        corpus = read_pictures(data, note, for_training=True, scene_referred=scene_referred, progress=progress)
-    return prepared_for(corpus, plan)
+        corpus = read_pictures(data, note, for_training=for_training, scene_referred=scene_referred, progress=progress)
+    return prepared_for(replace(corpus, real_sdr=real_sdr), plan)

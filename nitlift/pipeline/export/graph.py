@@ -16,6 +16,7 @@ from nitlift.models.lsn import model as lsn_model
 from nitlift.models.lsn.condition import TonalCondition
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS
 from nitlift.models.model import Context, Model
+from nitlift.models.tiled import TiledModel
 from nitlift.models.tiles import Span, read_tile
 from nitlift.pipeline.deband import deband_definition
 from nitlift.pipeline.export.portable import Portable
@@ -36,6 +37,10 @@ class Graph(torch.nn.Module):
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         model = load_model(settings.model, raw=settings.raw)
+        if isinstance(model, TiledModel):
+            raise InputError(
+                f"{settings.model} is {model.network.architecture}, and only LSN exports; use `nitlift bake`"
+            )
         if not isinstance(model, lsn_model.LsnModel):
             raise InputError(f"{settings.model} is a formula, not a network: use `nitlift bake` or the OCIO config")
         if settings.quality == "draft" and not model.mid_is_draft:

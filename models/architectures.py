@@ -1,0 +1,36 @@
+"""The registry of networks: the names of `--arch`, of recipes and of checkpoints."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nitlift.models.learned_sdr.network import ABLATIONS, SYNTHESIS, SynthesisNetwork
+from nitlift.models.lsn.network import TONAL, Lsn
+from nitlift.models.network import Network
+from nitlift.models.reconstruction.agcm import Agcm
+from nitlift.models.reconstruction.csrnet import CsrNet
+from nitlift.models.reconstruction.jsinet import JsiNet
+from nitlift.models.reconstruction.spatial_lut import SpatialLut
+
+
+class Architecture(NamedTuple):
+    label: str
+    build: Callable[[str], Lsn | Network]
+    """Given the architecture's name."""
+    recipe: str = "whole"
+    """The bundled one that trains it, unless another is named."""
+    parts: tuple[str, ...] = ("whole",)
+    """What a stage may train."""
+    makes_sdr: bool = False
+
+
+ARCHITECTURES = {
+    "lsn": Architecture("LSN", Lsn, parts=("mid", "dark", "whole")),
+    TONAL: Architecture("LSN", Lsn, "default", ("mid", "bright", "dark", "whole")),
+    "agcm": Architecture("AGCM", Agcm),
+    "csrnet": Architecture("CSRNet", CsrNet),
+    "spatial-lut": Architecture("Spatial-aware 3D LUT", SpatialLut),
+    "jsinet": Architecture("JSI-Net", JsiNet),
+    **dict.fromkeys(
+        (SYNTHESIS, *ABLATIONS), Architecture("SDR synthesis network", SynthesisNetwork, SYNTHESIS, makes_sdr=True)
+    ),
+}

@@ -1,0 +1,61 @@
+"""Finding a degradation model by its name or its file: a curve or LUT of `tonemap`, or a synthesis checkpoint."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from nitlift.errors import InputError
+from nitlift.models.architectures import ARCHITECTURES
+from nitlift.models.catalogue import LEARNED, checkpoint_path
+from nitlift.models.checkpoint import load_checkpoint
+from nitlift.models.learned_sdr.model import SdrModel
+from nitlift.models.network import Network
+from nitlift.tonemap.degrade import DEGRADATIONS, Degradation, lut_degradation
+
+DESCRIPTIONS = {name: method.description for name, method in DEGRADATIONS.items()} | {
+    LEARNED: "The bundled synthesis network, which clips and crushes each picture as a camera might"
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnedDegradation(Degradation):
+    """Its `to_sdr` takes one picture, as a still."""
+
+    model: SdrModel
+
+
+def find_degradation(name: str | Path) -> Degradation:
+    if is_learned(name):
+        model = load_sdr_model(name)
+        description = DESCRIPTIONS.get(str(name).lower(), f"The checkpoint {name}")
+        return LearnedDegradation(str(name), description, lambda nits: model.curve_of(nits)(nits), model=model)
+    if isinstance(name, str) and name.lower() in DEGRADATIONS:
+        return DEGRADATIONS[name.lower()]
+    if not Path(name).is_file():
+        raise _not_found(name)
+    return lut_degradation(Path(name))
+
+
+def is_learned(name: str | Path) -> bool:
+    return (isinstance(name, str) and name.lower() == LEARNED) or Path(name).suffix.lower() == ".safetensors"
+
+
+def load_sdr_model(name: str | Path, device: str = "cpu") -> SdrModel:
+    """Read once for as long as the file stays the same."""
+    if Path(name).suffix and not Path(name).is_file():
+        raise _not_found(name)
+    status = (path := checkpoint_path(name)).stat()
+    return _load(path, (status.st_ino, status.st_size, status.st_mtime_ns), device)
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path, version: object, device: str) -> SdrModel:
+    network = load_checkpoint(path).network
+    if not (isinstance(network, Network) and ARCHITECTURES[network.architecture].makes_sdr):
+        raise InputError(f"{path} makes HDR, being {network.architecture}; a degradation needs a synthesis checkpoint")
+    return SdrModel(network.to(device))
+
+
+def _not_found(name: str | Path) -> InputError:
+    names = ", ".join(DESCRIPTIONS)
+    return InputError(f"no degradation {str(name)!r}: give a LUT file, a synthesis checkpoint or one of {names}")

@@ -1,0 +1,1 @@
+"""Learned SDR synthesis: Cheng et al., ECCV 2022."""

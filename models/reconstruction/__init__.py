@@ -1,0 +1,1 @@
+"""The SDR to HDR networks that Cheng et al. train, one a file."""

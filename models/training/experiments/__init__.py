@@ -1,0 +1,1 @@
+"""`nitlift experiments`: the experiments of Cheng et al., rerun on the footage at hand."""

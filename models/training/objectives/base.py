@@ -1,0 +1,52 @@
+"""What the training loop needs to know of a network."""
+
+from collections.abc import Callable
+from random import Random
+
+import torch
+from torch import Tensor, nn
+
+from nitlift.models.training.corpus import Corpus
+from nitlift.models.training.recipe import Stage, Synthesis
+from nitlift.models.training.sampling import Overview, Patch, Sampler
+
+_OVERVIEWS_IN_USE = 96
+_NEW_OVERVIEWS_SHARE = 8  # making an overview costs more than a patch of it, so each serves several
+
+
+class Objective:
+    def __init__(self, network: nn.Module, synthesis: Synthesis, device: torch.device) -> None:
+        self.modules = {"network": network.to(device)}
+        """All that has weights to resume from."""
+        self._synthesis, self._device = synthesis, device
+
+    def trained(self, stage: Stage) -> list[nn.Module]:
+        """Each has its gradient clipped on its own."""
+        return [self.modules["network"]]
+
+    def betas(self, stage: Stage) -> tuple[float, float]:
+        """Adam's."""
+        return 0.9, 0.99
+
+    def loss(self, sampler: Sampler, stage: Stage, step: int) -> Tensor:
+        raise NotImplementedError
+
+    def step(self, optimiser: torch.optim.Optimizer, stage: Stage) -> None:
+        optimiser.step()
+
+    def sampler(self, corpus: Corpus, stage: Stage, seed: str) -> Sampler:
+        return Sampler(corpus, self._synthesis, stage, seed, self._device, self._summariser())
+
+    def _summariser(self) -> Callable[[Tensor], Tensor]:
+        return lambda overviews: overviews
+
+
+def draw_patches(sampler: Sampler, stage: Stage, step: int, random: Random) -> tuple[list[Overview], list[Patch]]:
+    """A batch of patches, each with the overview of its picture."""
+    first = step * max(1, stage.batch // _NEW_OVERVIEWS_SHARE)
+    overviews = [sampler.overview(first + random.randrange(_OVERVIEWS_IN_USE)) for _ in range(stage.batch)]
+    return overviews, [sampler.patch(overview, random) for overview in overviews]
+
+
+def stacked(pictures: list[Tensor]) -> Tensor:
+    return torch.stack(pictures).contiguous(memory_format=torch.channels_last)

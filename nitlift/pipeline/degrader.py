@@ -1,0 +1,38 @@
+"""One frame's way from HDR to SDR: a degradation model and, if a quality is given, the JPEG stage."""
+
+from pathlib import Path
+
+from torch import Tensor
+
+from nitlift.errors import InputError
+from nitlift.kernels.cuda.device import computed_on, kernel_device
+from nitlift.kernels.cuda.transfers import download
+from nitlift.models.degradations import LearnedDegradation, find_degradation
+from nitlift.models.learned_sdr.model import master_pq
+from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.settings import Settings
+from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
+from nitlift.tonemap.jpeg import jpeg
+
+
+class Degrader:
+    def __init__(self, method: str | Path, jpeg_quality: int | None = None, device: str = "auto") -> None:
+        self._method, self._jpeg_quality = find_degradation(method), jpeg_quality
+        if jpeg_quality is not None and (isinstance(jpeg_quality, bool) or jpeg_quality not in range(1, 101)):
+            raise InputError(f"the JPEG quality must be a whole number from 1 to 100, not {jpeg_quality!r}")
+        settings = Settings(model=method, raw=True, device=device)
+        self.converter = (
+            Converter(settings, self._method.model) if isinstance(self._method, LearnedDegradation) else None
+        )
+        """For a model whose look depends on the picture. With it, a timeline finds looks in frames of `master_pq`."""
+        self.device = self.converter.device if self.converter else kernel_device(settings.device)
+
+    def to_sdr(self, nits: Tensor, look: Look | None = None) -> Tensor:
+        """Without a look, the picture is a still. The codes stay on the GPU if the nits were there."""
+        if self.converter:
+            pq_code = master_pq(nits)
+            codes = self.converter.render(pq_code, look or self.converter.look_of_still(pq_code))
+        else:
+            codes = computed_on(self.device, self._method.to_sdr, nits, MASTER_PEAK_NITS)
+        codes = download(codes) if nits.is_cpu else codes
+        return codes if self._jpeg_quality is None else jpeg(codes, int(self._jpeg_quality))
