@@ -6,6 +6,7 @@ context analyses the picture, and a pass with a full one is local.
 """
 
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ from torch.nn import functional
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.models.lsn.condition import CONDITION_WIDTH, LEAK, Condition, PictureCondition, TonalCondition
-from nitlift.models.lsn.highlights import SPREAD_PIXELS, may_change, with_highlights
+from nitlift.models.lsn.highlights import SPREAD_PIXELS, Highlights, may_change
 from nitlift.models.model import Context
 
 ALIGNMENT_PIXELS = 4  # two halvings
@@ -188,6 +189,12 @@ class Lsn(nn.Module):
         self.mid_branch = MidBranch(ARCHITECTURES[architecture]())
         self.bright_branch = Branch("bright", extra_inputs=2 if architecture == TONAL else 0)
         self.dark_branch = Branch("dark")
+        if architecture == TONAL:
+            self.bright_branch.highlights = Highlights()  # in the branch, to train with it
+
+    @property
+    def highlights(self) -> Highlights:
+        return cast(Highlights, self.bright_branch.highlights)
 
     def bright_input(self, codes: Tensor) -> Tensor:
         """The authors weigh BT.709 codes as BT.2020 ones, here and in `dark_input`.
@@ -212,7 +219,7 @@ class Lsn(nn.Module):
         """The outputs of the mid and the bright branch together. A share of the dark one's is added to this."""
         if self.architecture != TONAL:
             return mid_pq + bright
-        return with_highlights(mid_pq, bright, codes, context[CONDITION])
+        return self.highlights.forward(mid_pq, bright, codes, context[CONDITION])
 
     def bright_matters(self, mid_pq: Tensor, codes: Tensor) -> Tensor:
         """Where `add_bright` can give anything but `mid_pq`, whatever the branch says. One channel."""
@@ -230,5 +237,5 @@ class Lsn(nn.Module):
         context = {} if context is None else context
         mid_pq = self.mid_branch(codes, context)
         bright, dark = (branch(input_of(codes), context) for branch, input_of in self.branches())
-        pq_code: Tensor = self.add_bright(mid_pq, bright, codes, context) + dark
+        pq_code: Tensor = self.add_bright(mid_pq, bright, codes, context) + dark * self.dark_share(codes)
         return pq_code

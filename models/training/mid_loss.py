@@ -5,22 +5,24 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.transfer import pq_decode, pq_encode
+from nitlift.models.lsn.condition import KINDS, SHARPNESS
 from nitlift.models.lsn.highlights import HEADROOM
 from nitlift.models.lsn.network import CONDITION, Lsn
 from nitlift.models.training.charts import chart
 from nitlift.models.training.recipe import Stage
-from nitlift.models.training.sampling import OVERVIEWS_KEPT, Overview, Sampler
+from nitlift.models.training.sampling import SCATTER_PIXELS, SCATTERS_KEPT, Sampler, Scatter
 from nitlift.tonemap.upconvert import direct_mapping
 
 _PIXELS = 160
 _STEADY_PIXELS = 24
 _CUBE_PIXELS = 31
 _PROBED_PICTURES, _CHARTS = 12, 4
-_KINDS = 10
+_TOLD_SHARE = 3
 _HEADROOM_PQ = (0.6, 0.8)
-_SUMMARY_NOISE = 0.1  # or the few scenes would each be known by their statistics
-_GOOD_ENOUGH_MSE = 3e-5  # 45 dB
-_NEW_OVERVIEWS_SHARE = 12  # making an overview costs more than learning from it, so each serves a dozen steps
+_SUMMARY_NOISE = 0.3  # or the few scenes would each be known by their statistics
+_GOOD_ENOUGH_MSE = 1.5e-5  # 48 dB
+_USES_OF_A_SCATTER = 16  # making one costs more than learning from it
+_HEAD_START_STEPS = 8
 _RAMP = torch.linspace(0, 1, 65)
 _SLOPE_LIMITS = (0.25, 1.4)  # of PQ code by SDR code: under it detail is lost, and over it noise and bands grow
 _SHADOW_STEPS = 4  # PQ is rightly steeper than the limit here
@@ -29,30 +31,34 @@ _SHADOW_STEPS = 4  # PQ is rightly steeper than the limit here
 def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     random = sampler.random("step", step)
     generator = torch.Generator().manual_seed(random.getrandbits(32))
-    first = step * max(1, stage.batch // _NEW_OVERVIEWS_SHARE)
-    overviews = [sampler.overview(first + random.randrange(OVERVIEWS_KEPT * 3 // 4)) for _ in range(stage.batch)]
-    chosen = torch.randint(overviews[0].codes[0].numel(), (_PIXELS,), generator=generator)
-    codes = torch.stack([overview.codes.flatten(1)[:, chosen] for overview in overviews])
-    target = torch.stack([overview.target_pq.flatten(1)[:, chosen] for overview in overviews])
-    summaries, cond_net = torch.stack([overview.summaries for overview in overviews]), network.mid_branch.cond_net
+    made = (step + _HEAD_START_STEPS) * max(1, stage.batch // _USES_OF_A_SCATTER)
+    scatters = [sampler.scatter(random.randrange(max(0, made - SCATTERS_KEPT // 2), made)) for _ in range(stage.batch)]
+    chosen = torch.randperm(SCATTER_PIXELS, generator=generator)[:_PIXELS]
+    codes = torch.stack([scatter.codes for scatter in scatters])[..., chosen]
+    target = torch.stack([scatter.target_pq for scatter in scatters])[..., chosen]
+    summaries, cond_net = torch.stack([scatter.summaries for scatter in scatters]), network.mid_branch.cond_net
 
     def run(pixels: Tensor, condition: Tensor) -> Tensor:
         return network.mid_branch.forward(pixels[..., None], {CONDITION: condition})[..., 0]
 
     noise = torch.randn(summaries[:, :1].shape, generator=generator).to(summaries.device)
-    summaries = summaries + _SUMMARY_NOISE * noise
-    condition = cond_net.from_summary(summaries[:, 0])
-    out = run(codes, condition)
+    condition, nearby = (
+        cond_net.from_summary((summaries + _SUMMARY_NOISE * noise).flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
+    )
+    kinds = torch.tensor([scatter.kind for scatter in scatters], device=condition.device) % KINDS
+    guessed = len(scatters) - len(scatters) // _TOLD_SHARE
+    # Some pictures are told their kind, so that each kind gets a true curve. The others teach the guess to hedge.
+    told = torch.cat([functional.one_hot(kinds, KINDS), condition[:, KINDS:]], dim=1)
+    out = run(codes, torch.cat([condition[:guessed], told[guessed:]]))
     fit = _fit_loss(out, target)
-    # Naming the degradation teaches the condition far sooner than the error of the pixels does.
-    kinds = torch.tensor([overview.kind for overview in overviews], device=condition.device) % _KINDS
-    fit = fit + 0.01 * functional.cross_entropy(3 * condition[:, :_KINDS], kinds)
-    fit = fit + 0.01 * _headroom_loss(condition, overviews)
+    # Heavy, as naming the kind teaches the guess far better than the error of the pixels does.
+    both = torch.cat([condition, nearby])[:, :KINDS]
+    fit = fit + 0.1 * functional.cross_entropy((both + 1e-30).log() / SHARPNESS, kinds.repeat(2))
+    fit = fit + 0.03 * _headroom_loss(condition, scatters)
 
     # The look must not move between neighbouring frames.
-    nearby = cond_net.from_summary(summaries[:, 1])
-    few = ..., slice(_STEADY_PIXELS)
-    unsteadiness = (run(codes[few], nearby) - out[few]).abs().mean()
+    few = slice(guessed), slice(None), slice(_STEADY_PIXELS)
+    unsteadiness = (run(codes[few], nearby[:guessed]) - out[few]).abs().mean()
 
     charts = torch.stack([chart(16, random) for _ in range(_CHARTS)]).to(codes.device)
     any_condition = torch.cat([condition[:_PROBED_PICTURES], cond_net.from_summary(cond_net.summarise(charts))])
@@ -79,9 +85,9 @@ def _fit_loss(out: Tensor, target: Tensor) -> Tensor:
     return shape.mean() + 0.08 * (out - target).abs().mean() + 0.5 * _chroma(error).abs().mean()
 
 
-def _headroom_loss(condition: Tensor, overviews: list[Overview]) -> Tensor:
+def _headroom_loss(condition: Tensor, scatters: list[Scatter]) -> Tensor:
     """The bright branch sees too little of a picture to know how far its highlights were compressed. This tells it."""
-    levels = torch.tensor([overview.clipped_pq or 0.0 for overview in overviews], device=condition.device)
+    levels = torch.tensor([scatter.clipped_pq or 0.0 for scatter in scatters], device=condition.device)
     low, high = _HEADROOM_PQ
     wanted = (2 * (levels - low) / (high - low) - 1).clamp(-1, 1)
     return ((condition[:, HEADROOM] - wanted).square() * (levels > 0)).mean()
@@ -100,7 +106,7 @@ def _grey_curve_loss(curves: Tensor, white_nits: float) -> Tensor:
     if not white_nits:
         return loss
     # A LUT cannot tell a title from a lamp, so its white is modest. The bright branch adds to it.
-    return loss + 0.2 * (curves[..., -1] - float(pq_encode(torch.tensor(white_nits)))).abs().mean()
+    return loss + 0.2 * (curves[..., -1] - float(pq_encode(torch.tensor(white_nits)))).relu().mean()
 
 
 def _chroma(pq_difference: Tensor) -> Tensor:

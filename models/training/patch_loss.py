@@ -6,10 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.primaries import BT709_LUMA, luminance
-from nitlift.errors import InputError
 from nitlift.models.lsn import highlights
-from nitlift.models.lsn.network import CONDITION, TONAL, Branch, Lsn
+from nitlift.models.lsn.network import CONDITION, Branch, Lsn
 from nitlift.models.model import Context
 from nitlift.models.training.charts import grey_ramp
 from nitlift.models.training.recipe import Stage
@@ -22,7 +20,6 @@ _TITLE_CODES = (0.7, 0.9)
 _FEW_PIXELS = 40
 _GOOD_ENOUGH_MSE = 5e-4  # 33 dB
 _LEAST_MID_SLOPE = 0.25
-_SHADOW_CODES = (0.25, 0.1)
 
 
 RunBranch = Callable[[Branch, Tensor, Context], Tensor]
@@ -46,7 +43,7 @@ class _Batch:
         self.random = sampler.random("step", step)
         overviews = [sampler.overview(step * stage.batch + index // per_picture) for index in range(stage.batch)]
         patches = [sampler.patch(overview, self.random) for overview in overviews]
-        self.summaries = torch.stack([overview.summaries[0] for overview in overviews])
+        self.summaries = torch.stack([overview.summary for overview in overviews])
         self.codes = torch.stack([patch.codes for patch in patches])
         self.clean_codes = torch.stack([patch.clean_codes for patch in patches])
         self.target_pq = torch.stack([patch.target_pq for patch in patches])
@@ -83,14 +80,12 @@ def whole_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Sta
     batch = _Batch(sampler, stage, step, per_picture=1)
     context = {CONDITION: network.mid_branch.cond_net(batch.codes)}
     bright, dark = (run_branch(branch, input_of(batch.codes), context) for branch, input_of in network.branches())
-    out = network.add_bright(network.mid_branch.forward(batch.codes, context), bright, batch.codes, context) + dark
-    return (out - batch.target_pq).abs().mean()
+    out = network.add_bright(network.mid_branch.forward(batch.codes, context), bright, batch.codes, context)
+    return (out + dark * network.dark_share(batch.codes) - batch.target_pq).abs().mean()
 
 
 def bright_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     """Restore what clipped, and tell titles from lights."""
-    if network.architecture != TONAL:
-        raise InputError(f"the stage {stage.name} trains bright, which needs the architecture {TONAL}; train whole")
     batch = _Batch(sampler, stage, step, _PATCHES_PER_PICTURE)
     ramp = _Ramp(batch)
     codes = ramp.after(batch.codes)
@@ -101,11 +96,11 @@ def bright_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: St
 
     top_code = codes.amax(1, keepdim=True)
     title = torch.cat([2 * batch.title, torch.zeros_like(batch.title[:1])]).clamp_max(1)
-    error = highlights.restored_pq(draft, decisions, codes, condition)[:-1] - batch.target_pq
+    error = network.highlights.restored_pq(draft[:-1], decisions[:-1], batch.codes, condition[:-1]) - batch.target_pq
     clipped = (highlights.nearness_to_clipping(top_code) ** 2 * (1 - title))[:-1]
     restoring = 0.03 * (_patch_means(error**2, clipped) / _GOOD_ENOUGH_MSE).log1p().mean()
     titles = _title_loss(highlights.title_logit(decisions), title, _ramp_between(top_code, *_TITLE_CODES))
-    added = highlights.with_highlights(draft, decisions, codes, condition) - draft
+    added = network.highlights.forward(draft[-1:], decisions[-1:], codes[-1:], condition[-1:]) - draft[-1:]
     return restoring + 0.1 * titles + 4 * ramp.falls(added[-1])
 
 
@@ -123,9 +118,10 @@ def dark_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stag
     with torch.no_grad():
         context = {CONDITION: network.mid_branch.cond_net.from_summary(batch.summaries)}
         draft, clean = (network.mid_branch.forward(codes, context) for codes in (batch.codes, batch.clean_codes))
-    added = _run_on_one_context(run_branch, network.dark_branch, network.dark_input(ramp.after(batch.codes)))
-    shadow = _ramp_between(luminance(batch.codes, BT709_LUMA), *_SHADOW_CODES)
-    cleaning = _inner(_soft_abs(added[:-1] - shadow * (clean - draft))).mean()
+    codes = ramp.after(batch.codes)
+    shadow = network.dark_share(codes)
+    added = shadow * _run_on_one_context(run_branch, network.dark_branch, network.dark_input(codes))
+    cleaning = _inner(_soft_abs(added[:-1] - shadow[:-1] * (clean - draft))).mean()
     return cleaning + 2 * ramp.falls(added[-1]) + 0.1 * _inner(_soft_abs(added[-1])).mean()
 
 

@@ -14,18 +14,22 @@ from torch.nn import functional
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.transfer import pq_encode
+from nitlift.models.lsn.tones import GRID
 from nitlift.models.training.corpus import Corpus, Picture
 from nitlift.models.training.lamps import lamps
 from nitlift.models.training.recipe import Stage, Synthesis
+from nitlift.models.training.remix import key_of, remixed
 from nitlift.models.training.synthesis import Synthesiser, midtone_gain
 from nitlift.models.training.titles import add_title
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.jpeg import jpeg, to_8_bits
 
-_OVERVIEW_SIZE = (84, 132)
 _MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak
 _CLIPPED_CODE = 0.98
-OVERVIEWS_KEPT = 512
+_SUBTITLED_SHARE = 0.15
+_OVERVIEWS_KEPT = 512
+SCATTERS_KEPT = 8192
+SCATTER_PIXELS = 320
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,8 @@ class Overview:
     target_pq: Tensor
     kind: int
     """0 for a real pair, and from 1 for the recipe's degradations."""
-    summaries: Tensor
-    """For the condition network: of this view, and of one that stands for a neighbouring frame."""
+    summary: Tensor
+    """What the condition network takes."""
     clipped_pq: float | None
     """The mean level of the target's largest channel where the SDR clipped, if it did."""
     picture: Picture
@@ -45,6 +49,19 @@ class Overview:
     columns: Tensor
     synthesiser: Synthesiser | None
     gain: Tensor | float
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """The little that the mid branch needs of an overview, so that thousands can be kept."""
+
+    codes: Tensor
+    """(3, SCATTER_PIXELS), from all over the picture."""
+    target_pq: Tensor
+    kind: int
+    summaries: Tensor
+    """The overview's, and that of a view which stands for a neighbouring frame."""
+    clipped_pq: float | None
 
 
 @dataclass(frozen=True)
@@ -74,42 +91,63 @@ class Sampler:
         # A stage without pairs sees nothing of their scenes, so that a later one can be cross-validated on them.
         self._masters = _by_scene(list(corpus.pictures) if stage.pair_share else unpaired)
         self._pair_share = (stage.pair_share if unpaired else 1) if self._pairs else 0
-        self.overview = lru_cache(OVERVIEWS_KEPT)(self._overview)
+        self.overview = lru_cache(_OVERVIEWS_KEPT)(self._overview)
+        self.scatter = lru_cache(SCATTERS_KEPT)(self._scatter)
 
     def random(self, *key: object) -> Random:
         return Random(repr((self._seed, self._stage.name, *key)))
 
-    def _overview(self, index: int) -> Overview:
+    def _overview(self, index: int, remix: bool = False) -> Overview:
         random = self.random("overview", index)
         is_pair = random.random() < self._pair_share
         picture = random.choice(random.choice(self._pairs if is_pair else self._masters))
-        share = 1 - 0.6 * random.random() ** 2
-        rows, columns = (
-            _grid(size, share * random.uniform(0.85, 1), count, random)
-            for size, count in zip(picture.light.shape[1:], _OVERVIEW_SIZE, strict=True)
-        )
-        columns = columns.flip(0) if random.random() < 0.5 else columns
+        rows, columns = _view(picture, random)
         weights = self._synthesis.degradations
         (kind,) = random.choices(range(len(weights)), list(weights.values()))
         synthesiser = (
             None if is_pair else Synthesiser(self._synthesis, self._baked, list(weights)[kind], random.random())
         )
-        codes, nits = self._develop(picture, synthesiser, lambda planes: planes[:, rows][:, :, columns].float())
-        gain = midtone_gain(codes, nits) if self._synthesis.anchor_midtones else 1.0
+
+        def cut(planes: Tensor) -> Tensor:
+            view = planes[:, rows][:, :, columns].float()
+            return self._remixed(view, picture, random) if remix and synthesiser else view
+
+        codes, nits = self._develop(picture, synthesiser, cut)
+        few = ..., slice(None, None, 2), slice(None, None, 2)
+        gain = midtone_gain(codes[few], nits[few]) if self._synthesis.anchor_midtones else 1.0
         codes, kind = to_8_bits(codes), 0 if is_pair else 1 + kind
-        summaries = self._summarise(
-            torch.stack([self._noisy(codes, random), self._noisy(_nearby(codes, random), random)])
-        )
+        summary = self._summarise(self._as_delivered(codes, random)[None])[0]
         target = _target_pq(nits * gain)
         clipped = target.amax(0)[codes.amax(0) > _CLIPPED_CODE]
         clipped_pq = float(clipped.mean()) if len(clipped) else None
-        return Overview(codes, target, kind, summaries, clipped_pq, picture, rows, columns, synthesiser, gain)
+        return Overview(codes, target, kind, summary, clipped_pq, picture, rows, columns, synthesiser, gain)
 
-    def _noisy(self, codes: Tensor, random: Random) -> Tensor:
-        """What compression does to a picture's statistics. JPEG itself would be wrong on so coarse a grid."""
+    def _scatter(self, index: int) -> Scatter:
+        whole, random = self._overview(index, remix=self._synthesis.vary_scene), self.random("scatter", index)
+        nearby = self._summarise(self._as_delivered(_nearby(whole.codes, random), random)[None])[0]
+        chosen = torch.randint(whole.codes[0].numel(), (SCATTER_PIXELS,), generator=_generator(random))
+        codes, target = (planes.flatten(1)[:, chosen] for planes in (whole.codes, whole.target_pq))
+        return Scatter(codes, target, whole.kind, torch.stack([whole.summary, nearby]), whole.clipped_pq)
+
+    def _remixed(self, view: Tensor, picture: Picture, random: Random) -> Tensor:
+        key, other, beside = key_of(picture.light), random.choice(random.choice(self._masters)), None
+        if other.scene_referred == picture.scene_referred and random.random() < 0.5:
+            rows, columns = _view(other, random)
+            beside = other.light[:, rows][:, :, columns].float() / key_of(other.light)
+        light = remixed(view / key, beside, random)
+        # A camera would expose this view afresh, and a grade less so.
+        exposed: Tensor = light * key / key_of(light) ** random.uniform(0.7 * picture.scene_referred, 1)
+        return exposed
+
+    def _as_delivered(self, codes: Tensor, random: Random) -> Tensor:
+        """With what subtitles and compression do to the statistics. JPEG itself would be wrong on so coarse a grid."""
+        if random.random() < _SUBTITLED_SHARE:
+            codes, lines = codes.clone(), random.randint(2, 8)
+            strokes = torch.rand(lines, codes.shape[-1], generator=_generator(random)) < random.uniform(0.03, 0.3)
+            codes[:, -lines - 2 : -2].masked_fill_(strokes.to(codes.device), 1)
         if random.random() >= self._synthesis.jpeg_share:
             return codes
-        noise = torch.rand(codes.shape, generator=torch.Generator().manual_seed(random.getrandbits(32))) - 0.5
+        noise = torch.rand(codes.shape, generator=_generator(random)) - 0.5
         return (codes + noise.to(codes.device) * random.uniform(1, 6) / 255).clamp(0, 1)
 
     def patch(self, overview: Overview, random: Random) -> Patch:
@@ -170,13 +208,23 @@ def _grid(size: int, share: float, count: int, random: Random) -> Tensor:
     return torch.linspace(first, first + share * (size - 1), count).round().long()
 
 
+def _view(picture: Picture, random: Random) -> tuple[Tensor, Tensor]:
+    """The rows and columns of a grid over part of the picture, at times mirrored."""
+    share = min(1, 0.3 ** random.uniform(-0.4, 1))
+    rows, columns = (
+        _grid(size, share * random.uniform(0.85, 1), count, random)
+        for size, count in zip(picture.light.shape[1:], GRID, strict=True)
+    )
+    return rows, columns.flip(0) if random.random() < 0.5 else columns
+
+
 def _nearby(codes: Tensor, random: Random) -> Tensor:
-    """Another crop, at times with as much white as a subtitle brings."""
-    rows, columns = (_grid(size, random.uniform(0.75, 1), size, random) for size in codes.shape[1:])
-    view = codes[:, rows][:, :, columns]
-    if random.random() < 0.3:
-        view[:, -2:, : random.randint(10, len(columns))] = 1
-    return view
+    rows, columns = (round(size * random.uniform(0, 0.2)) for size in codes.shape[1:])
+    return codes.flip([axis for axis in (1, 2) if random.random() < 0.5])[:, rows:, columns:]
+
+
+def _generator(random: Random) -> torch.Generator:
+    return torch.Generator().manual_seed(random.getrandbits(32))
 
 
 def _interest(codes: Tensor, part: str) -> Tensor:

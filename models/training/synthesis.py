@@ -1,7 +1,7 @@
 """Making an SDR picture and its HDR target from one source picture, by a random choice of grade and degradation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
@@ -13,6 +13,7 @@ from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA, pq_decode, signed_power, srgb_encode
 from nitlift.errors import InputError
+from nitlift.models.degradations import is_learned, load_sdr_model
 from nitlift.models.training import tables
 from nitlift.models.training.recipe import Synthesis
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, TINY
@@ -30,6 +31,8 @@ class Synthesiser:
     baked: dict[str, Tensor]
     degradation: str
     seed: float
+    _learned: list[Callable[[Tensor], Tensor]] = field(default_factory=list, compare=False)
+    """A synthesis network's curve for the first picture that it is called on, the overview, and so for its patches."""
 
     def __call__(self, light: Tensor, scene_referred: bool) -> tuple[Tensor, Tensor]:
         """Unquantised SDR codes, and the nits of the master that they were made from."""
@@ -38,6 +41,10 @@ class Synthesiser:
         name = self.degradation
         if name in RANDOM_DEGRADATIONS:
             return RANDOM_DEGRADATIONS[name](nits, random), nits
+        if is_learned(name):
+            if not self._learned:
+                self._learned.append(load_sdr_model(name, str(nits.device)).curve_of(nits))
+            return self._learned[0](nits), nits
         if Path(name).name in self.baked:
             return tables.look_up(self.baked[Path(name).name], nits), nits
         if name not in DEGRADATIONS or DEGRADATIONS[name].needs_ocio:

@@ -13,14 +13,13 @@ from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.errors import InputError
 from nitlift.models.catalogue import load_model
 from nitlift.models.lsn import model as lsn_model
-from nitlift.models.lsn.condition import TonalCondition
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS
 from nitlift.models.model import Context, Model
 from nitlift.models.tiled import TiledModel
 from nitlift.models.tiles import Span, read_tile
 from nitlift.pipeline.deband import deband_definition
 from nitlift.pipeline.export.portable import Portable
-from nitlift.pipeline.export.whole_picture import lift_of_still, sampled, without_bars
+from nitlift.pipeline.export.whole_picture import lift_of_still, without_bars
 from nitlift.pipeline.finish import finish_definition
 from nitlift.pipeline.lift import excess_by_grey
 from nitlift.pipeline.settings import OPTIONS, Settings
@@ -81,9 +80,7 @@ class _Untiled:
 
     def analyse(self, codes: Tensor) -> Context:
         network, picture = self.model.network, codes[None]
-        net = network.mid_branch.cond_net
-        reduced = sampled(picture, net._SAMPLES) if isinstance(net, TonalCondition) else net.reduce(picture)
-        context = {CONDITION: net.from_summary(net.summarise(reduced))}
+        context = {CONDITION: network.mid_branch.cond_net(picture)}
         if not self.is_draft:
             network(_mirrored(codes, 0), context)
             return context
