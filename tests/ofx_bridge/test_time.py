@@ -9,11 +9,13 @@ import pytest
 from torch.nn import functional
 
 import nitlift
+from nitlift.models.catalogue import checkpoint_path
 from nitlift.ofx_bridge.host.quirks import MLT, NATRON, NUKE, RESOLVE
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
 from tests.ofx_bridge.support import (
+    DOWN,
     STUDIO,
     UP,
     children,
@@ -82,6 +84,20 @@ def test_so_does_it_at_full_quality(host, folder):
     instance = host.create(UP)
     host.connect(instance, FRAMES)
     assert_frames(host, instance, converted(folder, "full", frames="53-56"), [3, 0, 2, 1], first=53)
+
+
+@pytest.mark.parametrize("by_file", [False, True])
+def test_a_learned_degradation_equals_degrade_and_a_curve_reads_no_other_frame(host, folder, by_file):
+    instance, out = host.create(DOWN), folder / f"learned{by_file}.####.dpx"
+    host.connect(instance, FRAMES)
+    assert host.render(instance, 30).fetches == 0
+    by_name = {"method": position(DOWN, "method", "learned")}
+    host.edit(instance, **({"checkpoint": str(checkpoint_path("learned"))} if by_file else by_name))
+    result = host.render(instance, 30)
+    assert result.fetches > 50
+    nitlift.degrade_files(folder / "sdr.####.tif", out, method="learned", input_space="pq", frames="30-30")
+    want = interleaved(read_pixels(str(out).replace("####", "0030")))[0]
+    assert np.abs(result.pixels - want).max() < 0.6 / 1023
 
 
 def test_the_frame_offset_gives_the_numbers_of_convert(host, drafts):

@@ -5,6 +5,7 @@ from typing import Any
 from nitlift.cli.commands.convert import add_input_options, add_output_options, add_paths, report
 from nitlift.cli.options import AddCommand
 from nitlift.cli.output import progress_bar
+from nitlift.pipeline.settings import OPTIONS
 
 _JPEG_QUALITY = 80  # Guo et al., CVPR 2023
 
@@ -29,6 +30,8 @@ def declare(add_command: AddCommand) -> None:
         const=_JPEG_QUALITY,
         help=f"add JPEG's artefacts, at a quality of 1 to 100 ({_JPEG_QUALITY} if none is given)",
     )
+    device = OPTIONS["device"]
+    picture.add_argument("--device", type=str.lower, choices=device.choices, default="auto", help=device.help)
     files = parser.add_argument_group("the files")
     add_input_options(files, "pq, hlg, p3-pq, linear, acescg")
     add_output_options(files, "h264, hevc, prores-4444...; for a folder, png, tif, jpg, dpx or exr")
