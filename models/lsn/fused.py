@@ -1,104 +1,140 @@
-"""LSN on the CPU kernels: the layers of `network.py`, in its order."""
+"""LSN on the CPU kernels: `Lsn.forward`, a tile at a time."""
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
 from torch import Tensor
+from torch.nn import functional
 
 from nitlift.kernels import lsn as kernels
-from nitlift.kernels import native
-from nitlift.models.lsn.network import CONDITION, Block, Branch, Lsn
+from nitlift.kernels.arena import Arena
+from nitlift.kernels.lsn import Arithmetic
+from nitlift.models.lsn.branch_run import ARENA_FLOATS_A_PIXEL, BranchRun, strips_of
+from nitlift.models.lsn.folding import FoldedBranch
+from nitlift.models.lsn.highlights import SPREAD_PIXELS
+from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, Lsn
 from nitlift.models.model import Context
 from nitlift.models.tiles import Tile, read_tile
 
-_STRIP_ROWS = 32  # so that torch's temporaries stay in the cache
+_CELL_PIXELS = ALIGNMENT_PIXELS
+_SPREAD_CELLS = math.ceil(SPREAD_PIXELS / _CELL_PIXELS)
 
 
-def _weights(block: Block) -> kernels.BlockWeights:
-    return kernels.BlockWeights(
-        heads=block.attn.heads,
-        norm1=(block.norm1.body.weight, block.norm1.body.bias),
-        qkv=block.attn.qkv.weight,
-        qkv_depthwise=block.attn.qkv_dwconv.weight,
-        project_out=block.attn.project_out.weight,
-        norm2=(block.norm2.body.weight, block.norm2.body.bias),
-        expand=block.ffn.project_in.weight,
-        expand_depthwise=block.ffn.dwconv.weight,
-        contract=block.ffn.project_out.weight,
-    )
+class _Term(NamedTuple):
+    """How a branch joins the PQ codes so far."""
+
+    branch: FoldedBranch
+    added: Callable[[Tensor, Tensor, Tensor], Tensor]
+    """The new PQ codes, from the old, the branch's output and the SDR codes."""
+    matters: Callable[[Tensor, Tensor], Tensor]
+    """Where they can differ from the old, from those and the SDR codes."""
+    spread_cells: int
+    """How far along a row `added` looks at the branch's output."""
 
 
-class _BranchRun:
-    """A branch part-way through one tile. It stops before each block, whose attention may not be known yet."""
+class FusedLsn:
+    """The network with its context. With `fast`, it multiplies in int16 and skips what cannot change the result."""
 
-    def __init__(self, branch: Branch, picture: Tensor) -> None:
-        self._branch, self._blocks = branch, branch.blocks()
-        self._skips: list[Tensor] = []
-        self.stage = 0
-        self.parts: kernels.Parts = (kernels.embed(picture, self._weight("patch_embed.proj")),)
+    def __init__(self, network: Lsn, context: Context, tiles: list[Tile], *, fast: bool) -> None:
+        self._network, self._context, self._fast, self._arena = network, context, fast, _arena_for(tiles)
+        self._arithmetic = kernels.fastest_arithmetic() if fast else Arithmetic.FLOAT32
+        bright, dark = (FoldedBranch(*branch) for branch in network.branches())
+        self._terms = (
+            _Term(
+                bright,
+                lambda pq_code, out, codes: network.add_bright(pq_code, out, codes, context),
+                network.bright_matters,
+                _SPREAD_CELLS,
+            ),
+            _Term(
+                dark,
+                lambda pq_code, out, codes: pq_code + out * network.dark_share(codes),
+                lambda _, codes: network.dark_share(codes) > 0,
+                0,
+            ),
+        )
 
-    def _weight(self, layer: str) -> Tensor:
-        return self._branch.get_parameter(f"{layer}.weight")
+    @torch.no_grad()
+    def apply(self, picture: Tensor, tile: Tile) -> Tensor:
+        """The PQ codes that the tile gives."""
+        codes, margin = read_tile(picture, tile), _SPREAD_CELLS * _CELL_PIXELS
+        rows, columns = (span.within() for span in tile)
+        wider = slice(max(0, columns.start - margin), min(codes.shape[2], columns.stop + margin))
+        pq_code = apply_mid(self._network, codes[:, rows, wider], self._context, self._arithmetic)
+        for term in self._terms:
+            self._add(term, pq_code[None], codes, _cells_of(tile), rows, wider)
+        return pq_code[..., columns.start - wider.start : columns.stop - wider.start]
 
-    def advance_to(self, stage: int, context: Context) -> None:
-        """Run on until `parts` is the input of that block."""
-        while self.stage < stage:
-            block = self._blocks[self.stage]
-            x = kernels.block(self.parts, _weights(block), context[block.attn.context_key][0])
-            self.parts = ()  # free it before the next is made
-            resample = self._weight(("down1_2", "down2_3", "up3_2", "up2_1")[self.stage] + ".body.0")
-            if self.stage < 2:
-                self._skips.append(x)
-                self.parts = (kernels.down(x, resample),)
-            else:
-                self.parts = (kernels.up(x, resample), self._skips.pop())
-            del x
-            if self.stage == 2:
-                self.parts = (kernels.reduce(self.parts, self._weight("reduce_chan_level2")),)
-            self.stage += 1
-
-    def add_output(self, context: Context, total: Tensor) -> None:
-        self.advance_to(len(self._blocks) - 1, context)
-        block = self._blocks[-1]
-        attention = context[block.attn.context_key][0]
-        kernels.add_last_block(self.parts, _weights(block), attention, self._weight("output"), total)
+    def _add(self, term: _Term, pq_code: Tensor, read: Tensor, cells: Tensor, rows: slice, columns: slice) -> None:
+        """`pq_code` is for those rows and columns of the SDR codes that were `read`."""
+        codes, strips = read[None, :, rows, columns], strips_of(pq_code)
+        if self._fast:
+            matters = torch.cat([term.matters(pq_code[strip], codes[strip]) for strip in strips], dim=2)
+            cells[_in_cells(rows), _in_cells(columns)] &= _marked_cells(matters[0, 0])
+            if not cells.any():
+                return
+        cells = functional.pad(cells, [term.spread_cells] * 2).unfold(1, 2 * term.spread_cells + 1, 1).amax(2)
+        run = BranchRun(term.branch, read, cells, self._arithmetic, self._arena)
+        out = run.output(self._context)[None, :, rows, columns]
+        for strip in strips:
+            if not self._fast:
+                pq_code[strip] = term.added(pq_code[strip], out[strip], codes[strip])
+            elif matters[strip].view(torch.uint8).amax():
+                added = term.added(pq_code[strip], out[strip], codes[strip])
+                pq_code[strip] = torch.where(matters[strip], added, pq_code[strip])  # elsewhere `out` is undefined
 
 
-def apply_mid(network: Lsn, codes: Tensor, context: Context) -> Tensor:
+def apply_mid(network: Lsn, codes: Tensor, context: Context, arithmetic: Arithmetic = Arithmetic.FLOAT32) -> Tensor:
     layers = network.mid_branch.layers(context[CONDITION])
-    return kernels.mid(codes, [(weight[0], bias[0]) for weight, bias in layers])
+    return kernels.mid(codes, [torch.cat([weight[0], bias.T], dim=1) for weight, bias in layers], arithmetic)
 
 
-def apply(network: Lsn, codes: Tensor, context: Context) -> Tensor:
-    """`network` on one (3, height, width) picture, given its context."""
-    bright = native.empty(*codes.shape).zero_()
-    _BranchRun(network.bright_branch, network.bright_input(codes)).add_output(context, bright)
-    pq_code = apply_mid(network, codes, context)
-    for top in range(0, codes.shape[1], _STRIP_ROWS):
-        rows = None, slice(None), slice(top, top + _STRIP_ROWS)
-        pq_code[rows] = network.add_bright(pq_code[rows], bright[rows], codes[rows], context)
-    del bright
-    _BranchRun(network.dark_branch, network.dark_input(codes)).add_output(context, pq_code)
-    return pq_code
-
-
+@torch.no_grad()
 def measure_attention(network: Lsn, codes: Tensor, tiles: list[Tile]) -> Context:
-    """The ten attention matrices of a picture.
+    """The ten attention matrices of a picture. They are always exact, so that both precisions share a shot file.
 
     Each needs the one before it, from all tiles. A picture of several tiles is therefore run again for each
     block, which takes twice the time of keeping its features, and no more memory than one tile.
     """
     context: Context = {}
+    arena = _arena_for(tiles)
     for branch, input_of in network.branches():
-        run = None
-        for stage, block in enumerate(branch.blocks()):
-            sums = []
-            for rows, columns in tiles:
+        folded, run = FoldedBranch(branch, input_of), None
+        for stage, block in enumerate(folded.blocks):
+            attention, sums = block.block.attn, []
+            for tile in tiles:
                 if run is None or len(tiles) > 1:
                     del run
-                    run = _BranchRun(branch, input_of(read_tile(codes, (rows, columns))))
+                    run = BranchRun(folded, read_tile(codes, tile), _cells_of(tile), Arithmetic.FLOAT32, arena)
                 run.advance_to(stage, context)
-                reduction = (rows.reads.stop - rows.reads.start) // len(run.parts[0])
-                area = rows.within(reduction), columns.within(reduction)
-                sums.append(kernels.attention_sums(run.parts, _weights(block), *area))
+                sums.append(kernels.attention_sums(run.source, block.query_key(), attention.heads, run.cells))
             total = sum(sums[1:], sums[0])
-            matrix = block.attn.matrix(total[..., :-2], total[..., -2], total[..., -1])
-            context[block.attn.context_key] = matrix.float()[None]
+            matrix = attention.matrix(total[..., :-2], total[..., -2], total[..., -1])
+            context[attention.context_key] = matrix.float()[None]
     return context
+
+
+def _size_read(tile: Tile) -> list[int]:
+    return [span.reads.stop - span.reads.start for span in tile]
+
+
+def _arena_for(tiles: list[Tile]) -> Arena:
+    return Arena(ARENA_FLOATS_A_PIXEL * max(math.prod(_size_read(tile)) for tile in tiles))
+
+
+def _in_cells(pixels: slice) -> slice:
+    return slice(pixels.start // _CELL_PIXELS, pixels.stop // _CELL_PIXELS)
+
+
+def _cells_of(tile: Tile) -> Tensor:
+    """Of the picture that a tile reads, those that it gives."""
+    cells = torch.zeros([side // _CELL_PIXELS for side in _size_read(tile)], dtype=torch.int32)
+    cells[tuple(span.within(_CELL_PIXELS) for span in tile)] = 1
+    return cells
+
+
+def _marked_cells(marks: Tensor) -> Tensor:
+    """Those with any marked pixel. A cell's row of four bools is read as one int32."""
+    return torch.unflatten(marks.view(torch.int32), 0, (-1, _CELL_PIXELS)).amax(1).clamp_max(1)

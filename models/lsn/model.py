@@ -1,8 +1,7 @@
-"""LSN as analyse + apply, on pictures of any size."""
+"""LSN as analyse + apply, on the CPU and on pictures of any size."""
 
 from dataclasses import dataclass, replace
 
-import torch
 from torch import Tensor
 
 from nitlift.kernels import native
@@ -11,7 +10,7 @@ from nitlift.models.draft import BakedDraft, FittedDraft
 from nitlift.models.lsn import fused
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS, Lsn
 from nitlift.models.model import Context, Model
-from nitlift.models.tiles import MAX_TILE_PIXELS, Tile, read_tile, tiles_of
+from nitlift.models.tiles import MAX_TILE_PIXELS, Tile, tiles_of
 
 _LUT_SIZE = 33
 
@@ -26,6 +25,7 @@ class LsnModel:
     """The network pads with zeros, which darkens and tints a border unless the picture is mirrored there."""
     mid_only: bool = False
     fast: bool = False
+    """`--precision fast`. It changes neither the analysis nor the draft."""
     max_tile_pixels: int = MAX_TILE_PIXELS
     has_context = True
 
@@ -33,27 +33,19 @@ class LsnModel:
         context = {CONDITION: self.network.mid_branch.cond_net(codes[None])}
         if self.mid_only:
             return context
-        if codes.is_cpu:
-            tiles = self._tiles(codes, self.max_tile_pixels, halo_outside=False)
-            return context | fused.measure_attention(self.network, codes, tiles)
-        whole = self._tiles(codes, codes.numel(), halo_outside=False)[0]
-        self.network(read_tile(codes, whole)[None], context)
-        return context
+        tiles = self._tiles(codes, self.max_tile_pixels, halo_outside=False)
+        return context | fused.measure_attention(self.network, codes, tiles)
 
     def pq_codes(self, codes: Tensor, context: Context) -> Tensor:
         """The network's own output: unclamped, and before `light_scale`."""
         if self.mid_only:
-            if codes.is_cpu:
-                return fused.apply_mid(self.network, codes, context)
-            return self.network.mid_branch.forward(codes[None], context)[0]
-        height, width = codes.shape[-2:]
-        pq_code = native.empty(*codes.shape) if codes.is_cpu else torch.empty_like(codes)
+            return fused.apply_mid(self.network, codes, context)
         # Smaller tiles cost `apply` only their halos, where `analyse` would have to run each again and again.
-        for rows, columns in self._tiles(codes, self.max_tile_pixels // 2, halo_outside=self.mirror_edges):
-            tile = read_tile(codes, (rows, columns))
-            out = fused.apply(self.network, tile, context) if tile.is_cpu else self.network(tile[None], context)[0]
-            kept = out[:, rows.within(), columns.within()]
-            pq_code[:, rows.gives, columns.gives] = kept[:, : height - rows.gives.start, : width - columns.gives.start]
+        tiles = self._tiles(codes, self.max_tile_pixels // 2, halo_outside=self.mirror_edges)
+        network, pq_code = fused.FusedLsn(self.network, context, tiles, fast=self.fast), native.empty(*codes.shape)
+        for rows, columns in tiles:
+            given = pq_code[:, rows.gives, columns.gives]
+            given.copy_(network.apply(codes, (rows, columns))[:, : given.shape[1], : given.shape[2]])
         return pq_code
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:

@@ -1,133 +1,169 @@
-"""LSN's layers, fused. Feature maps are (height, width, channels); weights arrive in torch's layouts."""
+"""LSN's layers, fused. Feature maps are (channels, height, width).
+
+A matrix of weights has a row for each output: the weight of each input, and then the bias.
+"""
 
 import ctypes
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from nitlift.kernels import native
+from nitlift.kernels.arena import Arena
 
-_MIN_CHANNELS = 16  # the widest vector
-
-Parts = tuple[Tensor, ...]
-"""One feature map, or two of the same shape that count as concatenated."""
+_SELF_CHECK_TOLERANCE = 2e-3
 
 
-class _Features(ctypes.Structure):
-    _fields_ = (("parts", ctypes.c_void_p * 2), ("height", ctypes.c_int64), ("width", ctypes.c_int64))
+class Arithmetic(IntEnum):
+    """How the 1x1 convolutions multiply. Sums of int16 are exact, so both of its forms give the same bits."""
+
+    FLOAT32 = 0
+    INT16 = 1
+    INT16_VNNI = 2
 
 
-class _BlockWeights(ctypes.Structure):
-    _fields_ = (("addresses", ctypes.c_void_p * 10),)
+class Need(NamedTuple):
+    """The pixels to compute: those within `reach` of a cell that is not zero. The rest of a map is undefined."""
+
+    cells: Tensor
+    """int32 squares that cover the map."""
+    reach: int
 
 
-def _features(parts: Parts) -> _Features:
-    return _Features(tuple(part.data_ptr() for part in parts), *parts[0].shape[:2])
+class BlockInput(NamedTuple):
+    """`lower`, enlarged bilinearly if it has half the size, and `map`.
+
+    With no `weights`, the channels of `map` are appended. Otherwise its 1x1 convolution is added, or its 3x3 one
+    is the whole input.
+    """
+
+    lower: Tensor | None
+    map: Tensor
+    weights: Tensor | None = None
 
 
-def _pad_outputs(weight: Tensor) -> Tensor:
-    return functional.pad(weight, (0, -weight.shape[-1] % _MIN_CHANNELS))
-
-
-def _pack(weight: Tensor) -> Tensor:
-    """A convolution's (out, in, rows, columns) as (rows, columns, in, out)."""
-    return native.dense(_pad_outputs(weight.permute(2, 3, 1, 0)))
+class Separable(NamedTuple):
+    pointwise: Tensor
+    depthwise: Tensor
+    """(channels, 3, 3)"""
 
 
 @dataclass(frozen=True)
 class BlockWeights:
-    heads: int
-    norm1: tuple[Tensor, Tensor]
-    qkv: Tensor
-    qkv_depthwise: Tensor
-    project_out: Tensor
-    norm2: tuple[Tensor, Tensor]
-    expand: Tensor
-    expand_depthwise: Tensor
+    value: Separable
+    mix: Tensor
+    expand: Separable
+    """Each gate is followed by the channel that it scales."""
     contract: Tensor
-
-    @property
-    def channels(self) -> int:
-        return len(self.project_out)
-
-    def packed(self, attention: Tensor | None = None) -> _BlockWeights:
-        """The C struct. `attention`, a matrix for each head, is folded into the projection after it."""
-        mix = self.project_out.flatten(1)
-        if attention is not None:
-            mix = mix @ torch.block_diag(*attention)  # type: ignore[no-untyped-call]
-        query_key, value = slice(2 * self.channels), slice(2 * self.channels, None)
-        tensors = [
-            native.dense(torch.cat(self.norm1)),
-            *map(_pack, (self.qkv[value], self.qkv_depthwise[value], mix[..., None, None])),
-            native.dense(torch.cat(self.norm2)),
-            *map(_pack, (self.expand, self.expand_depthwise, self.contract)),
-            *map(_pack, (self.qkv[query_key], self.qkv_depthwise[query_key])),
-        ]
-        struct = _BlockWeights(tuple(tensor.data_ptr() for tensor in tensors))
-        struct.keep_alive = tensors
-        return struct
+    shortcut: Tensor | None
+    """What the last residual is multiplied by, if anything."""
 
 
-def embed(picture: Tensor, weight: Tensor) -> Tensor:
-    """The first convolution, of a (3 or 5, height, width) picture."""
-    pixels = native.empty(*picture.shape[1:], len(picture))
-    torch.stack(picture.unbind(), dim=-1, out=pixels)
-    out = native.empty(*picture.shape[1:], 16)
-    native.call("lsn_embed", _features((pixels,)), len(picture), _pack(weight), out)
+def block(source: BlockInput, weights: BlockWeights, arithmetic: Arithmetic, need: Need, arena: Arena) -> Tensor:
+    out = arena.empty(len(weights.contract), *source.map.shape[1:])
+    native.call("lsn_block", _input(source), _block(weights), arithmetic, _need(need), _features(out))
     return out
 
 
-def down(x: Tensor, weight: Tensor) -> Tensor:
-    """A convolution, then pixel-unshuffle."""
-    height, width, channels = x.shape
-    out = native.empty(height // 2, width // 2, 2 * channels)
-    native.call("lsn_down", _features((x,)), channels, _pack(weight), out)
+def last_block(source: BlockInput, weights: BlockWeights, arithmetic: Arithmetic, need: Need, arena: Arena) -> Tensor:
+    """A block whose outputs are the terms of a 3x3 convolution to three channels, by (row, column, channel)."""
+    out = arena.empty(3, *source.map.shape[1:])
+    native.call("lsn_last_block", _input(source), _block(weights), arithmetic, _need(need), _features(out))
     return out
 
 
-def up(x: Tensor, weight: Tensor) -> Tensor:
-    """A convolution, then pixel-shuffle."""
-    height, width, channels = x.shape
-    by_position = torch.unflatten(weight, 0, (-1, 4)).transpose(0, 1).flatten(0, 1)
-    out = native.empty(2 * height, 2 * width, channels // 2)
-    native.call("lsn_up", _features((x,)), channels, _pack(by_position), out)
+def attention_sums(source: BlockInput, query_key: Separable, heads: int, cells: Tensor) -> Tensor:
+    """Over a rectangle of cells: q kᵀ, then q² and k² as two more columns, (heads, n, n + 2) in float64."""
+    per_head = len(query_key.pointwise) // 2 // heads
+    totals = torch.zeros(heads, per_head, per_head + 2, dtype=torch.float64)
+    arguments = _input(source), _struct(_separable(query_key)), heads, _need(Need(cells, 0))
+    native.call("lsn_attention_sums", *arguments, totals)
+    return totals
+
+
+def down(x: Tensor, weights: Tensor, need: Need, arena: Arena) -> Tensor:
+    """A 3x3 convolution, with inputs by (row, channel, column), then pixel-unshuffle. The reach must be even."""
+    out = arena.empty(4 * len(weights), x.shape[1] // 2, x.shape[2] // 2)
+    native.call("lsn_down", _features(x), _struct(_matrix(weights)), _need(need), _features(out))
     return out
 
 
-def reduce(parts: Parts, weight: Tensor) -> Tensor:
-    out = native.empty(*parts[0].shape)
-    native.call("lsn_reduce", _features(parts), _pack(weight), out)
+def up(x: Tensor, weights: Tensor, need: Need, arena: Arena) -> Tensor:
+    """A 3x3 convolution, with inputs by (row, channel, column), then pixel-shuffle."""
+    out = arena.empty(len(weights) // 4, 2 * x.shape[1], 2 * x.shape[2])
+    native.call("lsn_up", _features(x), _struct(_matrix(weights)), _need(need), _features(out))
     return out
 
 
-def block(parts: Parts, weights: BlockWeights, attention: Tensor) -> Tensor:
-    out = native.empty(*parts[0].shape[:2], weights.channels)
-    native.call("lsn_block", _features(parts), weights.channels, weights.packed(attention), out)
-    return out
-
-
-def add_last_block(parts: Parts, weights: BlockWeights, attention: Tensor, output: Tensor, total: Tensor) -> None:
-    """The last block and the `output` convolution, added to a (3, height, width) picture."""
-    terms = native.dense(_pad_outputs(output.permute(1, 2, 3, 0).flatten(1)))
-    native.call("lsn_last_block", _features(parts), weights.packed(attention), terms, total)
-
-
-def attention_sums(parts: Parts, weights: BlockWeights, rows: slice, columns: slice) -> Tensor:
-    """Over that part of the map: q kᵀ, then q² and k² as two more columns, (heads, n, n + 2) in float64."""
-    channels, heads = weights.channels, weights.heads
-    per_head = channels // heads
-    totals = torch.zeros(channels * (per_head + 2), dtype=torch.float64)
-    area = torch.tensor([rows.start, columns.start, rows.stop, columns.stop], dtype=torch.int64)
-    native.call("lsn_attention_sums", _features(parts), channels, heads, weights.packed(), area, totals)
-    pieces = totals.tensor_split([channels * per_head, channels * (per_head + 1)])
-    return torch.cat([piece.view(heads, per_head, -1) for piece in pieces], dim=-1)
-
-
-def mid(codes: Tensor, layers: list[tuple[Tensor, Tensor]]) -> Tensor:
-    """The mid branch on a (3, height, width) picture, from each layer's (out, in) weight and its bias."""
-    weights = torch.cat([_pad_outputs(torch.cat([weight.T, bias[None]])).flatten() for weight, bias in layers])
+def mid(codes: Tensor, layers: list[Tensor], arithmetic: Arithmetic) -> Tensor:
+    """The mid branch's five layers on a (3, height, width) picture."""
+    weights = _struct(*map(_matrix, layers))
     out = native.empty(*codes.shape)
-    native.call("lsn_mid", native.dense(codes), native.dense(weights), out, out.numel() // 3)
+    native.call("lsn_mid", native.dense(codes), weights, arithmetic, out, out.numel() // 3)
     return out
+
+
+def fastest_arithmetic() -> Arithmetic:
+    """The best that this CPU has, and that agrees here and now with float32."""
+    return _fastest_arithmetic(native.instruction_set())
+
+
+@cache
+def _fastest_arithmetic(_build: str) -> Arithmetic:
+    best = torch.zeros((), dtype=torch.int64)
+    native.call("lsn_best_arithmetic", best)
+    generator = torch.Generator().manual_seed(0)
+    shapes = (32, 4), (64, 33), (64, 65), (32, 65), (3, 33)
+    layers = [torch.randn(shape, generator=generator, dtype=torch.float32) / shape[1] ** 0.5 for shape in shapes]
+    codes = 8 * torch.rand(3, 1, 96, generator=generator, dtype=torch.float32) - 4
+    expected = mid(codes, layers, Arithmetic.FLOAT32)
+    for arithmetic in map(Arithmetic, range(int(best), Arithmetic.FLOAT32, -1)):
+        if torch.allclose(mid(codes, layers, arithmetic), expected, rtol=0, atol=_SELF_CHECK_TOLERANCE):
+            return arithmetic
+    return Arithmetic.FLOAT32
+
+
+# The C structs of kernels/cpu. Every member is an int64 or a pointer.
+_Members = tuple[int | Tensor, ...]
+_Struct = ctypes.Array[ctypes.c_int64]
+
+
+def _struct(*parts: _Members) -> _Struct:
+    members = [member for part in parts for member in part]
+    if not all(member.is_cpu and member.is_contiguous() for member in members if isinstance(member, Tensor)):
+        raise TypeError("kernels take contiguous CPU tensors")
+    struct = (ctypes.c_int64 * len(members))(*(x.data_ptr() if isinstance(x, Tensor) else x for x in members))
+    vars(struct)["keep_alive"] = members
+    return struct
+
+
+def _map(x: Tensor | None) -> _Members:
+    return (0,) * 4 if x is None else (*x.shape[1:], len(x), x)
+
+
+def _matrix(weights: Tensor | None) -> _Members:
+    return (0,) * 3 if weights is None else (len(weights), weights.shape[1] - 1, native.dense(weights))
+
+
+def _separable(weights: Separable) -> _Members:
+    return *_matrix(weights.pointwise), native.dense(weights.depthwise)
+
+
+def _features(x: Tensor) -> _Struct:
+    return _struct(_map(x))
+
+
+def _input(source: BlockInput) -> _Struct:
+    return _struct(_map(source.lower), _map(source.map), _matrix(source.weights))
+
+
+def _need(need: Need) -> _Struct:
+    return _struct((*need.cells.shape, need.cells, need.reach))
+
+
+def _block(w: BlockWeights) -> _Struct:
+    return _struct(_separable(w.value), _matrix(w.mix), _separable(w.expand), _matrix(w.contract), _matrix(w.shortcut))

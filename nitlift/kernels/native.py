@@ -17,7 +17,7 @@ from nitlift.errors import Error
 _INSTRUCTION_SETS = {"AVX512": "avx512", "AVX2": "avx2"}
 _HUGE_PAGE_BYTES = 2 << 20
 
-Argument = Tensor | int | ctypes.Structure | None
+Argument = Tensor | int | ctypes.Structure | ctypes.Array[ctypes.c_int64] | None
 
 
 def instruction_set() -> str:

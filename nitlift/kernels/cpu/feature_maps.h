@@ -1,128 +1,109 @@
-// What LSN's kernels share: feature maps, their tiles, and a register-blocked matrix product.
-// Channels are last and lie along the vector lanes, so a pixel's arithmetic does not depend on where it is.
+// LSN's feature maps, the scratch rows that they flow through, and their tiles.
+// Pixels lie along the vector lanes and every lane does the same, so a pixel's bits do not depend on where it is.
 #pragma once
 
 #include "parallel.h"
 
-constexpr int GROUP_PIXELS = 12;  // products run over whole groups
-constexpr int ROW_PIXELS = 120;   // the length of a scratch row: a tile's rows stay in the L2 cache
-constexpr int MAX_HALO = 3;
-constexpr int TILE_ROWS = 144;
+constexpr int GROUP_VECTORS = 3, GROUP_PIXELS = GROUP_VECTORS * LANES;  // arithmetic runs over whole groups
+constexpr int ROW_PIXELS = 144;                                         // so that a block's rows stay in the L2 cache
+
+// A loop that is always unrolled, so that the arrays it indexes can live in registers.
+#define REPEAT(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); ++i)
 
 struct Rect {
     int64_t top, left, bottom, right;
-    int width() const { return int(right - left); }
+    int64_t width() const { return right - left; }
+    int64_t height() const { return bottom - top; }
+    Rect grown(int by) const { return {top - by, left - by, bottom + by, right + by}; }
 };
 
-// A contiguous (height, width, channels) map, or two of half the channels that count as concatenated.
-struct Features {
-    const float* parts[2];
-    int64_t height, width;
-
-    bool has_row(int64_t y) const { return y >= 0 && y < height; }
-    Rect whole() const { return {0, 0, height, width}; }
-
-    // Zeroes those of the `count` pixels from column `left` that are outside the map.
-    template <int C>
-    void zero_outside(float* row, int64_t y, int64_t left, int count) const {
-        const int64_t begin = has_row(y) ? std::max<int64_t>(0, -left) : count,
-                      end = std::min<int64_t>(count, width - left);
-        std::fill(row, row + begin * C, 0.f);
-        std::fill(row + end * C, row + count * C, 0.f);
-    }
-
-    template <int C>
-    void read_row(float* row, int64_t y, int64_t left, int count) const {
-        zero_outside<C>(row, y, left, count);
-        if (!has_row(y)) return;
-        const int64_t begin = std::max<int64_t>(0, left), end = std::min(width, left + count);
-        if (!parts[1])
-            return void(
-                std::memcpy(row + (begin - left) * C, parts[0] + (y * width + begin) * C, 4 * C * (end - begin)));
-        for (int64_t x = begin; x < end; ++x)
-            for (int part = 0; part < 2; ++part)
-                std::memcpy(row + (x - left) * C + part * (C / 2), parts[part] + (y * width + x) * (C / 2),
-                            4 * (C / 2));
+// The columns of a map that a scratch row holds.
+struct Window {
+    int64_t left;
+    int count;
+    static Window around(Rect tile, int halo) {
+        return {tile.left - halo, int(divide_up(tile.width() + 2 * halo, GROUP_PIXELS)) * GROUP_PIXELS};
     }
 };
 
-inline std::vector<Rect> tiles_of(Rect area) {
-    const int64_t height = area.bottom - area.top, width = area.right - area.left;
-    const int64_t down = divide_up(height, TILE_ROWS), across = divide_up(width, ROW_PIXELS - 2 * MAX_HALO);
-    std::vector<Rect> tiles;
-    for (int64_t i = 0; i < down; ++i)
-        for (int64_t j = 0; j < across; ++j)
-            tiles.push_back({area.top + height * i / down, area.left + width * j / across,
-                             area.top + height * (i + 1) / down, area.left + width * (j + 1) / across});
-    return tiles;
-}
+// One scratch row of each channel. Reads may stray a pixel past either end.
+class Rows {
+  public:
+    explicit Rows(int64_t channels) : floats_(channels * ROW_PIXELS + 32) {}
+    float* operator[](int channel) { return floats_ + (16 + channel * ROW_PIXELS); }
+    operator float*() { return (*this)[0]; }
 
-template <class Work>
-void parallel_tiles(Rect area, int threads, const Work& work) {
-    const auto tiles = tiles_of(area);
-    parallel_for(tiles.size(), threads, [&](int64_t i) { work(tiles[i]); });
-}
-
-// A scratch row of C channels, with slack for the last group to read into.
-template <int C>
-struct Row : Buffer {
-    Row() : Buffer((ROW_PIXELS + GROUP_PIXELS) * C) {}
+  private:
+    Buffer floats_;
 };
 
 // The three rows that a 3x3 kernel needs.
-template <int C>
 class Ring {
   public:
-    float* operator[](int64_t y) { return rows_[(y + 3 * MAX_HALO) % 3]; }
+    explicit Ring(int64_t channels) : rows_{Rows(channels), Rows(channels), Rows(channels)} {}
+    float* operator[](int64_t y) { return rows_[(y + 9) % 3]; }
 
   private:
-    Row<C> rows_[3];
+    Rows rows_[3];
 };
 
-// sums[i][j] += a[i * A_ROW + k * A_STEP] * b[k * B_ROW + j], over k, for a block that lives in registers.
-template <int A_ROW, int A_STEP, int B_ROW, int ROWS, int VECTORS>
-INLINE void accumulate(Vec (&sums)[ROWS][VECTORS], const float* a, const float* b, int depth) {
-#pragma GCC unroll 2
-    for (int k = 0; k < depth; ++k) {
-        Vec weights[VECTORS];
-#pragma GCC unroll 4
-        for (int j = 0; j < VECTORS; ++j) weights[j] = load(b + k * B_ROW + j * LANES);
-#pragma GCC unroll 16
-        for (int i = 0; i < ROWS; ++i)
-#pragma GCC unroll 4
-            for (int j = 0; j < VECTORS; ++j) sums[i][j] += a[i * A_ROW + k * A_STEP] * weights[j];
-    }
-}
+struct Size {
+    int64_t height, width;
 
-// A SIDE x SIDE convolution of a row, from IN to OUT channels, with weights (SIDE, SIDE, IN, OUT).
-// Each vector of the result goes to emit(pixel, channel, value).
-template <int IN, int OUT, int SIDE, class Emit>
-INLINE void convolve(const float* const* rows, const float* weights, int count, const Emit& emit) {
-    constexpr int VECTORS = std::min(OUT / LANES, REGISTERS / 8),
-                  PIXELS = std::min(GROUP_PIXELS, REGISTERS * 3 / 4 / VECTORS);
-    for (int channel = 0; channel < OUT; channel += VECTORS * LANES)
-        for (int x = 0; x < count; x += PIXELS) {
-            Vec sums[PIXELS][VECTORS];
-#pragma GCC unroll 16
-            for (int i = 0; i < PIXELS; ++i)
-#pragma GCC unroll 4
-                for (int j = 0; j < VECTORS; ++j) sums[i][j] = Vec{};
-#pragma GCC unroll 1
-            for (int r = 0; r < SIDE; ++r)
-                accumulate<IN, 1, OUT>(sums, rows[r] + x * IN, weights + r * SIDE * IN * OUT + channel, SIDE * IN);
-#pragma GCC unroll 16
-            for (int i = 0; i < PIXELS; ++i)
-#pragma GCC unroll 4
-                for (int j = 0; j < VECTORS; ++j) emit(x + i, channel + j * LANES, sums[i][j]);
+    bool has_row(int64_t y) const { return y >= 0 && y < height; }
+
+    // The zero padding: clears what the window has outside the map.
+    void zero_outside(float* rows, int channels, int64_t y, Window window) const {
+        const int64_t begin = has_row(y) ? std::max<int64_t>(0, -window.left) : window.count,
+                      end = std::min<int64_t>(window.count, width - window.left);
+        if (begin == 0 && end == window.count) return;
+        for (float* row = rows; row < rows + channels * ROW_PIXELS; row += ROW_PIXELS) {
+            std::fill(row, row + begin, 0.f);
+            std::fill(row + end, row + window.count, 0.f);
         }
-}
+    }
+};
 
-// out = in · weights, plus `residual` if there is one.
-template <int IN, int OUT>
-void project(const float* in, const float* weights, int count, float* out, const float* residual = nullptr) {
-    if (residual)
-        convolve<IN, OUT, 1>(&in, weights, count,
-                             [=](int x, int c, Vec v) { store(out + x * OUT + c, v + load(residual + x * OUT + c)); });
-    else
-        convolve<IN, OUT, 1>(&in, weights, count, [=](int x, int c, Vec v) { store(out + x * OUT + c, v); });
+// A contiguous (channels, height, width) map. One that is absent has no channels.
+struct Features : Size {
+    int64_t channels;
+    float* data;
+
+    float* at(int channel, int64_t y, int64_t x) const { return data + (channel * height + y) * width + x; }
+
+    void read(float* rows, int64_t y, Window window) const {
+        zero_outside(rows, channels, y, window);
+        const int64_t begin = std::max<int64_t>(0, window.left), end = std::min(width, window.left + window.count);
+        for (int c = 0; c < channels && has_row(y); ++c)
+            std::memcpy(rows + c * ROW_PIXELS + (begin - window.left), at(c, y, begin), 4 * (end - begin));
+    }
+
+    void write(const float* rows, int64_t y, Rect tile) const {
+        for (int c = 0; c < channels; ++c) std::memcpy(at(c, y, tile.left), rows + c * ROW_PIXELS, 4 * tile.width());
+    }
+
+    // A tile's rows are too short for the hardware's own prefetcher. Inlined, or GCC drops the call as having no
+    // effect.
+    INLINE void prefetch(int channel, int64_t y, Window window) const {
+        if (channel >= channels || !has_row(y)) return;
+        const int64_t end = std::min(width, window.left + window.count);
+        for (int64_t x = std::max<int64_t>(0, window.left); x < end; x += 16)
+            __builtin_prefetch(at(channel, y, x), 0, 2);
+        __builtin_prefetch(at(channel, y, end - 1), 0, 2);
+    }
+};
+
+// Which pixels of a map are wanted: those within reach of a marked cell. The cells cover the map.
+struct Need : Size {
+    const int32_t* cells;
+    int64_t reach;
+
+    // Rectangles that hold every wanted pixel once, largest first. Their edges are even if the reach is.
+    std::vector<Rect> tiles(Size map, int max_width) const;
+};
+
+template <class Work>
+void parallel_tiles(const Need& need, Size map, int max_width, int threads, const Work& work) {
+    const auto tiles = need.tiles(map, max_width);
+    parallel_for(tiles.size(), threads, [&](int64_t i) { work(tiles[i]); });
 }

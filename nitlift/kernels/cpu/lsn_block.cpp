@@ -1,204 +1,154 @@
 // LSN's block (models/lsn/network.py), fused: a tile flows through it row by row, and nothing between its
 // input and its output leaves the cache.
-#include "feature_maps.h"
+#include "lsn_stages.h"
 
-// A norm is its weight, then its bias. 1x1 weights are (in, out) and depthwise ones (3, 3, channels).
+// As models/lsn/folding.py makes them. In `expand`, each gate is followed by the channel that it scales.
 struct BlockWeights {
-    const float *norm1, *value, *value_depthwise,
-        *mix;  // `mix` is the attention matrix folded into project_out
-    const float *norm2, *expand, *expand_depthwise, *contract;
-    const float *query_key, *query_key_depthwise;
+    SeparableWeights value;
+    Weights mix;
+    SeparableWeights expand;
+    Weights contract, shortcut;  // with no shortcut, the residual is added as it is
 };
 
 namespace {
 
-template <int C>
-void normalise(const float* in, const float* norm, int count, float* out) {
-    alignas(sizeof(Vec)) float mean[ROW_PIXELS + LANES], scale[ROW_PIXELS + LANES] = {};
-    for (int x = 0; x < count; ++x) {
-        Vec sum = load(in + x * C);
-        for (int c = LANES; c < C; c += LANES) sum += load(in + x * C + c);
-        mean[x] = sum_lanes(sum) * (1.f / C);
+constexpr int HALO = 2;
+
+// GELU is max(x, 0) - t Φ(-t), with t = |x|, and a root of Φ(-t) is nearly a polynomial. These are fitted for the
+// least maximum error of the GELU, up to t = 5.5: 6e-7 and 2e-4.
+constexpr float SIXTEENTH_ROOT[] = {0.957605691f,    -0.0477798487f, -0.0177671498f,
+                                    -0.00139625012f, 0.00069223873f, -4.55206317e-05f};
+constexpr float EIGHTH_ROOT[] = {0.916212797f, -0.0866539083f, -0.0405599782f, 0.00534878114f};
+
+template <bool EXACT>
+INLINE void gate(const float* gates, const float* values, float* out) {
+    Vec t[GROUP_VECTORS], p[GROUP_VECTORS];
+    REPEAT(j, GROUP_VECTORS) t[j] = vmin(vabs(load(gates + j * LANES)), 5.5f);
+    constexpr int DEGREE = EXACT ? 5 : 3;
+    const float* root = EXACT ? SIXTEENTH_ROOT : EIGHTH_ROOT;
+    REPEAT(j, GROUP_VECTORS) p[j] = splat(root[DEGREE]);
+    REPEAT(i, DEGREE)
+        REPEAT(j, GROUP_VECTORS) p[j] = p[j] * t[j] + root[DEGREE - 1 - i];
+    REPEAT(i, EXACT ? 4 : 3)
+        REPEAT(j, GROUP_VECTORS) p[j] *= p[j];
+    REPEAT(j, GROUP_VECTORS) {
+        const Vec gelu = vmax(load(gates + j * LANES), 0.f) - t[j] * p[j];
+        store(out + j * LANES, gelu * load(values + j * LANES));
     }
-    for (int x = 0; x < count; ++x) {
-        Vec sum{};
-        for (int c = 0; c < C; c += LANES) {
-            Vec centred = load(in + x * C + c) - mean[x];
-            sum += centred * centred;
+}
+
+template <class Dot>
+class Block {
+  public:
+    Block(const BlockInput& in, const BlockWeights& w, const Features& out)
+        : in_(in),
+          w_(w),
+          out_(out),
+          entry_(in.weights),
+          shortcut_(w.shortcut),
+          value_(w.value.pointwise),
+          mix_(w.mix),
+          expand_(w.expand.pointwise),
+          contract_(w.contract) {}
+
+    // The widest tile. A 3x3 at the entry takes one more column on each side.
+    int max_width() const { return (in_.channels() > 32 ? 96 : ROW_PIXELS) - 2 * halo(); }
+
+    // Calls write(y, rows) with the output for each row of the tile.
+    template <class Write>
+    void run(Rect tile, const Write& write) const {
+        const Window window = Window::around(tile, halo());
+        const Size map = in_.map;
+        const int channels = in_.channels(), count = window.count;
+        InputRows input(in_, entry_, window);
+        Separable<Dot> values(value_, w_.value.depthwise, map, window),
+            hidden(expand_, w_.expand.depthwise, map, window);
+        Ring stream(channels);
+        Rows wide(2 * channels), pairs(GROUP_OUTPUTS), shortened(shortcut_.outputs);
+        Operand<Dot> operand(channels);
+        Operand<Float32> residual(0);
+        for (int64_t y = tile.top - 2 * HALO; y < tile.bottom; ++y) {
+            if (map.has_row(y + 2)) {
+                input.make(y + 2, stream[y + 2]);
+                operand.set_normalised(stream[y + 2], channels, count);
+            }
+            values.advance(operand, y + 2, wide);
+            if (y + 2 < tile.top) continue;
+
+            if (map.has_row(y + 1)) {
+                operand.set(wide, channels, count);
+                multiply_add(mix_, operand, count, stream[y + 1]);
+                operand.set_normalised(stream[y + 1], channels, count);
+            }
+            for (int first = 0; first < 4 * channels; first += GROUP_OUTPUTS) {
+                for (int c = first / 4; c < (first + GROUP_OUTPUTS) / 4; ++c) {
+                    input.prefetch(c, y + 2);
+                    out_.prefetch(c, y, window);
+                }
+                hidden.advance(operand, y + 1, first, pairs);
+                for (int i = 0; i < GROUP_OUTPUTS && y >= tile.top; i += 2) {
+                    const float *gates = pairs[i], *scaled = pairs[i + 1];
+                    float* to = wide[(first + i) / 2];
+                    for (int x = 0; x < count; x += GROUP_PIXELS) gate<Dot::EXACT>(gates + x, scaled + x, to + x);
+                }
+            }
+            if (y < tile.top) continue;
+
+            float* result = stream[y];
+            if (shortcut_.outputs) {
+                residual.set(result, channels, count);
+                multiply(shortcut_, residual, count, result = shortened);
+            }
+            operand.set(wide, 2 * channels, count);
+            multiply_add(contract_, operand, count, result);
+            write(y, result + halo());
         }
-        scale[x] = sum_lanes(sum);
     }
-    for (int x = 0; x < count; x += LANES) store(scale + x, 1.f / vsqrt(load(scale + x) * (1.f / C) + 1e-5f));
-    for (int c = 0; c < C; c += LANES) {
-        const Vec weight = load(norm + c), bias = load(norm + C + c);
-        for (int x = 0; x < count; ++x)
-            store(out + x * C + c, (load(in + x * C + c) - mean[x]) * scale[x] * weight + bias);
-    }
-}
 
-// The depthwise 3x3 convolution centred on row y, for one vector of channels; each pixel goes to emit(x,
-// value).
-template <int C, class Emit>
-INLINE void depthwise(Ring<C>& ring, int64_t y, const float* weights, int channel, int count, const Emit& emit) {
-    const float *above = ring[y - 1] + channel, *row = ring[y] + channel, *below = ring[y + 1] + channel;
-    Vec w[9];
-    for (int i = 0; i < 9; ++i) w[i] = load(weights + i * C + channel);
-    // Each column is loaded once, and adds to three outputs.
-    Vec started{}, continued{};
-    for (int x = 0; x < count + 2; ++x) {
-        const Vec a = load(above + x * C), b = load(row + x * C), c = load(below + x * C);
-        if (x >= 2) emit(x - 2, continued + a * w[2] + b * w[5] + c * w[8]);
-        continued = started + a * w[1] + b * w[4] + c * w[7];
-        started = a * w[0] + b * w[3] + c * w[6];
-    }
-}
+  private:
+    int halo() const { return HALO + in_.halo(); }
 
-template <int C>
-void depthwise_row(Ring<C>& ring, int64_t y, const float* weights, int count, float* out) {
-    for (int c = 0; c < C; c += LANES)
-        depthwise(ring, y, weights, c, count, [=](int x, Vec v) { store(out + x * C + c, v); });
-}
+    const BlockInput& in_;
+    const BlockWeights& w_;
+    const Features& out_;
+    const Matrix<Float32> entry_, shortcut_;
+    const Matrix<Dot> value_, mix_, expand_, contract_;
+};
 
-// The exact GELU, with erfc from Abramowitz and Stegun 7.1.28 (error under 3e-7).
-INLINE Vec gelu(Vec x) {
-    const Vec size = vabs(x), z = vmin(size * 0.70710678f, 6.f);
-    Vec p =
-        1.f +
-        z * (0.0705230784f +
-             z * (0.0422820123f + z * (0.0092705272f + z * (0.0001520143f + z * (0.0002765672f + z * 0.0000430638f)))));
-    for (int i = 0; i < 4; ++i) p *= p;
-    return 0.5f * (x + size - size / p);
-}
+}  // namespace
 
-// Calls write(y, row) with the block's output for each row of the tile.
-template <int C, class Write>
-void run_block(const Features& in, const BlockWeights& w, Rect tile, const Write& write) {
-    const int count = tile.width();
-    Ring<C> input, values, attended;
-    Ring<4 * C> expanded;
-    Row<C> scratch;
-    Row<2 * C> gated_row;
-    float* gated = gated_row;
-    for (int64_t y = tile.top - 4; y < tile.bottom; ++y) {
-        if (in.has_row(y + 2)) {
-            in.read_row<C>(input[y + 2], y + 2, tile.left - 2, count + 4);
-            normalise<C>(input[y + 2], w.norm1, count + 4, scratch);
-            project<C, C>(scratch, w.value, count + 4, values[y + 2]);
-        }
-        in.zero_outside<C>(values[y + 2], y + 2, tile.left - 2, count + 4);
-        if (y + 2 < tile.top) continue;
-
-        if (in.has_row(y + 1)) {
-            depthwise_row(values, y + 1, w.value_depthwise, count + 2, scratch);
-            project<C, C>(scratch, w.mix, count + 2, attended[y + 1], input[y + 1] + C);
-            normalise<C>(attended[y + 1], w.norm2, count + 2, scratch);
-            project<C, 4 * C>(scratch, w.expand, count + 2, expanded[y + 1]);
-        }
-        in.zero_outside<4 * C>(expanded[y + 1], y + 1, tile.left - 1, count + 2);
-        if (y < tile.top) continue;
-
-        for (int c = 0; c < 2 * C; c += LANES) {
-            float* to = gated + c;
-            depthwise(expanded, y, w.expand_depthwise, c, count, [=](int x, Vec v) { store(to + x * 2 * C, v); });
-            for (int x = 0; x < count; ++x) store(to + x * 2 * C, gelu(load(to + x * 2 * C)));
-            depthwise(expanded, y, w.expand_depthwise, 2 * C + c, count,
-                      [=](int x, Vec v) { store(to + x * 2 * C, v * load(to + x * 2 * C)); });
-        }
-        project<2 * C, C>(gated, w.contract, count, scratch, attended[y] + C);
-        write(y, static_cast<float*>(scratch));
-    }
-}
-
-template <int C>
-void block(const Features& in, const BlockWeights& w, float* out, int threads) {
-    parallel_tiles(in.whole(), threads, [&](Rect tile) {
-        run_block<C>(in, w, tile, [&](int64_t y, const float* row) {
-            std::memcpy(out + (y * in.width + tile.left) * C, row, 4 * C * tile.width());
+EXPORT void lsn_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Need* need,
+                      const Features* out, int threads) {
+    with_arithmetic(arithmetic, [&](auto dot) {
+        const Block<decltype(dot)> block(*in, *w, *out);
+        parallel_tiles(*need, *out, block.max_width(), threads, [&](Rect tile) {
+            block.run(tile, [&](int64_t y, const float* rows) { out->write(rows, y, tile); });
         });
     });
 }
 
-// Adds one row's q kᵀ, by head, then its q² and k², to `totals`.
-template <int C, int HEAD>
-void add_row_sums(const float* query_key, int count, double* totals) {
-    constexpr int VECTORS = std::min(HEAD / LANES, 2), ROWS = REGISTERS / 4;
-    auto add = [](double* to, Vec v) {
-        for (int lane = 0; lane < LANES; ++lane) to[lane] += v[lane];
-    };
-    for (int q = 0; q < C; q += ROWS)
-        for (int k = 0; k < HEAD; k += VECTORS * LANES) {
-            Vec sums[ROWS][VECTORS] = {};
-            accumulate<1, 2 * C, 2 * C>(sums, query_key + q, query_key + C + q / HEAD * HEAD + k, count);
-            for (int i = 0; i < ROWS; ++i)
-                for (int j = 0; j < VECTORS; ++j) add(totals + (q + i) * HEAD + k + j * LANES, sums[i][j]);
-        }
-    Vec squares[2 * C / LANES] = {};
-    for (int x = 0; x < count; ++x)
-        for (int j = 0; j < 2 * C / LANES; ++j)
-            squares[j] += load(query_key + x * 2 * C + j * LANES) * load(query_key + x * 2 * C + j * LANES);
-    for (int j = 0; j < 2 * C / LANES; ++j) add(totals + C * HEAD + j * LANES, squares[j]);
-}
-
-template <int C, int HEAD>
-void attention_sums(const Features& in, const BlockWeights& w, Rect area, double* totals, int threads) {
-    constexpr int SIZE = C * HEAD + 2 * C;
-    const auto tiles = tiles_of(area);
-    std::vector<double> by_tile(tiles.size() * SIZE);
-    parallel_for(tiles.size(), threads, [&](int64_t index) {
-        const Rect tile = tiles[index];
-        const int count = tile.width();
-        Row<C> input, normed;
-        Ring<2 * C> projected;
-        Row<2 * C> query_key;
-        for (int64_t y = tile.top - 2; y < tile.bottom; ++y) {
-            in.read_row<C>(input, y + 1, tile.left - 1, count + 2);
-            normalise<C>(input, w.norm1, count + 2, normed);
-            project<C, 2 * C>(normed, w.query_key, count + 2, projected[y + 1]);
-            in.zero_outside<2 * C>(projected[y + 1], y + 1, tile.left - 1, count + 2);
-            if (y < tile.top) continue;
-            depthwise_row(projected, y, w.query_key_depthwise, count, query_key);
-            add_row_sums<C, HEAD>(query_key, count, &by_tile[index * SIZE]);
-        }
+// The last block and the output convolution. With only three outputs, that convolution is cheaper as a 1x1, folded
+// into the block, to its 27 terms in the order (row, column, channel), and a sum of neighbours.
+EXPORT void lsn_last_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Need* need,
+                           const Features* out, int threads) {
+    with_arithmetic(arithmetic, [&](auto dot) {
+        const Block<decltype(dot)> block(*in, *w, *out);
+        parallel_tiles(*need, *out, block.max_width() - 2, threads, [&](Rect tile) {
+            Ring sums(3);
+            const int width = tile.width();
+            block.run(tile.grown(1), [&](int64_t y, float* terms) {
+                out->zero_outside(terms, 27, y, {tile.left - 1, width + 2});
+                for (int row = 0; row < 3; ++row)
+                    for (int c = 0; c < 3; ++c) {
+                        const float* from = terms + (9 * row + c) * ROW_PIXELS;
+                        float* to = sums[y + 1 - row] + c * ROW_PIXELS;
+                        for (int x = 0; x < width; x += LANES)
+                            store(to + x, (row ? load(to + x) : Vec{}) + load(from + x) +
+                                              load(from + 3 * ROW_PIXELS + x + 1) +
+                                              load(from + 6 * ROW_PIXELS + x + 2));
+                    }
+                if (y > tile.top) out->write(sums[y - 1], y - 1, tile);
+            });
+        });
     });
-    for (size_t i = 0; i < by_tile.size(); ++i) totals[i % SIZE] += by_tile[i];
-}
-
-}  // namespace
-
-EXPORT void lsn_block(const Features* in, int64_t channels, const BlockWeights* w, float* out, int threads) {
-    (channels == 16 ? block<16> : channels == 32 ? block<32> : block<64>)(*in, *w, out, threads);
-}
-
-// The last block and the output convolution, added to three planes. With only three outputs, that convolution
-// is cheaper as a 1x1 to its 27 (tap, channel) terms, padded to 32, and a sum of neighbours.
-EXPORT void lsn_last_block(const Features* in, const BlockWeights* w, const float* output_weights, float* out,
-                           int threads) {
-    parallel_tiles(in->whole(), threads, [&](Rect tile) {
-        Ring<32> terms;
-        const int count = tile.width();
-        run_block<32>(*in, *w, {tile.top - 1, tile.left - 1, tile.bottom + 1, tile.right + 1},
-                      [&](int64_t y, const float* row) {
-                          project<32, 32>(row, output_weights, count + 2, terms[y]);
-                          in->zero_outside<32>(terms[y], y, tile.left - 1, count + 2);
-                          if (y <= tile.top) return;
-                          const float* rows[] = {terms[y - 2], terms[y - 1], terms[y]};
-                          for (int x = 0; x < count; ++x) {
-                              Quad sum{};
-                              for (int tap = 0; tap < 9; ++tap)
-                                  sum += load<Quad>(rows[tap / 3] + (x + tap % 3) * 32 + 3 * tap);
-                              for (int c = 0; c < 3; ++c)
-                                  out[(c * in->height + y - 1) * in->width + tile.left + x] += sum[c];
-                          }
-                      });
-    });
-}
-
-// Adds the sums over `area` that the block's attention matrix is made from.
-EXPORT void lsn_attention_sums(const Features* in, int64_t channels, int64_t heads, const BlockWeights* w,
-                               const Rect* area, double* totals, int threads) {
-    auto sums = channels == 16   ? attention_sums<16, 16>
-                : channels == 64 ? attention_sums<64, 16>
-                : heads == 2     ? attention_sums<32, 16>
-                                 : attention_sums<32, 32>;
-    sums(*in, *w, *area, totals, threads);
 }

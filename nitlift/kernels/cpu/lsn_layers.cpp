@@ -1,101 +1,92 @@
 // LSN's plain layers (models/lsn/network.py): the convolutions between blocks, and the mid branch.
-#include "feature_maps.h"
+#include "lsn_products.h"
 
 namespace {
 
-// Runs a zero-padded convolution, and hands each row of each tile to write(y, left, count, row).
-template <int IN, int OUT, int SIDE, class Write>
-void convolution(const Features& in, const float* weights, int threads, const Write& write) {
-    constexpr int HALO = SIDE / 2;
-    parallel_tiles(in.whole(), threads, [&](Rect tile) {
-        Ring<IN> ring;
-        Row<OUT> row;
-        float* out = row;
-        for (int64_t y = tile.top - 2 * HALO; y < tile.bottom; ++y) {
-            in.read_row<IN>(ring[y + HALO], y + HALO, tile.left - HALO, tile.width() + 2 * HALO);
+// Runs a zero-padded 3x3 convolution, and hands each row of each tile to write(y, tile, rows).
+template <class Write>
+void convolution(const Features& in, const Weights& weights, const Need& need, int threads, const Write& write) {
+    const Matrix<Float32> matrix(weights);
+    parallel_tiles(need, in, ROW_PIXELS - 2, threads, [&](Rect tile) {
+        const Window window = Window::around(tile, 1);
+        Ring ring(in.channels);
+        Rows out(matrix.outputs);
+        for (int64_t y = tile.top - 2; y < tile.bottom; ++y) {
+            in.read(ring[y + 1], y + 1, window);
             if (y < tile.top) continue;
-            const float* rows[] = {ring[y - HALO], ring[y], ring[y + HALO]};
-            convolve<IN, OUT, SIDE>(rows, weights, tile.width(),
-                                    [=](int x, int c, Vec v) { store(out + x * OUT + c, v); });
-            write(y, tile.left, tile.width(), out);
+            for (int x = 0, c = 0; x < window.count; x += GROUP_PIXELS) {
+                for (; c * window.count < in.channels * (x + GROUP_PIXELS); ++c) in.prefetch(c, y + 2, window);
+                convolve(matrix, ring, y, x, out);
+            }
+            write(y, tile, out[0] + 1);
         }
     });
 }
 
-template <int IN, int OUT, int SIDE>
-void plain(const Features& in, const float* weights, float* out, int threads) {
-    convolution<IN, OUT, SIDE>(in, weights, threads, [&](int64_t y, int64_t left, int count, const float* row) {
-        std::memcpy(out + (y * in.width + left) * OUT, row, 4 * OUT * count);
-    });
-}
-
-// To C / 2 channels, of which the weights hold 16, then pixel-unshuffle.
-template <int C>
-void down(const Features& in, const float* weights, float* out, int threads) {
-    convolution<C, 16, 3>(in, weights, threads, [&](int64_t y, int64_t left, int count, const float* row) {
-        for (int64_t x = left; x < left + count; ++x, row += 16) {
-            float* to = out + (y / 2 * (in.width / 2) + x / 2) * 2 * C + y % 2 * 2 + x % 2;
-            for (int c = 0; c < C / 2; ++c) to[4 * c] = row[c];
-        }
-    });
-}
-
-// To 2 C channels, ordered (row, column, channel) in the weights, then pixel-shuffle.
-template <int C>
-void up(const Features& in, const float* weights, float* out, int threads) {
-    convolution<C, 2 * C, 3>(in, weights, threads, [&](int64_t y, int64_t left, int count, const float* row) {
-        for (int half = 0; half < 2; ++half)
-            for (int x = 0; x < count; ++x)
-                std::memcpy(out + ((2 * y + half) * in.width + left + x) * C, row + (2 * x + half) * C, 4 * C);
-    });
-}
-
-// One modulated layer. Its bias follows its weights; returns where the next layer's start.
-template <int IN, int OUT>
-const float* leaky_layer(const float* in, const float* weights, int count, float* out) {
-    const float* bias = weights + IN * OUT;
-    convolve<IN, OUT, 1>(&in, weights, count, [=](int x, int c, Vec v) {
-        v += load(bias + c);
-        store(out + x * OUT + c, vmax(v, 0.1f * v));
-    });
-    return bias + OUT;
-}
+constexpr auto leaky = [](int, Vec v) { return vmax(v, 0.1f * v); };
 
 }  // namespace
 
-EXPORT void lsn_embed(const Features* in, int64_t channels, const float* weights, float* out, int threads) {
-    (channels == 3 ? plain<3, 16, 3> : plain<5, 16, 3>)(*in, weights, out, threads);
-}
-
-EXPORT void lsn_reduce(const Features* in, const float* weights, float* out, int threads) {
-    plain<64, 32, 1>(*in, weights, out, threads);
-}
-
-EXPORT void lsn_down(const Features* in, int64_t channels, const float* weights, float* out, int threads) {
-    (channels == 16 ? down<16> : down<32>)(*in, weights, out, threads);
-}
-
-EXPORT void lsn_up(const Features* in, int64_t channels, const float* weights, float* out, int threads) {
-    (channels == 32 ? up<32> : up<64>)(*in, weights, out, threads);
-}
-
-// Three planes to three planes. The last layer's weights are padded to 16 channels.
-EXPORT void lsn_mid(const float* codes, const float* weights, float* out, int64_t pixels, int threads) {
-    constexpr int STEP = 4 * GROUP_PIXELS;  // keeps a layer's rows and weights in the L1 cache
-    parallel_spans(pixels, 256 * STEP, threads, [=](int64_t begin, int64_t end) {
-        Row<64> a, b;
-        for (int64_t first = begin; first < end; first += STEP) {
-            const int count = int(std::min<int64_t>(STEP, end - first));
-            std::fill_n(&a[0], 3 * STEP, 0.f);
-            for (int c = 0; c < 3; ++c)
-                for (int x = 0; x < count; ++x) a[3 * x + c] = codes[c * pixels + first + x];
-            const float* next = leaky_layer<3, 32>(a, weights, count, b);
-            next = leaky_layer<32, 64>(b, next, count, a);
-            next = leaky_layer<64, 64>(a, next, count, b);
-            next = leaky_layer<64, 32>(b, next, count, a);
-            leaky_layer<32, 16>(a, next, count, b);
-            for (int c = 0; c < 3; ++c)
-                for (int x = 0; x < count; ++x) out[c * pixels + first + x] = b[16 * x + c];
+// A convolution, then pixel-unshuffle. `need` is of the convolution, with an even reach.
+EXPORT void lsn_down(const Features* in, const Weights* weights, const Need* need, const Features* out, int threads) {
+    convolution(*in, *weights, *need, threads, [&](int64_t y, Rect tile, const float* row) {
+        for (int c = 2 * (y % 2); c < out->channels; c += 4, row += ROW_PIXELS) {
+            float* __restrict even = out->at(c, y / 2, tile.left / 2), * __restrict odd =
+                                                                           out->at(c + 1, y / 2, tile.left / 2);
+            for (int x = 0; x < tile.width() / 2; ++x) even[x] = row[2 * x], odd[x] = row[2 * x + 1];
+            for (int i = 0; i < 2; ++i) out->prefetch(c + i, y / 2 + 1, {tile.left / 2, int(tile.width() / 2)});
         }
     });
+}
+
+// A convolution, then pixel-shuffle. `need` is of the convolution.
+EXPORT void lsn_up(const Features* in, const Weights* weights, const Need* need, const Features* out, int threads) {
+    convolution(*in, *weights, *need, threads, [&](int64_t y, Rect tile, const float* row) {
+        for (int i = 0; i < 2 * out->channels; ++i, row += 2 * ROW_PIXELS) {
+            float* __restrict to = out->at(i / 2, 2 * y + i % 2, 2 * tile.left);
+            for (int x = 0; x < tile.width(); ++x) to[2 * x] = row[x], to[2 * x + 1] = row[ROW_PIXELS + x];
+        }
+    });
+}
+
+// The five modulated layers, from three planes to three planes.
+EXPORT void lsn_mid(const float* codes, const Weights* layers, Arithmetic arithmetic, float* out, int64_t pixels,
+                    int threads) {
+    constexpr int STEP = 48, WIDEST = 64;  // keeps two layers' rows in the L1 cache
+    with_arithmetic(arithmetic, [&](auto dot) {
+        using Dot = decltype(dot);
+        const Matrix<Float32> first(layers[0]), last(layers[4]);
+        const Matrix<Dot> hidden[] = {Matrix<Dot>(layers[1]), Matrix<Dot>(layers[2]), Matrix<Dot>(layers[3])};
+        const Features from{{1, pixels}, 3, const_cast<float*>(codes)}, to{{1, pixels}, 3, out};
+        parallel_spans(pixels, 64 * STEP, threads, [&](int64_t begin, int64_t end) {
+            Rows a(WIDEST), b(WIDEST);
+            Operand<Float32> outer(0);
+            Operand<Dot> inner(WIDEST / 2);
+            for (int64_t x = begin; x < end; x += STEP) {
+                float *in = a, *made = b;
+                from.read(in, 0, {x, STEP});
+                outer.set(in, first.depth, STEP);
+                multiply(first, outer, STEP, made, leaky);
+                for (int i = 0; i < 3; ++i) {
+                    std::swap(in, made);
+                    inner.set(in, layers[i + 1].inputs, STEP);
+                    multiply(hidden[i], inner, STEP, made, leaky);
+                }
+                outer.set(made, last.depth, STEP);
+                multiply(last, outer, STEP, in, leaky);
+                to.write(in, 0, {0, x, 1, std::min(end, x + STEP)});
+            }
+        });
+    });
+}
+
+// Writes the best arithmetic that this build and this CPU have. Those before it are there too.
+EXPORT void lsn_best_arithmetic(Arithmetic* best, int) {
+    *best = FLOAT32;
+#ifdef __SSE2__
+    *best = INT16;
+#endif
+#ifdef HAS_VNNI_CODE
+    if (Int16Vnni::on_this_cpu()) *best = INT16_VNNI;
+#endif
 }
