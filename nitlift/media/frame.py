@@ -1,16 +1,19 @@
 """What readers hand out and writers take."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import torch
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.primaries import Primaries
 from nitlift.colour.sdr import SdrEncoding, SdrSpace
+from nitlift.colour.ycbcr import YCbCrPicture
+from nitlift.kernels.ycbcr import planes_to_rgb
 
 Note = Callable[[str], None]
 """Tells the user of something dropped or changed, in one line. Repeats are shown once."""
@@ -71,6 +74,19 @@ class Frame:
     """Channels, parts and attributes that pass from a still to a still."""
     hdr_space: HdrSpace | None = None
     """What the signal is if taken as HDR. With `space`, these are the file's `Readings`."""
+    stored: YCbCrPicture | None = None
+    """The integer planes of a clip, in place of the signal's values. Only those who ask for them get them."""
+
+    def with_planes(self, stored: YCbCrPicture) -> "Frame":
+        return replace(self, signal=shape_of(stored), stored=stored)
+
+    def with_signal(self) -> "Frame":
+        return replace(self, signal=planes_to_rgb(*self.stored), stored=None) if self.stored else self
+
+
+def shape_of(stored: YCbCrPicture) -> Tensor:
+    """A signal that has no values."""
+    return torch.empty(3, *stored.planes[0].shape, device="meta")
 
 
 class Source(Protocol):

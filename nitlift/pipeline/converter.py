@@ -12,8 +12,10 @@ from nitlift.kernels.cuda.device import kernel_device, or_on_cpu
 from nitlift.kernels.cuda.device import select_device as select_device
 from nitlift.kernels.cuda.transfers import download, moved
 from nitlift.models.catalogue import load_model
+from nitlift.models.draft import Draft
 from nitlift.models.model import Context, Model, same_context
 from nitlift.pipeline.deband import check_gpu_kernel, deband
+from nitlift.pipeline.draft_pass import DraftPass
 from nitlift.pipeline.finish import finish
 from nitlift.pipeline.gpu_model import on_gpu
 from nitlift.pipeline.lift import eased_lift, excess_by_grey
@@ -76,8 +78,19 @@ class Converter:
 
     def render(self, codes: Tensor, look: Look, matte: Tensor | None = None) -> Tensor:
         """BT.2020 nits. They stay on the GPU if the codes were there, and it has not run out of memory."""
+        if one_pass := self.draft_pass(look, matte):
+            return one_pass.nits(codes)
         nits = self._on_device(lambda model, device: self._render(model, moved(codes, device), look, matte))
         return download(nits) if codes.is_cpu else nits
+
+    @property
+    def has_draft_pass(self) -> bool:
+        return self.device == "cpu" and isinstance(self.model, Draft) and not self.settings.raw
+
+    def draft_pass(self, look: Look, matte: Tensor | None = None) -> DraftPass | None:
+        if not (self.has_draft_pass and isinstance(self.model, Draft)):
+            return None
+        return DraftPass(self.model.table(look.context), self.settings, look.lift, matte)
 
     def _render(self, model: Model, codes: Tensor, look: Look, matte: Tensor | None) -> Tensor:
         nits = model.apply(self._model_input(codes), look.context)

@@ -26,8 +26,13 @@ class Survey:
     """The share of the picture, without its bars, that is as bright as each 8-bit grey and super-white."""
 
 
+def sampling_step(pixels: int) -> int:
+    """A survey reads only `codes[:, ::step, ::step]`, and all of that if it is given no more."""
+    return max(1, math.isqrt(pixels // _SAMPLES))
+
+
 def survey(codes: Tensor) -> Survey:
-    step = max(1, math.isqrt(codes[0].numel() // _SAMPLES))
+    step = sampling_step(codes[0].numel())
     sample = codes[:, ::step, ::step].contiguous().cpu()
     grey_code = power(luminance(sdr_to_light(without_bars(sample))).clamp_min(0), 1 / BT1886_GAMMA)
     bins = (grey_code * BINS_TO_WHITE).round().long().clamp_max(BINS - 1).flatten()

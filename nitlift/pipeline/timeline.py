@@ -3,7 +3,7 @@ and any order of rendering give the same pixels. All state here is cache.
 """
 
 from collections.abc import Callable, Collection, Iterator
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import torch
 from torch import Tensor
@@ -18,9 +18,25 @@ ANCHOR_SPACING_FRAMES = 24
 CONTEXT_REACH_FRAMES = 5 * ANCHOR_SPACING_FRAMES
 REACH_FRAMES = CONTEXT_REACH_FRAMES + CUT_REACH_FRAMES
 """No frame further away has a bearing on a look."""
+_ANCHORS_AHEAD = REACH_FRAMES // ANCHOR_SPACING_FRAMES + 1
 _FULL_WEIGHT_CONTRAST = 0.05  # flatter anchors, such as the end of a fade, say little of their shot
 
 ReadCodes = Callable[[range], Iterator[Tensor]]
+T = TypeVar("T")
+
+
+class Glance(NamedTuple):
+    sample: Tensor
+    """The codes of a frame, or at least those that a survey reads."""
+    whole: Callable[[], Tensor] | None = None
+    """Makes all its codes, from something that is small enough to keep."""
+
+
+@runtime_checkable
+class Glancing(Protocol):
+    """A `ReadCodes` that has a cheaper way for surveys."""
+
+    def glance(self, numbers: range) -> Iterator[Glance]: ...
 
 
 class Anchor(NamedTuple):
@@ -30,15 +46,15 @@ class Anchor(NamedTuple):
     weight: float
 
 
-class _Cursor:
+class _Cursor(Generic[T]):
     """Reads single frames, and keeps its reader open for the one that is likely next: seeking is slow."""
 
-    def __init__(self, read: ReadCodes, stop: int, step: int) -> None:
+    def __init__(self, read: Callable[[range], Iterator[T]], stop: int, step: int) -> None:
         self._read, self._stop, self._step = read, stop, step
-        self._frames: Iterator[Tensor] = iter(())
+        self._frames: Iterator[T] = iter(())
         self._next: int | None = None
 
-    def __call__(self, number: int) -> Tensor:
+    def __call__(self, number: int) -> T:
         if number != self._next:
             self._frames = self._read(range(number, self._stop, self._step))
         self._next = None  # until the read has succeeded
@@ -59,11 +75,13 @@ class Timeline:
         self._converter, self._numbers = converter, numbers
         self._given_cuts = None if cuts is None else frozenset(cuts)
         self._reach = CONTEXT_REACH_FRAMES if converter.model.has_context else LIFT_REACH_FRAMES
-        self._read_next = _Cursor(read, numbers.stop, 1)
+        glance = read.glance if isinstance(read, Glancing) else lambda wanted: map(Glance, read(wanted))
+        self._glance_at = _Cursor(glance, numbers.stop, 1)
         self._read_anchor = _Cursor(read, numbers.stop, ANCHOR_SPACING_FRAMES)
         self._surveys: dict[int, Survey] = {}
         self._cuts: dict[int, bool] = {}
         self._anchors: dict[int, Anchor] = {}
+        self._likely_anchors: dict[int, Callable[[], Tensor]] = {}  # so that a clip is not decoded again for them
 
     def look(self, number: int) -> Look:
         return self._converter.look(*self.surroundings(number))
@@ -84,7 +102,9 @@ class Timeline:
         if number not in self._anchors:
             contrast = float(self.thumbnail(number).std((1, 2)).mean())
             weight = min(1, max(0.01, contrast / _FULL_WEIGHT_CONTRAST))
-            self._anchors[number] = Anchor(self._converter.analyse(self._read_anchor(number)), weight)
+            whole = self._likely_anchors.pop(number, None)
+            codes = whole() if whole else self._read_anchor(number)
+            self._anchors[number] = Anchor(self._converter.analyse(codes), weight)
         return self._anchors[number]
 
     def shot_around(self, number: int) -> range:
@@ -99,7 +119,11 @@ class Timeline:
         self._surveys = {n: found for n, found in self._surveys.items() if n in numbers}
         for number in numbers:  # one at a time, so that a read which fails loses no other
             if number not in self._surveys:
-                self._surveys[number] = survey(self._read_next(number))
+                sample, whole = self._glance_at(number)
+                self._surveys[number] = survey(sample)
+                if whole and self._converter.model.has_context and number % ANCHOR_SPACING_FRAMES == 0:
+                    kept = [*self._likely_anchors.items(), (number, whole)]
+                    self._likely_anchors = dict(kept[-_ANCHORS_AHEAD:])
         self._cuts = {n: cut for n, cut in self._cuts.items() if n in numbers}
         self._anchors = {n: anchor for n, anchor in self._anchors.items() if n in numbers}
 

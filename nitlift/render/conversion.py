@@ -26,10 +26,10 @@ from nitlift.render.resume import unfinished
 from nitlift.render.stages import (
     Looks,
     Stage,
+    UpConversion,
     check_levels_are_sdr,
     found_looks,
     stored_looks,
-    up_conversion,
 )
 
 
@@ -111,7 +111,7 @@ class Conversion:
                     if shots
                     else found_looks(converter, source)
                 )
-            return up_conversion(looks[id(source)], self._matte, source, numbers)
+            return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 
         render(left, stage_for, self.result, progress, observer)
         if folder:

@@ -8,7 +8,7 @@ from nitlift.errors import InputError
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.index import ClipIndex
-from nitlift.media.frame import Note, Source, Space
+from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.render.frame_range import format_frames, parse_frame_list
 
 
@@ -63,6 +63,11 @@ def open_sources(path: Path, note: Note, space: Space | None = None, wanted: ran
     if path.suffix.lower() in stills.READ_SUFFIXES:
         return [stills.StillSource.single(path, note, space)]
     return [ClipSource(path, note, space)]
+
+
+def read_planes(source: Source, numbers: range) -> Iterator[Frame]:
+    """Frames with their `stored` planes, where the source has any."""
+    return source.read_planes(numbers) if isinstance(source, ClipSource) else source.read(numbers)
 
 
 def files_of(source: Source) -> Iterator[Path]:

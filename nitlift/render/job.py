@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from nitlift.colour.ocio import hdr_space
+from nitlift.pipeline.degrader import Degrader
 from nitlift.render.conversion import Conversion
+from nitlift.render.degrading import degradation
 from nitlift.render.inputs import open_inputs
 from nitlift.render.loop import Observer, Progress, Result, render
 from nitlift.render.outputs import Delivery, check_outputs, plan_outputs
-from nitlift.render.stages import degradation
-from nitlift.tonemap.degrade import degrader
 
 __all__ = ["Observer", "Progress", "Result", "convert_files", "degrade_files"]
 
@@ -61,6 +61,7 @@ def degrade_files(
     *,
     method: str | Path,
     jpeg: int | None = None,
+    device: str = "auto",
     frames: str | range | None = None,
     input_space: str | None = None,
     codec: str | None = None,
@@ -70,12 +71,12 @@ def degrade_files(
 ) -> Result:
     """Turn an HDR still, clip, sequence or folder into SDR, as `nitlift degrade` does.
 
-    `method` and `jpeg` are those of `nitlift.degrade`. Raises `nitlift.Error`.
+    `method`, `jpeg` and `device` are those of `nitlift.degrade`. Raises `nitlift.Error`.
     """
-    to_sdr = degrader(method, jpeg)
+    degrader = Degrader(method, jpeg, device)
     result, delivery = Result(), Delivery(None, None, codec and codec.lower(), rate, overwrite)
     inputs = open_inputs(source, frames, hdr_space(input_space, reading=True) if input_space else None, result.note)
     outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
     check_outputs(outputs, inputs.sources, overwrite=overwrite)
-    render(outputs, partial(degradation, to_sdr), result, progress)
+    render(outputs, partial(degradation, degrader), result, progress)
     return result

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from torch import Tensor
 
+from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.transfer import fastest
 from nitlift.media.frame import Frame, LightLevels, Source
 from nitlift.pipeline.repair import repair
 from nitlift.render.heap import release_freed_memory
-from nitlift.render.outputs import Output
+from nitlift.render.inputs import read_planes
+from nitlift.render.outputs import ClipOutput, Output, Write
 from nitlift.render.overlap import read_ahead, write_behind
-from nitlift.render.stages import Stage
+from nitlift.render.stages import Stage, UpConversion
 
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""
@@ -47,23 +50,44 @@ def render(
     total = frame_count(outputs)
     for output in outputs:
         stage = stage_for(output.source, output.numbers)
+        shortcut = None if observer else _shortcut(stage, output)
+        read = partial(read_planes, output.source) if shortcut else output.source.read
         with (
             output.open(result.note) as write,
-            write_behind(write) as submit,
-            read_ahead(output.source.read(output.numbers)) as frames,
+            write_behind(partial(_write_from_cpu, write)) as submit,
+            read_ahead(read(output.numbers)) as frames,
         ):
             for frame in frames:
-                views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
-                signal, *others = map(fastest(output.space.encode), stage(frame, list(views)))
-                if observer:
-                    observer(output, frame, signal)
-                submit(replace(frame, signal=signal, other_views=tuple(others)))
+                planes = shortcut(frame) if shortcut else None
+                submit(planes or _converted(frame.with_signal(), stage, output, result, observer))
                 release_freed_memory()
                 result.frames += 1
-                result.repaired_pixels += sum(repaired)
                 if progress:
                     progress(result.frames, total)
         result.light_levels = output.light_levels
+
+
+def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], Frame | None] | None:
+    """From planes to planes, where the job allows that."""
+    if not (isinstance(stage, UpConversion) and stage.has_one_pass and isinstance(output, ClipOutput)):
+        return None
+    return lambda frame: stage.in_one_pass(frame, layout) if (layout := output.pq_layout(frame)) else None
+
+
+def _converted(frame: Frame, stage: Stage, output: Output, result: Result, observer: Observer | None) -> Frame:
+    views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
+    result.repaired_pixels += sum(repaired)
+    signal, *others = map(fastest(output.space.encode), stage(frame, list(views)))
+    if observer:
+        observer(output, frame, download(signal))
+    return replace(frame, signal=signal, other_views=tuple(others))
+
+
+def _write_from_cpu(write: Write, frame: Frame) -> None:
+    """On the writer's thread, the copy from a GPU overlaps with its work on the next frame."""
+    if not frame.stored:
+        frame = replace(frame, signal=download(frame.signal), other_views=tuple(map(download, frame.other_views)))
+    write(frame)
 
 
 def frame_count(outputs: list[Output]) -> int:

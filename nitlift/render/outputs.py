@@ -8,12 +8,15 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
+from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.ocio import hdr_space
 from nitlift.colour.sdr import SDR_CODES
+from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media import clips, stills
 from nitlift.media.clips.codecs import Codec
+from nitlift.media.clips.encode import coded_layout, coded_size
 from nitlift.media.file_rules import ruled_output_space
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
 from nitlift.media.stamp import Stamp
@@ -118,6 +121,12 @@ class ClipOutput:
     @cached_property
     def stamp(self) -> Stamp:
         return Stamp(self.job_digest, self.delivery.stamped_by.made_from(self.source, self.numbers))
+
+    def pq_layout(self, frame: Frame) -> YCbCrFormat | None:
+        """That of the BT.2020 PQ planes which can be written in place of this frame's signal, if any can."""
+        height, width = frame.signal.shape[1:]
+        fits = self.space == HDR_SPACES["pq"] and coded_size(self.codec, width, height) == (width, height)
+        return coded_layout(self.codec, self.space) if fits else None
 
     def rate(self, note: Note) -> Fraction:
         rate = self.delivery.rate or self.source.rate

@@ -1,18 +1,23 @@
 """What a job does to each frame: SDR to HDR, or HDR to SDR."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 from torch import Tensor
 
-from nitlift.colour.sdr import MAX_CODE
+from nitlift.colour.sdr import MAX_CODE, REC709
+from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
+from nitlift.kernels.cuda.transfers import upload
+from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.media.frame import Frame, Note, Source
-from nitlift.media.hdr import hdr_space_of
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.shots import ShotFile
-from nitlift.pipeline.timeline import ReadCodes, Timeline
-from nitlift.render.inputs import file_of
+from nitlift.pipeline.survey import sampling_step
+from nitlift.pipeline.timeline import Glance, ReadCodes, Timeline
+from nitlift.render.inputs import file_of, read_planes
 from nitlift.render.matte import Matte
 
 _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
@@ -20,23 +25,62 @@ _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 Stage = Callable[[Frame, list[Tensor]], list[Tensor]]
 """Given each frame in turn, and the repaired signals of its views. Returns their nits, or their SDR codes."""
 Looks = Callable[[int, Tensor], tuple[Converter, Look]]
-"""Given a frame's number and its codes. Returns the converter with its trims, and its look."""
+"""Given a frame's number, and its codes or a sample of them. Returns the converter with its trims, and its look."""
 
 
-def up_conversion(look_of: Looks, matte: Matte | None, source: Source, numbers: range) -> Stage:
-    matte_frames = matte.frames(source, numbers) if matte else iter(())
+class UpConversion:
+    """A `Stage` that may also go straight from a clip's planes to a clip's planes."""
 
-    def stage(frame: Frame, views: list[Tensor]) -> list[Tensor]:
-        held = matte.plane(next(matte_frames), frame) if matte else None
-        codes = [_sdr_codes(source, frame, view) for view in views]
-        trimmed, look = look_of(frame.number, codes[0])
-        return [trimmed.render(view, look, held) for view in codes]
+    def __init__(
+        self, converter: Converter, look_of: Looks, matte: Matte | None, source: Source, numbers: range
+    ) -> None:
+        self.has_one_pass = converter.has_draft_pass
+        self._look_of, self._matte, self._source = look_of, matte, source
+        self._matte_frames = matte.frames(source, numbers) if matte else iter(())
 
-    return stage
+    def __call__(self, frame: Frame, views: list[Tensor]) -> list[Tensor]:
+        held = self._held(frame)
+        codes = [_sdr_codes(self._source, frame, view) for view in views]
+        trimmed, look = self._look_of(frame.number, codes[0])
+        return [trimmed.render(upload(view, trimmed.device), look, held) for view in codes]
+
+    def in_one_pass(self, frame: Frame, layout: YCbCrFormat) -> Frame | None:
+        """The frame as PQ planes, with the bits that the long way gives. None if it has to go that way."""
+        if not frame.stored or frame.space != REC709:
+            return None
+        trimmed, look = self._look_of(frame.number, _glance_at(self._source, frame).sample)
+        one_pass = trimmed.draft_pass(look, self._held(frame))
+        assert one_pass
+        return frame.with_planes(one_pass.pq_planes(frame.stored, layout))
+
+    def _held(self, frame: Frame) -> Tensor | None:
+        return self._matte.plane(next(self._matte_frames), frame) if self._matte else None
+
+
+@dataclass(frozen=True)
+class _CodeReader:
+    source: Source
+
+    def __call__(self, numbers: range) -> Iterator[Tensor]:
+        return (_whole_codes(self.source, frame) for frame in self.source.read(numbers))
+
+    def glance(self, numbers: range) -> Iterator[Glance]:
+        return (_glance_at(self.source, frame) for frame in read_planes(self.source, numbers))
 
 
 def code_reader(source: Source) -> ReadCodes:
-    return lambda numbers: (_sdr_codes(source, frame, repair(frame.signal)[0]) for frame in source.read(numbers))
+    return _CodeReader(source)
+
+
+def _glance_at(source: Source, frame: Frame) -> Glance:
+    if not frame.stored:
+        return Glance(_whole_codes(source, frame))
+    sample = planes_to_rgb(*frame.stored, step=sampling_step(frame.stored.planes[0].numel()))
+    return Glance(_sdr_codes(source, frame, sample), partial(_whole_codes, source, frame))
+
+
+def _whole_codes(source: Source, frame: Frame) -> Tensor:
+    return _sdr_codes(source, frame, repair(frame.with_signal().signal)[0])
 
 
 def shot_file_shift(shots: ShotFile, source: Source) -> int:
@@ -70,16 +114,6 @@ def stored_looks(converter: Converter, shots: ShotFile, source: Source, numbers:
     return look_of
 
 
-def degradation(to_sdr: Callable[[Tensor], Tensor], source: Source, numbers: range) -> Stage:
-    hdr_space_of(next(source.read(numbers[:1])), file_of(source, numbers[0]))  # before any folder is made
-
-    def stage(frame: Frame, views: list[Tensor]) -> list[Tensor]:
-        space = hdr_space_of(frame, file_of(source, frame.number))
-        return [to_sdr(space.decode(view)) for view in views]
-
-    return stage
-
-
 def _sdr_codes(source: Source, frame: Frame, signal: Tensor) -> Tensor:
     if frame.space is None:
         raise InputError(
@@ -92,7 +126,7 @@ def _sdr_codes(source: Source, frame: Frame, signal: Tensor) -> Tensor:
 def check_levels_are_sdr(source: Source) -> None:
     """A float file needs no tag to be HDR, so the values of its first frame have to tell."""
     frame = next(source.read(source.numbers[:1]))
-    codes = _sdr_codes(source, frame, repair(frame.signal)[0])
+    codes = _whole_codes(source, frame)
     share = float((codes.amax(0) >= MAX_CODE).float().mean())
     if share > _MAX_SHARE_FAR_ABOVE_WHITE:
         raise InputError(

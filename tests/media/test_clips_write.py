@@ -118,7 +118,8 @@ def test_tags_metadata_and_codes(tmp_path, name, codec, profile, tag, capfd):
 
     # BT.2100: Y' = 0.55085, Cb = -0.15991, Cr = 0.13505.
     codes = decode_raw(path, "-frames:v 1 -f rawvideo -pix_fmt yuv444p10le", np.uint16).reshape(3, -1)
-    assert np.abs(codes - np.array([[546.5], [368.7], [633.0]])).max() < 1.6
+    error = codes - np.array([[546.5], [368.7], [633.0]])
+    assert np.abs(error.mean(1)).max() < 1.6 and np.abs(error).max() < 2  # with the dither
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
@@ -161,15 +162,17 @@ def test_what_is_measured_is_what_a_player_decodes(tmp_path):
     noise = torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
     write(tmp_path / "a.mp4", [Frame(n, signal, None) for n, signal in enumerate(noise)], measure=measure)
     luma = decode_raw(tmp_path / "a.mp4", "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
-    assert np.abs(64 + 876 * torch.stack(measured)[:, 1].numpy() - luma).max() < 0.01
+    assert np.abs(64 + 876 * torch.stack(measured)[:, 0].numpy() - luma).max() < 0.01
 
 
 def test_a_shallow_ramp_does_not_band(tmp_path):
     ramp = torch.linspace(0.5, 0.53, 512).expand(3, 64, 512)
     write(tmp_path / "a.mp4", [Frame(number, ramp, None) for number in range(4)])
     luma = decode_raw(tmp_path / "a.mp4", "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 64, 512)
-    assert np.abs(np.diff(luma.astype(int))).max() == 1
-    assert np.abs(luma - (64 + 876 * ramp[0].numpy())).max() < 1.5
+    error = luma - (64 + 876 * ramp[0].numpy())
+    seen = error.reshape(4, 16, 4, 128, 4).mean((2, 4))  # the eye averages dither
+    assert np.abs(error).max() < 2 and np.abs(seen).max() < 0.75
+    assert seen.std() < 0.2  # plain rounding leaves 0.29, before any coding error
 
 
 @pytest.mark.parametrize(

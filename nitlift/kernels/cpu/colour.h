@@ -34,19 +34,6 @@ INLINE void store_planes(float* to, int64_t plane_size, Pixels p, int count) {
     for (int c = 0; c < 3; ++c) store(to + c * plane_size, p[c], count);
 }
 
-constexpr float BT1886_GAMMA = 2.4f;
-constexpr float PQ_M1 = 2610.f / 16384, PQ_M2 = 2523.f / 32, PQ_C1 = 3424.f / 4096, PQ_C3 = 2392.f / 128;
-
-INLINE Vec pq_encode(Vec nits) {
-    Vec y = vpow(vmin(nits * 1e-4f, 1.f), PQ_M1);
-    Vec excess = (1 - PQ_C1) * (y - 1.f);  // the standard's ratio is 1 + excess / (1 + c3 y)
-    return vexp2(PQ_M2 / LN2 * log_ratio(excess / (2.f + 2 * PQ_C3 * y + excess)));
+INLINE Pixels unit_range(Pixels p) {
+    return each([&](int c) { return clamp(p[c], 0.f, 1.f); });
 }
-
-INLINE Vec pq_decode(Vec code) {
-    Vec below_one = -expm1_small(vlog2(clamp(code, 1e-7f, 1.f)) * (LN2 / PQ_M2));
-    return 1e4f * vpow((1 - PQ_C1 - below_one) / (1 - PQ_C1 + PQ_C3 * below_one), 1 / PQ_M1);
-}
-
-INLINE Pixels pq_encode(Pixels p) { return {{pq_encode(p[0]), pq_encode(p[1]), pq_encode(p[2])}}; }
-INLINE Pixels pq_decode(Pixels p) { return {{pq_decode(p[0]), pq_decode(p[1]), pq_decode(p[2])}}; }

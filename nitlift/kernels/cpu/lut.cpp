@@ -1,36 +1,105 @@
-// nitlift/colour/lut.py: tetrahedral interpolation, then the table's power law.
-#include "colour.h"
-#include "parallel.h"
+#include "lut.h"
 
-// `table` is (size, size, size, 4), indexed by red, green and blue; the fourth value is padding.
-EXPORT void apply_lut(const float* codes, const float* table, int64_t size, float* nits, int64_t pixels, int threads) {
-    const int step[3] = {int(4 * size * size), int(4 * size), 4};
-    const int diagonal = step[0] + step[1] + step[2];
-    parallel_pixels(pixels, threads, [=](int64_t i, int count) {
-        Pixels f = load_planes(codes + i, pixels, count);
-        IntVec first{};
-        for (int c = 0; c < 3; ++c) {
-            Vec position = clamp(f[c], 0.f, 1.f) * float(size - 1);
-            IntVec cell = truncate(vmin(position, float(size - 2)));
-            f[c] = position - to_float(cell);
-            first += cell * step[c];
-        }
-        Vec high = largest(f), low = vmin(f[0], vmin(f[1], f[2]));
-        Vec middle = vmax(vmin(f[0], f[1]), vmin(vmax(f[0], f[1]), f[2]));
-        IntVec second = f[0] == high ? first + step[0] : f[1] == high ? first + step[1] : first + step[2];
-        IntVec last = first + diagonal;
-        IntVec third = f[2] == low ? last - step[2] : f[1] == low ? last - step[1] : last - step[0];
-        Vec w0 = 1.f - high, w1 = high - middle, w2 = middle - low;
+#include "curves.h"
 
-        // One load fetches a node's three channels, which beats twelve gathers.
-        float mixed[LANES][4];
-        for (int p = 0; p < LANES; ++p)
-            store(mixed[p], w0[p] * load<Quad>(table + first[p]) + w1[p] * load<Quad>(table + second[p]) +
-                                w2[p] * load<Quad>(table + third[p]) + low[p] * load<Quad>(table + last[p]));
-        for (int c = 0; c < 3; ++c) {
-            Vec channel;
-            for (int p = 0; p < LANES; ++p) channel[p] = mixed[p][c];
-            store(nits + c * pixels + i, vpow(channel, BT1886_GAMMA), count);
-        }
+namespace {
+
+// In each group of four lanes: two lanes of `a`, then two of `b`.
+template <int A0, int A1, int B0, int B1>
+INLINE Vec shuffle(Vec a, Vec b) {
+#if defined(__AVX512F__)
+    return _mm512_shuffle_ps(a, b, _MM_SHUFFLE(B1, B0, A1, A0));
+#elif defined(__AVX2__)
+    return _mm256_shuffle_ps(a, b, _MM_SHUFFLE(B1, B0, A1, A0));
+#else
+    return Vec{a[A0], a[A1], b[B0], b[B1]};
+#endif
+}
+
+// The node of every fourth pixel, each in a group of four lanes. One load fetches a node, which beats three gathers.
+INLINE Vec nodes(const float* table, const uint32_t* at) {
+    auto node = [=](int group) { return load<Quad>(table + at[4 * group]); };
+#if defined(__AVX512F__)
+    Vec half = _mm512_insertf32x4(_mm512_zextps128_ps512(node(0)), node(1), 1);
+    return _mm512_insertf32x4(_mm512_insertf32x4(half, node(2), 2), node(3), 3);
+#elif defined(__AVX2__)
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(node(0)), node(1), 1);
+#else
+    return node(0);
+#endif
+}
+
+struct Tetrahedra {
+    uint32_t corners[3][LINE_PIXELS];  // the fourth is opposite the first
+    float weights[4][LINE_PIXELS];
+
+    template <int P>
+    INLINE Vec mixed(const float* table, const float* opposite, int x) const {
+        auto weight = [&](int corner) {
+            const Vec all = load(weights[corner] + x);
+            return shuffle<P, P, P, P>(all, all);
+        };
+        Vec sum = weight(3) * nodes(opposite, corners[0] + x + P);
+        for (int corner = 0; corner < 3; ++corner) sum += weight(corner) * nodes(table, corners[corner] + x + P);
+        return sum;
+    }
+};
+
+}  // namespace
+
+void Lut::interpolate(const float* from, int64_t from_stride, float* to, int64_t to_stride, int count) const {
+    const int red = int(4 * size * size), green = int(4 * size), blue = 4, diagonal = red + green + blue;
+    const float last_node = float(size - 1), last_cell = last_node - 1;
+    const IntVec none{};
+    alignas(64) Tetrahedra found;
+    for (int x = 0; x < count; x += LANES) {
+        Pixels f = unit_range(load_planes(from + x, from_stride, LANES)) * splat(last_node);
+        const Pixels cell = each([&](int c) { return to_float(truncate(vmin(f[c], last_cell))); });
+        f = f - cell;
+        const IntVec first = 4 * truncate((cell[0] * float(size) + cell[1]) * float(size) + cell[2]);
+        const Vec upper = vmax(f[0], f[1]), lower = vmin(f[0], f[1]);
+        const Vec high = vmax(upper, f[2]), low = vmin(lower, f[2]), middle = vmax(lower, vmin(upper, f[2]));
+        const IntVec is_red_upper = f[0] > f[1], upper_step = is_red_upper ? none + red : none + green;
+        std::memcpy(found.corners[0] + x, &first, sizeof first);
+        const IntVec second = first + (f[2] > upper ? none + blue : upper_step);
+        const IntVec third = first + (f[2] < lower ? none + (red + green) : upper_step + blue);
+        std::memcpy(found.corners[1] + x, &second, sizeof second);
+        std::memcpy(found.corners[2] + x, &third, sizeof third);
+        store(found.weights[0] + x, 1.f - high);
+        store(found.weights[1] + x, high - middle);
+        store(found.weights[2] + x, middle - low);
+        store(found.weights[3] + x, low);
+    }
+    const float *near = table, *far = table + diagonal;
+    asm("" : "+r"(far));  // or g++ adds the diagonal to each index in turn
+    for (int x = 0; x < count; x += LANES) {
+        if (from_stride != Line::STRIDE)  // a picture, whose next line can arrive meanwhile
+            for (int c = 0; c < 3; ++c) __builtin_prefetch(from + c * from_stride + x + LINE_PIXELS);
+        const Vec a = found.mixed<0>(near, far, x), b = found.mixed<1>(near, far, x);
+        const Vec c = found.mixed<2>(near, far, x), d = found.mixed<3>(near, far, x);
+        const Vec ab = shuffle<0, 1, 0, 1>(a, b), cd = shuffle<0, 1, 0, 1>(c, d);
+        store(to + x, shuffle<0, 2, 0, 2>(ab, cd));
+        store(to + to_stride + x, shuffle<1, 3, 1, 3>(ab, cd));
+        store(to + 2 * to_stride + x, shuffle<0, 2, 0, 2>(shuffle<2, 3, 2, 3>(a, b), shuffle<2, 3, 2, 3>(c, d)));
+    }
+}
+
+// `out` may be `signal`.
+EXPORT void interpolate_lut(const float* signal, const Lut* lut, float* out, int64_t pixels, int threads) {
+    parallel_lines(pixels, threads, [=](int64_t i, int count, Line& line) {
+        if (count == LINE_PIXELS) return lut->interpolate(signal + i, pixels, out + i, pixels, count);
+        line.read(signal + i, pixels, count);
+        lut->interpolate(line, line, count);
+        line.write(out + i, pixels, count);
+    });
+}
+
+EXPORT void apply_lut(const float* codes, const Lut* lut, float* nits, int64_t pixels, int threads) {
+    parallel_lines(pixels, threads, [=](int64_t i, int count, Line& line) {
+        line.read(codes + i, pixels, count);
+        lut->interpolate(line, line, count);
+        for (int x = 0; x < count; x += LANES) line.put(x, each([&](int c) { return vmax(line[x][c], 0.f); }));
+        follow<SignedGamma>(line, line, count);
+        line.write(nits + i, pixels, count);
     });
 }

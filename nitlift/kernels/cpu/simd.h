@@ -51,8 +51,13 @@ INLINE Vec to_float(IntVec v) { return __builtin_convertvector(v, Vec); }
 INLINE IntVec truncate(Vec v) { return __builtin_convertvector(v, IntVec); }
 
 // Where `a` is NaN, these give `b`.
+#if defined(__AVX2__) && !defined(__AVX512F__)  // against a constant, g++ would compare and blend
+INLINE Vec vmin(Vec a, Vec b) { return __builtin_ia32_minps256(a, b); }
+INLINE Vec vmax(Vec a, Vec b) { return __builtin_ia32_maxps256(a, b); }
+#else
 INLINE Vec vmin(Vec a, Vec b) { return a < b ? a : b; }
 INLINE Vec vmax(Vec a, Vec b) { return a > b ? a : b; }
+#endif
 INLINE Vec vmin(Vec a, float b) { return vmin(a, splat(b)); }
 INLINE Vec vmax(Vec a, float b) { return vmax(a, splat(b)); }
 template <class Low, class High>

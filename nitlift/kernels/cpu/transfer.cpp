@@ -1,11 +1,25 @@
 // nitlift/colour/transfer.py: PQ.
-#include "colour.h"
-#include "parallel.h"
+#include "curves.h"
+
+namespace {
+
+template <class Curve>
+void each_value(const float* from, float* to, int64_t size, int threads) {
+    parallel_lines(size, threads, [=](int64_t i, int count, Line& line) {
+        if (count == LINE_PIXELS) return follow<Curve>(from + i, to + i, count);
+        float* values = line.planes[0];
+        std::copy_n(from + i, count, values);
+        follow<Curve>(values, values, count);
+        std::copy_n(values, count, to + i);
+    });
+}
+
+}  // namespace
 
 EXPORT void encode_pq(const float* nits, float* codes, int64_t size, int threads) {
-    parallel_pixels(size, threads, [=](int64_t i, int n) { store(codes + i, pq_encode(load(nits + i, n)), n); });
+    each_value<PqEncode>(nits, codes, size, threads);
 }
 
 EXPORT void decode_pq(const float* codes, float* nits, int64_t size, int threads) {
-    parallel_pixels(size, threads, [=](int64_t i, int n) { store(nits + i, pq_decode(load(codes + i, n)), n); });
+    each_value<PqDecode>(codes, nits, size, threads);
 }

@@ -1,114 +1,174 @@
 // nitlift/colour/ycbcr.py: integer planes to and from R'G'B'.
-#include "colour.h"
-#include "parallel.h"
-
-struct Planes {
-    void* data[3];
-    int64_t row_stride[3];  // in samples
-    int64_t height, width, chroma_height, chroma_width, sample_bytes, subsampling[2];
-    float siting[2], zero_code[3], max_code;
-    float matrix[9];  // in the direction of the call
-};
+#include "pictures.h"
 
 namespace {
 
-constexpr int BAND_ROWS = 32;
+constexpr int BAND_ROWS = 64;
 
-struct Taps {
-    int before, after;
-    float weight;
-};
+// Loops run on to a multiple of this, over copies with room to spare: their remainders would take as long again.
+constexpr int ROUND = 32, ROOM = Picture::MAX_COUNT + 2 * ROUND;
+constexpr int rounded_up(int count) { return (count + ROUND - 1) & -ROUND; }
 
-Taps chroma_taps(const Planes& p, int axis, int64_t luma_index) {
-    int last = int(axis == 0 ? p.chroma_height : p.chroma_width) - 1;
-    float position = std::clamp((luma_index - p.siting[axis]) / p.subsampling[axis], 0.f, float(last));
-    return {int(position), std::min(int(position) + 1, last), position - int(position)};
+// Samples from `first` on. The ends of the row repeat.
+template <class Sample>
+INLINE void copy_samples(const Sample* row, int64_t length, int64_t first, int count, Sample* to) {
+    if (first >= 0 && first + count <= length) {
+        for (int x = 0; x < count; x += ROUND) std::memcpy(to + x, row + first + x, ROUND * sizeof(Sample));
+        return;
+    }
+    const int before = first < 0, within = int(std::min<int64_t>(count, length - first)) - before;
+    to[0] = row[0];
+    std::copy_n(row + first + before, within, to + before);
+    std::fill(to + before + within, to + count, row[length - 1]);
+}
+
+// A row of chroma at the luma's size. Its weights are eighths, so every sum is exact.
+template <class Sample, int FACTOR>
+void read_chroma(const Planes& p, int plane, int64_t y, int64_t left, int count, float* __restrict to) {
+    const float down = std::clamp((y - p.siting[0]) / p.subsampling[0], 0.f, float(p.chroma_height - 1));
+    const float weight = down - int(down), zero = p.zero_code[plane];
+    const int groups = rounded_up(count) / FACTOR, samples = rounded_up(groups + 3);
+    Sample near[2][ROOM];
+    for (int i = 0; i < 2; ++i)
+        copy_samples(p.row<Sample>(plane, std::min(int64_t(down) + i, p.chroma_height - 1)), p.chroma_width,
+                     left / FACTOR - 1, samples, near[i]);
+    prefetch(p.row<Sample>(plane, int64_t(down)), 2 * p.row_stride[plane] + left / FACTOR, groups);
+    float row[ROOM];
+    for (int x = 0; x < samples; ++x) row[x] = (1 - weight) * near[0][x] + (weight * near[1][x] - zero);
+
+    const float* before[FACTOR];
+    float shares[FACTOR];
+    for (int phase = 0; phase < FACTOR; ++phase) {
+        const float position = 1 + (left % FACTOR + phase - p.siting[1]) / FACTOR;
+        before[phase] = row + int(position), shares[phase] = position - int(position);
+    }
+    for (int x = 0; x < groups; ++x)
+        for (int phase = 0; phase < FACTOR; ++phase)
+            to[FACTOR * x + phase] = before[phase][x] + shares[phase] * (before[phase][x + 1] - before[phase][x]);
 }
 
 template <class Sample>
-void decode(const Planes& p, float* rgb, int threads) {
-    const int64_t width = p.width;
-    std::vector<Taps> across(width);
-    for (int64_t x = 0; x < width; ++x) across[x] = chroma_taps(p, 1, x);
-    auto row = [&](int plane, int64_t y) {
-        return static_cast<const Sample*>(p.data[plane]) + y * p.row_stride[plane];
-    };
+void read_codes(const Planes& p, int64_t y, int64_t left, int count, float* to, int stride) {
+    Sample luma[ROOM];
+    copy_samples(p.row<Sample>(0, y), p.width, left, rounded_up(count), luma);
+    prefetch(p.row<Sample>(0, y), p.row_stride[0] + left, count);
+    const float zero = p.zero_code[0];
+    for (int x = 0; x < rounded_up(count); ++x) to[x] = luma[x] - zero;
+    const auto read = p.subsampling[1] == 1   ? read_chroma<Sample, 1>
+                      : p.subsampling[1] == 2 ? read_chroma<Sample, 2>
+                                              : read_chroma<Sample, 4>;
+    for (int c = 1; c < 3; ++c) read(p, c, y, left, count, to + c * stride);
+}
 
-    parallel_spans(p.height, BAND_ROWS, threads, [&](int64_t top, int64_t bottom) {
-        Buffer line_buffer(3 * width), chroma_buffer(p.chroma_width);
-        float *line = line_buffer, *chroma = chroma_buffer;
-        for (int64_t y = top; y < bottom; ++y) {
-            const Sample* luma = row(0, y);
-            for (int64_t x = 0; x < width; ++x) line[x] = luma[x] - p.zero_code[0];
-            const Taps down = chroma_taps(p, 0, y);
-            for (int c = 1; c < 3; ++c) {
-                const Sample *above = row(c, down.before), *below = row(c, down.after);
-                for (int64_t x = 0; x < p.chroma_width; ++x)
-                    chroma[x] = above[x] + down.weight * (below[x] - above[x]) - p.zero_code[c];
-                for (int64_t x = 0; x < width; ++x) {
-                    const Taps t = across[x];
-                    line[c * width + x] = chroma[t.before] + t.weight * (chroma[t.after] - chroma[t.before]);
-                }
+// Calls op(y, left, count, signal) for every `step`th row.
+template <class Op>
+void each_line(const PlanePicture& picture, int64_t step, int threads, const Op& op) {
+    parallel_spans(picture.height, BAND_ROWS * step, threads, [&](int64_t top, int64_t bottom) {
+        Line line{};
+        for (int64_t y = top; y < bottom; y += step)
+            for (int64_t left = 0; left < picture.width; left += LINE_PIXELS) {
+                const int count = int(std::min<int64_t>(LINE_PIXELS, picture.width - left));
+                picture.read_line(y, left, count, line);
+                op(y, left, count, line);
             }
-            for (int64_t x = 0; x < width; x += LANES) {
-                int n = int(std::min<int64_t>(LANES, width - x));
-                store_planes(rgb + y * width + x, p.height * width,
-                             transform(p.matrix, load_planes(line + x, width, n)), n);
-            }
-        }
     });
-}
-
-// Row y as unrounded codes, one plane after another.
-void codes_of_row(const Planes& p, const float* rgb, int64_t y, float* line) {
-    for (int64_t x = 0; x < p.width; x += LANES) {
-        int n = int(std::min<int64_t>(LANES, p.width - x));
-        Pixels signal = load_planes(rgb + std::clamp<int64_t>(y, 0, p.height - 1) * p.width + x, p.height * p.width, n);
-        store_planes(line + x, p.width, transform(p.matrix, each([&](int c) { return clamp(signal[c], 0.f, 1.f); })),
-                     n);
-    }
-}
-
-void quantise(const Planes& p, int plane, int64_t y, const float* line, int64_t count) {
-    int16_t* to = static_cast<int16_t*>(p.data[plane]) + y * p.row_stride[plane];
-    const float offset = p.zero_code[plane] + 0.5f;
-    const int top = int(p.max_code);
-    for (int64_t x = 0; x < count; ++x) to[x] = int16_t(std::clamp(int(line[x] + offset), 0, top));
 }
 
 }  // namespace
 
-EXPORT void planes_to_rgb(const Planes* planes, float* rgb, int threads) {
-    planes->sample_bytes == 1 ? decode<uint8_t>(*planes, rgb, threads) : decode<uint16_t>(*planes, rgb, threads);
+void PlanePicture::read(int64_t y, int64_t left, int count, float* to, int stride) const {
+    (p.sample_bytes == 1 ? read_codes<uint8_t> : read_codes<uint16_t>)(p, y, left, count, to, stride);
+    const Transform to_rgb(p.to_rgb);
+    const Vec least = splat(low), most = splat(high);
+    for (int x = 0; x < count; x += LANES) {
+        const Pixels rgb = to_rgb(load_planes(to + x, stride, LANES));
+        store_planes(to + x, stride, each([&](int c) { return clamp(rgb[c], least, most); }), LANES);
+    }
+}
+
+PlaneWriter::PlaneWriter(const Planes& planes, Tile tile)
+    : needed{std::max<int64_t>(0, tile.top + 1 - planes.subsampling[0]), tile.bottom,
+             std::max<int64_t>(0, tile.left + 1 - planes.subsampling[1]), tile.right},
+      p(planes),
+      tile(tile) {
+    for (int y = 0; y < 8; ++y)
+        for (int x = 0; x < LINE_PIXELS + 8; ++x) thresholds[y][x] = p.thresholds[y][x % 8];
+}
+
+void PlaneWriter::quantise(int plane, int64_t y, int64_t left, const float* codes, int count) const {
+    int16_t samples[LINE_PIXELS];
+    const float *threshold = thresholds[y % 8] + left % 8, zero = p.zero_code[plane];
+    const int top = int(p.max_code);
+    for (int x = 0; x < rounded_up(count); ++x)
+        samples[x] = int16_t(std::min(std::max(int(codes[x] + zero + threshold[x]), 0), top));
+    std::copy_n(samples, count, p.row<int16_t>(plane, y) + left);
+    prefetch(p.row<int16_t>(plane, y), p.row_stride[plane] + left, count);
+}
+
+void PlaneWriter::write_chroma(int64_t y, const Line& codes) {
+    const int margin = int(tile.left - needed.left), count = tile.width(), halved_count = (count + 1) / 2;
+    for (int c = 1; c < 3; ++c) {
+        const float* row = codes.planes[c] + margin;
+        if (p.subsampling[1] == 1) {
+            quantise(c, y, tile.left, row, count);
+            continue;
+        }
+        float halved[LINE_PIXELS / 2];
+        for (int x = 0; x < rounded_up(halved_count); ++x)  // the ends are put right next
+            halved[x] = (row[2 * x - 1] + 2 * row[2 * x] + row[2 * x + 1]) / 4;
+        for (int x : {0, halved_count - 1})
+            halved[x] = (row[std::max(2 * x - 1, -margin)] + 2 * row[2 * x] + row[std::min(2 * x + 1, count - 1)]) / 4;
+        quantise(c, y, tile.left / 2, halved, halved_count);
+    }
+}
+
+void PlaneWriter::write(int64_t y, Line& line) {
+    const int count = needed.width();
+    const Transform to_codes(p.to_codes);
+    for (int x = 0; x < count; x += LANES) line.put(x, to_codes(unit_range(line[x])));
+    if (y >= tile.top) quantise(0, y, tile.left, line.planes[0] + (tile.left - needed.left), tile.width());
+    if (p.subsampling[0] == 1) return write_chroma(y, line);
+
+    auto keep = [&](Line& kept) { std::memcpy(kept.planes[1], line.planes[1], 2 * sizeof line.planes[1]); };
+    if (y == needed.top) keep(above);
+    if (y < tile.top) return;
+    if (y % 2 == 0) keep(middle);
+    if (y % 2 == 0 && y + 1 < p.height) return;
+    for (int c = 1; c < 3; ++c)
+        for (int x = 0; x < count; x += LANES) {
+            float* centre = middle.planes[c] + x;
+            store(centre, (load(above.planes[c] + x) + 2 * load(centre) + load(line.planes[c] + x)) / 4);
+        }
+    write_chroma(y / 2, middle);
+    keep(above);
+}
+
+// Every `step`th pixel of every `step`th row.
+EXPORT void planes_to_rgb(const Planes* planes, float* rgb, int64_t step, int threads) {
+    const int64_t width = divide_up(planes->width, step), pixels = width * divide_up(planes->height, step);
+    each_line(PlanePicture(*planes), step, threads, [=](int64_t y, int64_t left, int count, const Line& line) {
+        float* row = rgb + y / step * width;
+        if (step == 1) return line.write(row + left, pixels, count);
+        for (int64_t x = divide_up(left, step); x * step < left + count; ++x)
+            for (int c = 0; c < 3; ++c) row[c * pixels + x] = line.planes[c][x * step - left];
+    });
+}
+
+EXPORT void planes_to_largest(const Planes* planes, float* out, int threads) {
+    each_line(PlanePicture(*planes), 1, threads, [=](int64_t y, int64_t left, int count, Line& line) {
+        for (int x = 0; x < count; x += LANES) store(line.planes[0] + x, largest(line[x]));
+        std::copy_n(line.planes[0], count, out + y * planes->width + left);
+    });
 }
 
 EXPORT void rgb_to_planes(const float* rgb, const Planes* planes, int threads) {
-    const Planes& p = *planes;
-    const int64_t width = p.width;
-    parallel_spans(p.chroma_height, BAND_ROWS, threads, [&](int64_t top, int64_t bottom) {
-        Buffer first(3 * width), second(3 * width), third(3 * width), padded(width + 2), halved(p.chroma_width);
-        float *above = first, *line = second, *below = third, *chroma = padded + 1;
-        const bool halve_rows = p.subsampling[0] == 2;
-        if (halve_rows) codes_of_row(p, rgb, 2 * top - 1, below);
-        for (int64_t row = top; row < bottom; ++row) {
-            const int64_t y = row * p.subsampling[0];
-            codes_of_row(p, rgb, y, line);
-            quantise(p, 0, y, line, width);
-            if (halve_rows) {
-                std::swap(above, below);
-                codes_of_row(p, rgb, y + 1, below);
-                if (y + 1 < p.height) quantise(p, 0, y + 1, below, width);
-            }
-            for (int c = 1; c < 3; ++c) {
-                for (int64_t x = 0, i = c * width; x < width; ++x, ++i)
-                    chroma[x] = halve_rows ? (above[i] + 2 * line[i] + below[i]) / 4 : line[i];
-                if (p.subsampling[1] == 2) {
-                    chroma[-1] = chroma[0], chroma[width] = chroma[width - 1];
-                    for (int64_t x = 0; x < p.chroma_width; ++x)
-                        halved[x] = (chroma[2 * x - 1] + 2 * chroma[2 * x] + chroma[2 * x + 1]) / 4;
-                }
-                quantise(p, c, row, p.subsampling[1] == 2 ? halved : chroma, p.chroma_width);
-            }
+    const FloatPicture picture(rgb, planes->height, planes->width);
+    parallel_tiles(picture.height, picture.width, BAND_ROWS, PlaneWriter::MAX_WIDTH, threads, [&](Tile tile) {
+        PlaneWriter writer(*planes, tile);
+        Line line{};
+        for (int64_t y = writer.needed.top; y < tile.bottom; ++y) {
+            picture.read_line(y, writer.needed.left, writer.needed.width(), line);
+            writer.write(y, line);
         }
     });
 }

@@ -19,12 +19,12 @@ from torch import Tensor
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.primaries import BT709_LUMA, BT2020_LUMA
 from nitlift.colour.transfer import pq_encode
-from nitlift.colour.ycbcr import YCbCrFormat
+from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.errors import InputError
 from nitlift.kernels.ycbcr import rgb_to_planes
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import file_url
-from nitlift.media.clips.headroom import limited_luma
+from nitlift.media.clips.headroom import limit_luma
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, samples
 from nitlift.media.clips.tags import BT709_MATRIX, BT2020_MATRIX, WRITTEN_TRANSFERS, primaries_code
 from nitlift.media.frame import Mastering, OutputSpace
@@ -40,6 +40,12 @@ def coded_size(codec: Codec, width: int, height: int) -> tuple[int, int]:
     """The least width and height that the codec holds and the picture fits."""
     down, across = codec.subsampling
     return max(width + -width % across, codec.min_size[0]), max(height + -height % down, codec.min_size[1])
+
+
+def coded_layout(codec: Codec, space: OutputSpace) -> YCbCrFormat:
+    is_hdr = isinstance(space, HdrSpace)
+    luma = BT2020_LUMA if is_hdr else BT709_LUMA
+    return YCbCrFormat(luma, codec.bits, full_range=False, subsampling=codec.subsampling, dithered=is_hdr)
 
 
 class Encoder:
@@ -58,9 +64,9 @@ class Encoder:
     ) -> None:
         self._codec, self._space = codec, space
         self._peak_pq = float(pq_encode(torch.tensor(float(mastering.peak_nits)))) if mastering else 1.0
-        self._matrix, luma = (BT2020_MATRIX, BT2020_LUMA) if isinstance(space, HdrSpace) else (BT709_MATRIX, BT709_LUMA)
+        self._matrix = BT2020_MATRIX if isinstance(space, HdrSpace) else BT709_MATRIX
         self._size = coded_size(codec, *size)
-        self._layout = YCbCrFormat(luma, codec.bits, full_range=False, subsampling=codec.subsampling)
+        self._layout = coded_layout(codec, space)
         depth = "" if codec.bits == 8 else f"{codec.bits}le"
         self._pixel_format = f"yuv{'a' if with_alpha else ''}{SUBSAMPLING_NAMES[codec.subsampling]}p{depth}"
         self._with_alpha = with_alpha
@@ -90,13 +96,15 @@ class Encoder:
         except av.FFmpegError as error:
             raise InputError(f"{codec.name} cannot encode {size[0]}x{size[1]} at {rate} frames a second") from error
 
-    def encode(self, signal: Tensor, alpha: Tensor | None) -> None:
-        luma, cb, cr = rgb_to_planes(self._padded(signal), self._layout)
+    def encode(self, signal: Tensor | YCbCrPicture, alpha: Tensor | None) -> None:
+        """Planes are of the coded size and layout, and are changed."""
+        if isinstance(signal, Tensor):
+            signal = YCbCrPicture(rgb_to_planes(self._padded(signal), self._layout), self._layout)
         if self._space.transfer == "pq":
-            luma = limited_luma((luma, cb, cr), self._layout, self._peak_pq, self._codec.ringing_pq)
-        planes = [luma, cb, cr]
+            limit_luma(signal, self._peak_pq, self._codec.ringing_pq)
+        planes = list(signal.planes)
         if self._with_alpha:
-            opacity = torch.ones(signal.shape[1:]) if alpha is None else alpha.clamp(0, 1)
+            opacity = torch.ones(planes[0].shape) if alpha is None else alpha.clamp(0, 1)
             planes.append((self._padded(opacity[None])[0] * (2**self._codec.bits - 1)).round().to(torch.int16))
         picture = VideoFrame(*self._size, self._pixel_format)
         for target, plane in zip(picture.planes, planes, strict=True):

@@ -7,32 +7,60 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.ycbcr import YCbCrFormat
-from nitlift.kernels.ycbcr import planes_to_rgb
+from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture, planes_to_rgb
+from nitlift.kernels import native
+from nitlift.kernels.ycbcr import Planes
 
 _BLOCK_PIXELS = 8  # how far ringing spreads
 _FULL_RINGING_PQ = 0.1  # the contrast within a block at which a codec rings its worst
 
 
-def limited_luma(
-    planes: tuple[Tensor, Tensor, Tensor], layout: YCbCrFormat, peak_pq: float, ringing_pq: float
-) -> Tensor:
+def limit_luma(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> None:
+    """In place, as `limited_luma_definition`. Most pictures cost one reading, and most blocks of the rest no more."""
+    planes, layout = Planes(*picture), picture.layout
+    largest, ranges, chroma_ranges = torch.empty(3, *(-(-side // _BLOCK_PIXELS) for side in picture.planes[0].shape))
+    native.call("block_extremes", planes, largest, ranges)
+    if largest.max() <= peak_pq - ringing_pq * (1 + _doubles_room(layout)):
+        return
+    if _doubles_room(layout):
+        native.call("block_chroma_ranges", planes, chroma_ranges)
+    ceilings = peak_pq - _room(ranges, chroma_ranges, layout, ringing_pq)
+    native.call("lower_luma", planes, largest, ceilings, native.constants(_luma_span(layout)))
+
+
+def limited_luma_definition(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> Tensor:
     """Luma, lowered wherever a decoded channel would pass the peak less the room that ringing needs there."""
-    luma, decoded = planes[0], planes_to_rgb(planes, layout)
-    if decoded.max() <= peak_pq - 2 * ringing_pq:
-        return luma
-    largest, luma_span = decoded.amax(0), float(layout.rgb_to_codes[0].sum())
-    by_block = ringing_pq * (_contrast(decoded, _BLOCK_PIXELS) / _FULL_RINGING_PQ).clamp_max(1)
-    if layout.subsampling == (2, 2):  # an error in chroma comes back nearly doubled in red or blue
-        chroma = _contrast(torch.stack(planes[1:]) / luma_span, _BLOCK_PIXELS // 2)
-        by_block += ringing_pq * (chroma / _FULL_RINGING_PQ - 0.5).clamp(0, 1)
-    room = functional.interpolate(by_block[None], scale_factor=_BLOCK_PIXELS, mode="bilinear")[0, 0]
-    excess = largest.add_(room[: luma.shape[0], : luma.shape[1]]).sub_(peak_pq).clamp_min_(0)
-    return (luma - (excess * luma_span).ceil()).clamp_min(layout.zero_codes[0]).to(torch.int16)
+    (luma, *chroma), layout = picture
+    decoded = planes_to_rgb(*picture)
+    ranges = _ranges(decoded, _BLOCK_PIXELS), _ranges(torch.stack(chroma).float(), _BLOCK_PIXELS // 2)
+    by_block = _room(*ranges, layout, ringing_pq)
+    room = functional.interpolate(by_block[None, None], scale_factor=_BLOCK_PIXELS, mode="bilinear")[0, 0]
+    excess = (decoded.amax(0) + room[: luma.shape[0], : luma.shape[1]] - peak_pq).clamp_min(0)
+    return (luma - (excess * _luma_span(layout)).ceil()).clamp_min(layout.zero_codes[0]).to(torch.int16)
 
 
-def _contrast(planes: Tensor, block: int) -> Tensor:
-    """The widest range of any plane within each block, or a block next to it. It negates the planes."""
-    high = functional.max_pool2d(planes, block, ceil_mode=True)
-    negated_low = functional.max_pool2d(planes.neg_(), block, ceil_mode=True)
-    return functional.max_pool2d((high + negated_low).amax(0, keepdim=True), 3, stride=1, padding=1)
+def _room(ranges: Tensor, chroma_ranges: Tensor, layout: YCbCrFormat, ringing_pq: float) -> Tensor:
+    """For each block, from the ranges of the decoded signal and of the chroma codes in it and next to it."""
+    share = (_widest_nearby(ranges) / _FULL_RINGING_PQ).clamp_max(1)
+    if _doubles_room(layout):
+        share += (_widest_nearby(chroma_ranges) / (_luma_span(layout) * _FULL_RINGING_PQ) - 0.5).clamp(0, 1)
+    return ringing_pq * share
+
+
+def _doubles_room(layout: YCbCrFormat) -> bool:
+    """An error in 4:2:0 chroma comes back nearly doubled in red or blue."""
+    return layout.subsampling == (2, 2)
+
+
+def _luma_span(layout: YCbCrFormat) -> float:
+    return float(layout.rgb_to_codes[0].sum())
+
+
+def _ranges(planes: Tensor, block: int) -> Tensor:
+    """The widest range of any plane within each block."""
+    high, negated_low = (functional.max_pool2d(values, block, ceil_mode=True) for values in (planes, -planes))
+    return (high + negated_low).amax(0)
+
+
+def _widest_nearby(ranges: Tensor) -> Tensor:
+    return functional.max_pool2d(ranges[None], 3, stride=1, padding=1)[0]

@@ -1,4 +1,4 @@
-"""From a decoded picture, in any pixel format, to R'G'B' and alpha."""
+"""From a decoded picture, in any pixel format, to samples and alpha."""
 
 from collections.abc import Callable
 
@@ -12,8 +12,7 @@ from av.video.reformatter import ColorRange
 from numpy.typing import DTypeLike, NDArray
 from torch import Tensor
 
-from nitlift.colour.ycbcr import YCbCrFormat
-from nitlift.kernels.ycbcr import planes_to_rgb
+from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 
 SUBSAMPLING_NAMES = {(1, 1): "444", (1, 2): "422", (2, 2): "420", (2, 1): "440", (1, 4): "411", (4, 4): "410"}
 _BWDIF_MIN_SIZE = (3, 4)
@@ -91,13 +90,13 @@ def samples(plane: VideoPlane, dtype: DTypeLike) -> NDArray[np.generic]:
     return rows[:: -1 if plane.line_size < 0 else 1, : plane.width]
 
 
-def to_rgb(
+def split_alpha(
     picture: VideoFrame,
     colour_range: int,
     siting: tuple[float, float],
     luma_weights: Callable[[], tuple[float, float, float]],
-) -> tuple[Tensor, Tensor | None]:
-    """Unclipped R'G'B' and straight alpha of a planar picture."""
+) -> tuple[Tensor | YCbCrPicture, Tensor | None]:
+    """The Y'CbCr planes of a planar picture, or else its unclipped R'G'B'; and its straight alpha."""
     pixel_format = picture.format
     bits = pixel_format.components[0].bits
     dtype = np.uint8 if bits == 8 else np.int16 if bits < 16 else np.uint16 if bits == 16 else np.float32
@@ -123,4 +122,4 @@ def to_rgb(
         siting=(siting[0] * (down - 1), siting[1] * (across - 1)),
     )
     luma, cb, cr = (torch.from_numpy(plane if plane.strides[0] > 0 else plane.copy()) for plane in planes)
-    return planes_to_rgb((luma, cb, cr), layout), alpha
+    return YCbCrPicture((luma, cb, cr), layout), alpha

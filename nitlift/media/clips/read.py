@@ -7,7 +7,9 @@ from pathlib import Path
 
 from av.sidedata.sidedata import Type
 
+from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.errors import InputError
+from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.container import (
     blaming,
@@ -21,11 +23,11 @@ from nitlift.media.clips.decode import Decoder
 from nitlift.media.clips.index import ClipIndex, index_clip
 from nitlift.media.clips.integrity import STATES_ITS_LENGTH, is_whole
 from nitlift.media.clips.orientation import Orientation
-from nitlift.media.clips.pixels import deinterlace, is_ycbcr, to_planar, to_rgb
+from nitlift.media.clips.pixels import deinterlace, is_ycbcr, split_alpha, to_planar
 from nitlift.media.clips.tags import Tags, chroma_siting, luma_weights, tagged_space
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, Note, Readings, Space
+from nitlift.media.frame import Frame, Note, Readings, Space, shape_of
 
 
 class ClipSource:
@@ -101,6 +103,10 @@ class ClipSource:
         return self.index.timing.seconds(number)
 
     def read(self, numbers: range) -> Iterator[Frame]:
+        return (frame.with_signal() for frame in self.read_planes(numbers))
+
+    def read_planes(self, numbers: range) -> Iterator[Frame]:
+        """As `read`, but a picture that is stored upright in Y'CbCr stays so."""
         if numbers and not (numbers[0] in self.numbers and numbers[-1] in self.numbers):
             raise InputError(f"{self._path} has only frames 0-{self.numbers[-1]}")
         with closing(Decoder(self._path, self.index)) as decoder, blaming(self._path):
@@ -118,15 +124,22 @@ class ClipSource:
                 to_planar(decoder.picture(near)) if near in self.numbers else None for near in (number - 1, number + 1)
             )
             picture = deinterlace(before, picture, after)
-        signal, alpha = to_rgb(
+        pixels, alpha = split_alpha(
             picture,
             tags.range,
             self._siting,
             lambda: luma_weights(self._path, tags, picture.width, picture.height, readings.hdr is not None),
         )
+        stored = None
+        if not isinstance(pixels, YCbCrPicture):
+            signal = self._orientation.upright(pixels)
+        elif self._orientation.transposed or self._orientation.flipped_axes:
+            signal = self._orientation.upright(planes_to_rgb(*pixels))
+        else:
+            signal, stored = shape_of(pixels), pixels
         return Frame(
             number,
-            self._orientation.upright(signal),
+            signal,
             readings.sdr,
             alpha=None if alpha is None else self._orientation.upright(alpha),
             pixel_aspect=self._pixel_aspect,
@@ -134,6 +147,7 @@ class ClipSource:
             seconds=self.seconds(number),
             duration_seconds=self.seconds(number + 1) - self.seconds(number),
             hdr_space=readings.hdr,
+            stored=stored,
         )
 
     def _readings(self, tags: Tags) -> Readings:

@@ -14,6 +14,7 @@ from torch import Tensor
 from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import Error, InputError
 from nitlift.files import atomic_write, scratch_beside
+from nitlift.kernels.ycbcr import planes_to_largest
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.codecs import MUXERS, Codec, check_output
 from nitlift.media.clips.container import open_clip, side_track_names
@@ -66,7 +67,7 @@ class ClipWriter:
             self._name_losses(frame)
             self.timeline.add(frame)
             alpha = placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
-            self._encoder.encode(placed(frame.signal, frame.window), alpha)
+            self._encoder.encode(frame.stored or placed(frame.signal, frame.window), alpha)
 
     def close(self, finished: bool) -> None:
         with self._lock:
@@ -82,10 +83,12 @@ class ClipWriter:
                 encoder.close()
 
     def decoded(self) -> Iterator[Tensor]:
-        """Once it is closed: the signal of each frame, as a player gets it."""
+        """Once it is closed: the largest channel of each frame as a player gets it, (1, height, width)."""
         try:
             encoded = ClipSource(self._scratch, self._note, self._space if isinstance(self._space, HdrSpace) else None)
-            yield from (frame.signal for frame in encoded.read(encoded.numbers))
+            for frame in encoded.read_planes(encoded.numbers):
+                assert frame.stored
+                yield planes_to_largest(*frame.stored)[None]
         except InputError as error:  # the fault is the disk's, so a retry may succeed
             raise Error(f"cannot write {self.path}: it does not read back; is the disk full?") from error
 
@@ -162,8 +165,8 @@ def write_clip(
 ) -> Iterator[ClipWriter]:
     """Write frames encoded in `space`. The file appears under `path` only when the block has succeeded.
 
-    `measure` is given the R'G'B' signal of each frame as a player decodes it. SDR has no `mastering`, and is not
-    measured. `audio_from` is the clip whose clock the frames' `seconds` are on.
+    `measure` is given `ClipWriter.decoded`. SDR has no `mastering`, and is not measured.
+    `audio_from` is the clip whose clock the frames' `seconds` are on.
     """
     chosen = check_output(path.suffix, codec, space)
     with scratch_beside(path) as scratch:
