@@ -1,10 +1,11 @@
-"""The `nitlift` command. Each subcommand imports the library only when it runs, which keeps `--help` quick."""
+"""The `nitlift` command. It imports one command at most, which imports the library when it runs: `--help` is quick."""
 
 import argparse
-import pkgutil
 import re
 import signal
+import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -24,18 +25,24 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(command: str | None) -> argparse.ArgumentParser:
+    """The other commands are only listed."""
     parser = _Parser(prog="nitlift", description="Turn BT.709 SDR into BT.2020 HDR.")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-        import_module(module.name).declare(subparsers.add_parser)
+    for name, summary in commands.SUMMARIES.items():
+        if name == command:
+            import_module(f"{commands.__name__}.{name}").declare(partial(subparsers.add_parser, help=summary))
+        else:
+            subparsers.add_parser(name, help=summary, add_help=False)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop cleans up as Ctrl-C does
     try:
-        arguments = vars(build_parser().parse_args(argv))
+        words = sys.argv[1:] if argv is None else argv
+        command = next((word for word in words if word in commands.SUMMARIES), None)
+        arguments = vars(build_parser(command).parse_args(words))
         arguments.pop("run")(**arguments)
     except Error as error:
         say(str(error))

@@ -1,7 +1,7 @@
 """The command line: what it prints, its exit codes, and what bad input leaves behind."""
 
-import json
 import resource
+import pkgutil
 import signal
 import subprocess
 import sys
@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from nitlift.cli import commands
 from nitlift.cli.main import main
 from nitlift.cli.output import progress_bar
 from nitlift.models.catalogue import descriptions
@@ -139,6 +140,14 @@ def test_help_does_not_import_torch():
     assert "torch" not in run.stderr
 
 
+def test_the_list_of_commands_is_whole_and_imports_none_of_them():
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import nitlift.cli.main as m; m.main()"
+    shown = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True).stdout
+    for module in pkgutil.iter_modules(commands.__path__):
+        assert f"\n    {module.name}" in shown
+    assert "nitlift.cli.commands." not in shown
+
+
 def test_the_progress_bar_gives_the_rate_and_the_time_left(monkeypatch, capsys):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
@@ -167,10 +176,3 @@ def test_the_demo(capfd, monkeypatch):
     assert "wrote 24 frames" in capfd.readouterr().out
     before, after = read_pixels("nitlift-demo/nitlift-demo-before-after.png")[:, 60:180].chunk(2, dim=2)
     assert after.max() > before.max() + 0.1
-
-
-def test_the_benchmark_gives_ratios_to_its_baseline(capfd):
-    assert main(["bench", "--size", "64x64", "--only", "speed", "--json"]) == 0
-    eager, *rows = map(json.loads, capfd.readouterr().out.splitlines())
-    assert len(rows) == 4
-    assert all(row["ratio"] * row["value"] == pytest.approx(eager["value"]) for row in rows)

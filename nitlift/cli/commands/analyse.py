@@ -8,7 +8,7 @@ from nitlift.cli.output import progress_bar, say
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("analyse", help="write a shot file: cuts, looks, and trims to edit")
+    parser = add_command("analyse")
     parser.set_defaults(run=run)
     parser.add_argument("source", metavar="IN", help="a clip, a still, or a sequence such as shot.####.dpx")
     parser.add_argument("output", metavar="SHOTS.json")

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("bake", help="write the look of each shot as a LUT, a DCTL or an OCIO look")
+    parser = add_command("bake")
     parser.set_defaults(run=run)
     parser.add_argument("source", metavar="IN", help="a still, a clip, or a sequence such as shot.####.dpx")
     parser.add_argument("output", metavar="OUT", help=".cube, .csp, .clf, .dctl or .ocio; several shots are numbered")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("convert", help="convert a still, clip, sequence or folder to HDR")
+    parser = add_command("convert")
     parser.set_defaults(run=run)
     add_paths(parser, ".mp4, .mkv, .mov, .exr, .tif, .png, .dpx")
     files = add_conversion_options(parser, "hevc, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")

@@ -11,7 +11,7 @@ _JPEG_QUALITY = 80  # Guo et al., CVPR 2023
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("degrade", help="turn an HDR still, clip, sequence or folder into SDR")
+    parser = add_command("degrade")
     parser.set_defaults(run=run)
     add_paths(parser, ".mp4, .mkv, .mov, .png, .tif, .jpg, .dpx, .exr")
     picture = parser.add_argument_group("the picture")

@@ -8,7 +8,7 @@ from nitlift.cli.output import progress_bar
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("demo", help="draw an SDR clip, convert it, and show before and after")
+    parser = add_command("demo")
     parser.set_defaults(run=run)
     parser.add_argument(
         "folder", metavar="DIR", type=Path, nargs="?", default="nitlift-demo", help="default: %(default)s"

@@ -7,7 +7,7 @@ from nitlift.errors import Error
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("doctor", help="check the installed nodes, and say how to mend them")
+    parser = add_command("doctor")
     parser.set_defaults(run=run)
     parser.add_argument("--into", metavar="DIR", type=Path, help="check only the install in this folder")
 

@@ -16,7 +16,7 @@ _METHODS = ["ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable"]
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("evaluate", help="score models on degraded HDR and on real pairs")
+    parser = add_command("evaluate")
     parser.set_defaults(run=run)
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs")
     many: dict[str, Any] = {"metavar": "NAME|FILE", "nargs": "+", "action": "extend"}

@@ -9,7 +9,7 @@ from nitlift.cli.output import progress_bar, say
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("experiments", help="rerun the experiments on learned SDR; run it again to resume")
+    parser = add_command("experiments")
     parser.set_defaults(run=run)
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR footage and real pairs, or a pack")
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder for the checkpoints and the tables")

@@ -16,7 +16,7 @@ _MAX_NAMED = 10
 
 
 def declare(add_command: AddCommand) -> None:
-    farm = add_command("farm", help="convert many clips and sequences, in chunks, on many workers")
+    farm = add_command("farm")
     add_action = farm.add_subparsers(title="actions", metavar="ACTION", required=True).add_parser
 
     parser = add_action("run", help="run a batch on Dask")

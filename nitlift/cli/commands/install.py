@@ -9,7 +9,7 @@ from nitlift.install.places import HOSTS
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("install", help="put the nodes into Resolve, Nuke, Natron or any OpenFX host")
+    parser = add_command("install")
     parser.set_defaults(run=run)
     add_host(parser)
     where = parser.add_mutually_exclusive_group()

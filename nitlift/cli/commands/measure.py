@@ -12,7 +12,7 @@ SOURCE_HELP = "a file, a folder, or a sequence such as shot.####.exr"
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("measure", help="measure HDR or SDR, alone or against a reference")
+    parser = add_command("measure")
     parser.set_defaults(run=run)
     parser.add_argument("source", metavar="IN", help=SOURCE_HELP)
     add_input_options(parser.add_argument_group("the input"), "pq, hlg, linear, rec709")

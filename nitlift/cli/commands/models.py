@@ -8,9 +8,7 @@ from nitlift.pipeline.settings import OPTIONS
 
 
 def declare(add_command: AddCommand) -> None:
-    actions = add_command("models", help="list, import or export models").add_subparsers(
-        metavar="ACTION", required=True
-    )
+    actions = add_command("models").add_subparsers(metavar="ACTION", required=True)
     actions.add_parser("list", help="the names that --model takes").set_defaults(run=run_list)
     parser = actions.add_parser("import", help="turn an LSN .pth file into a nitlift checkpoint")
     parser.set_defaults(run=run_import)

@@ -8,9 +8,7 @@ from nitlift.ocio_configs import CONFIG_FILES
 
 
 def declare(add_command: AddCommand) -> None:
-    actions = add_command("ocio", help="find our OCIO configs, or add their spaces to yours").add_subparsers(
-        metavar="ACTION", required=True
-    )
+    actions = add_command("ocio").add_subparsers(metavar="ACTION", required=True)
     path = actions.add_parser("path", help="print where a config is, for $OCIO")
     path.set_defaults(run=run_path)
     path.add_argument("kind", nargs="?", type=str.lower, choices=CONFIG_FILES, default="standalone")

@@ -13,7 +13,7 @@ from nitlift.report.profile import PROFILES, Profile, find_profile
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("report", help="check HDR against a delivery profile, and write one page about it")
+    parser = add_command("report")
     parser.set_defaults(run=run)
     parser.add_argument("hdr", metavar="IN", help=SOURCE_HELP)
     parser.add_argument("page", metavar="OUT.html", type=Path)

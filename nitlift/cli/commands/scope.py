@@ -9,7 +9,7 @@ from nitlift.quality.scopes.kinds import CUBE, KINDS
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("scope", help="draw an overlay or scope of one frame, or the cube of a degradation model")
+    parser = add_command("scope")
     parser.set_defaults(run=run)
     parser.add_argument("source", metavar="IN", help=f"a file or a sequence; for {CUBE}, a degradation's name or a LUT")
     parser.add_argument("output", metavar="OUT", help=".png, .jpg, .svg or .pdf")

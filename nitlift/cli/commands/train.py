@@ -17,7 +17,7 @@ _ARCHITECTURES = "lsn, lsn-tonal, agcm, csrnet, spatial-lut, jsinet, or synthesi
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("train", help="train a checkpoint; run it again to resume")
+    parser = add_command("train")
     parser.set_defaults(run=run)
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs, or a pack")
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder, or NAME.safetensors")

@@ -7,7 +7,7 @@ from nitlift.cli.options import AddCommand
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("uninstall", help="take the nodes out of a host")
+    parser = add_command("uninstall")
     parser.set_defaults(run=run)
     add_host(parser)
     parser.add_argument("--into", metavar="DIR", type=Path, help="the studio folder that they were installed into")
