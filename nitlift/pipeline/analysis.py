@@ -37,10 +37,9 @@ class Analysis:
     signatures: Tensor
     """That of each frame, by which its picture is known at any size."""
 
-    def look(self, number: int, quality: str, device: str) -> Look:
+    def look(self, number: int, quality: str) -> Look:
         context = steady_context(number, self.extent, self.anchors.__getitem__) if self.anchors else {}
-        on_device = {key: value.to(device) for key, value in _under(quality, context).items()}
-        return Look(on_device, float(self.lifts[quality][number - self.frames.start]))
+        return Look(_under(quality, context), float(self.lifts[quality][number - self.frames.start]))
 
     def pack(self) -> str:
         """Safetensors, deflated for the sake of the checksum, in base64."""

@@ -91,7 +91,7 @@ class ShotFile:
         self.check(converter.settings)
         if reason := self.lacks_look(number, converter.settings.quality):
             raise InputError(f"{reason}; run `nitlift analyse` on it with --update")
-        return self._analysis_at(number).look(number, converter.settings.quality, converter.device)
+        return self._analysis_at(number).look(number, converter.settings.quality)
 
     def check(self, settings: Settings) -> None:
         """Refuse settings to which the stored looks do not belong."""

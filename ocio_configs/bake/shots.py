@@ -48,7 +48,7 @@ def found_shots(
     """`cuts`, if given, stand in for those that would be found."""
 
     def look(analysis: Analysis, number: int, converter: Converter) -> Look:
-        return analysis.look(number, converter.settings.quality, converter.device)
+        return analysis.look(number, converter.settings.quality)
 
     analyses = analyse_shots(settings, source.numbers, code_reader(source), numbers, cuts, after_frame)
     return [ShotToBake(analysis.frames, settings, partial(look, analysis)) for analysis in analyses]
