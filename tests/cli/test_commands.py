@@ -1,7 +1,7 @@
 """The command line: what it prints, its exit codes, and what bad input leaves behind."""
 
-import resource
 import pkgutil
+import resource
 import signal
 import subprocess
 import sys

@@ -1,0 +1,67 @@
+"""Other programs at the draft's work: OpenColorIO's CPU processor, and the `ffmpeg` on the PATH."""
+
+import subprocess
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from time import perf_counter
+
+import PyOpenColorIO as ocio
+import torch
+from torch import Tensor
+
+from nitlift.errors import Error
+from nitlift.media.clips.codecs import Codec
+from nitlift.media.clips.pixels import SUBSAMPLING_NAMES
+
+CUBE_NAME = "look.cube"  # FFmpeg runs in its folder, which spares a path its filters' escaping
+TO_RGB = "zscale,format=gbrpf32le"
+LUT3D = f"lut3d={CUBE_NAME}:interp=tetrahedral"
+TO_PLANES = "zscale=matrix=2020_ncl:range=limited:dither=ordered,format=yuv422p10le"
+_FILTERED_FRAMES = 60
+_BAND_ROWS = 32
+
+
+def ocio_in_place(cube: Path, pool: ThreadPoolExecutor) -> Callable[[Tensor], object]:
+    """For (height, width, 4) pixels: packed RGBA is its fastest layout by far. It has no threads of its own."""
+    transform = ocio.FileTransform(str(cube), interpolation=ocio.INTERP_TETRAHEDRAL)
+    processor = ocio.Config.CreateRaw().getProcessor(transform).getDefaultCPUProcessor()
+    return lambda rgba: list(pool.map(processor.applyRGBA, (band.numpy() for band in rgba.split(_BAND_ROWS))))
+
+
+def filter_seconds(clip: Path, before: str, timed: str) -> float:
+    """For a frame through the filters `timed`. Starting, decoding and the filters `before` are taken off."""
+
+    def seconds(frames: int) -> float:
+        filters = f"trim=end_frame=1,{before},loop={frames - 1}:1,{timed}"
+        return min(_ffmpeg(clip, "-frames:v", str(frames), "-vf", filters, "-f", "null", "-") for _ in range(3))
+
+    return (seconds(1 + _FILTERED_FRAMES) - seconds(1)) / _FILTERED_FRAMES
+
+
+def transcode_seconds(clip: Path, codec: Codec, rate: int) -> float:
+    """With the encoder's settings that `convert` uses, and no filter but the change of pixel format."""
+    threads, options = torch.get_num_threads(), dict(codec.options)
+    if "x265-params" in options:
+        options["x265-params"] += f":pools={threads}"
+    else:
+        options["threads"] = str(threads)
+    flags = (word for name, value in options.items() for word in (f"-{name}:v", value))
+    pixel_format = f"yuv{SUBSAMPLING_NAMES[codec.subsampling]}p{codec.bits}le"
+    return _ffmpeg(
+        clip, "-c:v", codec.encoder, *flags, "-g", str(2 * rate), "-pix_fmt", pixel_format, "-y", "plain.mov"
+    )
+
+
+def process_seconds(*command: str, folder: Path | None = None) -> float:
+    start = perf_counter()
+    run = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if run.returncode:
+        raise Error(f"{Path(command[0]).name} failed: {run.stderr.strip()}")
+    return perf_counter() - start
+
+
+def _ffmpeg(clip: Path, *arguments: str) -> float:
+    threads = str(torch.get_num_threads())
+    start = ("ffmpeg", "-v", "error", "-filter_threads", threads, "-threads", threads, "-i", clip.name)
+    return process_seconds(*start, *arguments, folder=clip.parent)
