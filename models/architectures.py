@@ -24,7 +24,7 @@ class Architecture(NamedTuple):
 
 
 ARCHITECTURES = {
-    "lsn": Architecture("LSN", Lsn, parts=("mid", "dark", "whole")),
+    "lsn": Architecture("LSN", Lsn, parts=("dark", "whole")),
     TONAL: Architecture("LSN", Lsn, "default", ("mid", "bright", "dark", "whole")),
     "agcm": Architecture("AGCM", Agcm),
     "csrnet": Architecture("CSRNet", CsrNet),

@@ -1,6 +1,7 @@
 """Nitlift HDR to SDR: the degradation models, as a conversion or as a preview."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from torch import Tensor
@@ -23,9 +24,11 @@ from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 def _render(request: Request) -> Tensor:
     values, degrader, look = request.values, _degrader(request), None
     hdr = hdr_of(values, "input")
-    nits = computed_on(degrader.device, hdr.decode, request.source)
+    decode = partial(computed_on, degrader.device, hdr.decode)
+    nits = decode(request.source)
     if degrader.converter:
-        as_master = replace(hdr, decode=lambda signal: master_pq(hdr.decode(signal)))
+        # The timeline knows a frame by its bits, so its neighbours are decoded as it was.
+        as_master = replace(hdr, decode=lambda signal: master_pq(decode(signal)))
         look = sdr_to_hdr.found_look(request, degrader.converter, master_pq(nits), as_master)
     codes = degrader.to_sdr(nits, look)
     if not values["preview"]:

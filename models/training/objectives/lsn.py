@@ -6,8 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from nitlift.errors import InputError
-from nitlift.models.lsn.network import TONAL, Branch, Lsn
+from nitlift.models.lsn.network import Branch, Lsn
 from nitlift.models.training.mid_loss import mid_loss
 from nitlift.models.training.objectives.base import Objective
 from nitlift.models.training.patch_loss import RunBranch, bright_loss, dark_loss, whole_loss
@@ -31,10 +30,6 @@ class LsnObjective(Objective):
         return [self._network if stage.trains == "whole" else self._network.get_submodule(f"{stage.trains}_branch")]
 
     def loss(self, sampler: Sampler, stage: Stage, step: int) -> Tensor:
-        if stage.trains in ("mid", "bright") and self._network.architecture != TONAL:
-            raise InputError(
-                f"the stage {stage.name} trains {stage.trains}, which needs the architecture {TONAL}; train whole"
-            )
         return self._losses[stage.trains](self._network, sampler, stage, step)
 
     @torch.no_grad()
