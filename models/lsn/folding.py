@@ -8,15 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.kernels.lsn import BlockWeights, Separable
+from nitlift.models.lsn.bilinear import bilinear_part, pointwise_part
 from nitlift.models.lsn.network import Block, Branch, ChannelNorm
 
 _ROUNDING = 1e-5  # of the largest weight: how far float32 leaves a bilinear weight from being one
-
-
-def _bilinear_taps() -> Tensor:
-    """Bilinear enlargement as a 3x3 kernel for each of the four pixels of a pixel-shuffle: (row, column, 1, 3, 3)."""
-    taps = torch.tensor([[0.25, 0.75, 0.0], [0.0, 0.75, 0.25]], dtype=torch.float64)
-    return torch.einsum("ay,bx->abyx", taps, taps)[:, :, None]
 
 
 @dataclass(frozen=True)
@@ -76,10 +71,8 @@ class FoldedBranch:
 
 def _before_bilinear(weight: Tensor) -> Tensor | None:
     """The 1x1 convolution that, with a bilinear enlargement, equals this 3x3 one and its pixel-shuffle."""
-    taps, by_pixel = _bilinear_taps(), torch.unflatten(weight, 0, (-1, 2, 2))
-    pointwise = (by_pixel * taps).sum((1, 2, 4, 5), keepdim=True) / taps.square().sum()
-    is_bilinear = (by_pixel - pointwise * taps).abs().max() <= _ROUNDING * weight.abs().max()
-    return pointwise.flatten(1) if is_bilinear else None
+    is_bilinear = (weight - bilinear_part(weight)).abs().max() <= _ROUNDING * weight.abs().max()
+    return pointwise_part(weight) if is_bilinear else None
 
 
 def _flat(weight: Tensor) -> Tensor:

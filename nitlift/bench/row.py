@@ -15,6 +15,20 @@ class Row:
     ratio_of: str
     """What the ratio is, such as "the speed of eager"."""
 
+    def __str__(self) -> str:
+        return f"{self.name:48} {self.value:9.4g} {self.unit:12} {self.ratio:8.2f}x {self.ratio_of}"
+
+
+@dataclass(frozen=True)
+class Unmeasured:
+    """Stands where a row would be."""
+
+    name: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name:48} not measured: {self.reason}"
+
 
 def median_seconds(run: Callable[[], object], repeats: int) -> float:
     times = []

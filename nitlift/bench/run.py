@@ -7,7 +7,7 @@ from importlib import import_module
 import torch
 
 from nitlift.bench import suites
-from nitlift.bench.row import Row
+from nitlift.bench.row import Row, Unmeasured
 from nitlift.errors import InputError
 from nitlift.kernels.native import instruction_set
 from nitlift.limits import check_picture_size
@@ -22,7 +22,7 @@ def describe_machine() -> str:
     return f"{platform.machine()}, {instruction_set()} kernels, {threads} threads, torch {torch.__version__}"
 
 
-def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row]:
+def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row | Unmeasured]:
     check_picture_size("--size", *size)
     if any(side < _MIN_SIDE_PIXELS or side % ALIGNMENT_PIXELS for side in size):
         raise InputError(f"--size must be multiples of {ALIGNMENT_PIXELS}, from {_MIN_SIDE_PIXELS}")

@@ -8,7 +8,7 @@ from nitlift.cli.options import AddCommand
 
 
 def declare(add_command: AddCommand) -> None:
-    parser = add_command("bench", help="measure speed and memory on this machine")
+    parser = add_command("bench")
     parser.set_defaults(run=run)
     parser.add_argument("--model", metavar="lsn|FILE", default="lsn", help="the checkpoint to measure")
     parser.add_argument("--size", metavar="WxH", type=size, default=(1920, 1080), help="default: 1920x1080")
@@ -27,5 +27,4 @@ def run(model: str, size: tuple[int, int], only: str | None, as_json: bool) -> N
     if not as_json:
         print(f"{size[0]}x{size[1]}; {describe_machine()}", flush=True)
     for row in run_bench(model, size, only):
-        line = f"{row.name:48} {row.value:9.4g} {row.unit:12} {row.ratio:8.2f}x {row.ratio_of}"
-        print(json.dumps(asdict(row)) if as_json else line, flush=True)
+        print(json.dumps(asdict(row)) if as_json else row, flush=True)

@@ -1,0 +1,120 @@
+"""LSN's kernels against `network.py`, in every build and every arithmetic that this CPU can run."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from nitlift.kernels import lsn as kernels
+from nitlift.kernels import native
+from nitlift.kernels.arena import Arena
+from nitlift.kernels.lsn import Arithmetic
+from nitlift.models.lsn.bilinear import bilinear_part
+from nitlift.models.lsn.folding import FoldedBranch
+from nitlift.models.lsn.model import LsnModel
+from nitlift.models.lsn.network import TONAL, MidBranch
+from nitlift.models.training.weights import upsampling_weights
+from tests.kernels.test_twins import build  # noqa: F401  # runs each test in each build
+from tests.support import noise, random_lsn, scenery
+
+
+@pytest.fixture
+def poisoned(monkeypatch):
+    """What a kernel leaves unwritten, or reads unwritten, is NaN."""
+    empty = Arena.empty
+    monkeypatch.setattr(Arena, "empty", lambda *arguments: empty(*arguments).fill_(torch.nan))
+
+
+def with_bilinear(network, which=(0, 1)):
+    for branch, _ in network.branches():
+        for index in which:
+            weight = upsampling_weights(branch)[index]
+            weight.copy_(4 * bilinear_part(weight))
+    return network
+
+
+@pytest.mark.parametrize("which", [(0, 1), (0,), (1,)])
+@pytest.mark.parametrize("size", [(4, 4), (20, 292)])
+def test_bilinear_up_convolutions_are_folded_exactly(size, which, poisoned):
+    network, codes, expected_context = with_bilinear(random_lsn(0, TONAL), which), noise(*size), {}
+    assert [up is None for up in FoldedBranch(*network.branches()[0]).ups] == [0 in which, 1 in which]
+    expected, model = network(codes[None], expected_context)[0], LsnModel(network, mirror_edges=False)
+    context = model.analyse(codes)
+    assert_close(context, expected_context, atol=1e-5, rtol=0)
+    assert_close(model.pq_codes(codes, context), expected, atol=1e-5, rtol=0)
+
+
+def test_gates_far_from_zero():
+    network, codes, context = random_lsn(), noise(16, 40), {}
+    for name, weight in network.named_parameters():
+        weight *= 20 if "ffn.project_in" in name else 1 / 400 if "ffn.project_out" in name else 1
+    expected = network(codes[None], context)[0]
+    assert_close(LsnModel(network, mirror_edges=False).pq_codes(codes, context), expected, atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_tiles_give_the_same_bits_as_the_whole(fast, poisoned):
+    whole, codes = LsnModel(with_bilinear(random_lsn(0, TONAL)), fast=fast), noise(37, 171)
+    context = whole.analyse(codes)
+    assert torch.equal(*(model.pq_codes(codes, context) for model in (whole, replace(whole, max_tile_pixels=5000))))
+
+
+@pytest.mark.parametrize("which", [(), (0, 1)])
+def test_skipping_changes_nothing(which, poisoned, monkeypatch):
+    network = with_bilinear(random_lsn(0, TONAL), which)
+    network.mid_branch.conv5.bias.fill_(0.2)
+    codes = 0.4 + 0.2 * scenery(112, 300)
+    for y, x in [(0, 0), (111, 299), (55, 139), (20, 215), (84, 60)]:
+        codes[:, y, x], codes[:, y, 299 - x] = 1, 0
+    model, context = LsnModel(network, mirror_edges=False), {}
+    network(codes[None, :, :16, :16], context)
+    monkeypatch.setattr(kernels, "fastest_arithmetic", lambda: Arithmetic.FLOAT32)
+    expected, marked, last_block = model.pq_codes(codes, context), [], kernels.last_block
+
+    def spy(*arguments):
+        marked.append(arguments[3].cells.float().mean())
+        return last_block(*arguments)
+
+    monkeypatch.setattr(kernels, "last_block", spy)
+    assert torch.equal(replace(model, fast=True).pq_codes(codes, context), expected)
+    assert len(marked) == 2
+    assert max(marked) < 0.05
+
+
+def int16_forms():
+    best = torch.zeros((), dtype=torch.int64)
+    native.call("lsn_best_arithmetic", best)
+    return list(Arithmetic)[1 : best + 1] or pytest.skip("this CPU has no int16 dot product")
+
+
+def test_int16_is_chosen_and_its_forms_agree(monkeypatch):
+    network, codes, context, forms, results = random_lsn(), noise(20, 156), {}, int16_forms(), []
+    assert kernels.fastest_arithmetic() == forms[-1]
+    expected = network(codes[None], context)[0]
+    for form in forms:
+        monkeypatch.setattr(kernels, "fastest_arithmetic", lambda form=form: form)
+        results.append(LsnModel(network, mirror_edges=False, fast=True).pq_codes(codes, context))
+    assert 1e-6 < (results[0] - expected).abs().max() < 2e-4
+    assert all(torch.equal(results[0], result) for result in results)
+
+
+@pytest.mark.parametrize("level", [0, 1e-12, 1, 1e12])
+@pytest.mark.parametrize("fill", [torch.ones, torch.eye])
+def test_int16_cannot_overflow(fill, level):
+    """Weights parallel to the pixels give the largest sum; one weight alone is the largest weight."""
+    layers = [
+        torch.cat([fill(outputs, inputs), torch.zeros(outputs, 1)], dim=1)
+        for inputs, outputs in pairwise(MidBranch.WIDTHS)
+    ]
+    codes = level * noise(1, 50)
+    expected = kernels.mid(codes, layers, Arithmetic.FLOAT32)
+    for form in int16_forms():
+        assert_close(kernels.mid(codes, layers, form), expected, atol=1e-3 * float(expected.max()), rtol=0)
+
+
+def test_arithmetic_that_fails_its_check_is_not_used(monkeypatch):
+    mid = kernels.mid
+    monkeypatch.setattr(kernels, "mid", lambda codes, layers, form: mid(codes, layers, form) * (1 + 0.02 * form))
+    assert kernels._fastest_arithmetic.__wrapped__("any") == Arithmetic.FLOAT32
