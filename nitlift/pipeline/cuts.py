@@ -5,7 +5,9 @@ from statistics import median
 
 from torch import Tensor
 
-CUT_REACH_FRAMES = 3
+CUT_REACH_FRAMES = 5  # past a picture that is held for four
+_LASTING_FRAMES = 3
+_REPEAT_CHANGE = 0.02
 _BLACK_CODE = 0.02
 _MIN_CONTRAST = 0.04  # so that noise and fades on a flat picture are not taken for change
 _MIN_CHANGE = 0.25
@@ -22,8 +24,12 @@ def is_cut(before: list[Tensor], after: list[Tensor]) -> bool:
     change = _change(before[-1], after[0])
     if change < _MIN_CHANGE:
         return False
-    motion = median([_change(a, b) for run in (before, after) for a, b in pairwise(run)] or [0.0])
-    lasting = min(_change(a, b) for a in before for b in after)
+    steps = [[_change(a, b) for a, b in pairwise(run)] for run in (before[::-1], after)]
+    motion = median([step for side in steps for step in side[: _LASTING_FRAMES - 1]] or [0.0])
+    if all(side[0] < _REPEAT_CHANGE for side in steps if side):
+        # Animation on threes, or a repeated frame: the motion is in the step to the next new picture.
+        motion = max(motion, *(next((step for step in side if step >= _REPEAT_CHANGE), 0.0) for side in steps))
+    lasting = min(_change(a, b) for a in before[-_LASTING_FRAMES:] for b in after[:_LASTING_FRAMES])
     return lasting >= _MIN_CHANGE and change >= min(_MIN_RATIO_TO_MOTION * motion, _UNRELATED_CHANGE)
 
 

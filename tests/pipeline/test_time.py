@@ -44,6 +44,21 @@ def test_pans_fades_and_flashes_are_not_cuts():
     assert cuts_of([still] * 8 + [torch.ones_like(still)] * 2 + [still] * 8) == []
 
 
+@pytest.mark.parametrize("held_frames", [2, 3, 4])
+def test_a_pan_that_holds_each_picture_is_no_cut(held_frames):
+    def held(seed):
+        pictures = [picture for picture in pan(seed, 6, speed=5) for _ in range(held_frames)]
+        return [picture + (noise(36, 64, n) - 0.5) / 255 for n, picture in enumerate(pictures)]
+
+    first = held(1)
+    assert cuts_of(first[:1] * 8 + first + first[-1:] * 8) == []
+    assert cuts_of(first + held(2)) == [len(first)]
+
+
+def test_cuts_between_briefly_held_stills_are_found():
+    assert cuts_of([scenery(36, 64, seed) for seed in range(1, 5) for _ in range(4)]) == [4, 8, 12]
+
+
 @needs_shared
 def test_the_cuts_of_a_real_edit():
     source = ClipSource(FOOTAGE / "sdr-video" / "h264_shot_cuts.mp4", print)
