@@ -1,6 +1,7 @@
 """The `nitlift` command. It imports one command at most, which imports the library when it runs: `--help` is quick."""
 
 import argparse
+import gc
 import re
 import signal
 import sys
@@ -14,6 +15,7 @@ from nitlift.cli.output import say
 from nitlift.errors import Error, InputError, exit_code_of
 
 _INTERRUPTED = 130  # what shells expect of Ctrl-C
+_COLLECTIONS_A_FULL_ONE = 200  # at the default of 10, full ones take a sixth of the time that torch needs to load
 
 
 class _Parser(argparse.ArgumentParser):
@@ -39,6 +41,7 @@ def build_parser(command: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop cleans up as Ctrl-C does
+    gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_A_FULL_ONE)
     try:
         words = sys.argv[1:] if argv is None else argv
         command = next((word for word in words if word in commands.SUMMARIES), None)

@@ -16,6 +16,8 @@ from nitlift.render.outputs import ClipOutput, Output, Write
 from nitlift.render.overlap import read_ahead, write_behind
 from nitlift.render.stages import Stage, UpConversion
 
+_FRAMES_A_RELEASE = 24  # planes leave little to hand back, and taking it again costs time
+
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""
 Observer = Callable[[Output, Frame, Tensor], None]
@@ -60,7 +62,8 @@ def render(
             for frame in frames:
                 planes = shortcut(frame) if shortcut else None
                 submit(planes or _converted(frame.with_signal(), stage, output, result, observer))
-                release_freed_memory()
+                if not planes or result.frames % _FRAMES_A_RELEASE == 0:
+                    release_freed_memory()
                 result.frames += 1
                 if progress:
                     progress(result.frames, total)
