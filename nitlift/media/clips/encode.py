@@ -85,6 +85,8 @@ class Encoder:
         context = stream.codec_context
         if "x265-params" not in codec_options:
             context.thread_count = threads
+        if codec.encoder == "prores_ks":  # within a frame it threads only its search; the bytes are the same
+            context.thread_type = "FRAME"
         context.width, context.height = self._size
         context.pix_fmt = self._pixel_format
         context.sample_aspect_ratio = pixel_aspect.limit_denominator(_MAX_ASPECT_TERM)
