@@ -57,7 +57,7 @@ def _gpu_finding() -> Finding:
     try:
         select_device("cuda")
     except Error as error:
-        return Finding(f"the CPU computes ({error})")
+        return Finding(f"no GPU, so the CPU computes: {str(error).partition(': ')[2]}")
     try:
         for quality, precision in (("full", "exact"), ("full", "fast"), ("draft", "exact")):
             Converter(Settings(device="cuda", quality=quality, precision=precision))

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -15,7 +16,7 @@ from nitlift.colour.transfer import pq_decode
 from nitlift.kernels.cuda import lsn as kernels
 from nitlift.kernels.cuda.checks import probe, require_agreement
 from nitlift.kernels.cuda.derived import derived
-from nitlift.models.lsn.condition import LEAK
+from nitlift.models.lsn.condition import LEAK, Condition
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS, Block, Branch
 from nitlift.models.model import Context
@@ -48,7 +49,7 @@ class _Block:
     def sums(self, x: Tensor, rows: slice, columns: slice) -> Tensor:
         """For each head, q kᵀ, q² and k² side by side. Each row is a product of its own, which fills the GPU."""
         projected = self._query_key.project(x)[:, rows, columns].transpose(0, 1)
-        query, key = projected.unflatten(1, (2, self.attention.heads, -1)).unbind(1)
+        query, key = torch.unflatten(projected, 1, (2, self.attention.heads, -1)).unbind(1)
         squares = (torch.linalg.vector_norm(part, dim=-1, keepdim=True).square() for part in (query, key))
         return torch.cat([query @ key.mT, *squares], dim=-1).double().sum(0)
 
@@ -111,14 +112,23 @@ class GpuLsnModel(LsnModel):
     def _branches(self) -> list[_Branch]:
         return [_Branch(branch, input_of, self._half) for branch, input_of in self.network.branches()]
 
+    @cached_property
+    def _condition(self) -> Condition:
+        """On the CPU. The GPU adds up a histogram in a different order each time, and so would not repeat a look."""
+        return deepcopy(self.network.mid_branch.cond_net).cpu()
+
     def analyse(self, codes: Tensor) -> Context:
-        context = {CONDITION: self.network.mid_branch.cond_net(codes[None])}
+        summary = self._condition.summarise(self._condition.reduce(codes[None]).cpu())
+        context = {CONDITION: self._condition.from_summary(summary).to(codes.device)}
         for branch in [] if self.mid_only else self._branches:
             context |= _in_tiles(codes, False, branch.attention)
         return context
 
+    def _mid_layers(self, context: Context) -> list[tuple[Tensor, Tensor]]:
+        return [(weight[0], bias[0]) for weight, bias in self.network.mid_branch.layers(context[CONDITION])]
+
     def pq_codes(self, codes: Tensor, context: Context) -> Tensor:
-        layers = [(weight[0], bias[0]) for weight, bias in self.network.mid_branch.layers(context[CONDITION])]
+        layers = self._mid_layers(context)
         if self.mid_only:
             return kernels.mid(codes, layers, LEAK)
 
@@ -128,7 +138,8 @@ class GpuLsnModel(LsnModel):
                 tile = read_tile(codes, (rows, columns))
                 bright, dark = (branch(tile, context) for branch in self._branches)
                 mid_pq = kernels.mid(tile, layers, LEAK)
-                out = self.network.add_bright(mid_pq[None], bright[None], tile[None], context)[0] + dark
+                out = self.network.add_bright(mid_pq[None], bright[None], tile[None], context)[0]
+                out = out + dark * derived(self.network.dark_share)(tile)
                 given = pq_code[:, rows.gives, columns.gives]
                 given.copy_(out[:, rows.within(), columns.within()][:, : given.shape[1], : given.shape[2]])
             return pq_code
@@ -142,8 +153,7 @@ class GpuLsnModel(LsnModel):
         """Each branch by itself, and the attention that analysis finds, against the definition with these weights."""
         codes, defined, network = probe(3, *_PROBE_SIZE), Context(), self.network
         mid_pq = network.mid_branch(codes[None], defined)[0]
-        layers = [(weight[0], bias[0]) for weight, bias in network.mid_branch.layers(defined[CONDITION])]
-        require_agreement("LSN's mid branch", kernels.mid(codes, layers, LEAK), mid_pq)
+        require_agreement("LSN's mid branch", kernels.mid(codes, self._mid_layers(defined), LEAK), mid_pq)
         tolerance = _HALF_TOLERANCE if self._half else 1e-4
         for ours, (branch, input_of) in () if mid_only else zip(self._branches, network.branches(), strict=True):
             out = branch(input_of(codes)[None], defined)[0]

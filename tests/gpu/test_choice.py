@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -119,12 +120,14 @@ def test_doctor_says_what_it_found(emulator, monkeypatch):
     assert "CuPy is not installed" in finding.text and finding.fix
 
 
-def test_the_benchmark_needs_no_library_of_files_or_of_cpu_kernels():
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_the_gpu_s_tests_and_benchmark_import_no_library_of_files_or_of_cpu_kernels():
     absent = "av", "OpenImageIO", "PyOpenColorIO", "platformdirs"
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}));"
-        "from nitlift.kernels import native; native._library = None;"
-        "from nitlift.cli.main import main; sys.exit(main(['bench', '--only', 'gpu']))"
+        "import nitlift.bench.run, nitlift.bench.suites.gpu, nitlift.cli.commands.bench;"
+        "import tests.gpu.conftest, tests.gpu.test_frames, tests.gpu.test_instruments, tests.gpu.test_kernels;"
+        "assert 'libkernels' not in open('/proc/self/maps').read()"
     )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert not done.returncode and "needs a GPU" in done.stderr, done.stderr
+    done = subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert not done.returncode, done.stderr

@@ -48,10 +48,13 @@ def luts(ocio):
 
 
 def grade(ocio):
+    primary = ocio.GradingPrimary(ocio.GRADING_LIN)
+    primary.contrast = ocio.GradingRGBM(1.1, 1, 1, 1)
     return [
         ocio.BuiltinTransform("ACEScct_to_ACES2065-1"),
         ocio.ExposureContrastTransform(exposure=-4, contrast=0.7, dynamicExposure=True),
         ocio.CDLTransform(slope=[1.1, 1, 0.9], power=[1.2, 1, 1.1], sat=0.8),
+        ocio.GradingPrimaryTransform(primary, ocio.GRADING_LIN),
     ]
 
 

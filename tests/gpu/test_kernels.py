@@ -94,14 +94,14 @@ def lsn_both_ways(architecture, codes, **options):
     return ({key: value.cpu() for key, value in context.items()}, defined), (pq_code, expected)
 
 
-@pytest.mark.parametrize(("architecture", "size"), [("lsn", (4, 4)), (TONAL, (32, 60))])
+@pytest.mark.parametrize(("architecture", "size"), [("lsn", (32, 60)), (TONAL, (4, 4))])
 def test_lsn(architecture, size):
     for pair in lsn_both_ways(architecture, noise(*size)):
         assert_close(*pair, atol=1e-5, rtol=0)
 
 
 def test_lsn_on_tensor_cores():
-    contexts, pq_codes = lsn_both_ways(TONAL, scenery(44, 60), fast=True)
+    contexts, pq_codes = lsn_both_ways("lsn", scenery(44, 60), fast=True)
     assert_close(*contexts, atol=1e-3, rtol=0)
     difference = delta_e_itp(*map(pq_decode, pq_codes))
     assert 1e-3 < difference.mean() < 0.1 and difference.max() < 1  # float32 would be closer still

@@ -65,8 +65,11 @@ def _rows(name: str, converter: Converter, codes: Tensor, eager_ms: float) -> It
     look, on_cpu = Look(converter.analyse(codes), 1.0), codes.cpu()
     yield _row(name, codes, _milliseconds(lambda: converter.render(codes, look)), eager_ms)
 
+    def fetch(nits: Tensor) -> None:
+        download(nits)
+
     def there_and_back() -> None:
-        with write_behind(download) as submit:
+        with write_behind(fetch) as submit:
             for _ in range(_FRAMES):
                 submit(converter.render(upload(on_cpu, "cuda"), look))
 

@@ -59,6 +59,7 @@ def run(
     log: str, threads: int | None, workers: int | None, scheduler: str | None, slurm: int | None, **batch: Any
 ) -> None:
     with open_log(log) as events:
+        from nitlift.kernels.cuda.device import kernel_device
         from nitlift.render.farm import clusters
         from nitlift.render.farm.run import run_jobs
 
@@ -68,6 +69,7 @@ def run(
         elif slurm:
             cluster = clusters.slurm_cluster(slurm, threads, on_gpus=on_gpus)
         else:
+            on_gpus = kernel_device(batch["device"]) == "cuda"  # or `auto` would put a worker for each CPU on one GPU
             cluster = clusters.local_cluster(clusters.worker_environments(workers, threads, on_gpus=on_gpus))
         failed: list[tuple[str, int]] = []
         with cluster as client, events.progress() as progress:

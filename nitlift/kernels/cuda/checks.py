@@ -26,7 +26,7 @@ def require_agreement(name: str, got: Tensor, defined: Tensor, tolerance: float 
     Large values are light, where a part in 2000 is less than 1e-4 in PQ code.
     """
     allowed = tolerance * (1 + 4 * defined.abs().reshape(-1, *defined.shape[-2:]).amax(0))
-    wrong = float(1 - ((got - defined).abs() <= allowed).double().mean())
+    wrong = 1 - int(((got - defined).abs() <= allowed).sum()) / got.numel()  # NaN is wrong too
     if wrong > flips:
         raise KernelFault(f"the kernel for {name} differs from its definition in {wrong:.1%} of its values")
 

@@ -143,8 +143,7 @@ class PixelKernel:
 
     def check(self, typical: tuple[float, ...]) -> None:
         arguments: list[Any] = []
-        for seed, (kind, value) in enumerate(zip_longest(self._signature, typical, fillvalue=1.0)):
-            top = cast(float, value)
+        for seed, (kind, top) in enumerate(zip_longest(self._signature, typical, fillvalue=1.0)):
             if isinstance(kind, torch.Size):
                 noise = probe(*kind, *PROBE_SIZE, seed=seed)
                 arguments.append(top * noise**4 if top > 1 else top * noise)  # light is mostly far below its peak

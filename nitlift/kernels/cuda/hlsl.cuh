@@ -68,6 +68,7 @@ using float4x4 = Floats<16>;
 #define OPERATOR(sign, name) inline float name(float a, float b) { return a sign b; } ON_VECTORS(operator sign, name)
 
 OPERATOR(+, plus) OPERATOR(-, minus) OPERATOR(*, times) OPERATOR(/, over) OPERATOR(>, above) OPERATOR(<, below)
+OPERATOR(!=, differs)
 OF_ONE(abs, fabsf(a)) OF_ONE(floor, floorf(a)) OF_ONE(sqrt, sqrtf(a)) OF_ONE(sign, (a > 0) - (a < 0))
 OF_ONE(log, logf(a)) OF_ONE(log2, log2f(a)) OF_ONE(exp, expf(a)) OF_ONE(sin, sinf(a)) OF_ONE(cos, cosf(a))
 OF_TWO(min, fminf(a, b)) OF_TWO(max, fmaxf(a, b)) OF_TWO(pow, powf(a, b)) OF_TWO(atan2, atan2f(a, b))

@@ -34,7 +34,7 @@ __device__ __forceinline__ void filter(int chunk, const float* __restrict__ expa
 }
 
 // With `gated`, the second half of the expanded channels is multiplied by the GELU of the first.
-extern "C" __global__ void __launch_bounds__(PIXELS)
+extern "C" __global__ void __launch_bounds__(PIXELS, 2)
     add_term(const float* __restrict__ x, float* __restrict__ out, int height, int width,
              const float* __restrict__ norm, const float* __restrict__ expand, const float* __restrict__ depthwise,
              const float* __restrict__ contract, int chunks, int gated) {

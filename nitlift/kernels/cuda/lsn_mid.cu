@@ -7,7 +7,8 @@ __device__ __forceinline__ const float* layer(const float* __restrict__ weights,
     Sums<OUTPUTS> sums;
     sums.template add<INPUTS>([](int pixel) { return pixels[pixel]; }, weights);
     __syncwarp();
-    sums.each([&](int pixel, int c, float sum) { pixels[pixel][c] = fmaxf(sum + biases[c], leak * (sum + biases[c])); });
+    sums.each(
+        [&](int pixel, int c, float sum) { pixels[pixel][c] = fmaxf(sum + biases[c], leak * (sum + biases[c])); });
     __syncwarp();
     return biases + OUTPUTS;
 }

@@ -1,5 +1,6 @@
 // nitlift.colour.lut.apply_lut, by a thread for each pixel.
-extern "C" __global__ void apply_lut(const float* codes, const float* table, int size, float gamma, float* nits, int pixels) {
+extern "C" __global__ void apply_lut(const float* codes, const float* table, int size, float gamma, float* nits,
+                                     int pixels) {
     const int pixel = blockIdx.x * blockDim.x + threadIdx.x;
     if (pixel >= pixels) return;
 

@@ -78,7 +78,8 @@ struct Sums {
     // Calls visit(pixel, output, sum) for each sum that this lane holds.
     template <class Visit>
     __device__ __forceinline__ void each(Visit visit) const {
-        UNROLLED(i, 4) UNROLLED(n, OUTPUTS / 8) UNROLLED(j, 2)
+        UNROLLED(i, 4) UNROLLED(n, OUTPUTS / 8) UNROLLED(j, 2) {
             visit(first_pixel + 8 * i + group, 8 * n + 2 * member + j, at[i / 2][n][i % 2 * 2 + j]);
+        }
     }
 };

@@ -14,7 +14,10 @@ _LARGEST = "3.402823466e38f"
 _EXPRESSIONS = {
     **{name: f"{{0}} {sign} {{1}}" for name, sign in {"add": "+", "sub": "-", "mul": "*"}.items()},
     **{name: f"{{0}} {sign} {{1}}" for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items()},
-    "and": "{0} && {1}", "or": "{0} || {1}", "invert": "!{0}", "where": SELECT,
+    "and": "{0} && {1}",
+    "or": "{0} || {1}",
+    "invert": "!{0}",
+    "where": SELECT,
     **{name: f"__{name}f({{0}})" for name in ("log", "log2", "log10", "exp")},
     **{name: f"{name}f({{0}})" for name in ("exp2", "expm1", "log1p", "sqrt", "tanh", "floor")},
     **{name: f"{name}f({{0}}, {{1}})" for name in ("copysign", "hypot")},
@@ -60,6 +63,9 @@ class Symbol:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def __getitem__(self, index: Any) -> Any:
+        return self._method("getitem", index)
+
     def __bool__(self) -> bool:
         raise NotImplementedError("a branch on a pixel's value")
 
@@ -98,8 +104,8 @@ class Symbol:
                 return self._apply("mul", first[..., None], picture.unsqueeze(-3)).sum(-2)
             case "take", (index,):
                 return self._each(f"{self.program.table(first)}[int({{0}})]", index)
-            case "zeros_like", ():
-                return Symbol(self.program, self._numbers_of(torch.zeros(first.shape)))
+            case "zeros_like" | "ones_like", ():
+                return Symbol(self.program, self._numbers_of(getattr(torch, name)(first.numbers)))
             case "new_tensor", (data,):
                 return torch.tensor(data, dtype=self.dtype)
         if name not in _EXPRESSIONS or options:
@@ -139,4 +145,3 @@ class Symbol:
 for _name in ("add", "sub", "mul", "truediv", "pow", "and", "or", "lt", "le", "gt", "ge", "neg", "abs", "invert"):
     setattr(Symbol, f"__{_name}__", partialmethod(Symbol._method, _name))
     setattr(Symbol, f"__r{_name}__", partialmethod(Symbol._reflected, _name))
-Symbol.__getitem__ = partialmethod(Symbol._method, "getitem")  # type: ignore[method-assign]

@@ -28,7 +28,7 @@ extern char __stop_shared[] __attribute__((weak, visibility("hidden")));
 #define __global__
 #define __device__
 #define __forceinline__ inline
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static __attribute__((section("shared")))
 

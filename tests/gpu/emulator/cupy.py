@@ -51,7 +51,7 @@ class Cupy:
         self._scheduler = self._built((_HERE / "scheduler.cpp").read_text(), "-O3")
 
     def RawKernel(self, source, name):
-        entries = re.findall(r"__global__ void (?:__launch_bounds__\(\w+\)\s+)?(\w+)", source)
+        entries = re.findall(r"__global__ void (?:__launch_bounds__\(.*\)\s+)?(\w+)", source)
         launcher = "".join(f'extern "C" {{ auto launch_{entry} = Launcher<{entry}>::launch; }}\n' for entry in entries)
         text = (_HERE / "cuda.h").read_text() + source + launcher
         library = self._built(text, *self.host_options, "-fno-strict-aliasing", cuda_source=source)

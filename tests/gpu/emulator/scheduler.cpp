@@ -37,7 +37,12 @@ void resume(Fibre& fibre) {
     ucontext_t context;
     getcontext(&context);
     context.uc_stack = {fibre.stack, 0, sizeof fibre.stack};
-    makecontext(&context, [] { for (;; wait_for(END)) running(running_arguments); }, 0);
+    makecontext(
+        &context,
+        [] {
+            for (;; wait_for(END)) running(running_arguments);
+        },
+        0);
     setcontext(&context);
 }
 
@@ -50,14 +55,16 @@ void multiply(Fibre* warp) {
         memcpy(of_a, warp[lane].a, sizeof of_a);
         memcpy(of_b, warp[lane].b, sizeof of_b);
         for (int i = 0; i < 8; ++i)
-            a[group + (i < 2 || (i >= 4 && i < 6) ? 0 : 8)][2 * member + (i & 1) + (i < 4 ? 0 : 8)] = from_half[of_a[i]];
+            a[group + (i < 2 || (i >= 4 && i < 6) ? 0 : 8)][2 * member + (i & 1) + (i < 4 ? 0 : 8)] =
+                from_half[of_a[i]];
         for (int i = 0; i < 4; ++i) b[2 * member + (i & 1) + (i < 2 ? 0 : 8)][group] = from_half[of_b[i]];
     }
     for (int row = 0; row < 16; ++row)
         for (int k = 0; k < 16; ++k)
             for (int column = 0; column < 8; ++column) product[row][column] += a[row][k] * b[k][column];
     for (int lane = 0; lane < 32; ++lane)
-        for (int i = 0; i < 4; ++i) warp[lane].sums[i] += product[(lane >> 2) + (i < 2 ? 0 : 8)][lane % 4 * 2 + (i & 1)];
+        for (int i = 0; i < 4; ++i)
+            warp[lane].sums[i] += product[(lane >> 2) + (i < 2 ? 0 : 8)][lane % 4 * 2 + (i & 1)];
 }
 
 // The intrinsics are approximations. This adds an error as large as theirs may be: from -2^-22 to 2^-22.
