@@ -17,7 +17,7 @@ _PIXELS = 160
 _STEADY_PIXELS = 24
 _CUBE_PIXELS = 31
 _PROBED_PICTURES, _CHARTS = 12, 4
-_TOLD_SHARE = 3
+_TOLD_ONE_IN = 3
 _HEADROOM_PQ = (0.6, 0.8)
 _SUMMARY_NOISE = 0.3  # or the few scenes would each be known by their statistics
 _GOOD_ENOUGH_MSE = 1.5e-5  # 48 dB
@@ -46,7 +46,7 @@ def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
         cond_net.from_summary((summaries + _SUMMARY_NOISE * noise).flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
     )
     kinds = torch.tensor([scatter.kind for scatter in scatters], device=condition.device) % KINDS
-    guessed = len(scatters) - len(scatters) // _TOLD_SHARE
+    guessed = len(scatters) - len(scatters) // _TOLD_ONE_IN
     # Some pictures are told their kind, so that each kind gets a true curve. The others teach the guess to hedge.
     told = torch.cat([functional.one_hot(kinds, KINDS), condition[:, KINDS:]], dim=1)
     out = run(codes, torch.cat([condition[:guessed], told[guessed:]]))

@@ -38,7 +38,8 @@ def test_the_draft_previews_the_full_quality():
     assert delta_e_itp(full, draft)[sdr.max(2) < 1].mean() < 3
 
 
-def test_the_look_does_not_depend_on_resolution():
-    model, codes = load_model("lsn").draft(), read_pixels(FOOTAGE / "sdr" / "photo_tahoe.jpg")
-    proxy = torch.nn.functional.avg_pool2d(codes, 4)
+@pytest.mark.parametrize("name", ["tahoe", "aurora", "london"])
+def test_the_look_does_not_depend_on_resolution(name):
+    model, codes = load_model("lsn").draft(), read_pixels(FOOTAGE / "sdr" / f"photo_{name}.jpg")
+    proxy = torch.nn.functional.avg_pool2d(codes, 2)
     assert delta_e_itp(*(model.apply(proxy, model.analyse(one)) for one in (codes, proxy))).mean() < 1
