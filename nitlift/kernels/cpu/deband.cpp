@@ -22,17 +22,17 @@ void smooth(const float* limits, const float* before, const float* centre, const
     }
 }
 
-// `near` is the original at each offset within the texture's reach.
+// `nearby` is the original at each offset within the texture's reach.
 template <int STRIDE, int COUNT>
-void limit_change(const DebandConstants& k, const float* const (&near)[COUNT], const float* smoothed, Line& to,
+void limit_change(const DebandConstants& k, const float* const (&nearby)[COUNT], const float* smoothed, Line& to,
                   int count) {
     const FadeOut fade_out(k.texture_limits, 1.f);
     const float most = k.max_change;
     for (int x = 0; x < count; x += LANES) {
-        Vec texture[2] = {-vabs(load(near[COUNT - 1] + x) - load(near[0] + x)), {}};
+        Vec texture[2] = {-vabs(load(nearby[COUNT - 1] + x) - load(nearby[0] + x)), {}};
 #pragma GCC unroll 8
-        for (int j = 1; j < COUNT; ++j) texture[j % 2] += vabs(load(near[j] + x) - load(near[j - 1] + x));
-        const Pixels original = load_planes(near[COUNT / 2] + x, STRIDE, LANES);
+        for (int j = 1; j < COUNT; ++j) texture[j % 2] += vabs(load(nearby[j] + x) - load(nearby[j - 1] + x));
+        const Pixels original = load_planes(nearby[COUNT / 2] + x, STRIDE, LANES);
         const Pixels change = load_planes(smoothed + x, STRIDE, LANES) - original;
         const Vec share = fade_out(texture[0] + texture[1], 1.f);
         to.put(x, original + each([&](int c) { return clamp(change[c], -most, most); }) * share);
@@ -81,9 +81,9 @@ void Debander::deband_along(int64_t y, Line& to) {
                      stop(reach) - x);
         from = target;
     }
-    const float* near[2 * TEXTURE_REACH + 1];
-    for (int j = -TEXTURE_REACH; j <= TEXTURE_REACH; ++j) near[j + TEXTURE_REACH] = wide[0].at(j);
-    limit_change<WIDE>(k, near, from->at(0), to, tile.width());
+    const float* nearby[2 * TEXTURE_REACH + 1];
+    for (int j = -TEXTURE_REACH; j <= TEXTURE_REACH; ++j) nearby[j + TEXTURE_REACH] = wide[0].at(j);
+    limit_change<WIDE>(k, nearby, from->at(0), to, tile.width());
 }
 
 // A row beyond the picture is mirrored into `spare`.
@@ -110,9 +110,9 @@ void Debander::advance(int pass, int64_t until) {
 
 void Debander::read(int64_t y, Line& to) {
     advance(PASSES, y);
-    const float* near[2 * TEXTURE_REACH + 1];
-    for (int j = 0; j <= 2 * TEXTURE_REACH; ++j) near[j] = row(0, y + j - TEXTURE_REACH, spares[j]);
-    limit_change<Line::STRIDE>(k, near, rows[PASSES][y].planes[0], to, tile.width());
+    const float* nearby[2 * TEXTURE_REACH + 1];
+    for (int j = 0; j <= 2 * TEXTURE_REACH; ++j) nearby[j] = row(0, y + j - TEXTURE_REACH, spares[j]);
+    limit_change<Line::STRIDE>(k, nearby, rows[PASSES][y].planes[0], to, tile.width());
     const Transform to_rgb(k.to_rgb);
     for (int x = 0, count = tile.width(); x < count; x += LANES) to.put(x, unit_range(to_rgb(to[x])));
 }

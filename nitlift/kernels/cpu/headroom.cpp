@@ -87,9 +87,9 @@ EXPORT void lower_luma(const Planes* planes, const float* largest_of, const floa
     parallel_for(down, threads, [&](int64_t block_row) {
         Line line{};
         for (int64_t column = 0; column < across; ++column) {
-            float near[3][3], lowest = 1e9f;
+            float nearby[3][3], lowest = 1e9f;
             for (int i = 0; i < 9; ++i)
-                lowest = std::min(lowest, near[i / 3][i % 3] = ceiling(block_row + i / 3 - 1, column + i % 3 - 1));
+                lowest = std::min(lowest, nearby[i / 3][i % 3] = ceiling(block_row + i / 3 - 1, column + i % 3 - 1));
             if (largest_of[block_row * across + column] <= lowest) continue;
 
             const int64_t top = block_row * BLOCK, left = column * BLOCK;
@@ -101,7 +101,7 @@ EXPORT void lower_luma(const Planes* planes, const float* largest_of, const floa
             for (int64_t y = top; y < std::min(top + BLOCK, picture.height); ++y) {
                 picture.read_line(y, left, count, line);
                 float row[3];
-                for (int j = 0; j < 3; ++j) row[j] = between(near[0][j], near[1][j], near[2][j], int(y - top));
+                for (int j = 0; j < 3; ++j) row[j] = between(nearby[0][j], nearby[1][j], nearby[2][j], int(y - top));
                 int16_t* luma = planes->row<int16_t>(0, y) + left;
                 for (int x = 0; x < count; ++x) {
                     const float most = std::max({line.planes[0][x], line.planes[1][x], line.planes[2][x]});

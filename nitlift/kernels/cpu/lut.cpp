@@ -70,13 +70,13 @@ void Lut::interpolate(const float* from, int64_t from_stride, float* to, int64_t
         store(found.weights[2] + x, middle - low);
         store(found.weights[3] + x, low);
     }
-    const float *near = table, *far = table + diagonal;
-    asm("" : "+r"(far));  // or g++ adds the diagonal to each index in turn
+    const float *first = table, *opposite = table + diagonal;
+    asm("" : "+r"(opposite));  // or g++ adds the diagonal to each index in turn
     for (int x = 0; x < count; x += LANES) {
         if (from_stride != Line::STRIDE)  // a picture, whose next line can arrive meanwhile
             for (int c = 0; c < 3; ++c) __builtin_prefetch(from + c * from_stride + x + LINE_PIXELS);
-        const Vec a = found.mixed<0>(near, far, x), b = found.mixed<1>(near, far, x);
-        const Vec c = found.mixed<2>(near, far, x), d = found.mixed<3>(near, far, x);
+        const Vec a = found.mixed<0>(first, opposite, x), b = found.mixed<1>(first, opposite, x);
+        const Vec c = found.mixed<2>(first, opposite, x), d = found.mixed<3>(first, opposite, x);
         const Vec ab = shuffle<0, 1, 0, 1>(a, b), cd = shuffle<0, 1, 0, 1>(c, d);
         store(to + x, shuffle<0, 2, 0, 2>(ab, cd));
         store(to + to_stride + x, shuffle<1, 3, 1, 3>(ab, cd));

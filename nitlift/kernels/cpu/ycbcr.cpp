@@ -28,13 +28,13 @@ void read_chroma(const Planes& p, int plane, int64_t y, int64_t left, int count,
     const float down = std::clamp((y - p.siting[0]) / p.subsampling[0], 0.f, float(p.chroma_height - 1));
     const float weight = down - int(down), zero = p.zero_code[plane];
     const int groups = rounded_up(count) / FACTOR, samples = rounded_up(groups + 3);
-    Sample near[2][ROOM];
+    Sample nearby[2][ROOM];
     for (int i = 0; i < 2; ++i)
         copy_samples(p.row<Sample>(plane, std::min(int64_t(down) + i, p.chroma_height - 1)), p.chroma_width,
-                     left / FACTOR - 1, samples, near[i]);
+                     left / FACTOR - 1, samples, nearby[i]);
     prefetch(p.row<Sample>(plane, int64_t(down)), 2 * p.row_stride[plane] + left / FACTOR, groups);
     float row[ROOM];
-    for (int x = 0; x < samples; ++x) row[x] = (1 - weight) * near[0][x] + (weight * near[1][x] - zero);
+    for (int x = 0; x < samples; ++x) row[x] = (1 - weight) * nearby[0][x] + (weight * nearby[1][x] - zero);
 
     const float* before[FACTOR];
     float shares[FACTOR];
