@@ -1,16 +1,13 @@
 """Starting weights, and the constraint that keeps a branch from rippling."""
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from nitlift.models.architectures import ARCHITECTURES
+from nitlift.models.lsn.bilinear import bilinear_part
 from nitlift.models.lsn.condition import LEAK
 from nitlift.models.lsn.network import Branch, Lsn
 from nitlift.models.network import Network
-
-# Bilinear enlargement as a 3x3 kernel for each of the four pixels of a pixel-shuffle: (row, column, 1, 3, 3).
-_TAPS = torch.tensor([[0.25, 0.75, 0.0], [0.0, 0.75, 0.25]])
-_BILINEAR = torch.einsum("ay,bx->abyx", _TAPS, _TAPS)[:, :, None]
 
 
 @torch.no_grad()
@@ -46,13 +43,3 @@ def new_network(architecture: str, seed: int, *, staged: bool) -> Lsn | Network:
 
 def upsampling_weights(branch: Branch) -> list[nn.Parameter]:
     return [branch.get_parameter(f"{name}.body.0.weight") for name in ("up3_2", "up2_1")]
-
-
-def bilinear_part(weight: Tensor) -> Tensor:
-    """The nearest weight that is a 1x1 convolution and a bilinear enlargement.
-
-    With a free weight, the four pixels of a pixel-shuffle differ on a flat field: the published networks' ripple.
-    """
-    taps = _BILINEAR.to(weight.device)
-    by_pixel = torch.unflatten(weight, 0, (-1, 2, 2))
-    return ((by_pixel * taps).sum((1, 2, 4, 5), keepdim=True) / taps.square().sum() * taps).reshape(weight.shape)

@@ -6,13 +6,14 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from nitlift.models.lsn.bilinear import bilinear_part
 from nitlift.models.lsn.network import Branch, Lsn
 from nitlift.models.training.mid_loss import mid_loss
 from nitlift.models.training.objectives.base import Objective
 from nitlift.models.training.patch_loss import RunBranch, bright_loss, dark_loss, whole_loss
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.sampling import Sampler
-from nitlift.models.training.weights import bilinear_part, upsampling_weights
+from nitlift.models.training.weights import upsampling_weights
 
 
 class LsnObjective(Objective):
