@@ -70,7 +70,8 @@ void with_arithmetic([[maybe_unused]] Arithmetic arithmetic, const Work& work) {
 }
 
 // Keeps the compiler from loading a value again for each use, or from fusing it into another operation.
-INLINE Vec in_register(Vec v) {
+template <class V>
+INLINE V in_register(V v) {
 #if defined(__SSE2__)
     asm("" : "+v"(v));
 #elif defined(__aarch64__)

@@ -21,7 +21,11 @@ struct Sums {
 
     INLINE void add(const typename Dot::Word* weights, const float* pixels) {
         Sum in[GROUP_VECTORS];
-        REPEAT(j, GROUP_VECTORS) in[j] = load<Sum>(pixels + j * LANES);
+        REPEAT(j, GROUP_VECTORS) {
+            in[j] = load<Sum>(pixels + j * LANES);
+            // int16 needs a register for the product, so its last vector is read again for each output.
+            if (!Dot::EXACT && j < 2) in[j] = in_register(in[j]);
+        }
         REPEAT(i, GROUP_OUTPUTS)
             REPEAT(j, GROUP_VECTORS) sums[i][j] = Dot::add_product(sums[i][j], weights[i] - Sum{}, in[j]);
     }
@@ -54,9 +58,10 @@ INLINE void multiply_group(const Matrix<Dot>& matrix, int first, Operand<Dot>& i
     });
 }
 
-// out = after(offset, matrix · in), for all outputs.
+// out = after(offset, matrix · in), for all outputs. Inlined, it would have to share the registers.
 template <class Dot, class After>
-void multiply(const Matrix<Dot>& matrix, Operand<Dot>& in, int count, float* out, After after) {
+__attribute__((noinline)) void multiply(const Matrix<Dot>& matrix, Operand<Dot>& in, int count, float* out,
+                                        After after) {
     for (int x = 0; x < count; x += GROUP_PIXELS)
         for (int first = 0; first < matrix.outputs; first += GROUP_OUTPUTS)
             multiply_group(matrix, first, in, x, [=](int offset, Vec v) {

@@ -96,27 +96,9 @@ INLINE Vec log_ratio(Vec s) {
     return s * (2.f + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9)))));
 }
 
-// exp(x) - 1 for |x| < 0.35, by its series.
-INLINE Vec expm1_small(Vec x) {
-    Vec tail = 1.f / 24 + x * (1.f / 120 + x * (1.f / 720 + x * (1.f / 5040)));
-    return x + x * x * (0.5f + x * (1.f / 6 + x * tail));
-}
-
 // For positive, normal x.
 INLINE Vec vlog2(Vec x) {
     IntVec exponent = ((IntVec)x - 0x3f3504f3) >> 23;  // leaves a mantissa between sqrt(1/2) and sqrt(2)
     Vec mantissa = (Vec)((IntVec)x - exponent * (1 << 23));
     return to_float(exponent) + log_ratio((mantissa - 1.f) / (mantissa + 1.f)) * (1 / LN2);
-}
-
-// For x within ±126.
-INLINE Vec vexp2(Vec x) {
-    IntVec biased = truncate(x + 127.5f);
-    return (1.f + expm1_small((x - to_float(biased - 127)) * LN2)) * (Vec)(biased << 23);
-}
-
-// Zero for x <= 0. Results stop short of the denormals, which are slow.
-INLINE Vec vpow(Vec x, float exponent) {
-    Vec log2_result = exponent * vlog2(vmax(x, 1e-37f));
-    return (x > 1e-37f) & (log2_result > -100.f) ? vexp2(clamp(log2_result, -100.f, 126.f)) : Vec{};
 }
