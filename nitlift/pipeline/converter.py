@@ -9,7 +9,6 @@ from torch import Tensor
 
 from nitlift.kernels.cuda.checks import probe
 from nitlift.kernels.cuda.device import kernel_device, or_on_cpu
-from nitlift.kernels.cuda.device import select_device as select_device
 from nitlift.kernels.cuda.transfers import download, moved
 from nitlift.models.catalogue import load_model
 from nitlift.models.draft import Draft
