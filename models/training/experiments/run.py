@@ -1,5 +1,6 @@
 """Training every network of a plan, each in a folder from which it resumes, and then scoring them."""
 
+import gc
 import json
 from collections.abc import Callable
 from dataclasses import replace
@@ -42,6 +43,7 @@ def run_experiments(
         def report(step: Step) -> None:
             on_step(name, step.number, run.recipe.steps)
 
+        gc.collect()  # the last run's sampler is a cycle, and holds hundreds of megabytes
         folder, seed = out / name, run.seed
         return train(
             unpaired,
