@@ -26,7 +26,7 @@ def ocio_in_place(cube: Path, pool: ThreadPoolExecutor) -> Callable[[Tensor], ob
     """For (height, width, 4) pixels: packed RGBA is its fastest layout by far. It has no threads of its own."""
     transform = ocio.FileTransform(str(cube), interpolation=ocio.INTERP_TETRAHEDRAL)
     processor = ocio.Config.CreateRaw().getProcessor(transform).getDefaultCPUProcessor()
-    return lambda rgba: list(pool.map(processor.applyRGBA, (band.numpy() for band in rgba.split(_BAND_ROWS))))
+    return lambda rgba: list(pool.map(processor.applyRGBA, (band.numpy() for band in torch.split(rgba, _BAND_ROWS))))
 
 
 def filter_seconds(clip: Path, before: str, timed: str) -> float:

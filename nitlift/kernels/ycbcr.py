@@ -36,7 +36,7 @@ class Planes(ctypes.Structure):
 @cache
 def _constants(layout: YCbCrFormat) -> tuple[float, ...]:
     matrices = np.linalg.inv(layout.rgb_to_codes), layout.rgb_to_codes, layout.thresholds
-    return *layout.siting, *layout.zero_codes, 2**layout.bits - 1, *(value for m in matrices for value in m.flat)
+    return *layout.siting, *layout.zero_codes, 2**layout.bits - 1, *(float(x) for m in matrices for x in m.flat)
 
 
 def planes_to_rgb(planes: tuple[Tensor, Tensor, Tensor], layout: YCbCrFormat, step: int = 1) -> Tensor:
@@ -63,5 +63,5 @@ def empty_picture(size: torch.Size, layout: YCbCrFormat) -> YCbCrPicture:
     """Int16 planes for a kernel to fill."""
     chroma_size = [-(-side // factor) for side, factor in zip(size, layout.subsampling, strict=True)]
     counts = [rows * columns for rows, columns in (size, chroma_size, chroma_size)]
-    luma, cb, cr = native.empty(-(-sum(counts) // 2)).view(torch.int16)[: sum(counts)].split(counts)
+    luma, cb, cr = torch.split(native.empty(-(-sum(counts) // 2)).view(torch.int16)[: sum(counts)], counts)
     return YCbCrPicture((luma.view(size), cb.view(chroma_size), cr.view(chroma_size)), layout)
