@@ -99,7 +99,7 @@ def onnx_runtime(folded: Folded, example: Tensor) -> Peer:
     """With all graph optimisations and torch's number of threads, and run once."""
     try:
         import onnx  # noqa: F401  # torch's exporter needs it
-        import onnxruntime
+        import onnxruntime  # type: ignore[import-untyped]
     except ImportError as error:
         raise Unavailable(f"{error.name} is not installed") from error
     saved, sides = io.BytesIO(), {"sdr": {2: "height", 3: "width"}}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import median
 
 import torch
 from torch import Tensor
@@ -59,7 +60,7 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row | Unmeasu
     yield Row("float32 matrix multiply", matrix_flops / 1e9, "GFLOP/s", 1.0, "the matrix rate")
     yield Row("full, at 148 kFLOP a pixel", flops / 1e9, "GFLOP/s", flops / matrix_flops, "the matrix rate")
 
-    one, two = (_on_threads(count, lambda: full.render(codes, look)) for count in (1, 2))
+    one, two = _on_one_and_two_threads(lambda: full.render(codes, look))
     yield Row("full, one thread", one, _TIME, 1.0, "the speed of one thread")
     yield Row("full, two threads", two, _TIME, one / two, "the speed of one thread")
 
@@ -84,13 +85,16 @@ def _matrix_flops() -> float:
     return 2 * _MATRIX_SIDE**3 / min(median_seconds(lambda: torch.mm(a, b, out=out), repeats=1) for _ in range(5))
 
 
-def _on_threads(count: int, run: Callable[[], object]) -> float:
-    usual = torch.get_num_threads()
-    torch.set_num_threads(count)
+def _on_one_and_two_threads(run: Callable[[], object]) -> tuple[float, float]:
+    """Median seconds. The two take turns, so that a change in the machine's speed meets both."""
+    usual, times = torch.get_num_threads(), []
     try:
-        return median_seconds(run, repeats=3)
+        for count in (1, 2) * 3:
+            torch.set_num_threads(count)
+            times.append(median_seconds(run, repeats=1))
     finally:
         torch.set_num_threads(usual)
+    return median(times[::2]), median(times[1::2])
 
 
 def _draft_seconds(draft: Converter, codes: Tensor) -> Iterator[tuple[str, float]]:
