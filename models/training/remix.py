@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.primaries import luminance
+from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, between, luminance, transform
+from nitlift.colour.transfer import srgb_decode
 
 _MOST_SHADING_STOPS = 0.7
 _MOST_CONTRAST = 0.25
@@ -15,14 +16,29 @@ _KEY_COLUMNS = 44
 
 def remixed(light: Tensor, other: Tensor | None, random: Random) -> Tensor:
     """A view of a scene beside part of another, lit unevenly and with another contrast. Both come with a key of 1."""
-    if other is not None:
-        seam = round(light.shape[-1] * random.uniform(0.25, 0.75))
-        light = torch.cat([light[..., :seam], other[..., seam:]], dim=-1)
+    light = light if other is None else beside(light, other, random)
     shading = torch.randn(1, 1, 3, 4, generator=torch.Generator().manual_seed(random.getrandbits(32)))
     stops = functional.interpolate(shading, light.shape[-2:], mode="bilinear", align_corners=True)[0]
     light = light * (stops * max(0, random.uniform(-0.25, 1)) * _MOST_SHADING_STOPS).exp2()
     log_y = (luminance(light) / key_of(light) + 1e-6).log()
     return light * (log_y * random.triangular(-_MOST_CONTRAST, _MOST_CONTRAST)).exp()
+
+
+def regraded(pair: Tensor, random: Random) -> Tensor:
+    """A real pair, as SDR codes stacked on nits, with other colours and tones under the same gain from SDR to HDR."""
+    codes, nits = pair[0], transform(between(BT2020, BT709), pair[1])
+    if random.random() < 0.4:
+        order = random.sample(range(3), 3)
+        codes, nits = codes[order], nits[order]
+    graded = torch.lerp(luminance(codes, BT709_LUMA), codes, 2 ** random.uniform(-0.6, 0.3)).clamp(0, 1)
+    graded = graded**2 ** random.triangular(-0.5, 0.5)
+    nits = nits * (srgb_decode(graded) + 1e-4) / (srgb_decode(codes) + 1e-4)
+    return torch.stack([graded, transform(between(BT709, BT2020), nits).clamp_min(0)])
+
+
+def beside(first: Tensor, second: Tensor, random: Random) -> Tensor:
+    seam = round(first.shape[-1] * random.uniform(0.25, 0.75))
+    return torch.cat([first[..., :seam], second[..., seam:]], dim=-1)
 
 
 def key_of(light: Tensor) -> Tensor:

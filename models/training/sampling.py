@@ -18,7 +18,7 @@ from nitlift.models.lsn.tones import GRID
 from nitlift.models.training.corpus import Corpus, Picture
 from nitlift.models.training.lamps import lamps
 from nitlift.models.training.recipe import Stage, Synthesis
-from nitlift.models.training.remix import key_of, remixed
+from nitlift.models.training.remix import beside, key_of, regraded, remixed
 from nitlift.models.training.synthesis import Synthesiser, midtone_gain
 from nitlift.models.training.titles import add_title
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
@@ -113,6 +113,8 @@ class Sampler:
             return self._remixed(view, picture, random) if remix and synthesiser else view
 
         codes, nits = self._develop(picture, synthesiser, cut)
+        if remix and is_pair:
+            codes, nits = self._remixed_pair(torch.stack([codes, nits]), random)
         few = ..., slice(None, None, 2), slice(None, None, 2)
         gain = midtone_gain(codes[few], nits[few]) if self._synthesis.anchor_midtones else 1.0
         codes, kind = to_8_bits(codes), 0 if is_pair else 1 + kind
@@ -130,14 +132,22 @@ class Sampler:
         return Scatter(codes, target, whole.kind, torch.stack([whole.summary, nearby]), whole.clipped_pq)
 
     def _remixed(self, view: Tensor, picture: Picture, random: Random) -> Tensor:
-        key, other, beside = key_of(picture.light), random.choice(random.choice(self._masters)), None
+        key, other, second = key_of(picture.light), random.choice(random.choice(self._masters)), None
         if other.scene_referred == picture.scene_referred and random.random() < 0.5:
             rows, columns = _view(other, random)
-            beside = other.light[:, rows][:, :, columns].float() / key_of(other.light)
-        light = remixed(view / key, beside, random)
+            second = other.light[:, rows][:, :, columns].float() / key_of(other.light)
+        light = remixed(view / key, second, random)
         # A camera would expose this view afresh, and a grade less so.
         exposed: Tensor = light * key / key_of(light) ** random.uniform(0.7 * picture.scene_referred, 1)
         return exposed
+
+    def _remixed_pair(self, pair: Tensor, random: Random) -> Tensor:
+        if random.random() < 0.5:
+            other = random.choice(random.choice(self._pairs))
+            rows, columns = _view(other, random)
+            second = self._develop(other, None, lambda planes: planes[:, rows][:, :, columns].float())
+            pair = beside(pair, torch.stack(second), random)
+        return regraded(pair, random)
 
     def _as_delivered(self, codes: Tensor, random: Random) -> Tensor:
         """With what subtitles and compression do to the statistics. JPEG itself would be wrong on so coarse a grid."""
