@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import re
 import signal
 import sys
@@ -15,6 +16,7 @@ from nitlift.cli.output import say
 from nitlift.errors import Error, InputError, exit_code_of
 
 _INTERRUPTED = 130  # what shells expect of Ctrl-C
+_RUN_CODECS = ("analyse", "convert", "degrade", "farm")  # threads that spin while they wait would take their CPUs
 _COLLECTIONS_A_FULL_ONE = 200  # at the default of 10, full ones take a sixth of the time that torch needs to load
 
 
@@ -45,6 +47,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         words = sys.argv[1:] if argv is None else argv
         command = next((word for word in words if word in commands.SUMMARIES), None)
+        if command in _RUN_CODECS:  # OpenMP reads this as torch loads
+            os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         arguments = vars(build_parser(command).parse_args(words))
         arguments.pop("run")(**arguments)
     except Error as error:
