@@ -78,7 +78,7 @@ def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
 
     apart = median_seconds(partial(interpolate, table, codes, codes.clone()), _REPEATS)
     whole, without = (median_seconds(partial(_whole_pass, c, look, frame.stored), _REPEATS) for c in (debanding, plain))
-    yield Row("whole pass: ours", whole, _FRAME, ocio / whole, "the speed of OCIO's LUT alone")
+    yield Row("whole pass: ours, beside OCIO", whole, _FRAME, ocio / whole, "the speed of OCIO's LUT alone")
     try:
         lut3d, chain = (
             filter_seconds(clip, TO_RGB, LUT3D),
@@ -89,7 +89,7 @@ def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
         return
     yield Row("LUT alone, to a copy: lut3d, float planes", lut3d, _FRAME, 1.0, "the speed of lut3d")
     yield Row("LUT alone, to a copy: ours, float planes", apart, _FRAME, lut3d / apart, "the speed of lut3d")
-    yield Row("whole pass: ours", whole, _FRAME, lut3d / whole, "the speed of lut3d alone")
+    yield Row("whole pass: ours, beside lut3d", whole, _FRAME, lut3d / whole, "the speed of lut3d alone")
     for name, seconds in (("zscale, lut3d, zscale", chain), ("ours", whole), ("ours, --no-deband", without)):
         yield Row(f"whole pass: {name}", seconds, _FRAME, chain / seconds, "the speed of zscale, lut3d, zscale")
 
