@@ -1,9 +1,12 @@
 """`nitlift experiments`, at the smallest size that runs every row."""
 
+import contextlib
 import json
 import math
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from nitlift.cli.main import main
 from nitlift.errors import InputError
@@ -85,3 +88,11 @@ def test_the_bundled_sizes_cover_the_paper(size):
 def test_a_wrong_size_is_refused_before_any_training(old, new, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         load_plan(write_plan(tmp_path, PLAN.replace(old, new)))
+
+
+@given(st.integers(1, 9), st.sampled_from(["-1", "0", "1.5", "nan", "true", '""', '"x"', "[]", "{}"]))
+def test_any_size_is_read_or_refused(tmp_path, line, value):
+    lines = PLAN.splitlines()
+    lines[line] = f"{lines[line].split('=')[0]}= {value}"
+    with contextlib.suppress(InputError):
+        assert load_plan(write_plan(tmp_path, "\n".join(lines))).sizes.ablation_steps >= 1
