@@ -42,9 +42,8 @@ def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
         return network.mid_branch.forward(pixels[..., None], {CONDITION: condition})[..., 0]
 
     noise = torch.randn(summaries[:, :1].shape, generator=generator).to(summaries.device)
-    condition, nearby = (
-        cond_net.from_summary((summaries + _SUMMARY_NOISE * noise).flatten(0, 1)).unflatten(0, (-1, 2)).unbind(1)
-    )
+    both = cond_net.from_summary((summaries + _SUMMARY_NOISE * noise).flatten(0, 1))
+    condition, nearby = both[::2], both[1::2]
     kinds = torch.tensor([scatter.kind for scatter in scatters], device=condition.device) % KINDS
     guessed = len(scatters) - len(scatters) // _TOLD_ONE_IN
     # Some pictures are told their kind, so that each kind gets a true curve. The others teach the guess to hedge.
@@ -52,8 +51,8 @@ def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     out = run(codes, torch.cat([condition[:guessed], told[guessed:]]))
     fit = _fit_loss(out, target)
     # Heavy, as naming the kind teaches the guess far better than the error of the pixels does.
-    both = torch.cat([condition, nearby])[:, :KINDS]
-    fit = fit + 0.1 * functional.cross_entropy((both + 1e-30).log() / SHARPNESS, kinds.repeat(2))
+    logits = (both[:, :KINDS] + 1e-30).log() / SHARPNESS
+    fit = fit + 0.1 * functional.cross_entropy(logits, kinds.repeat_interleave(2))
     fit = fit + 0.03 * _headroom_loss(condition, scatters)
 
     # The look must not move between neighbouring frames.

@@ -40,7 +40,7 @@ def in_new_process(work: Callable[[], T]) -> T:
 
 
 def _convert(sdr: Path, checkpoint: Path, quality: str) -> int:
-    convert_files(sdr, sdr.with_name("hdr.mp4"), model=checkpoint, quality=quality, overwrite=True)
+    convert_files(sdr, sdr.with_name("hdr.mp4"), model=checkpoint, quality=quality, device="cpu", overwrite=True)
     return peak_bytes()
 
 
