@@ -24,7 +24,7 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
     """The baseline is the same node in this process, from planes to planes, so interleaving counts as the bridge's."""
     codes = next(pan_across_scene(width, height, 1))
     frame = torch.cat([codes, torch.ones_like(codes[:1])]).permute(1, 2, 0).contiguous().numpy()
-    values = SDR_TO_HDR.values(checkpoint=str(checkpoint), quality="draft")
+    values = SDR_TO_HDR.values(checkpoint=str(checkpoint), quality="draft", device="cpu")
     request = Request(values, codes, frames=range(1), clip=Clip(("bench",), lambda number: codes))
     copy = frame.copy()
 

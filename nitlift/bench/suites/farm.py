@@ -23,7 +23,7 @@ _BATCH_CHUNKS = 4
 
 
 def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
-    options = {"model": str(checkpoint), "quality": "draft"}
+    options = {"model": str(checkpoint), "quality": "draft", "device": "cpu"}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         yield from _scaling(folder, width // 2, height // 2, options)
