@@ -108,6 +108,7 @@ def onnx_runtime(folded: Folded, example: Tensor) -> Peer:
         torch.onnx.export(folded, (small,), saved, input_names=["sdr"], dynamic_axes=sides, dynamo=False)  # type: ignore[arg-type]
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
+    options.enable_mem_pattern = False  # or its second run takes a second, cold block of memory: 17 GB at 1080p
     for name, size in zip(("height", "width"), example.shape[2:], strict=True):
         options.add_free_dimension_override_by_name(name, size)
     session = onnxruntime.InferenceSession(saved.getvalue(), options, providers=["CPUExecutionProvider"])
