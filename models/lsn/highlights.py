@@ -18,6 +18,7 @@ _SPREAD_LOGIT = 3.0  # what a neighbour's word costs, so that only a sure one co
 _FIRST_CODE, _LATE_CODE = 0.86, 0.95
 _MOST_ADDED_PQ = 0.11  # by each of two terms
 _LOGIT_GAIN = 4.0
+_WEIGHING_GAIN = 24.0  # so that these few weights learn faster than the branch under them
 _DECISIVENESS = 2.0  # or a slight doubt would dim every lamp, and lift every title
 # Use differs from training by these two, which were set on the validation scenes.
 _TITLE_RARITY = 0.5  # in log odds: a third of the training patches have a title
@@ -44,7 +45,7 @@ class Highlights(nn.Module):
     def restored_pq(self, draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
         """The draft with light added: to each channel that is near clipping, and to all three if any is."""
         headroom = condition[:, HEADROOM:]
-        weights = _LOGIT_GAIN * torch.cat([condition[:, :KINDS], headroom], dim=1) @ self.weighing
+        weights = _WEIGHING_GAIN * torch.cat([condition[:, :KINDS], headroom], dim=1) @ self.weighing
         offset, trust, lateness = weights[..., None, None].chunk(3, dim=1)
         offset = offset + headroom[..., None, None] - 0.5
         added = _MOST_ADDED_PQ * _sigmoid(2 * _LOGIT_GAIN * _sigmoid(trust) * decisions[:, 1:] + offset)
