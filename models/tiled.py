@@ -9,7 +9,7 @@ from nitlift.kernels.transfer import pq_decode
 from nitlift.models.draft import BakedDraft, FittedDraft
 from nitlift.models.model import Context, Model
 from nitlift.models.network import Network
-from nitlift.models.tiles import read_tile, tiles_of
+from nitlift.models.tiles import read_tile, tiles_of, write_tile
 
 _LUT_SIZE = 33
 
@@ -26,8 +26,7 @@ def run_in_tiles(network: Network, codes: Tensor, context: Context) -> Tensor:
         max_pixels=network.tile_pixels,
     ):
         tile = read_tile(codes, (rows, columns))[None].contiguous(memory_format=torch.channels_last)
-        kept = network(tile, context)[0, :, rows.within(), columns.within()]
-        out[:, rows.gives, columns.gives] = kept[:, : height - rows.gives.start, : width - columns.gives.start]
+        write_tile(out, (rows, columns), network(tile, context)[0, :, rows.within(), columns.within()])
     return out
 
 

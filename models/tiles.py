@@ -52,3 +52,9 @@ def read_tile(picture: Tensor, tile: Tile) -> Tensor:
 
     rows, columns = (mirrored(span, size) for span, size in zip(tile, picture.shape[-2:], strict=True))
     return picture[..., rows[:, None], columns]
+
+
+def write_tile(picture: Tensor, tile: Tile, given: Tensor) -> None:
+    """Put in the pixels that a tile gives, less those that alignment added past the picture's edges."""
+    place = picture[:, tile[0].gives, tile[1].gives]
+    place.copy_(given[:, : place.shape[1], : place.shape[2]])

@@ -20,7 +20,7 @@ from nitlift.models.lsn.condition import LEAK, Condition
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS, Block, Branch
 from nitlift.models.model import Context
-from nitlift.models.tiles import Tile, read_tile, tiles_of
+from nitlift.models.tiles import Tile, read_tile, tiles_of, write_tile
 
 _MAX_TILE_PIXELS = 4096 * 2176  # a 4K frame is one tile
 _MIN_TILE_PIXELS = 256 * 256
@@ -140,8 +140,7 @@ class GpuLsnModel(LsnModel):
                 mid_pq = kernels.mid(tile, layers, LEAK)
                 out = self.network.add_bright(mid_pq[None], bright[None], tile[None], context)[0]
                 out = out + dark * derived(self.network.dark_share)(tile)
-                given = pq_code[:, rows.gives, columns.gives]
-                given.copy_(out[:, rows.within(), columns.within()][:, : given.shape[1], : given.shape[2]])
+                write_tile(pq_code, (rows, columns), out[:, rows.within(), columns.within()])
             return pq_code
 
         return _in_tiles(codes, self.mirror_edges, run)

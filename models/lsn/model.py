@@ -10,7 +10,7 @@ from nitlift.models.draft import BakedDraft, FittedDraft
 from nitlift.models.lsn import fused
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS, Lsn
 from nitlift.models.model import Context, Model
-from nitlift.models.tiles import MAX_TILE_PIXELS, Tile, tiles_of
+from nitlift.models.tiles import MAX_TILE_PIXELS, Tile, tiles_of, write_tile
 
 _LUT_SIZE = 33
 
@@ -43,9 +43,8 @@ class LsnModel:
         # Smaller tiles cost `apply` only their halos, where `analyse` would have to run each again and again.
         tiles = self._tiles(codes, self.max_tile_pixels // 2, halo_outside=self.mirror_edges)
         network, pq_code = fused.FusedLsn(self.network, context, tiles, fast=self.fast), native.empty(*codes.shape)
-        for rows, columns in tiles:
-            given = pq_code[:, rows.gives, columns.gives]
-            given.copy_(network.apply(codes, (rows, columns))[:, : given.shape[1], : given.shape[2]])
+        for tile in tiles:
+            write_tile(pq_code, tile, network.apply(codes, tile))
         return pq_code
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
