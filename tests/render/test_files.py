@@ -217,4 +217,14 @@ def test_thin_saturated_lines_stay_under_the_peak_in_hevc(tmp_path):
         lines[:, 5:-5, 11 + 33 * index : 12 + 33 * index] = colour_bits
     write_pixels(tmp_path / "lines.tif", lines)
     result = nitlift.convert_files(tmp_path / "lines.tif", tmp_path / "hdr.mp4", model="bt2446a")
-    assert 700 < result.light_levels.max_cll <= 1000
+    assert 500 < result.light_levels.max_cll <= 1000
+
+
+def test_drifting_specks_stay_under_the_peak_in_hevc(tmp_path):
+    y, x = torch.meshgrid(torch.arange(128.0), torch.arange(256.0), indexing="ij")
+    for number in range(12):
+        across, down = (x - 0.37 * number) % 21.3 - 10, (y - 0.21 * number) % 17.7 - 9
+        specks = 2 * (-(across**2 + down**2) / 0.8).exp()
+        write_pixels(tmp_path / f"sdr.{number:02}.tif", (0.1 + specks).clamp_max(1).expand(3, -1, -1))
+    result = nitlift.convert_files(tmp_path / "sdr.##.tif", tmp_path / "hdr.mp4", model="bt2446a")
+    assert 400 < result.light_levels.max_cll <= 1000

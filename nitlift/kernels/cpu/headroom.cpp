@@ -1,4 +1,6 @@
 // nitlift/media/clips/headroom.py: its two steps that touch every pixel.
+#include <vector>
+
 #include "pictures.h"
 
 namespace {
@@ -32,6 +34,38 @@ float chroma_range(const Planes& p, int64_t block_row, int64_t block_column) {
     }
     return float(widest);
 }
+
+struct Limits {
+    float codes_per_unit, speck_rise;
+};
+
+// A block of luma after a morphological opening by a square of three.
+struct Opened {
+    int16_t codes[BLOCK + 4][BLOCK + 4];
+
+    Opened(const Planes& p, const int16_t* luma, int64_t top, int64_t left) {
+        auto is_inside = [&](int y, int x) {
+            return uint64_t(top + y) < uint64_t(p.height) && uint64_t(left + x) < uint64_t(p.width);
+        };
+        for (int y = 0; y < BLOCK + 4; ++y)
+            for (int x = 0; x < BLOCK + 4; ++x)
+                codes[y][x] = is_inside(y - 2, x - 2) ? luma[(top + y - 2) * p.width + left + x - 2] : INT16_MAX;
+        pool(BLOCK + 2, [](int16_t a, int16_t b) { return std::min(a, b); });
+        for (int y = 0; y < BLOCK + 2; ++y)
+            for (int x = 0; x < BLOCK + 2; ++x)
+                if (!is_inside(y - 1, x - 1)) codes[y][x] = 0;
+        pool(BLOCK, [](int16_t a, int16_t b) { return std::max(a, b); });
+    }
+
+    // Each square's result goes to its top left.
+    template <class Choose>
+    INLINE void pool(int side, Choose of) {
+        for (int y = 0; y < side; ++y)
+            for (int x = 0; x < side + 2; ++x) codes[y][x] = of(of(codes[y][x], codes[y + 1][x]), codes[y + 2][x]);
+        for (int y = 0; y < side; ++y)
+            for (int x = 0; x < side; ++x) codes[y][x] = of(of(codes[y][x], codes[y][x + 1]), codes[y][x + 2]);
+    }
+};
 
 }  // namespace
 
@@ -76,9 +110,9 @@ EXPORT void block_chroma_ranges(const Planes* planes, float* range_of, int threa
 }
 
 // In place, until no decoded channel passes the ceiling, which is given for each block and is linear between their
-// middles. `codes_per_unit` points to the span of luma.
-EXPORT void lower_luma(const Planes* planes, const float* largest_of, const float* ceiling_of,
-                       const float* codes_per_unit, int threads) {
+// middles. Specks have their own. `old_luma` is a copy of the plane.
+EXPORT void lower_luma(const Planes* planes, const int16_t* old_luma, const float* largest_of, const float* ceiling_of,
+                       const float* speck_ceiling_of, const Limits* k, int threads) {
     const PlanePicture picture(*planes);
     const int64_t across = divide_up(picture.width, BLOCK), down = divide_up(picture.height, BLOCK);
     auto ceiling = [=](int64_t y, int64_t x) {
@@ -90,9 +124,11 @@ EXPORT void lower_luma(const Planes* planes, const float* largest_of, const floa
             float nearby[3][3], lowest = 1e9f;
             for (int i = 0; i < 9; ++i)
                 lowest = std::min(lowest, nearby[i / 3][i % 3] = ceiling(block_row + i / 3 - 1, column + i % 3 - 1));
-            if (largest_of[block_row * across + column] <= lowest) continue;
+            const float speck_ceiling = speck_ceiling_of[block_row * across + column];
+            if (largest_of[block_row * across + column] <= std::min(lowest, speck_ceiling)) continue;
 
             const int64_t top = block_row * BLOCK, left = column * BLOCK;
+            const Opened opened(*planes, old_luma, top, left);
             const int count = int(std::min<int64_t>(BLOCK, picture.width - left));
             auto between = [](float before, float own, float after, int at) {
                 const float offset = (at + 0.5f) / BLOCK - 0.5f;
@@ -105,8 +141,10 @@ EXPORT void lower_luma(const Planes* planes, const float* largest_of, const floa
                 int16_t* luma = planes->row<int16_t>(0, y) + left;
                 for (int x = 0; x < count; ++x) {
                     const float most = std::max({line.planes[0][x], line.planes[1][x], line.planes[2][x]});
-                    const float excess = std::max(most - between(row[0], row[1], row[2], x), 0.f);
-                    luma[x] = int16_t(std::max(luma[x] - std::ceil(excess * *codes_per_unit), planes->zero_code[0]));
+                    const float rise = (luma[x] - opened.codes[y - top][x]) / k->codes_per_unit;
+                    const float as_speck = std::min(most - speck_ceiling, rise - k->speck_rise);
+                    const float excess = std::max({most - between(row[0], row[1], row[2], x), as_speck, 0.f});
+                    luma[x] = int16_t(std::max(luma[x] - std::ceil(excess * k->codes_per_unit), planes->zero_code[0]));
                 }
             }
         }

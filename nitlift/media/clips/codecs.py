@@ -42,6 +42,7 @@ _X265_PARAMS = (
     "aq-mode=3",  # spends bits on flat and dark areas, where bands would show
     "sao=0",  # it smooths away the grain and dither that hide them
     "cbqpoffs=-3:crqpoffs=-3",  # BT.2020 PQ leaves chroma few codes, and its errors are what pass the peak
+    "pbratio=1",  # coarser B-frames leave a moving highlight's prediction error uncorrected
     "rc-lookahead=3:bframes=2:ref=2",  # each frame held costs memory
     "cll=0",  # light levels are not known until the clip is encoded
     "info=0",  # the settings string would say max-cll=0,0
