@@ -11,6 +11,7 @@ from nitlift.kernels.lut import apply_lut
 from nitlift.models.lut_fit import fit_table
 from nitlift.models.model import Context, Model, same_context
 
+BAKED_SIZE = 33
 _TABLE = "table"
 _FITTED_SIZE = 17
 _PICTURE_SAMPLES = 1 << 16
@@ -38,7 +39,7 @@ class Draft(ABC):
 class BakedDraft(Draft):
     """For a model that, given its context, is a function of the pixel."""
 
-    def __init__(self, model: Model, size: int) -> None:
+    def __init__(self, model: Model, size: int = BAKED_SIZE) -> None:
         self._model, self._size = model, size
         self._latest: tuple[Context, Tensor] | None = None
         self.has_context = model.has_context

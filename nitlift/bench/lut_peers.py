@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 from pathlib import Path
 from time import perf_counter
 
@@ -12,6 +13,8 @@ from torch import Tensor
 
 from nitlift.errors import Error
 from nitlift.media.clips.codecs import Codec
+from nitlift.media.clips.container import file_url
+from nitlift.media.clips.encode import keyframe_spacing
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES
 
 CUBE_NAME = "look.cube"  # FFmpeg runs in its folder, which spares a path its filters' escaping
@@ -39,7 +42,7 @@ def filter_seconds(clip: Path, before: str, timed: str) -> float:
     return (seconds(1 + _FILTERED_FRAMES) - seconds(1)) / _FILTERED_FRAMES
 
 
-def transcode_seconds(clip: Path, codec: Codec, rate: int) -> float:
+def transcode_seconds(clip: Path, out: Path, codec: Codec, rate: Fraction) -> float:
     """With the encoder's settings that `convert` uses, and no filter but the change of pixel format."""
     threads, options = torch.get_num_threads(), dict(codec.options)
     if "x265-params" in options:
@@ -48,9 +51,8 @@ def transcode_seconds(clip: Path, codec: Codec, rate: int) -> float:
         options["threads"] = str(threads)
     flags = (word for name, value in options.items() for word in (f"-{name}:v", value))
     pixel_format = f"yuv{SUBSAMPLING_NAMES[codec.subsampling]}p{codec.bits}le"
-    return _ffmpeg(
-        clip, "-c:v", codec.encoder, *flags, "-g", str(2 * rate), "-pix_fmt", pixel_format, "-y", "plain.mov"
-    )
+    picture = ("-c:v", codec.encoder, *flags, "-g", str(keyframe_spacing(rate)), "-pix_fmt", pixel_format)
+    return _ffmpeg(clip, "-an", "-fps_mode", "passthrough", *picture, "-y", file_url(out))
 
 
 def process_seconds(*command: str, folder: Path | None = None) -> float:
@@ -63,5 +65,5 @@ def process_seconds(*command: str, folder: Path | None = None) -> float:
 
 def _ffmpeg(clip: Path, *arguments: str) -> float:
     threads = str(torch.get_num_threads())
-    start = ("ffmpeg", "-v", "error", "-filter_threads", threads, "-threads", threads, "-i", clip.name)
+    start = ("ffmpeg", "-v", "error", "-filter_threads", threads, "-threads", threads, "-i", file_url(clip))
     return process_seconds(*start, *arguments, folder=clip.parent)

@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterator
 from importlib import import_module
+from pathlib import Path
 
 import torch
 
@@ -20,6 +21,13 @@ _MIN_SIDE_PIXELS = 64
 def describe_machine() -> str:
     threads = torch.get_num_threads()
     return f"{platform.machine()}, {instruction_set()} kernels, {threads} threads, torch {torch.__version__}"
+
+
+def bench_clip(model: str, clip: Path) -> Iterator[Row | Unmeasured]:
+    """What an encoder costs depends on the footage, and so does the draft's share of a job."""
+    from nitlift.bench.suites.draft import whole_clips
+
+    return whole_clips(checkpoint_path(model), clip)
 
 
 def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row | Unmeasured]:

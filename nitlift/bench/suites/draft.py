@@ -1,6 +1,5 @@
 """The draft on the CPU, beside OpenColorIO and FFmpeg on as many threads; and the time to start."""
 
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -25,6 +24,7 @@ from nitlift.kernels.lut import interpolate
 from nitlift.media.clips import CODECS, ClipSource
 from nitlift.media.clips.encode import coded_layout
 from nitlift.media.clips.headroom import limit_luma
+from nitlift.models.draft import BAKED_SIZE
 from nitlift.ocio_configs.bake.formats import lut_text
 from nitlift.ocio_configs.bake.table import Table
 from nitlift.pipeline.converter import Converter, Look
@@ -32,7 +32,6 @@ from nitlift.pipeline.settings import Settings
 from nitlift.render.scene import RATE, write_scene_clip
 
 CLIP_FRAMES = 10 * RATE
-_LUT_SIZE = 33
 _REPEATS = 15
 _PRORES, _HEVC = CODECS["prores-422hq"], CODECS["hevc"]
 _NITLIFT = (sys.executable, "-m", "nitlift")
@@ -45,8 +44,7 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row | Unmeasu
         clip = Path(folder) / "sdr.mp4"
         write_scene_clip(clip, width, height, CLIP_FRAMES)
         yield from one_frame(checkpoint, clip)
-        if shutil.which("ffmpeg"):
-            yield from whole_clips(checkpoint, clip)
+        yield from whole_clips(checkpoint, clip)
 
 
 def start_up() -> Iterator[Row]:
@@ -65,7 +63,7 @@ def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     codes = REC709.to_codes(frame.with_signal().signal)
     debanding = Converter(Settings(model=checkpoint, quality="draft", device="cpu"))
     plain, look = debanding.with_settings(replace(debanding.settings, deband=False)), debanding.look_of_still(codes)
-    table = pq_encode(plain.render(lut.grid_codes(_LUT_SIZE), look)).flatten(1).T.reshape(*[_LUT_SIZE] * 3, 3)
+    table = pq_encode(plain.render(lut.grid_codes(BAKED_SIZE), look)).flatten(1).T.reshape(*[BAKED_SIZE] * 3, 3)
     cube = clip.with_name(lut_peers.CUBE_NAME)
     cube.write_text(lut_text(".cube", Table(table), "bench"))
 
@@ -96,18 +94,22 @@ def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
 
 def whole_clips(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     """Each is a command, from its start to its end."""
+    source = ClipSource(clip, lambda line: None)
+    frames = len(source.numbers)
     options = ("--quality", "draft", "--device", "cpu", "--threads", str(torch.get_num_threads()), "--overwrite")
-    convert = (*_NITLIFT, "convert", str(clip), str(clip.with_name("hdr.mov")), "--model", str(checkpoint), *options)
-    for codec in (_PRORES, _HEVC):
-        name = f"{CLIP_FRAMES} frames, H.264 to {codec.name}"
-        try:
-            plain = lut_peers.transcode_seconds(clip, codec, RATE) / CLIP_FRAMES
-        except Error as error:
-            yield Unmeasured(name, str(error))
-            continue
-        yield Row(f"{name}: ffmpeg", plain, _FRAME, 1.0, "the time of a plain transcode")
-        ours = process_seconds(*convert, "--codec", codec.name) / CLIP_FRAMES
-        yield Row(f"{name}: ours", ours, _FRAME, ours / plain, "the time of a plain transcode")
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder) / "out.mov"
+        convert = (*_NITLIFT, "convert", str(clip.absolute()), str(out), "--model", str(checkpoint), *options)
+        for codec in (_PRORES, _HEVC):
+            name = f"{frames} frames to {codec.name}"
+            try:
+                plain = lut_peers.transcode_seconds(clip, out, codec, source.rate) / frames
+            except (Error, FileNotFoundError) as error:
+                yield Unmeasured(name, str(error))
+                continue
+            yield Row(f"{name}: ffmpeg", plain, _FRAME, 1.0, "the time of a plain transcode")
+            ours = process_seconds(*convert, "--codec", codec.name) / frames
+            yield Row(f"{name}: ours", ours, _FRAME, ours / plain, "the time of a plain transcode")
 
 
 def _whole_pass(converter: Converter, look: Look, sdr: YCbCrPicture) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 
 from nitlift.bench import suites
 from nitlift.cli.options import AddCommand
@@ -12,7 +13,9 @@ def declare(add_command: AddCommand) -> None:
     parser.set_defaults(run=run)
     parser.add_argument("--model", metavar="lsn|FILE", default="lsn", help="the checkpoint to measure")
     parser.add_argument("--size", metavar="WxH", type=size, default=(1920, 1080), help="default: 1920x1080")
-    parser.add_argument("--only", choices=suites.NAMES, help="one suite; memory takes ten minutes")
+    part = parser.add_mutually_exclusive_group()
+    part.add_argument("--only", choices=suites.NAMES, help="one suite; memory takes ten minutes")
+    part.add_argument("--clip", metavar="FILE", type=Path, help="only drafts of your own clip, beside plain transcodes")
     parser.add_argument("--json", dest="as_json", action="store_true", help="one JSON object for each row")
 
 
@@ -21,10 +24,10 @@ def size(text: str) -> tuple[int, int]:
     return width, height
 
 
-def run(model: str, size: tuple[int, int], only: str | None, as_json: bool) -> None:
-    from nitlift.bench.run import describe_machine, run_bench
+def run(model: str, size: tuple[int, int], only: str | None, clip: Path | None, as_json: bool) -> None:
+    from nitlift.bench.run import bench_clip, describe_machine, run_bench
 
     if not as_json:
-        print(f"{size[0]}x{size[1]}; {describe_machine()}", flush=True)
-    for row in run_bench(model, size, only):
+        print(f"{clip or f'{size[0]}x{size[1]}'}; {describe_machine()}", flush=True)
+    for row in bench_clip(model, clip) if clip else run_bench(model, size, only):
         print(json.dumps(asdict(row)) if as_json else row, flush=True)

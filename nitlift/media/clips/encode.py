@@ -42,6 +42,10 @@ def coded_size(codec: Codec, width: int, height: int) -> tuple[int, int]:
     return max(width + -width % across, codec.min_size[0]), max(height + -height % down, codec.min_size[1])
 
 
+def keyframe_spacing(rate: Fraction) -> int:
+    return max(1, round(_KEYFRAME_SECONDS * rate))
+
+
 def coded_layout(codec: Codec, space: OutputSpace) -> YCbCrFormat:
     is_hdr = isinstance(space, HdrSpace)
     luma = BT2020_LUMA if is_hdr else BT709_LUMA
@@ -91,7 +95,7 @@ class Encoder:
         context.pix_fmt = self._pixel_format
         context.sample_aspect_ratio = pixel_aspect.limit_denominator(_MAX_ASPECT_TERM)
         context.field_order = _PROGRESSIVE
-        context.gop_size = max(1, round(_KEYFRAME_SECONDS * rate))
+        context.gop_size = keyframe_spacing(rate)
         self._tag(context)
         try:
             context.open()
