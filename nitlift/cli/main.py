@@ -17,6 +17,7 @@ from nitlift.errors import Error, InputError, exit_code_of
 
 _INTERRUPTED = 130  # what shells expect of Ctrl-C
 _RUN_CODECS = ("analyse", "convert", "degrade", "farm")  # threads that spin while they wait would take their CPUs
+_ALWAYS_LOAD_TORCH = ("analyse", "convert", "degrade")
 _COLLECTIONS_A_FULL_ONE = 200  # at the default of 10, full ones take a sixth of the time that torch needs to load
 
 
@@ -41,6 +42,15 @@ def build_parser(command: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def _load_torch() -> None:
+    """Out of the garbage collector's sight, which would go through all of it while it loads and again at exit."""
+    if "torch" not in sys.modules:
+        gc.disable()
+        import_module("torch")
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop cleans up as Ctrl-C does
     gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_A_FULL_ONE)
@@ -50,6 +60,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if command in _RUN_CODECS:  # OpenMP reads this as torch loads
             os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         arguments = vars(build_parser(command).parse_args(words))
+        if command in _ALWAYS_LOAD_TORCH:
+            _load_torch()
         arguments.pop("run")(**arguments)
     except Error as error:
         say(str(error))

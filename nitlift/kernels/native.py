@@ -4,8 +4,10 @@ import ctypes
 import math
 import mmap
 import sys
+import weakref
+from collections import deque
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 
 import numpy as np
@@ -16,6 +18,7 @@ from nitlift.errors import Error
 
 _INSTRUCTION_SETS = {"AVX512": "avx512", "AVX2": "avx2"}
 _HUGE_PAGE_BYTES = 2 << 20
+_MAX_SPARE_BYTES = 32 << 20  # UHD planes, or an HD picture
 
 Argument = Tensor | int | ctypes.Structure | ctypes.Array[ctypes.c_int64] | None
 
@@ -63,10 +66,22 @@ def empty(*shape: int) -> Tensor:
     size_bytes = 4 * math.prod(shape)
     if size_bytes < _HUGE_PAGE_BYTES or sys.platform != "linux":
         return torch.empty(shape, dtype=torch.float32)
-    memory = mmap.mmap(-1, size_bytes, flags=mmap.MAP_PRIVATE)
-    with suppress(OSError):  # Linux may have been built without them
-        memory.madvise(mmap.MADV_HUGEPAGE)
-    return torch.frombuffer(memory, dtype=torch.float32).view(shape)
+    spares = _spares(size_bytes) if size_bytes <= _MAX_SPARE_BYTES else deque(maxlen=0)
+    try:
+        memory = spares.pop()
+    except IndexError:
+        memory = mmap.mmap(-1, size_bytes, flags=mmap.MAP_PRIVATE)
+        with suppress(OSError):  # Linux may have been built without them
+            memory.madvise(mmap.MADV_HUGEPAGE)
+    lent = memoryview(memory)  # the tensor and its views keep this alive
+    weakref.finalize(lent, spares.append, memory)
+    return torch.frombuffer(lent, dtype=torch.float32).view(shape)
+
+
+@lru_cache(maxsize=2)
+def _spares(size_bytes: int) -> deque[mmap.mmap]:
+    """What one frame has done with, the next can use without the system clearing it again."""
+    return deque(maxlen=2)
 
 
 def constants(*values: object) -> Tensor:

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.primaries import luminance
-from nitlift.colour.sdr import MAX_CODE, sdr_to_light
+from nitlift.colour.primaries import BT709_LUMA, luminance
+from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
+from nitlift.kernels.transfer import signed_bt1886
 from nitlift.quality.bars import without_bars
 
 BINS_TO_WHITE = 255
@@ -34,7 +35,7 @@ def sampling_step(pixels: int) -> int:
 def survey(codes: Tensor) -> Survey:
     step = sampling_step(codes[0].numel())
     sample = codes[:, ::step, ::step].contiguous().cpu()
-    grey_code = power(luminance(sdr_to_light(without_bars(sample))).clamp_min(0), 1 / BT1886_GAMMA)
+    grey_code = power(luminance(signed_bt1886(without_bars(sample)), BT709_LUMA).clamp_min(0), 1 / BT1886_GAMMA)
     bins = (grey_code * BINS_TO_WHITE).round().long().clamp_max(BINS - 1).flatten()
     thumbnail = functional.adaptive_avg_pool2d(sample.clamp(0, 1), _THUMBNAIL_SIZE)
     return Survey(thumbnail, torch.bincount(bins, minlength=BINS) / len(bins))

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Iterable
 
+import torch
 from torch import Tensor
 
-from nitlift.kernels.transfer import pq_decode
+from nitlift.colour.transfer import pq_encode
+from nitlift.kernels.transfer import peak_and_mean_nits
 from nitlift.media.frame import LightLevels
 from nitlift.quality.bars import Area, active_area
 
 _BLACK_NITS = 0.1
+_BLACK_PQ = float(pq_encode(torch.tensor(_BLACK_NITS)))
 _ROUNDING_NITS = 0.01  # float error in decoding must not round a whole number up
 
 
@@ -27,14 +30,20 @@ class LightMeter:
 
     def add(self, brightest_nits: Tensor) -> tuple[float, float]:
         """Given each pixel's largest channel, the frame's peak, and its mean with the bars still in."""
-        self._frame_pixels = brightest_nits.numel()
-        peak_nits, mean_nits = float(brightest_nits.max()), float(brightest_nits.sum()) / self._frame_pixels
+        peak_nits, mean_nits = float(brightest_nits.max()), float(brightest_nits.sum()) / brightest_nits.numel()
+        self._add(peak_nits, mean_nits, brightest_nits, _BLACK_NITS)
+        return peak_nits, mean_nits
+
+    def add_pq(self, brightest_pq: Tensor) -> None:
+        self._add(*peak_and_mean_nits(brightest_pq), brightest_pq, _BLACK_PQ)
+
+    def _add(self, peak_nits: float, mean_nits: float, brightest: Tensor, black: float) -> None:
+        self._frame_pixels = brightest.numel()
         self._peak_nits = max(self._peak_nits, peak_nits)
         self._largest_mean_nits = max(self._largest_mean_nits, mean_nits)
         known = self._active
-        if (known is None or known.pixels < self._frame_pixels) and (area := active_area(brightest_nits, _BLACK_NITS)):
+        if (known is None or known.pixels < self._frame_pixels) and (area := active_area(brightest, black)):
             self._active = Area(*map(min, area[:2], (known or area)[:2]), *map(max, area[2:], (known or area)[2:]))
-        return peak_nits, mean_nits
 
     @property
     def active_share(self) -> float:
@@ -52,8 +61,8 @@ def whole_levels(peak_nits: float, average_nits: float) -> LightLevels:
 
 
 def measure_light_levels(pq_frames: Iterable[Tensor]) -> LightLevels:
-    """The levels of a programme of PQ R'G'B' frames."""
+    """The levels of a programme, from the largest PQ code of each pixel of each frame."""
     meter = LightMeter()
-    for pq_code in pq_frames:
-        meter.add(pq_decode(pq_code.amax(0)))
+    for brightest_pq in pq_frames:
+        meter.add_pq(brightest_pq)
     return meter.levels

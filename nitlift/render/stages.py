@@ -1,6 +1,7 @@
 """What a job does to each frame: SDR to HDR, or HDR to SDR."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,6 +12,7 @@ from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
 from nitlift.kernels.cuda.transfers import upload
 from nitlift.kernels.ycbcr import planes_to_rgb
+from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, Note, Source
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.repair import repair
@@ -19,13 +21,14 @@ from nitlift.pipeline.survey import sampling_step
 from nitlift.pipeline.timeline import Glance, ReadCodes, Timeline
 from nitlift.render.inputs import file_of, read_planes
 from nitlift.render.matte import Matte
+from nitlift.render.overlap import read_ahead
 
 _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 
 Stage = Callable[[Frame, list[Tensor]], list[Tensor]]
 """Given each frame in turn, and the repaired signals of its views. Returns their nits, or their SDR codes."""
-Looks = Callable[[int, Tensor], tuple[Converter, Look]]
-"""Given a frame's number, and its codes or a sample of them. Returns the converter with its trims, and its look."""
+Looks = Callable[[int, Callable[[], Tensor]], tuple[Converter, Look]]
+"""Given a frame's number, and a way to a sample of its codes. Returns the converter with its trims, and its look."""
 
 
 class UpConversion:
@@ -41,14 +44,14 @@ class UpConversion:
     def __call__(self, frame: Frame, views: list[Tensor]) -> list[Tensor]:
         held = self._held(frame)
         codes = [_sdr_codes(self._source, frame, view) for view in views]
-        trimmed, look = self._look_of(frame.number, codes[0])
+        trimmed, look = self._look_of(frame.number, lambda: codes[0])
         return [trimmed.render(upload(view, trimmed.device), look, held) for view in codes]
 
     def in_one_pass(self, frame: Frame, layout: YCbCrFormat) -> Frame | None:
         """The frame as PQ planes, with the bits that the long way gives. None if it has to go that way."""
         if not frame.stored or frame.space != REC709:
             return None
-        trimmed, look = self._look_of(frame.number, _glance_at(self._source, frame).sample)
+        trimmed, look = self._look_of(frame.number, lambda: _glance_at(self._source, frame).sample)
         one_pass = trimmed.draft_pass(look, self._held(frame))
         assert one_pass
         return frame.with_planes(one_pass.pq_planes(frame.stored, layout))
@@ -65,7 +68,10 @@ class _CodeReader:
         return (_whole_codes(self.source, frame) for frame in self.source.read(numbers))
 
     def glance(self, numbers: range) -> Iterator[Glance]:
-        return (_glance_at(self.source, frame) for frame in read_planes(self.source, numbers))
+        frames = read_planes(self.source, numbers)
+        # Only a clip's planes are small enough to read ahead.
+        with read_ahead(frames) if isinstance(self.source, ClipSource) else nullcontext(frames) as ready:
+            yield from (_glance_at(self.source, frame) for frame in ready)
 
 
 def code_reader(source: Source) -> ReadCodes:
@@ -100,8 +106,8 @@ def stored_looks(converter: Converter, shots: ShotFile, source: Source, numbers:
         shots.settings(shot.frames.start, base)  # a trim that does not fit is refused before any work
     timeline = Timeline(converter, source.numbers, code_reader(source), [cut - shift for cut in shots.cuts])
 
-    def look_of(number: int, codes: Tensor) -> tuple[Converter, Look]:
-        if not shots.shows(number + shift, codes):
+    def look_of(number: int, codes: Callable[[], Tensor]) -> tuple[Converter, Look]:
+        if not shots.shows(number + shift, codes()):
             raise InputError(
                 f"frame {number} is not the picture that {shots.path} was made from; "
                 "if it should be, run `nitlift analyse` with --update"

@@ -1,6 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
 
 
@@ -16,3 +17,8 @@ def test_a_freed_place_is_used_again():
     arena = Arena(100)
     places = {arena.empty(*shape).data_ptr() for shape in [(8, 10), (90,), (3,)]}
     assert len(places) == 1
+
+
+def test_a_frame_is_not_lent_again_while_a_view_of_it_lives():
+    rows = [native.empty(3, 600, 400).fill_(number)[1, 7] for number in range(4)]
+    assert [row.unique().tolist() for row in rows] == [[0], [1], [2], [3]]

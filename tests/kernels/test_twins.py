@@ -37,6 +37,11 @@ def test_pq():
     assert_close(fast_transfer.pq_decode(codes), transfer.pq_decode(codes), atol=1e-7, rtol=2e-5)
 
 
+def test_bt1886():
+    codes = torch.linspace(-2, 2, 3001)
+    assert_close(fast_transfer.signed_bt1886(codes), transfer.signed_power(codes, 2.4), atol=1e-9, rtol=2e-5)
+
+
 @pytest.mark.parametrize("size", [2, 17, 65])
 def test_lut(size):
     table = 18 * noise(size * size, size).reshape(size, size, size, 3) - 1

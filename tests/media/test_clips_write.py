@@ -162,7 +162,7 @@ def test_what_is_measured_is_what_a_player_decodes(tmp_path):
     noise = torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
     write(tmp_path / "a.mp4", [Frame(n, signal, None) for n, signal in enumerate(noise)], measure=measure)
     luma = decode_raw(tmp_path / "a.mp4", "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
-    assert np.abs(64 + 876 * torch.stack(measured)[:, 0].numpy() - luma).max() < 0.01
+    assert np.abs(64 + 876 * torch.stack(measured).numpy() - luma).max() < 0.01
 
 
 def test_a_shallow_ramp_does_not_band(tmp_path):

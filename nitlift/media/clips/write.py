@@ -83,12 +83,12 @@ class ClipWriter:
                 encoder.close()
 
     def decoded(self) -> Iterator[Tensor]:
-        """Once it is closed: the largest channel of each frame as a player gets it, (1, height, width)."""
+        """Once it is closed: the largest channel of each frame as a player gets it, (height, width)."""
         try:
             encoded = ClipSource(self._scratch, self._note, self._space if isinstance(self._space, HdrSpace) else None)
             for frame in encoded.read_planes(encoded.numbers):
                 assert frame.stored
-                yield planes_to_largest(*frame.stored)[None]
+                yield planes_to_largest(*frame.stored)
         except InputError as error:  # the fault is the disk's, so a retry may succeed
             raise Error(f"cannot write {self.path}: it does not read back; is the disk full?") from error
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from torch import Tensor
 
-from nitlift.kernels.transfer import pq_decode
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.chunks import join_chunks, read_record, write_chunk
 from nitlift.media.clips.timeline import Timeline
@@ -51,8 +50,8 @@ class _Meter(LightMeter):
 
 def _measure(pq_frames: Iterable[Tensor]) -> list[Any]:
     meter = _Meter()
-    for pq_code in pq_frames:
-        meter.add(pq_decode(pq_code.amax(0)))
+    for brightest_pq in pq_frames:
+        meter.add_pq(brightest_pq)
     return meter.state()
 
 
