@@ -25,7 +25,7 @@ class Architecture(NamedTuple):
 
 ARCHITECTURES = {
     "lsn": Architecture("LSN", Lsn, parts=("dark", "whole")),
-    TONAL: Architecture("LSN", Lsn, "default", ("mid", "bright", "dark", "whole")),
+    TONAL: Architecture("LSN", Lsn, "default", ("mid", "bright", "highlights", "dark", "whole")),
     "agcm": Architecture("AGCM", Agcm),
     "csrnet": Architecture("CSRNet", CsrNet),
     "spatial-lut": Architecture("Spatial-aware 3D LUT", SpatialLut),

@@ -3,13 +3,14 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nitlift.models.lsn.tones import GRID
 from nitlift.models.model import Context
 
 
 class Network(nn.Module):
     """Codes (batch, 3, height, width) to unclamped codes: SDR to BT.2020 PQ or, for the synthesis network, back."""
 
-    overview_size: tuple[int, int] | None = (84, 132)
+    overview_size: tuple[int, int] | None = GRID
     """The grid on which `analyse` sees a picture of any size, in training and in use. None if it has no context."""
     reach_pixels = 0
     """How far one pixel bears on others, given the context. A multiple of `alignment_pixels`."""

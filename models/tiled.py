@@ -11,8 +11,6 @@ from nitlift.models.model import Context, Model
 from nitlift.models.network import Network
 from nitlift.models.tiles import read_tile, tiles_of, write_tile
 
-_LUT_SIZE = 33
-
 
 def run_in_tiles(network: Network, codes: Tensor, context: Context) -> Tensor:
     """The network's own output for one picture, as if it had run on the whole."""
@@ -46,4 +44,4 @@ class TiledModel:
         return pq_decode(run_in_tiles(self.network, codes, context)).mul_(self.light_scale)
 
     def draft(self) -> Model:
-        return FittedDraft(self) if self.network.reach_pixels else BakedDraft(self, _LUT_SIZE)
+        return FittedDraft(self) if self.network.reach_pixels else BakedDraft(self)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -15,6 +16,7 @@ from nitlift.models.lsn.branch_run import ARENA_FLOATS_A_PIXEL, BranchRun, strip
 from nitlift.models.lsn.folding import FoldedBranch
 from nitlift.models.lsn.highlights import SPREAD_PIXELS
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, Lsn
+from nitlift.models.lsn.perceptron import Layers
 from nitlift.models.model import Context
 from nitlift.models.tiles import Tile, read_tile
 
@@ -41,10 +43,11 @@ class FusedLsn:
         self._network, self._context, self._fast, self._arena = network, context, fast, _arena_for(tiles)
         self._arithmetic = kernels.fastest_arithmetic() if fast else Arithmetic.FLOAT32
         bright, dark = (FoldedBranch(*branch) for branch in network.branches())
+        run = partial(_perceptron, arithmetic=self._arithmetic)
         self._terms = (
             _Term(
                 bright,
-                lambda pq_code, out, codes: network.add_bright(pq_code, out, codes, context),
+                lambda pq_code, out, codes: network.add_bright(pq_code, out, codes, context, run),
                 network.bright_matters,
                 _SPREAD_CELLS,
             ),
@@ -87,8 +90,12 @@ class FusedLsn:
 
 
 def apply_mid(network: Lsn, codes: Tensor, context: Context, arithmetic: Arithmetic = Arithmetic.FLOAT32) -> Tensor:
-    layers = network.mid_branch.layers(context[CONDITION])
-    return kernels.mid(codes, [torch.cat([weight[0], bias.T], dim=1) for weight, bias in layers], arithmetic)
+    return _perceptron(codes[None], network.mid_branch.layers(context[CONDITION]), arithmetic)[0]
+
+
+def _perceptron(planes: Tensor, layers: Layers, arithmetic: Arithmetic) -> Tensor:
+    with_biases = [torch.cat([weight[0], bias.T], dim=1) for weight, bias in layers]
+    return kernels.perceptron(planes[0], with_biases, arithmetic)[None]
 
 
 @torch.no_grad()
@@ -110,9 +117,7 @@ def measure_attention(network: Lsn, codes: Tensor, tiles: list[Tile]) -> Context
                     run = BranchRun(folded, read_tile(codes, tile), _cells_of(tile), Arithmetic.FLOAT32, arena)
                 run.advance_to(stage, context)
                 sums.append(kernels.attention_sums(run.source, block.query_key(), attention.heads, run.cells))
-            total = sum(sums[1:], sums[0])
-            matrix = attention.matrix(total[..., :-2], total[..., -2], total[..., -1])
-            context[attention.context_key] = matrix.float()[None]
+            context |= attention.context_of_tiles(sums)
     return context
 
 

@@ -94,9 +94,7 @@ class _Branch:
                 x = next(whole or islice(self._steps(read_tile(codes, (rows, columns)), context), stage, None))
                 reduction = (rows.reads.stop - rows.reads.start) // x.shape[1]
                 sums.append(block.sums(x, rows.within(reduction), columns.within(reduction)))
-            total = torch.stack(sums).sum(0)
-            matrix = block.attention.matrix(total[..., :-2], total[..., -2], total[..., -1])
-            context[block.attention.context_key] = matrix.float()[None]
+            context |= block.attention.context_of_tiles(sums)
         return context
 
 

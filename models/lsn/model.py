@@ -12,8 +12,6 @@ from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS,
 from nitlift.models.model import Context, Model
 from nitlift.models.tiles import MAX_TILE_PIXELS, Tile, tiles_of, write_tile
 
-_LUT_SIZE = 33
-
 
 @dataclass(frozen=True)
 class LsnModel:
@@ -51,7 +49,7 @@ class LsnModel:
         return pq_decode(self.pq_codes(codes, context)).mul_(self.light_scale)
 
     def draft(self) -> Model:
-        return BakedDraft(replace(self, mid_only=True), _LUT_SIZE) if self.mid_is_draft else FittedDraft(self)
+        return BakedDraft(replace(self, mid_only=True)) if self.mid_is_draft else FittedDraft(self)
 
     def _tiles(self, codes: Tensor, max_pixels: int, *, halo_outside: bool) -> list[Tile]:
         height, width = codes.shape[-2:]

@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
-from nitlift.models.lsn.condition import CONDITION_WIDTH, LEAK, Condition, PictureCondition, TonalCondition
-from nitlift.models.lsn.highlights import SPREAD_PIXELS, Highlights, may_change
+from nitlift.models.lsn.condition import CONDITION_WIDTH, Condition, PictureCondition, TonalCondition
+from nitlift.models.lsn.highlights import SPREAD_PIXELS, Highlights, closeness_to_white, may_change
+from nitlift.models.lsn.perceptron import Layers, Perceptron, perceptron
 from nitlift.models.model import Context
 
 ALIGNMENT_PIXELS = 4  # two halvings
@@ -22,7 +23,6 @@ HALO_PIXELS = 32 + SPREAD_PIXELS  # how far one pixel reaches, given the context
 CONDITION = "condition"
 TONAL = "lsn-tonal"
 ARCHITECTURES = {"lsn": PictureCondition, TONAL: TonalCondition}
-_NEAR_WHITE_CODES = 0.03
 _SPLIT_LUMA = 0.7611
 _SHADOW_LUMA = (0.15, 0.25)  # our dark branch fades out between these
 
@@ -61,6 +61,11 @@ class Attention(nn.Module):
         query_length, key_length = (s.clamp_min(1e-24).sqrt() for s in (query_squares, key_squares))
         cosines = products / (query_length[..., :, None] * key_length[..., None, :])
         return (cosines * self.temperature).softmax(-1)
+
+    def context_of_tiles(self, sums: list[Tensor]) -> Context:
+        """From each tile's three sums, side by side."""
+        total = sum(sums[1:], sums[0])
+        return {self.context_key: self.matrix(total[..., :-2], total[..., -2], total[..., -1]).float()[None]}
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         batch, width = x.shape[:2]
@@ -161,8 +166,8 @@ class MidBranch(nn.Module):
             self.add_module(f"cond_scale{layer}", nn.Linear(CONDITION_WIDTH, outputs))
             self.add_module(f"cond_shift{layer}", nn.Linear(CONDITION_WIDTH, outputs))
 
-    def layers(self, condition: Tensor) -> list[tuple[Tensor, Tensor]]:
-        """For each picture, every layer's (outputs, inputs) weight and its bias, with the modulation in."""
+    def layers(self, condition: Tensor) -> Layers:
+        """With the modulation in."""
         modulated = []
         for layer in range(1, len(self.WIDTHS)):
             weight, bias = (self.get_parameter(f"conv{layer}.{name}") for name in ("weight", "bias"))
@@ -174,10 +179,7 @@ class MidBranch(nn.Module):
     def forward(self, x: Tensor, context: Context) -> Tensor:
         if CONDITION not in context:
             context[CONDITION] = self.cond_net(x)
-        pixels = x.flatten(2)
-        for weight, bias in self.layers(context[CONDITION]):
-            pixels = functional.leaky_relu(weight @ pixels + bias[..., None], LEAK)
-        return pixels.reshape(x.shape)
+        return perceptron(x, self.layers(context[CONDITION]))
 
 
 class Lsn(nn.Module):
@@ -206,7 +208,7 @@ class Lsn(nn.Module):
         if self.architecture != TONAL:
             return bright
         extremes = codes.amax(-3, keepdim=True), codes.amin(-3, keepdim=True)
-        return torch.cat([bright, *(((x - 1) / _NEAR_WHITE_CODES).exp() for x in extremes)], dim=-3)
+        return torch.cat([bright, *map(closeness_to_white, extremes)], dim=-3)
 
     def dark_input(self, codes: Tensor) -> Tensor:
         return codes * ((1 - luminance(codes)) / (1 - _SPLIT_LUMA)).clamp(0, 1)
@@ -215,11 +217,13 @@ class Lsn(nn.Module):
         """The bright and the dark branch, each with what makes its input from SDR codes."""
         return [(self.bright_branch, self.bright_input), (self.dark_branch, self.dark_input)]
 
-    def add_bright(self, mid_pq: Tensor, bright: Tensor, codes: Tensor, context: Context) -> Tensor:
+    def add_bright(
+        self, mid_pq: Tensor, bright: Tensor, codes: Tensor, context: Context, run: Perceptron = perceptron
+    ) -> Tensor:
         """The outputs of the mid and the bright branch together. A share of the dark one's is added to this."""
         if self.architecture != TONAL:
             return mid_pq + bright
-        return self.highlights.forward(mid_pq, bright, codes, context[CONDITION])
+        return self.highlights.forward(mid_pq, bright, codes, context[CONDITION], run)
 
     def bright_matters(self, mid_pq: Tensor, codes: Tensor) -> Tensor:
         """Where `add_bright` can give anything but `mid_pq`, whatever the branch says. One channel."""

@@ -15,6 +15,13 @@ def lamps(side: int, random: Random) -> Tensor:
     return (_panes if random.random() < _PANES_SHARE else _spots)(x, y, random)
 
 
+def blown_out(nits: Tensor, random: Random) -> Tensor:
+    """A patch exposed until its brightest parts clip, which gives lights of every shape that the footage has."""
+    bright_nits = nits.amax(0).flatten().quantile(random.uniform(0.7, 0.98))
+    level: float = 200 * 10 ** random.random()
+    return nits * (level / (bright_nits + 1)).clamp(1, 64)
+
+
 def _spots(x: Tensor, y: Tensor, random: Random) -> Tensor:
     side = len(x)
     nits = torch.zeros(3, side, side)

@@ -1,5 +1,7 @@
 """The loss of the mid branch. It is a function of the pixel, so it learns from pixels sampled across pictures."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -10,7 +12,7 @@ from nitlift.models.lsn.highlights import HEADROOM
 from nitlift.models.lsn.network import CONDITION, Lsn
 from nitlift.models.training.charts import chart
 from nitlift.models.training.recipe import Stage
-from nitlift.models.training.sampling import SCATTER_PIXELS, SCATTERS_KEPT, Sampler, Scatter
+from nitlift.models.training.sampling import SCATTER_PIXELS, SCATTERS_KEPT, SUMMARY_NOISE, Sampler, Scatter
 from nitlift.tonemap.upconvert import direct_mapping
 
 _PIXELS = 160
@@ -19,10 +21,9 @@ _CUBE_PIXELS = 31
 _PROBED_PICTURES, _CHARTS = 12, 4
 _TOLD_ONE_IN = 3
 _HEADROOM_PQ = (0.6, 0.8)
-_SUMMARY_NOISE = 0.3  # or the few scenes would each be known by their statistics
 _GOOD_ENOUGH_MSE = 1.5e-5  # 48 dB
-_USES_OF_A_SCATTER = 16  # making one costs more than learning from it
-_HEAD_START_STEPS = 8
+_HEAD_START_SHARE = 0.15  # of a stage's examples. With fewer at first, it would forget what the last stage learnt
+_CAMERA_RARITY = 2.0  # in log odds. A new camera looks less like the few pairs than they do themselves
 _RAMP = torch.linspace(0, 1, 65)
 _SLOPE_LIMITS = (0.25, 1.4)  # of PQ code by SDR code: under it detail is lost, and over it noise and bands grow
 _SHADOW_STEPS = 4  # PQ is rightly steeper than the limit here
@@ -31,7 +32,7 @@ _SHADOW_STEPS = 4  # PQ is rightly steeper than the limit here
 def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     random = sampler.random("step", step)
     generator = torch.Generator().manual_seed(random.getrandbits(32))
-    made = (step + _HEAD_START_STEPS) * max(1, stage.batch // _USES_OF_A_SCATTER)
+    made = math.ceil((step + _HEAD_START_SHARE * stage.steps) * stage.batch / stage.uses)
     scatters = [sampler.scatter(random.randrange(max(0, made - SCATTERS_KEPT // 2), made)) for _ in range(stage.batch)]
     chosen = torch.randperm(SCATTER_PIXELS, generator=generator)[:_PIXELS]
     codes = torch.stack([scatter.codes for scatter in scatters])[..., chosen]
@@ -42,7 +43,7 @@ def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
         return network.mid_branch.forward(pixels[..., None], {CONDITION: condition})[..., 0]
 
     noise = torch.randn(summaries[:, :1].shape, generator=generator).to(summaries.device)
-    both = cond_net.from_summary((summaries + _SUMMARY_NOISE * noise).flatten(0, 1))
+    both = _doubting_cameras(cond_net.from_summary((summaries + SUMMARY_NOISE * noise).flatten(0, 1)))
     condition, nearby = both[::2], both[1::2]
     kinds = torch.tensor([scatter.kind for scatter in scatters], device=condition.device) % KINDS
     guessed = len(scatters) - len(scatters) // _TOLD_ONE_IN
@@ -70,6 +71,13 @@ def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     prior = 0.15 * _chroma(from_direct).abs().mean() + 0.02 * from_direct.abs().mean()
     prior = prior + 0.05 * from_direct[-_CHARTS:].abs().mean()
     return fit + 0.1 * unsteadiness + 0.4 * prior + 0.3 * _grey_curve_loss(probed[..., : len(_RAMP)], stage.white_nits)
+
+
+def _doubting_cameras(condition: Tensor) -> Tensor:
+    """The network makes up for this doubt, and so in use, where there is none, it favours the real pairs' kind."""
+    log_chances = (condition[:, :KINDS] + 1e-30).log()
+    doubt = SHARPNESS * _CAMERA_RARITY * torch.eye(KINDS, device=condition.device)[0]
+    return torch.cat([(log_chances - doubt).softmax(1), condition[:, KINDS:]], dim=1)
 
 
 def _fit_loss(out: Tensor, target: Tensor) -> Tensor:

@@ -41,6 +41,7 @@ class Stage:
     batch: int = number(MISSING, 1, 4096)
     learning_rate: float = number(MISSING, 0, 1e30)
     pair_share: float = number(0.0, 0, 1)
+    uses: int = number(16, 1, 4096)
     white_nits: float = number(0.0, 0, 10000)
     patch_pixels: int = number(64, 16, 4096)
     zoom: tuple[float, float] = number((1.0, 1.0), 0.05, 8)

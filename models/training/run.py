@@ -29,7 +29,7 @@ from nitlift.models.training.objectives.base import Objective
 from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
 from nitlift.models.training.objectives.lsn import LsnObjective
 from nitlift.models.training.objectives.reconstruction import ReconstructionObjective
-from nitlift.models.training.patch_loss import RunBranch, branch_runner
+from nitlift.models.training.patches import RunBranch, branch_runner
 from nitlift.models.training.recipe import Recipe, load_recipe
 from nitlift.models.training.weights import new_network
 from nitlift.pipeline.analysis import model_digest

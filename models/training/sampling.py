@@ -16,7 +16,7 @@ from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.transfer import pq_encode
 from nitlift.models.lsn.tones import GRID
 from nitlift.models.training.corpus import Corpus, Picture
-from nitlift.models.training.lamps import lamps
+from nitlift.models.training.lamps import blown_out, lamps
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.remix import beside, key_of, regraded, remixed
 from nitlift.models.training.synthesis import Synthesiser, midtone_gain
@@ -24,12 +24,13 @@ from nitlift.models.training.titles import add_title
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.jpeg import jpeg, to_8_bits
 
-_MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak
+MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak
 _CLIPPED_CODE = 0.98
 _SUBTITLED_SHARE = 0.15
 _OVERVIEWS_KEPT = 512
-SCATTERS_KEPT = 8192
+SCATTERS_KEPT = 32768
 SCATTER_PIXELS = 320
+SUMMARY_NOISE = 0.3  # or the few scenes would each be known by their statistics
 
 
 @dataclass(frozen=True)
@@ -178,14 +179,17 @@ class Sampler:
             for centre, size in ((overview.rows[row], height), (overview.columns[column], width))
         )
         flips = [axis for axis in (1, 2) if random.random() < 0.5]
+        turns = random.randrange(2)
 
         def cut(planes: Tensor) -> Tensor:
-            square = planes[:, top : top + side, left : left + side].float().flip(flips)
+            square = planes[:, top : top + side, left : left + side].float().flip(flips).rot90(turns, (1, 2))
             return functional.interpolate(square[None], stage.patch_pixels, mode="bilinear", antialias=True)[0]
 
         def cut_and_light(planes: Tensor) -> Tensor:
             unit_nits = LINEAR_UNIT_NITS if overview.picture.scene_referred else 1
-            return cut(planes) + lamps(stage.patch_pixels, random) / unit_nits
+            nits = cut(planes) * unit_nits
+            lit = blown_out(nits, random) if random.random() < 0.6 else nits + lamps(stage.patch_pixels, random)
+            return lit / unit_nits
 
         clean, nits = self._develop(overview.picture, overview.synthesiser, cut_and_light if has_lamps else cut)
         nits, title = nits * overview.gain, torch.zeros_like(clean[:1])
@@ -238,7 +242,7 @@ def _generator(random: Random) -> torch.Generator:
 
 
 def _interest(codes: Tensor, part: str) -> Tensor:
-    if part == "bright":
+    if part in ("bright", "highlights"):
         clipped = (codes.amax(0, keepdim=True) > _CLIPPED_CODE).float()
         # By the block, or one blown sky would outweigh all the lamps.
         return functional.max_pool2d(clipped, 9, stride=1, padding=4)[0] * (1 + 3 * clipped[0]) + 0.003
@@ -247,4 +251,4 @@ def _interest(codes: Tensor, part: str) -> Tensor:
 
 
 def _target_pq(nits: Tensor) -> Tensor:
-    return pq_encode(nits.clamp_max(_MAX_TARGET_NITS))
+    return pq_encode(nits.clamp_max(MAX_TARGET_NITS))

@@ -99,11 +99,11 @@ def up(x: Tensor, weights: Tensor, need: Need, arena: Arena) -> Tensor:
     return out
 
 
-def mid(codes: Tensor, layers: list[Tensor], arithmetic: Arithmetic) -> Tensor:
-    """The mid branch's five layers on a (3, height, width) picture."""
+def perceptron(planes: Tensor, layers: list[Tensor], arithmetic: Arithmetic) -> Tensor:
+    """From (inputs, height, width) to three planes, through layers that are at most 64 wide."""
     weights = _struct(*map(_matrix, layers))
-    out = native.empty(*codes.shape)
-    native.call("lsn_mid", native.dense(codes), weights, arithmetic, out, out.numel() // 3)
+    out = native.empty(3, *planes.shape[1:])
+    native.call("lsn_perceptron", native.dense(planes), weights, len(layers), arithmetic, out, out.numel() // 3)
     return out
 
 
@@ -120,9 +120,9 @@ def _fastest_arithmetic(_build: str) -> Arithmetic:
     shapes = (32, 4), (64, 33), (64, 65), (32, 65), (3, 33)
     layers = [torch.randn(shape, generator=generator, dtype=torch.float32) / shape[1] ** 0.5 for shape in shapes]
     codes = 8 * torch.rand(3, 1, 96, generator=generator, dtype=torch.float32) - 4
-    expected = mid(codes, layers, Arithmetic.FLOAT32)
+    expected = perceptron(codes, layers, Arithmetic.FLOAT32)
     for arithmetic in map(Arithmetic, range(int(best), Arithmetic.FLOAT32, -1)):
-        if torch.allclose(mid(codes, layers, arithmetic), expected, rtol=0, atol=_SELF_CHECK_TOLERANCE):
+        if torch.allclose(perceptron(codes, layers, arithmetic), expected, rtol=0, atol=_SELF_CHECK_TOLERANCE):
             return arithmetic
     return Arithmetic.FLOAT32
 

@@ -109,12 +109,12 @@ def test_int16_cannot_overflow(fill, level):
         for inputs, outputs in pairwise(MidBranch.WIDTHS)
     ]
     codes = level * noise(1, 50)
-    expected = kernels.mid(codes, layers, Arithmetic.FLOAT32)
+    expected = kernels.perceptron(codes, layers, Arithmetic.FLOAT32)
     for form in int16_forms():
-        assert_close(kernels.mid(codes, layers, form), expected, atol=1e-3 * float(expected.max()), rtol=0)
+        assert_close(kernels.perceptron(codes, layers, form), expected, atol=1e-3 * float(expected.max()), rtol=0)
 
 
 def test_arithmetic_that_fails_its_check_is_not_used(monkeypatch):
-    mid = kernels.mid
-    monkeypatch.setattr(kernels, "mid", lambda codes, layers, form: mid(codes, layers, form) * (1 + 0.02 * form))
+    mid = kernels.perceptron
+    monkeypatch.setattr(kernels, "perceptron", lambda codes, layers, form: mid(codes, layers, form) * (1 + 0.02 * form))
     assert kernels._fastest_arithmetic.__wrapped__("any") == Arithmetic.FLOAT32

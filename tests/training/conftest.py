@@ -24,16 +24,24 @@ white_nits = 600
 [[stage]]
 name = "bright"
 trains = "bright"
-steps = 14
+steps = 8
 batch = 2
 learning_rate = 1e-3
 patch_pixels = 24
 title_share = 0.4
 lamp_share = 0.5
 [[stage]]
+name = "highlights"
+trains = "highlights"
+steps = 8
+batch = 4
+learning_rate = 4e-3
+patch_pixels = 24
+lamp_share = 0.5
+[[stage]]
 name = "dark"
 trains = "dark"
-steps = 6
+steps = 4
 batch = 2
 learning_rate = 1e-3
 patch_pixels = 24

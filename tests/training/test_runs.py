@@ -60,8 +60,8 @@ def test_trained_branches_do_not_ripple(unbroken):
     assert (added - added.mean((2, 3), keepdim=True)).abs().max() < 1e-6
 
 
-def test_a_run_killed_in_each_of_two_stages_resumes_to_the_same_weights(data, recipe, unbroken, tmp_path):
-    for last_line in ("step 24/", "step 64/"):
+def test_a_run_killed_in_each_of_three_stages_resumes_to_the_same_weights(data, recipe, unbroken, tmp_path):
+    for last_line in ("step 24/", "step 64/", "step 72/"):
         with subprocess.Popen([*NITLIFT, *command(data, tmp_path, recipe)], stdout=subprocess.PIPE, text=True) as job:
             assert any(line.startswith(last_line) for line in job.stdout)
             job.kill()

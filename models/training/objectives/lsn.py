@@ -8,9 +8,11 @@ from torch import Tensor, nn
 
 from nitlift.models.lsn.bilinear import bilinear_part
 from nitlift.models.lsn.network import Branch, Lsn
+from nitlift.models.training.head_loss import HeadLoss
 from nitlift.models.training.mid_loss import mid_loss
 from nitlift.models.training.objectives.base import Objective
-from nitlift.models.training.patch_loss import RunBranch, bright_loss, dark_loss, whole_loss
+from nitlift.models.training.patch_loss import bright_loss, dark_loss, whole_loss
+from nitlift.models.training.patches import RunBranch
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.sampling import Sampler
 from nitlift.models.training.weights import upsampling_weights
@@ -23,11 +25,14 @@ class LsnObjective(Objective):
         self._losses: dict[str, Callable[[Lsn, Sampler, Stage, int], Tensor]] = {
             "mid": mid_loss,
             "bright": partial(bright_loss, run_branch),
+            "highlights": HeadLoss(run_branch),
             "dark": partial(dark_loss, run_branch),
             "whole": partial(whole_loss, run_branch),
         }
 
     def trained(self, stage: Stage) -> list[nn.Module]:
+        if stage.trains == "highlights":
+            return [self._network.highlights]
         return [self._network if stage.trains == "whole" else self._network.get_submodule(f"{stage.trains}_branch")]
 
     def loss(self, sampler: Sampler, stage: Stage, step: int) -> Tensor:

@@ -1,4 +1,4 @@
-// LSN's plain layers (models/lsn/network.py): the convolutions between blocks, and the mid branch.
+// LSN's plain layers (models/lsn/network.py): the convolutions between blocks, and the perceptrons.
 #include "lsn_products.h"
 
 namespace {
@@ -49,15 +49,15 @@ EXPORT void lsn_up(const Features* in, const Weights* weights, const Need* need,
     });
 }
 
-// The five modulated layers, from three planes to three planes.
-EXPORT void lsn_mid(const float* codes, const Weights* layers, Arithmetic arithmetic, float* out, int64_t pixels,
-                    int threads) {
+// models/lsn/perceptron.py, with two layers or more.
+EXPORT void lsn_perceptron(const float* planes, const Weights* layers, int64_t count, Arithmetic arithmetic, float* out,
+                           int64_t pixels, int threads) {
     constexpr int STEP = 48, WIDEST = 64;  // keeps two layers' rows in the L1 cache
     with_arithmetic(arithmetic, [&](auto dot) {
         using Dot = decltype(dot);
-        const Matrix<Float32> first(layers[0]), last(layers[4]);
-        const Matrix<Dot> hidden[] = {Matrix<Dot>(layers[1]), Matrix<Dot>(layers[2]), Matrix<Dot>(layers[3])};
-        const Features from{{1, pixels}, 3, const_cast<float*>(codes)}, to{{1, pixels}, 3, out};
+        const Matrix<Float32> first(layers[0]), last(layers[count - 1]);
+        const std::vector<Matrix<Dot>> hidden(layers + 1, layers + count - 1);
+        const Features from{{1, pixels}, layers[0].inputs, const_cast<float*>(planes)}, to{{1, pixels}, 3, out};
         parallel_spans(pixels, 64 * STEP, threads, [&](int64_t begin, int64_t end) {
             Rows a(WIDEST), b(WIDEST);
             Operand<Float32> outer(0);
@@ -67,7 +67,7 @@ EXPORT void lsn_mid(const float* codes, const Weights* layers, Arithmetic arithm
                 from.read(in, 0, {x, STEP});
                 outer.set(in, first.depth, STEP);
                 multiply(first, outer, STEP, made, leaky);
-                for (int i = 0; i < 3; ++i) {
+                for (int i = 0; i < count - 2; ++i) {
                     std::swap(in, made);
                     inner.set(in, layers[i + 1].inputs, STEP);
                     multiply(hidden[i], inner, STEP, made, leaky);
