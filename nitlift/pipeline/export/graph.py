@@ -12,7 +12,8 @@ from nitlift.colour.sdr import REC709
 from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.errors import InputError
 from nitlift.models.catalogue import load_model
-from nitlift.models.lsn import model as lsn_model
+from nitlift.models.draft import BAKED_SIZE
+from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS
 from nitlift.models.model import Context, Model
 from nitlift.models.tiled import TiledModel
@@ -40,7 +41,7 @@ class Graph(torch.nn.Module):
             raise InputError(
                 f"{settings.model} is {model.network.architecture}, and only LSN exports; use `nitlift bake`"
             )
-        if not isinstance(model, lsn_model.LsnModel):
+        if not isinstance(model, LsnModel):
             raise InputError(f"{settings.model} is a formula, not a network: use `nitlift bake` or the OCIO config")
         if settings.quality == "draft" and not model.mid_is_draft:
             raise InputError(f"the draft of {settings.model} is fitted to each shot, so only full quality exports")
@@ -75,7 +76,7 @@ class Graph(torch.nn.Module):
 class _Untiled:
     """`LsnModel` or its draft, as one tile and without the fused kernels."""
 
-    model: lsn_model.LsnModel
+    model: LsnModel
     is_draft: bool
 
     def analyse(self, codes: Tensor) -> Context:
@@ -84,7 +85,7 @@ class _Untiled:
         if not self.is_draft:
             network(_mirrored(codes, 0), context)
             return context
-        grid_pq = network.mid_branch(lut.grid_codes(lsn_model._LUT_SIZE)[None], context)
+        grid_pq = network.mid_branch(lut.grid_codes(BAKED_SIZE)[None], context)
         return {"table": lut.table_of(self._nits(grid_pq[0]))}
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
