@@ -73,8 +73,8 @@ class FusedLsn:
     def _add(self, term: _Term, pq_code: Tensor, read: Tensor, cells: Tensor, rows: slice, columns: slice) -> None:
         """`pq_code` is for those rows and columns of the SDR codes that were `read`."""
         codes, strips = read[None, :, rows, columns], strips_of(pq_code)
+        matters = torch.cat([term.matters(pq_code[strip], codes[strip]) for strip in strips], dim=2)
         if self._fast:
-            matters = torch.cat([term.matters(pq_code[strip], codes[strip]) for strip in strips], dim=2)
             cells[_in_cells(rows), _in_cells(columns)] &= _marked_cells(matters[0, 0])
             if not cells.any():
                 return
@@ -82,11 +82,9 @@ class FusedLsn:
         run = BranchRun(term.branch, read, cells, self._arithmetic, self._arena)
         out = run.output(self._context)[None, :, rows, columns]
         for strip in strips:
-            if not self._fast:
-                pq_code[strip] = term.added(pq_code[strip], out[strip], codes[strip])
-            elif matters[strip].view(torch.uint8).amax():
+            if matters[strip].view(torch.uint8).amax():
                 added = term.added(pq_code[strip], out[strip], codes[strip])
-                pq_code[strip] = torch.where(matters[strip], added, pq_code[strip])  # elsewhere `out` is undefined
+                pq_code[strip] = torch.where(matters[strip], added, pq_code[strip])  # elsewhere `out` may be junk
 
 
 def apply_mid(network: Lsn, codes: Tensor, context: Context, arithmetic: Arithmetic = Arithmetic.FLOAT32) -> Tensor:
