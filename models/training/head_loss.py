@@ -13,7 +13,7 @@ from nitlift.models.training.charts import chart
 from nitlift.models.training.patches import Batch, Ramp, RunBranch, inner, run_on_one_context
 from nitlift.models.training.recipe import Stage
 from nitlift.models.training.restoring import SPARE_SLOPE, clipping_weights, guess_and_gain, regained, restoring_loss
-from nitlift.models.training.sampling import Sampler
+from nitlift.models.training.sampling import Sampler, seeded_generator
 
 _GROUP_PICTURES = 8
 _GROUPS_KEPT = 1024
@@ -63,7 +63,7 @@ class HeadLoss:
         ramp = Ramp(batch)
         codes = ramp.after(batch.codes)
         decisions = run_on_one_context(self._run_branch, network.bright_branch, network.bright_input(codes))
-        condition, gain = guess_and_gain(network, batch.overviews, batch.random.getrandbits(32))
+        condition, gain = guess_and_gain(network, batch)
 
         def with_draft(decisions: Tensor, codes: Tensor, condition: Tensor) -> _Pixels:
             return _Pixels(network.mid_branch.forward(codes, {CONDITION: condition}), decisions, codes, condition)
@@ -71,7 +71,7 @@ class HeadLoss:
         weights = [inner(weight * (1 - batch.title)).flatten(1) for weight in clipping_weights(batch.clean_codes)]
         chances = sum(weight / (weight.sum(1, keepdim=True) + 1) for weight in weights) + torch.tensor(1e-9)
         chances = chances / chances.sum(1, keepdim=True)
-        generator = torch.Generator().manual_seed(batch.random.getrandbits(32))
+        generator = seeded_generator(batch.random)
         chosen = torch.multinomial(chances.cpu(), _PIXELS, replacement=True, generator=generator).to(codes.device)
         clipped, nearly = ((weight / chances / _PIXELS).gather(1, chosen)[:, None, None] for weight in weights)
 
@@ -80,11 +80,14 @@ class HeadLoss:
 
         charts = torch.stack([chart(16, batch.random) for _ in range(2)]).to(codes.device)
         others = torch.cat([condition[:2], network.mid_branch.cond_net(charts)])
-        rows = (ramp.middle_row(planes[-1:]).expand(len(others), -1, -1, -1) for planes in (decisions, codes))
+
+        def ramp_rows(planes: Tensor) -> Tensor:
+            return ramp.middle_row(planes[-1:]).expand(len(others), -1, -1, -1)
+
         return _Group(
             with_draft(few(decisions), few(codes), condition),
             regained(few(batch.target_pq), gain),
             clipped,
             nearly,
-            with_draft(next(rows), next(rows), others),
+            with_draft(ramp_rows(decisions), ramp_rows(codes), others),
         )

@@ -12,7 +12,14 @@ from nitlift.models.lsn.highlights import HEADROOM
 from nitlift.models.lsn.network import CONDITION, Lsn
 from nitlift.models.training.charts import chart
 from nitlift.models.training.recipe import Stage
-from nitlift.models.training.sampling import SCATTER_PIXELS, SCATTERS_KEPT, SUMMARY_NOISE, Sampler, Scatter
+from nitlift.models.training.sampling import (
+    SCATTER_PIXELS,
+    SCATTERS_KEPT,
+    SUMMARY_NOISE,
+    Sampler,
+    Scatter,
+    seeded_generator,
+)
 from nitlift.tonemap.upconvert import direct_mapping
 
 _PIXELS = 160
@@ -31,7 +38,7 @@ _SHADOW_STEPS = 4  # PQ is rightly steeper than the limit here
 
 def mid_loss(network: Lsn, sampler: Sampler, stage: Stage, step: int) -> Tensor:
     random = sampler.random("step", step)
-    generator = torch.Generator().manual_seed(random.getrandbits(32))
+    generator = seeded_generator(random)
     made = math.ceil((step + _HEAD_START_SHARE * stage.steps) * stage.batch / stage.uses)
     scatters = [sampler.scatter(random.randrange(max(0, made - SCATTERS_KEPT // 2), made)) for _ in range(stage.batch)]
     chosen = torch.randperm(SCATTER_PIXELS, generator=generator)[:_PIXELS]

@@ -8,7 +8,14 @@ from nitlift.models.lsn import highlights
 from nitlift.models.lsn.network import CONDITION, Lsn
 from nitlift.models.training.patches import Batch, Ramp, RunBranch, inner, run_on_one_context
 from nitlift.models.training.recipe import Stage
-from nitlift.models.training.restoring import SPARE_SLOPE, clipping_weights, guess_and_gain, regained, restoring_loss
+from nitlift.models.training.restoring import (
+    SPARE_SLOPE,
+    clipping_weights,
+    guess_and_gain,
+    ramp_between,
+    regained,
+    restoring_loss,
+)
 from nitlift.models.training.sampling import Sampler
 from nitlift.models.training.titles import isolation
 
@@ -33,7 +40,7 @@ def bright_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: St
     batch = Batch(sampler, stage.batch, step, _PATCHES_PER_PICTURE)
     ramp = Ramp(batch)
     codes = ramp.after(batch.codes)
-    condition, gain = guess_and_gain(network, batch.overviews, batch.random.getrandbits(32))
+    condition, gain = guess_and_gain(network, batch)
     decisions = run_on_one_context(run_branch, network.bright_branch, network.bright_input(codes))
     title = torch.cat([2 * batch.title, torch.zeros_like(batch.title[:1])]).clamp_max(1)
 
@@ -55,7 +62,7 @@ def _title_loss(logit: Tensor, title: Tensor, codes: Tensor) -> Tensor:
     has_title = title.amax((1, 2, 3), keepdim=True) > 0
     logit = torch.where(has_title, logit, highlights.spread(logit, codes))  # a false title takes its neighbours too
     entropy = functional.binary_cross_entropy_with_logits(logit, title.round(), reduction="none")
-    bright = _ramp_between(codes.amax(1, keepdim=True), *_TITLE_CODES)
+    bright = ramp_between(codes.amax(1, keepdim=True), *_TITLE_CODES)
     weights = bright * isolation(bright) * (2 * title - 1).abs()
     return _patch_means(torch.where(has_title, entropy, _FALSE_TITLE_WEIGHT * entropy), weights).mean()
 
@@ -72,10 +79,6 @@ def dark_loss(run_branch: RunBranch, network: Lsn, sampler: Sampler, stage: Stag
     added = shadow * run_on_one_context(run_branch, network.dark_branch, network.dark_input(codes))
     cleaning = inner(_soft_abs(added[:-1] - shadow[:-1] * (clean - draft))).mean()
     return cleaning + 2 * ramp.falls(added[-1], _LEAST_MID_SLOPE) + 0.1 * inner(_soft_abs(added[-1])).mean()
-
-
-def _ramp_between(value: Tensor, zero_at: float, one_at: float) -> Tensor:
-    return ((value - zero_at) / (one_at - zero_at)).clamp(0, 1)
 
 
 def _soft_abs(pq_error: Tensor) -> Tensor:

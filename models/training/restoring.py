@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.primaries import luminance
-from nitlift.colour.transfer import pq_decode, pq_encode
+from nitlift.colour.transfer import pq_decode
 from nitlift.models.lsn.highlights import nearness_to_clipping
 from nitlift.models.lsn.network import CONDITION, Lsn
-from nitlift.models.training.sampling import MAX_TARGET_NITS, SUMMARY_NOISE, Overview
+from nitlift.models.training.patches import Batch
+from nitlift.models.training.sampling import SUMMARY_NOISE, seeded_generator, target_pq_of
 
 SPARE_SLOPE = 0.1  # of PQ code by SDR code: what a grey ramp is held to, so that it never quite falls
 _CLIPPED_CODES = (0.985, 0.998)
@@ -17,12 +18,12 @@ _FEW_PIXELS = 5
 
 
 @torch.no_grad()
-def guess_and_gain(network: Lsn, overviews: list[Overview], seed: int) -> tuple[Tensor, Tensor]:
+def guess_and_gain(network: Lsn, batch: Batch) -> tuple[Tensor, Tensor]:
     """Each picture's condition, as unsure as that of a new scene; and the gain that takes its master to the median of
     its draft. Highlights are right in proportion to their picture, whatever its level.
     """
-    summaries = torch.stack([overview.summary for overview in overviews])
-    noise = torch.randn(summaries.shape, generator=torch.Generator().manual_seed(seed)).to(summaries.device)
+    summaries, overviews = batch.summaries, batch.overviews
+    noise = torch.randn(summaries.shape, generator=seeded_generator(batch.random)).to(summaries.device)
     condition = network.mid_branch.cond_net.from_summary(summaries + SUMMARY_NOISE * noise)
     codes = torch.stack([overview.codes[:, ::4, ::4] for overview in overviews])
     target_pq = torch.stack([overview.target_pq[:, ::4, ::4] for overview in overviews])
@@ -34,13 +35,17 @@ def guess_and_gain(network: Lsn, overviews: list[Overview], seed: int) -> tuple[
 
 
 def regained(target_pq: Tensor, gain: Tensor) -> Tensor:
-    return pq_encode((pq_decode(target_pq) * gain).clamp_max(MAX_TARGET_NITS))
+    return target_pq_of(pq_decode(target_pq) * gain)
+
+
+def ramp_between(value: Tensor, zero_at: float, one_at: float) -> Tensor:
+    return ((value - zero_at) / (one_at - zero_at)).clamp(0, 1)
 
 
 def clipping_weights(codes: Tensor) -> tuple[Tensor, Tensor]:
     """How far each pixel is clipped, and how far only nearly so."""
-    top_code, (low, high) = codes.amax(-3, keepdim=True), _CLIPPED_CODES
-    clipped = ((top_code - low) / (high - low)).clamp(0, 1)
+    top_code = codes.amax(-3, keepdim=True)
+    clipped = ramp_between(top_code, *_CLIPPED_CODES)
     return clipped, nearness_to_clipping(top_code) * (1 - clipped)
 
 

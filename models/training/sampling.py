@@ -24,7 +24,7 @@ from nitlift.models.training.titles import add_title
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.jpeg import jpeg, to_8_bits
 
-MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak
+_MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak
 _CLIPPED_CODE = 0.98
 _SUBTITLED_SHARE = 0.15
 _OVERVIEWS_KEPT = 512
@@ -120,7 +120,7 @@ class Sampler:
         gain = midtone_gain(codes[few], nits[few]) if self._synthesis.anchor_midtones else 1.0
         codes, kind = to_8_bits(codes), 0 if is_pair else 1 + kind
         summary = self._summarise(self._as_delivered(codes, random)[None])[0]
-        target = _target_pq(nits * gain)
+        target = target_pq_of(nits * gain)
         clipped = target.amax(0)[codes.amax(0) > _CLIPPED_CODE]
         clipped_pq = float(clipped.mean()) if len(clipped) else None
         return Overview(codes, target, kind, summary, clipped_pq, picture, rows, columns, synthesiser, gain)
@@ -128,7 +128,7 @@ class Sampler:
     def _scatter(self, index: int) -> Scatter:
         whole, random = self._overview(index, remix=self._synthesis.vary_scene), self.random("scatter", index)
         nearby = self._summarise(self._as_delivered(_nearby(whole.codes, random), random)[None])[0]
-        chosen = torch.randint(whole.codes[0].numel(), (SCATTER_PIXELS,), generator=_generator(random))
+        chosen = torch.randint(whole.codes[0].numel(), (SCATTER_PIXELS,), generator=seeded_generator(random))
         codes, target = (planes.flatten(1)[:, chosen] for planes in (whole.codes, whole.target_pq))
         return Scatter(codes, target, whole.kind, torch.stack([whole.summary, nearby]), whole.clipped_pq)
 
@@ -154,11 +154,11 @@ class Sampler:
         """With what subtitles and compression do to the statistics. JPEG itself would be wrong on so coarse a grid."""
         if random.random() < _SUBTITLED_SHARE:
             codes, lines = codes.clone(), random.randint(2, 8)
-            strokes = torch.rand(lines, codes.shape[-1], generator=_generator(random)) < random.uniform(0.03, 0.3)
+            strokes = torch.rand(lines, codes.shape[-1], generator=seeded_generator(random)) < random.uniform(0.03, 0.3)
             codes[:, -lines - 2 : -2].masked_fill_(strokes.to(codes.device), 1)
         if random.random() >= self._synthesis.jpeg_share:
             return codes
-        noise = torch.rand(codes.shape, generator=_generator(random)) - 0.5
+        noise = torch.rand(codes.shape, generator=seeded_generator(random)) - 0.5
         return (codes + noise.to(codes.device) * random.uniform(1, 6) / 255).clamp(0, 1)
 
     def patch(self, overview: Overview, random: Random) -> Patch:
@@ -197,7 +197,7 @@ class Sampler:
             clean, nits, title = add_title(clean, nits, self._corpus.titles, random)
         compressed = random.random() < self._synthesis.jpeg_share
         codes = jpeg(clean, random.randint(*self._synthesis.jpeg_quality)) if compressed else to_8_bits(clean)
-        return Patch(codes, clean, _target_pq(nits), title)
+        return Patch(codes, clean, target_pq_of(nits), title)
 
     def _develop(
         self, picture: Picture, synthesiser: Synthesiser | None, cut: Callable[[Tensor], Tensor]
@@ -237,7 +237,7 @@ def _nearby(codes: Tensor, random: Random) -> Tensor:
     return codes.flip([axis for axis in (1, 2) if random.random() < 0.5])[:, rows:, columns:]
 
 
-def _generator(random: Random) -> torch.Generator:
+def seeded_generator(random: Random) -> torch.Generator:
     return torch.Generator().manual_seed(random.getrandbits(32))
 
 
@@ -250,5 +250,5 @@ def _interest(codes: Tensor, part: str) -> Tensor:
     return (luma < 0.15) + 0.03 if part == "dark" else torch.ones_like(luma)
 
 
-def _target_pq(nits: Tensor) -> Tensor:
-    return pq_encode(nits.clamp_max(MAX_TARGET_NITS))
+def target_pq_of(nits: Tensor) -> Tensor:
+    return pq_encode(nits.clamp_max(_MAX_TARGET_NITS))

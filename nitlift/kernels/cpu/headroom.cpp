@@ -1,6 +1,4 @@
 // nitlift/media/clips/headroom.py: its two steps that touch every pixel.
-#include <vector>
-
 #include "pictures.h"
 
 namespace {
