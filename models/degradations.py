@@ -12,9 +12,12 @@ from nitlift.models.learned_sdr.model import SdrModel
 from nitlift.models.network import Network
 from nitlift.tonemap.degrade import DEGRADATIONS, Degradation, lut_degradation
 
-DESCRIPTIONS = {name: method.description for name, method in DEGRADATIONS.items()} | {
+_DESCRIPTIONS = {name: method.description for name, method in DEGRADATIONS.items()} | {
     LEARNED: "The bundled synthesis network, which clips and crushes each picture as a camera might"
 }
+_MENU_ORDER = ("ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable", "linear", "mu-law", LEARNED)
+DESCRIPTIONS = {name: _DESCRIPTIONS[name] for name in (*_MENU_ORDER, *_DESCRIPTIONS)}
+"""Saved nodes hold a position in this list, so later names follow those of the first release."""
 
 
 @dataclass(frozen=True, kw_only=True)

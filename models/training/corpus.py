@@ -62,9 +62,17 @@ class Corpus:
         """A scene's split follows from its name alone, so it stays put as footage is added.
 
         Pairs are scarce: beside other footage they all train, and `fold` is the way to score on them.
+        Any other scene that may not train is a test scene.
         """
         mixed = any(picture.scene not in self.paired_scenes for picture in self.pictures)
-        return self.where(lambda p: name == ("train" if mixed and p.scene in self.paired_scenes else split_of(p.scene)))
+        may_train = {picture.scene for picture in self.pictures if picture.train_ok}
+
+        def split_by(scene: str) -> str:
+            if mixed and scene in self.paired_scenes:
+                return "train"
+            return split_of(scene) if scene in may_train else "test"
+
+        return self.where(lambda picture: split_by(picture.scene) == name)
 
     def fold(self, number: int, count: int) -> list[str]:
         """The paired scenes of one fold of a cross-validation, counted from 1.

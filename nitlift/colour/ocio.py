@@ -25,6 +25,9 @@ from nitlift.errors import InputError
 STUDIO_CONFIG = "studio-config-v2.2.0_aces-v1.3_ocio-v2.4"
 ACES_SDR_VIEW = ("Rec.1886 Rec.709 - Display", "ACES 1.0 - SDR Video")
 ACES_HDR_VIEW = ("Rec.2100-PQ - Display", "ACES 1.1 - HDR Video (1000 nits & Rec.2020 lim)")
+ACES2_CONFIG = "studio-config-v4.0.0_aces-v2.0_ocio-v2.5"
+ACES2_SDR_VIEW = ("Rec.1886 Rec.709 - Display", "ACES 2.0 - SDR 100 nits (Rec.709)")
+ACES2_HDR_VIEW = ("Rec.2100-PQ - Display", "ACES 2.0 - HDR 1000 nits (Rec.2020)")
 
 INTERCHANGE_MATRICES = {
     ocio.ROLE_INTERCHANGE_DISPLAY: to_xyz(BT2020),
@@ -54,13 +57,14 @@ def on_tensors(processor: ocio.Processor) -> Operation:
 
 
 @cache
-def between_aces_views(source: tuple[str, str] | None, target: tuple[str, str]) -> Operation:
+def between_aces_views(
+    source: tuple[str, str] | None, target: tuple[str, str], config: str = STUDIO_CONFIG
+) -> Operation:
     """From one (display, view)'s codes back to ACES, or from ACES2065-1 itself, and out through another."""
     steps = [ocio.DisplayViewTransform("ACES2065-1", *target)]
     if source:
         steps.insert(0, ocio.DisplayViewTransform("ACES2065-1", *source, direction=ocio.TRANSFORM_DIR_INVERSE))
-    config = ocio.Config.CreateFromBuiltinConfig(STUDIO_CONFIG)
-    return on_tensors(config.getProcessor(ocio.GroupTransform(steps)))
+    return on_tensors(ocio.Config.CreateFromBuiltinConfig(config).getProcessor(ocio.GroupTransform(steps)))
 
 
 def lut_file(path: Path) -> Operation:

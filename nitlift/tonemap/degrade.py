@@ -43,6 +43,12 @@ def ocio2(nits: Tensor) -> Tensor:
     return ocio.between_aces_views(ocio.ACES_HDR_VIEW, ocio.ACES_SDR_VIEW)(pq_encode(nits))
 
 
+def aces2(nits: Tensor) -> Tensor:
+    from nitlift.colour import ocio
+
+    return ocio.between_aces_views(ocio.ACES2_HDR_VIEW, ocio.ACES2_SDR_VIEW, ocio.ACES2_CONFIG)(pq_encode(nits))
+
+
 def bt2446c_curve(y_nits: Tensor) -> Tensor:
     """HDR luminance to SDR luminance, with white at 1."""
     highlight = bt2446.K2 * ((y_nits / bt2446.HDR_KNEE_NITS).clamp_min(1) - bt2446.K3).log() + bt2446.K4
@@ -121,6 +127,7 @@ DEGRADATIONS = {
         Degradation("hable", "Hable's filmic curve on the largest channel", hable),
         Degradation("linear", "1000 nits scaled to SDR white", linear),
         Degradation("mu-law", "The μ-law, with μ = 5000", mu_law),
+        Degradation("aces2", "Inverse ACES 2.0 1000-nit view, then its SDR view", aces2, needs_ocio=True),
     )
 }
 

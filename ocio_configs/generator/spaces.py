@@ -15,6 +15,8 @@ from nitlift.tonemap.upconvert import UP_CONVERTERS
 
 SDR, PQ, LINEAR = "nitlift-rec709", "nitlift-pq", "nitlift-linear"
 SDR_DISPLAY, HDR_DISPLAY = "nitlift SDR", "nitlift HDR"
+NEEDS_NEWER_OCIO = ("aces2",)
+"""Degradations that the configs leave out, since a host with OCIO under 2.5 would refuse the whole file."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ def our_spaces() -> list[Space]:
                 display=SDR_DISPLAY,
             )
             for name, method in DEGRADATIONS.items()
+            if name not in NEEDS_NEWER_OCIO
         ),
         Space(
             "nitlift-false-colour",

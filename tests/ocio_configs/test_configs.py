@@ -58,7 +58,7 @@ def test_up_converters(config, name):
     assert_matches(nits, UP_CONVERTERS[name].to_nits(CODES), 0.05, 0.2)
 
 
-@pytest.mark.parametrize("name", DEGRADATIONS)
+@pytest.mark.parametrize("name", [name for name in DEGRADATIONS if name != "aces2"])
 def test_degradations_as_views(config, name):
     codes = through(
         config, ocio.DisplayViewTransform("nitlift-linear", "nitlift SDR", f"nitlift-degrade-{name}"), NITS / 100

@@ -23,10 +23,28 @@ CHECK_CODES = {
 each_method = pytest.mark.parametrize("method", DEGRADATIONS.values(), ids=list(DEGRADATIONS))
 
 
-@each_method
-def test_check_values(method):
-    codes = method.to_sdr(picture(1, 10, 100, 203, (200, 100, 50)))
-    np.testing.assert_allclose(codes, picture(*CHECK_CODES[method.name]), atol=1e-4)
+@pytest.mark.parametrize("name", CHECK_CODES)
+def test_check_values(name):
+    codes = DEGRADATIONS[name].to_sdr(picture(1, 10, 100, 203, (200, 100, 50)))
+    np.testing.assert_allclose(codes, picture(*CHECK_CODES[name]), atol=1e-4)
+
+
+def aces2_tonescale_nits(scene, peak_nits):
+    """The tonescale of the ACES 2.0 output transform, under its own names."""
+    g, t_1, m_0 = 1.15, 0.04, peak_nits / 100
+    r_hit = 128 + 768 * np.log(m_0) / np.log(100)
+    c_t = 0.10013 * (1 + 0.14 * np.log2(m_0))
+    m_1, g_ip = (0.5 * (x + np.sqrt(x * (x + 4 * t_1))) for x in (m_0, c_t))
+    root = (g_ip / m_1) ** (1 / g) * r_hit / (r_hit + m_1)
+    s_2 = 0.18 * (1 - root) / root
+    f = m_1 * (scene / (scene + s_2) * (r_hit + s_2) / r_hit) ** g
+    return 100 * f**2 / (f + t_1)
+
+
+def test_aces2_takes_greys_from_one_tonescale_to_the_other():
+    scene = np.array([0.02, 0.18, 1, 8])
+    codes = DEGRADATIONS["aces2"].to_sdr(picture(*aces2_tonescale_nits(scene, 1000)))
+    np.testing.assert_allclose(codes, picture(*(aces2_tonescale_nits(scene, 100) / 100) ** (1 / 2.4)), atol=1e-4)
 
 
 @each_method

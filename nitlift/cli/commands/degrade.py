@@ -19,8 +19,8 @@ def declare(add_command: AddCommand) -> None:
         "--method",
         metavar="NAME|FILE",
         required=True,
-        help="ocio2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, learned, a LUT from BT.2020 PQ to SDR, "
-        "or a synthesis checkpoint",
+        help="ocio2, aces2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, learned, "
+        "a LUT from BT.2020 PQ to SDR, or a synthesis checkpoint",
     )
     picture.add_argument(
         "--jpeg",
