@@ -1,4 +1,4 @@
-"""The OpenFX bundle: the plug-in, its manifest, and a copy of the bundled checkpoint."""
+"""The OpenFX bundle: the plug-in, its manifest, and copies of the bundled checkpoints."""
 
 import os
 import platform
@@ -10,23 +10,23 @@ from pathlib import Path
 from nitlift.errors import InputError
 from nitlift.install.places import Place
 from nitlift.install.plan import Plan
-from nitlift.models.catalogue import checkpoint_path
+from nitlift.models.catalogue import FIRST_LSN, LSN, checkpoint_path
 from nitlift.nodes import all_nodes
 from nitlift.nodes.checkpoints import kept_copy, stamp_of
 from nitlift.nodes.registry import broken_entry_points
 from nitlift.ofx_bridge.binaries import plugin_binary
 from nitlift.ofx_bridge.manifest import MAX_NODES, manifest
-from nitlift.pipeline.settings import Settings
 
 
 def add_bundle(plan: Plan, place: Place) -> None:
-    bundle, model = place.bundle, Settings().model
+    bundle = place.bundle
     if len(all_nodes()) > MAX_NODES:
         raise InputError(f"there are {len(all_nodes())} nodes, and a bundle serves {MAX_NODES}")
     # The host's own PYTHONPATH is scrubbed, but nitlift or a studio's nodes may have been found through this one.
     paths = [str(Path(path).absolute()) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     environment = {"PYTHONPATH": os.pathsep.join(paths)} if paths else {}
-    plan.files[kept_copy(bundle.resources, stamp_of(model))] = checkpoint_path(model).read_bytes()
+    for model in (LSN, FIRST_LSN):
+        plan.files[kept_copy(bundle.resources, stamp_of(model))] = checkpoint_path(model).read_bytes()
     plan.files[bundle.manifest] = manifest(all_nodes().values(), sys.executable, environment)
     plan.files[bundle.binary] = plugin_binary().read_bytes()
     if platform.system() == "Darwin":

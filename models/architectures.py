@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from nitlift.models.learned_sdr.network import ABLATIONS, SYNTHESIS, SynthesisNetwork
 from nitlift.models.lsn.network import TONAL, Lsn
+from nitlift.models.lsn_origin.network import ORIGIN_LSN, OriginLsn
 from nitlift.models.network import Network
 from nitlift.models.reconstruction.agcm import Agcm
 from nitlift.models.reconstruction.csrnet import CsrNet
@@ -19,13 +20,14 @@ class Architecture(NamedTuple):
     recipe: str = "whole"
     """The bundled one that trains it, unless another is named."""
     parts: tuple[str, ...] = ("whole",)
-    """What a stage may train."""
+    """What a stage may train. None, if its checkpoints still run but it is no longer trained."""
     makes_sdr: bool = False
 
 
 ARCHITECTURES = {
-    "lsn": Architecture("LSN", Lsn, parts=("dark", "whole")),
-    TONAL: Architecture("LSN", Lsn, "default", ("mid", "bright", "highlights", "dark", "whole")),
+    ORIGIN_LSN: Architecture("LSN by origin", OriginLsn, "default", ("curve", "highlights", "origins")),
+    "lsn": Architecture("LSN", Lsn),
+    TONAL: Architecture("LSN", Lsn, parts=()),
     "agcm": Architecture("AGCM", Agcm),
     "csrnet": Architecture("CSRNet", CsrNet),
     "spatial-lut": Architecture("Spatial-aware 3D LUT", SpatialLut),

@@ -7,22 +7,24 @@ from nitlift.models.architectures import ARCHITECTURES
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.closed_form import ClosedForm
 from nitlift.models.lsn.model import LsnModel
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.models.lsn_origin.network import OriginLsn
 from nitlift.models.model import Model
 from nitlift.models.network import Network
 from nitlift.models.tiled import TiledModel
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
-LSN, LEARNED = "lsn", "learned"
+LSN, FIRST_LSN, LEARNED = "lsn", "lsn-v1", "learned"
 _BUNDLED = Path(__file__).parent / "bundled"
 
 
 def descriptions() -> dict[str, str]:
     formulas = {name: curve.description for name, curve in UP_CONVERTERS.items()}
-    return {LSN: "The bundled network: restores highlights, and holds titles down", **formulas}
+    return {LSN: "The bundled network: keeps the grade, and adds light to what clipped; white at 290 nits", **formulas}
 
 
 def checkpoint_path(name: str | Path) -> Path:
-    if isinstance(name, str) and name.lower() in (LSN, LEARNED):
+    if isinstance(name, str) and name.lower() in (LSN, FIRST_LSN, LEARNED):
         return _BUNDLED / f"{name.lower()}.safetensors"
     if not Path(name).is_file():
         raise InputError(f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}")
@@ -37,6 +39,8 @@ def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu", fast
     network, scale = checkpoint.network.to(device), 1.0 if raw else checkpoint.light_scale
     if ARCHITECTURES[network.architecture].makes_sdr:
         raise InputError(f"{name} makes SDR from HDR; it is a --method for `nitlift degrade`")
+    if isinstance(network, OriginLsn):
+        return OriginModel.generic(network)
     if isinstance(network, Network):
         return TiledModel(network, scale)
     return LsnModel(network, scale, checkpoint.mid_is_draft, mirror_edges=not raw, fast=fast)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from nitlift.models.draft import BakedDraft
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context, Latitude, Model
 from nitlift.tonemap.upconvert import UpConverter
 
 _BAND_PIXELS = 1 << 18  # keeps a formula's temporaries in the cache
@@ -17,6 +17,7 @@ _LUT_SIZE = 65
 class ClosedForm:
     curve: UpConverter
     has_context = False
+    latitude = Latitude()
 
     def analyse(self, codes: Tensor) -> Context:
         return {}

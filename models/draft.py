@@ -9,7 +9,7 @@ from torch import Tensor
 from nitlift.colour import lut
 from nitlift.kernels.lut import apply_lut
 from nitlift.models.lut_fit import fit_table
-from nitlift.models.model import Context, Model, same_context
+from nitlift.models.model import Context, Latitude, Model, same_context
 
 BAKED_SIZE = 33
 _TABLE = "table"
@@ -21,6 +21,7 @@ _PROBE_WEIGHT = 0.02  # of a picture sample: the probe only decides colours that
 
 class Draft(ABC):
     has_context: bool
+    latitude = Latitude()
 
     @abstractmethod
     def analyse(self, codes: Tensor) -> Context: ...

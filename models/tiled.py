@@ -7,7 +7,7 @@ from torch import Tensor
 
 from nitlift.kernels.transfer import pq_decode
 from nitlift.models.draft import BakedDraft, FittedDraft
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context, Latitude, Model
 from nitlift.models.network import Network
 from nitlift.models.tiles import read_tile, tiles_of, write_tile
 
@@ -32,6 +32,7 @@ def run_in_tiles(network: Network, codes: Tensor, context: Context) -> Tensor:
 class TiledModel:
     network: Network
     light_scale: float = 1.0
+    latitude = Latitude()
 
     @property
     def has_context(self) -> bool:

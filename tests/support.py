@@ -7,6 +7,11 @@ import pytest
 import torch
 
 from nitlift.models.lsn.network import Lsn
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.models.lsn_origin.network import OriginLsn
+from nitlift.models.model import Latitude
+from nitlift.pipeline.settings import Settings
+from nitlift.steps.finish import terms_of
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 FOOTAGE = SHARED / "footage"
@@ -49,6 +54,21 @@ def random_lsn(seed=0, architecture="lsn"):
             value *= 0.3
     network.mid_branch.conv5.bias.fill_(0.45)
     return network
+
+
+def random_origin_model(seed=0):
+    """Untrained, with a bright branch that adds about a stop, and not the same everywhere."""
+    torch.manual_seed(seed)
+    network = OriginLsn().requires_grad_(False)
+    network.initialise()
+    network.highlights.unet.output.weight.mul_(0.1)
+    network.highlights.unet.output.bias.fill_(1)
+    return OriginModel.generic(network)
+
+
+def terms(lift=1.0, **options):
+    settings = Settings(**options)
+    return terms_of(settings, settings.gamut, lift, Latitude())
 
 
 def read_pixels(path):

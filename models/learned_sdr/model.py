@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from nitlift.colour.transfer import BT1886_GAMMA, power, pq_decode, pq_encode
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context, Latitude, Model
 from nitlift.models.network import Network
 from nitlift.models.tiled import run_in_tiles
 from nitlift.quality.bars import without_bars
@@ -26,6 +26,7 @@ class SdrModel:
 
     network: Network
     has_context = True
+    latitude = Latitude()
 
     def analyse(self, codes: Tensor) -> Context:
         return self.network.context_of(codes[None])

@@ -55,8 +55,7 @@ class BranchRun:
                 self._skips.append(x)
                 self.source = BlockInput(None, kernels.down(x, self._branch.downs[self._stage], need, self._arena))
             else:
-                up = self._branch.ups[self._stage - 2]
-                x = x if up is None else kernels.up(x, up, need, self._arena)
+                x = kernels.up(x, self._branch.ups[self._stage - 2], need, self._arena)
                 self.source = BlockInput(x, self._skips.pop(), self._branch.reduce_skip if self._stage == 2 else None)
             del x
             self._stage += 1

@@ -1,7 +1,6 @@
 """The mid branch's view of the whole picture: a condition vector, made in one of two ways.
 
-Both take a picture through `reduce`, to about a hundred rows, and `summarise`; neither step has weights, so the
-trainer does them once for each example.
+Both take a picture through `reduce`, to about a hundred rows, and `summarise`. Neither step has weights.
 """
 
 import torch
@@ -14,8 +13,6 @@ CONDITION_WIDTH = 32
 KINDS = 12
 SHARPNESS = 3.0  # chances are raised to this power: the likeliest curve is more often right than a blend of all
 LEAK = 0.1
-_BOXES_DOWN = 256  # about the height of the training pictures
-_TAPS = 4  # along a box
 
 
 class Condition(nn.Module):
@@ -64,19 +61,10 @@ class TonalCondition(Condition):
         self.output = nn.Linear(64, CONDITION_WIDTH)
 
     def reduce(self, codes: Tensor) -> Tensor:
-        """Means of small boxes, which a proxy shares and grain does not reach. Wider ones would blur away clipping."""
-        height = torch.ones_like(codes[0, 0, :, 0], dtype=torch.long).sum().clamp_min(_BOXES_DOWN)  # can be traced
-        for axis, count in zip((2, 3), tones.GRID, strict=True):
-            size = codes.shape[axis]
-            pixels = (2 * torch.arange(2 * count, device=codes.device) + 1) * size // (4 * count)
-            boxes = pixels * _BOXES_DOWN // height
-            places = ((2 * (_TAPS * boxes + tap) + 1) * height // (2 * _TAPS * _BOXES_DOWN) for tap in range(_TAPS))
-            tapped = [codes.index_select(axis, torch.minimum(place, 0 * place + size - 1)) for place in places]
-            codes = sum(tapped[1:], tapped[0]) / _TAPS
-        return codes
+        return tones.boxes(codes)
 
     def summarise(self, reduced: Tensor) -> Tensor:
-        return tones.tone_statistics(reduced, neighbour_pixels=max(1, int(reduced.shape[2]) // tones.GRID[0]))
+        return tones.tone_statistics(reduced, neighbour_pixels=2)
 
     def from_summary(self, summary: Tensor) -> Tensor:
         for layer in (self.hidden1, self.hidden2):

@@ -8,10 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.kernels.lsn import BlockWeights, Separable
-from nitlift.models.lsn.bilinear import bilinear_part, pointwise_part
 from nitlift.models.lsn.network import Block, Branch, ChannelNorm
-
-_ROUNDING = 1e-5  # of the largest weight: how far float32 leaves a bilinear weight from being one
 
 
 @dataclass(frozen=True)
@@ -45,11 +42,7 @@ class FoldedBlock:
 
 
 class FoldedBranch:
-    """`reduce_chan_level2` is split: one half goes into the up-convolution before it, and one acts on the skip.
-
-    An up-convolution that is a 1x1 and a bilinear enlargement, as in our checkpoints, has no entry in `ups`. Its 1x1
-    goes into the block before it, at a quarter of the pixels, and the block after it enlarges.
-    """
+    """`reduce_chan_level2` is split: one half goes into the up-convolution before it, and one acts on the skip."""
 
     def __init__(self, branch: Branch, input_of: Callable[[Tensor], Tensor]) -> None:
         def weight(layer: str) -> Tensor:
@@ -62,17 +55,10 @@ class FoldedBranch:
         self.reduce_skip = _unbiased(of_skip)
         first = weight("up3_2.body.0")
         ups = (of_up @ first.reshape(len(of_up), -1)).view(first.shape), weight("up2_1.body.0")
-        pointwise = [_before_bilinear(up) for up in ups]
-        self.ups = [_by_row(up) if part is None else None for up, part in zip(ups, pointwise, strict=True)]
+        self.ups = [_by_row(up) for up in ups]
         output_terms = weight("output").permute(2, 3, 0, 1).flatten(0, 2)
-        thens = None, None, *pointwise, output_terms
+        thens = None, None, None, None, output_terms
         self.blocks = [FoldedBlock(block, then) for block, then in zip(branch.blocks(), thens, strict=True)]
-
-
-def _before_bilinear(weight: Tensor) -> Tensor | None:
-    """The 1x1 convolution that, with a bilinear enlargement, equals this 3x3 one and its pixel-shuffle."""
-    is_bilinear = (weight - bilinear_part(weight)).abs().max() <= _ROUNDING * weight.abs().max()
-    return pointwise_part(weight) if is_bilinear else None
 
 
 def _flat(weight: Tensor) -> Tensor:

@@ -30,17 +30,15 @@ class _Term(NamedTuple):
     branch: FoldedBranch
     added: Callable[[Tensor, Tensor, Tensor], Tensor]
     """The new PQ codes, from the old, the branch's output and the SDR codes."""
-    matters: Callable[[Tensor, Tensor], Tensor]
-    """Where they can differ from the old, from those and the SDR codes."""
     spread_cells: int
     """How far along a row `added` looks at the branch's output."""
 
 
 class FusedLsn:
-    """The network with its context. With `fast`, it multiplies in int16 and skips what cannot change the result."""
+    """The network with its context. With `fast`, it multiplies in int16."""
 
     def __init__(self, network: Lsn, context: Context, tiles: list[Tile], *, fast: bool) -> None:
-        self._network, self._context, self._fast, self._arena = network, context, fast, _arena_for(tiles)
+        self._network, self._context, self._arena = network, context, _arena_for(tiles)
         self._arithmetic = kernels.fastest_arithmetic() if fast else Arithmetic.FLOAT32
         bright, dark = (FoldedBranch(*branch) for branch in network.branches())
         run = partial(_perceptron, arithmetic=self._arithmetic)
@@ -48,13 +46,11 @@ class FusedLsn:
             _Term(
                 bright,
                 lambda pq_code, out, codes: network.add_bright(pq_code, out, codes, context, run),
-                network.bright_matters,
                 _SPREAD_CELLS,
             ),
             _Term(
                 dark,
                 lambda pq_code, out, codes: pq_code + out * network.dark_share(codes),
-                lambda _, codes: network.dark_share(codes) > 0,
                 0,
             ),
         )
@@ -73,18 +69,11 @@ class FusedLsn:
     def _add(self, term: _Term, pq_code: Tensor, read: Tensor, cells: Tensor, rows: slice, columns: slice) -> None:
         """`pq_code` is for those rows and columns of the SDR codes that were `read`."""
         codes, strips = read[None, :, rows, columns], strips_of(pq_code)
-        matters = torch.cat([term.matters(pq_code[strip], codes[strip]) for strip in strips], dim=2)
-        if self._fast:
-            cells[_in_cells(rows), _in_cells(columns)] &= _marked_cells(matters[0, 0])
-            if not cells.any():
-                return
         cells = functional.pad(cells, [term.spread_cells] * 2).unfold(1, 2 * term.spread_cells + 1, 1).amax(2)
         run = BranchRun(term.branch, read, cells, self._arithmetic, self._arena)
         out = run.output(self._context)[None, :, rows, columns]
         for strip in strips:
-            if matters[strip].view(torch.uint8).amax():
-                added = term.added(pq_code[strip], out[strip], codes[strip])
-                pq_code[strip] = torch.where(matters[strip], added, pq_code[strip])  # elsewhere `out` may be junk
+            pq_code[strip] = term.added(pq_code[strip], out[strip], codes[strip])
 
 
 def apply_mid(network: Lsn, codes: Tensor, context: Context, arithmetic: Arithmetic = Arithmetic.FLOAT32) -> Tensor:
@@ -127,17 +116,8 @@ def _arena_for(tiles: list[Tile]) -> Arena:
     return Arena(ARENA_FLOATS_A_PIXEL * max(math.prod(_size_read(tile)) for tile in tiles))
 
 
-def _in_cells(pixels: slice) -> slice:
-    return slice(pixels.start // _CELL_PIXELS, pixels.stop // _CELL_PIXELS)
-
-
 def _cells_of(tile: Tile) -> Tensor:
     """Of the picture that a tile reads, those that it gives."""
     cells = torch.zeros([side // _CELL_PIXELS for side in _size_read(tile)], dtype=torch.int32)
     cells[tuple(span.within(_CELL_PIXELS) for span in tile)] = 1
     return cells
-
-
-def _marked_cells(marks: Tensor) -> Tensor:
-    """Those with any marked pixel. A cell's row of four bools is read as one int32."""
-    return torch.unflatten(marks.view(torch.int32), 0, (-1, _CELL_PIXELS)).amax(1).clamp_max(1)

@@ -95,7 +95,3 @@ def spread(logit: Tensor, codes: Tensor) -> Tensor:
 def _sigmoid(logit: Tensor) -> Tensor:
     """The last bit of torch's own depends on the number of threads."""
     return 0.5 + 0.5 * (0.5 * logit).tanh()
-
-
-def may_change(draft_pq: Tensor, codes: Tensor) -> Tensor:
-    return (codes.amax(-3, keepdim=True) > _FIRST_CODE) | (draft_pq.amax(-3, keepdim=True) > WHITE_PQ)

@@ -9,7 +9,7 @@ from nitlift.kernels.transfer import pq_decode
 from nitlift.models.draft import BakedDraft, FittedDraft
 from nitlift.models.lsn import fused
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS, Lsn
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context, Latitude, Model
 from nitlift.models.tiles import MAX_TILE_PIXELS, Tile, tiles_of, write_tile
 
 
@@ -26,6 +26,7 @@ class LsnModel:
     """`--precision fast`. It changes neither the analysis nor the draft."""
     max_tile_pixels: int = MAX_TILE_PIXELS
     has_context = True
+    latitude = Latitude()
 
     def analyse(self, codes: Tensor) -> Context:
         context = {CONDITION: self.network.mid_branch.cond_net(codes[None])}

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.models.lsn.condition import CONDITION_WIDTH, Condition, PictureCondition, TonalCondition
-from nitlift.models.lsn.highlights import SPREAD_PIXELS, Highlights, closeness_to_white, may_change
+from nitlift.models.lsn.highlights import SPREAD_PIXELS, Highlights, closeness_to_white
 from nitlift.models.lsn.perceptron import Layers, Perceptron, perceptron
 from nitlift.models.model import Context
 
@@ -224,11 +224,6 @@ class Lsn(nn.Module):
         if self.architecture != TONAL:
             return mid_pq + bright
         return self.highlights.forward(mid_pq, bright, codes, context[CONDITION], run)
-
-    def bright_matters(self, mid_pq: Tensor, codes: Tensor) -> Tensor:
-        """Where `add_bright` can give anything but `mid_pq`, whatever the branch says. One channel."""
-        matters = may_change(mid_pq, codes)
-        return matters if self.architecture == TONAL else torch.ones_like(matters)
 
     def dark_share(self, codes: Tensor) -> Tensor:
         """How much of the dark branch's output each pixel takes. One channel."""

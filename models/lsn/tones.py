@@ -13,12 +13,32 @@ from nitlift.colour.transfer import BT1886_GAMMA, power
 GRID = (84, 132)
 """Neighbours are one step of this grid apart, whatever the picture's resolution."""
 
+_BOXES_DOWN = 256  # about the height of the training pictures
+_TAPS = 4  # along a box
 _LEVELS = 48
 _BANDS = (0, 0.05, 0.1, 0.17, 0.25, 0.35, 0.45, 0.55, 0.65, 0.73, 0.8, 0.86, 0.91, 0.95, 0.98, 1)
 _CORNER_BANDS = (0.2, 0.5, 0.68, 0.8, 0.89, 0.95, 0.983, 1)
 _ODDS_CODES = (0.015, 0.04, 0.08, 0.14, 0.22, 0.32, 0.44, 0.56, 0.68, 0.78, 0.86, 0.92, 0.96, 0.985)
 _RARE_SHARE = 2e-4  # rarer tones are as good as absent
 COUNT = 3 * len(_ODDS_CODES) + (4 + 4 + 4) * len(_BANDS) + 3 * len(_CORNER_BANDS) ** 2
+
+
+def statistics_of_picture(codes: Tensor) -> Tensor:
+    """At any size."""
+    return tone_statistics(boxes(codes), neighbour_pixels=2)
+
+
+def boxes(codes: Tensor) -> Tensor:
+    """Means of small boxes, on twice the GRID. A proxy shares them, and wider ones would blur away clipping."""
+    height = torch.ones_like(codes[0, 0, :, 0], dtype=torch.long).sum().clamp_min(_BOXES_DOWN)  # can be traced
+    for axis, count in zip((2, 3), GRID, strict=True):
+        size = codes.shape[axis]
+        pixels = (2 * torch.arange(2 * count, device=codes.device) + 1) * size // (4 * count)
+        box = pixels * _BOXES_DOWN // height
+        places = ((2 * (_TAPS * box + tap) + 1) * height // (2 * _TAPS * _BOXES_DOWN) for tap in range(_TAPS))
+        tapped = [codes.index_select(axis, torch.minimum(place, 0 * place + size - 1)) for place in places]
+        codes = sum(tapped[1:], tapped[0]) / _TAPS
+    return codes
 
 
 def tone_statistics(codes: Tensor, neighbour_pixels: int) -> Tensor:

@@ -2,23 +2,31 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from statistics import fmean
 
+import numpy as np
 from torch import Tensor
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
+from nitlift.models.lsn_origin.classifier import GENERIC
+from nitlift.models.origins import AUTO, origin_name
 from nitlift.models.training.corpus import Corpus, Picture
 from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.finding import SAMPLED_FRAMES, find_origin
+from nitlift.pipeline.settings import Settings
 from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import Degradation
 from nitlift.tonemap.jpeg import to_8_bits
 
 PAIRS, MEAN = "pairs", "mean"
+NAMED = "named"
+"""As an origin: each degradation is given its own, and real pairs the generic one."""
 _CLIPPED_CODE = 254.5 / 255
 _MIN_CLIPPED_PIXELS = 32
 _RECOVERED, _SHIFTED = ("FHLP", "EHL", "FWGP", "EWG"), ("ALL", "ASL")
@@ -32,8 +40,10 @@ class Score:
     sdr: str
     """A degradation, MEAN for all of those together, or PAIRS."""
     pictures: int
-    psnr: float
     delta_e: float
+    delta_e_p90: float
+    """The 90th percentile of the pictures' own means."""
+    psnr: float
     unscaled_psnr: float
     unscaled_delta_e: float
     clipped_psnr: float | None
@@ -44,24 +54,42 @@ class Score:
 
 def evaluate(
     corpus: Corpus,
-    converters: dict[str, Converter],
+    settings: dict[str, Settings],
     methods: list[Degradation],
     progress: Callable[[int, int], None] | None = None,
 ) -> list[Score]:
     """A real pair is scored on its own SDR, and any other picture on each degradation of it."""
+
+    @cache
+    def converter_for(model: str, source: str) -> Converter:
+        origin = settings[model].origin
+        if str(origin).lower() == NAMED:
+            origin = GENERIC if source == PAIRS else source
+        elif origin_name(origin) == AUTO:  # the SDR of one row is one programme
+            origin = find_origin(settings[model].model, _programme(corpus, source, methods)).origin
+        return Converter(replace(settings[model], origin=origin))
+
     results: dict[tuple[str, str], list[dict[str, float]]] = defaultdict(list)
     for index, picture in enumerate(corpus.pictures):
         reference = reference_nits(picture)
         expected = {f"reference {name}": value for name, value in volume_and_style(reference).items()}
         for source, codes in sdr_versions(picture, reference, methods):
-            for model, converter in converters.items():
+            for model in settings:
+                converter = converter_for(model, source)
                 result = compare(converter.render(codes, converter.look_of_still(codes)), reference, codes) | expected
                 for row in (source,) if source == PAIRS or len(methods) == 1 else (source, MEAN):
                     results[model, row].append(result)
         if progress:
             progress(index + 1, len(corpus.pictures))
     rows = [*(method.name for method in methods), MEAN, PAIRS]
-    return [_summarise(model, row, results[model, row]) for row in rows for model in converters if results[model, row]]
+    return [_summarise(model, row, results[model, row]) for row in rows for model in settings if results[model, row]]
+
+
+def _programme(corpus: Corpus, source: str, methods: list[Degradation]) -> Iterator[Tensor]:
+    pictures = [picture for picture in corpus.pictures if (picture.sdr is not None) == (source == PAIRS)]
+    own = [method for method in methods if method.name == source]
+    for picture in pictures[:: -(-len(pictures) // SAMPLED_FRAMES)]:
+        yield from (codes for _, codes in sdr_versions(picture, reference_nits(picture), own))
 
 
 def reference_nits(picture: Picture) -> Tensor:
@@ -105,8 +133,9 @@ def _summarise(model: str, sdr: str, results: list[dict[str, float]]) -> Score:
         model,
         sdr,
         len(results),
-        means["psnr"],
         means["delta_e"],
+        float(np.percentile([result["delta_e"] for result in results], 90)),
+        means["psnr"],
         means["unscaled_psnr"],
         means["unscaled_delta_e"],
         means.get("clipped_psnr"),

@@ -6,40 +6,49 @@ from random import Random
 import torch
 from torch import Tensor
 
-_PANES_SHARE = 0.4
+_BLOWN_OUT_SHARE = 0.45
+_PANES_SHARE = 0.2
 
 
-def lamps(side: int, random: Random) -> Tensor:
-    """Nits, (3, side, side): sources, each with the glare that a lens gives it."""
-    y, x = torch.meshgrid(*[torch.arange(side, dtype=torch.float32)] * 2, indexing="ij")
-    return (_panes if random.random() < _PANES_SHARE else _spots)(x, y, random)
+def lit(nits: Tensor, scale: float, random: Random) -> Tensor:
+    """A square patch with lights that clip. Their sizes are in units of `scale` pixels."""
+    if random.random() < _BLOWN_OUT_SHARE:
+        return _blown_out(nits, random)
+    y, x = torch.meshgrid(*[torch.arange(nits.shape[-1]) / scale] * 2, indexing="ij")
+    lamps = (_panes if random.random() < _PANES_SHARE else _spots)(x, y, random)
+    # At times on a plain wall, so that a bare picture alone does not make a graphic.
+    ground = nits.mean((1, 2), keepdim=True) if random.random() < 0.25 else nits
+    return ground * 10 ** -random.random() + lamps
 
 
-def blown_out(nits: Tensor, random: Random) -> Tensor:
+def _blown_out(nits: Tensor, random: Random) -> Tensor:
     """A patch exposed until its brightest parts clip, which gives lights of every shape that the footage has."""
     bright_nits = nits.amax(0).flatten().quantile(random.uniform(0.7, 0.98))
-    level: float = 200 * 10 ** random.random()
+    level: float = 150 * 6 ** random.random()
     return nits * (level / (bright_nits + 1)).clamp(1, 64)
 
 
 def _spots(x: Tensor, y: Tensor, random: Random) -> Tensor:
-    side = len(x)
-    nits = torch.zeros(3, side, side)
-    for _ in range(random.choice((1, 1, 2, 4, 7))):
-        radius, stretch = 1.2 * 8 ** random.random() ** 2, 3 ** random.triangular(-1, 1)
-        across, down = x - random.uniform(4, side - 4), y - random.uniform(4, side - 4)
+    """Round sources, each with the glare that a lens or the air gives it."""
+    side, count = float(x.amax()), random.choice((1, 1, 1, 2, 4, 7))
+    nits = torch.zeros(3, *x.shape)
+    for _ in range(count):
+        radius, stretch = 1.2 * (36 / count) ** random.random() ** 0.7, 2.5 ** random.triangular(-1, 1)
+        across, down = x - side * random.uniform(0.1, 0.9), y - side * random.uniform(0.1, 0.9)
         distance = torch.hypot(across / stretch**0.5, down * stretch**0.5) / radius
-        glare = 0.004 * 12 ** random.random() / (1 + distance**2) ** random.uniform(0.9, 1.6)
-        warmth = random.uniform(-0.15, 0.45)
-        colour = torch.tensor([2**warmth, 1, 4**-warmth]).view(3, 1, 1)
-        nits += 1500 * 6 ** random.random() * colour * ((-(distance ** random.uniform(2, 5))).exp() + glare)
+        level, falloff = 1500 * 5 ** random.random(), random.uniform(1, 3)
+        glare = 0.02 * 30 ** random.random() / (1 + distance**2) ** falloff
+        warmth = random.choice((0, random.uniform(-0.15, 0.45), random.uniform(-0.3, 1.2)))
+        colour = torch.tensor([2**warmth, 1, 4**-warmth]).view(3, 1, 1) / 2 ** abs(warmth)
+        core = (-((distance * random.uniform(1, 2.5)) ** random.uniform(2, 5))).exp()
+        nits += level * colour * (core + glare)
     return nits
 
 
 def _panes(x: Tensor, y: Tensor, random: Random) -> Tensor:
     """A tube, or a row of tubes or window panes. Unlike a letter's strokes they are soft, and seldom upright."""
     angle = random.choice((0, math.pi / 2)) + random.triangular(-0.3, 0.3)
-    x, y = (along - len(x) * random.uniform(0.3, 0.7) for along in (x, y))
+    x, y = (along - float(x.amax()) * random.uniform(0.3, 0.7) for along in (x, y))
     across, along = x * math.cos(angle) + y * math.sin(angle), y * math.cos(angle) - x * math.sin(angle)
     half_width, half_length, count = 8 ** random.random(), random.uniform(8, 40), random.choice((0, 0, 1, 2))
     pitch = 2 * half_width + 1.5 * 8 ** random.random()

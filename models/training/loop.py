@@ -101,7 +101,7 @@ class Trainer:
             loss = loss.detach()
             _average_across_processes([loss, *gradients])
             norm = torch.stack([nn.utils.clip_grad_norm_(part, _MAX_GRADIENT_NORM) for part in parts]).sum()
-            objective.step(optimiser, stage)
+            optimiser.step()
             ends_stage = step + 1 == stage.steps
             if not (loss < _DIVERGED_LOSS and norm.isfinite()) or (ends_stage and not self.is_sound(stage)):
                 raise Error(f"the loss diverged at step {step + 1} of stage {stage.name}; lower its learning_rate")

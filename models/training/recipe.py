@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from nitlift.errors import InputError
 from nitlift.models.architectures import ARCHITECTURES
+from nitlift.models.lsn_origin.cues import ALIGNMENT_PIXELS
 from nitlift.models.training.objectives.prior import HYBRID, NONE, PRIORS
 
 T = TypeVar("T")
@@ -66,6 +67,8 @@ class Recipe:
         if name not in ARCHITECTURES:
             raise InputError(f"no architecture {name!r}; choose from {', '.join(ARCHITECTURES)}")
         architecture = ARCHITECTURES[name]
+        if not architecture.parts:
+            raise InputError(f"{name} is no longer trained, though its checkpoints still run; start from lsn")
         if architecture.makes_sdr == bool(self.synthesis.degradations):
             need = "makes SDR itself, so takes no" if architecture.makes_sdr else "learns from SDR, so needs"
             raise InputError(f"{name} {need} degradations in its recipe; see the recipe {architecture.recipe}")
@@ -133,6 +136,8 @@ def _check_stage(stage: Stage, name: str) -> None:
     architecture, about = ARCHITECTURES[name], f"the stage {stage.name}"
     if stage.trains not in architecture.parts:
         raise InputError(f"{about} trains {stage.trains!r}, and {name} has only {', '.join(architecture.parts)}")
+    if stage.trains == "highlights" and stage.patch_pixels % ALIGNMENT_PIXELS:
+        raise InputError(f"{about} needs patch_pixels that are a multiple of {ALIGNMENT_PIXELS}")
     if not architecture.makes_sdr and (stage.adversarial_weight or stage.prior != HYBRID):
         raise InputError(f"{about} sets prior or adversarial_weight, which are for the synthesis network")
     if architecture.makes_sdr and stage.pair_share:

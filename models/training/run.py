@@ -22,16 +22,16 @@ from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from nitlift.models.degradations import is_learned
 from nitlift.models.lsn.network import Lsn
+from nitlift.models.lsn_origin.network import OriginLsn
 from nitlift.models.network import Network
 from nitlift.models.training.corpus import Corpus
 from nitlift.models.training.loop import Step, Trainer
-from nitlift.models.training.objectives.base import Objective
+from nitlift.models.training.objectives.base import Objective, RunBranch, branch_runner
 from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
 from nitlift.models.training.objectives.lsn import LsnObjective
+from nitlift.models.training.objectives.lsn_origin import OriginLsnObjective
 from nitlift.models.training.objectives.reconstruction import ReconstructionObjective
-from nitlift.models.training.patches import RunBranch, branch_runner
 from nitlift.models.training.recipe import Recipe, load_recipe
-from nitlift.models.training.weights import new_network
 from nitlift.pipeline.analysis import model_digest
 
 STATE_VERSION = "1"
@@ -91,15 +91,10 @@ def train(
     """Train, or carry on the same run from where it stopped, and return the checkpoint's path."""
     files = RunFiles.of(out)
     training, validation = _split(corpus, fold)
-    staged = all(stage.trains != "whole" for stage in recipe.stages)
     init_path = checkpoint_path(init) if init else None
     if init_path and files.checkpoint.exists() and init_path.samefile(files.checkpoint):
         raise InputError(f"{files.checkpoint} is also the checkpoint to start from; choose another output")
-    start = (
-        load_checkpoint(init_path)
-        if init_path
-        else Checkpoint(new_network(recipe.architecture, seed, staged=staged), 1.0, True)
-    )
+    start = load_checkpoint(init_path) if init_path else Checkpoint(new_network(recipe.architecture, seed))
     recipe = recipe.for_architecture(start.network.architecture)
     if any(stage.adversarial_weight for stage in recipe.stages) and not training.real_sdr:
         raise InputError("the critic needs real SDR, of scenes that are neither paired nor held out: give --sdr")
@@ -113,7 +108,7 @@ def train(
         if process_count > 1:
             distributed.barrier()  # no process may write before all have read
         # Training on true nits replaces whatever scale the starting weights had.
-        checkpoint = Checkpoint(start.network, 1.0, staged and start.mid_is_draft, _description(recipe, start))
+        checkpoint = Checkpoint(start.network, 1.0, False, _description(recipe, start))
         if is_first_process():
             save = partial(_save, trainer, files, identity, checkpoint)
             save()  # at once, so that an output that cannot be written costs no training
@@ -123,6 +118,16 @@ def train(
             for _ in trainer.run():
                 pass
     return files.checkpoint
+
+
+@torch.no_grad()
+def new_network(architecture: str, seed: int) -> Lsn | Network:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = ARCHITECTURES[architecture].build(architecture)
+        if isinstance(network, Network):
+            network.initialise()
+        return network
 
 
 def _split(corpus: Corpus, fold: tuple[int, int] | None) -> tuple[Corpus, Corpus]:
@@ -142,6 +147,8 @@ def _objective(
 ) -> Objective:
     if isinstance(network, Lsn):
         return LsnObjective(network, recipe.synthesis, device, run_branch)
+    if isinstance(network, OriginLsn):
+        return OriginLsnObjective(network, recipe.synthesis, device, run_branch)
     if ARCHITECTURES[network.architecture].makes_sdr:
         return SynthesisObjective(network, recipe.synthesis, device, training.real_sdr, seed)
     return ReconstructionObjective(network, recipe.synthesis, device)

@@ -12,17 +12,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
-from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.transfer import pq_encode
 from nitlift.models.lsn.tones import GRID
+from nitlift.models.lsn_origin.curve import midtone_gain
 from nitlift.models.training.corpus import Corpus, Picture
-from nitlift.models.training.lamps import blown_out, lamps
+from nitlift.models.training.graphics import Canvas
+from nitlift.models.training.lamps import lit
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.remix import beside, key_of, regraded, remixed
-from nitlift.models.training.synthesis import Synthesiser, midtone_gain
-from nitlift.models.training.titles import add_title
+from nitlift.models.training.synthesis import Synthesiser
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.jpeg import jpeg, to_8_bits
+from nitlift.tonemap.upconvert import direct_mapping
 
 _MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak
 _CLIPPED_CODE = 0.98
@@ -30,7 +31,6 @@ _SUBTITLED_SHARE = 0.15
 _OVERVIEWS_KEPT = 512
 SCATTERS_KEPT = 32768
 SCATTER_PIXELS = 320
-SUMMARY_NOISE = 0.3  # or the few scenes would each be known by their statistics
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,9 @@ class Overview:
 
     codes: Tensor
     target_pq: Tensor
-    kind: int
-    """0 for a real pair, and from 1 for the recipe's degradations."""
     summary: Tensor
-    """What the condition network takes."""
-    clipped_pq: float | None
-    """The mean level of the target's largest channel where the SDR clipped, if it did."""
+    """What the stage keeps of the whole picture."""
+    clips: bool
     picture: Picture
     rows: Tensor
     columns: Tensor
@@ -54,24 +51,20 @@ class Overview:
 
 @dataclass(frozen=True)
 class Scatter:
-    """The little that the mid branch needs of an overview, so that thousands can be kept."""
+    """The little that a curve or a classifier needs of an overview, so that thousands can be kept."""
 
     codes: Tensor
     """(3, SCATTER_PIXELS), from all over the picture."""
     target_pq: Tensor
-    kind: int
-    summaries: Tensor
-    """The overview's, and that of a view which stands for a neighbouring frame."""
-    clipped_pq: float | None
+    degradation: str | None
+    """None for a real pair."""
+    summary: Tensor
 
 
 @dataclass(frozen=True)
 class Patch:
     codes: Tensor
-    clean_codes: Tensor
-    """Before quantisation and compression."""
     target_pq: Tensor
-    title: Tensor
 
 
 class Sampler:
@@ -85,7 +78,7 @@ class Sampler:
         summarise: Callable[[Tensor], Tensor],
     ) -> None:
         self._summarise = summarise
-        self._corpus, self._synthesis, self._stage, self._seed, self._device = corpus, synthesis, stage, seed, device
+        self.corpus, self._synthesis, self._stage, self._seed, self.device = corpus, synthesis, stage, seed, device
         self._baked = {name: table.to(device) for name, table in corpus.tables.items()}
         self._pairs = _by_scene([picture for picture in corpus.pictures if picture.sdr is not None])
         unpaired = [picture for picture in corpus.pictures if picture.scene not in corpus.paired_scenes]
@@ -113,24 +106,22 @@ class Sampler:
             view = planes[:, rows][:, :, columns].float()
             return self._remixed(view, picture, random) if remix and synthesiser else view
 
-        codes, nits = self._develop(picture, synthesiser, cut)
+        codes, nits = self.develop(picture, synthesiser, cut)
         if remix and is_pair:
             codes, nits = self._remixed_pair(torch.stack([codes, nits]), random)
         few = ..., slice(None, None, 2), slice(None, None, 2)
         gain = midtone_gain(codes[few], nits[few]) if self._synthesis.anchor_midtones else 1.0
-        codes, kind = to_8_bits(codes), 0 if is_pair else 1 + kind
+        codes = to_8_bits(codes)
         summary = self._summarise(self._as_delivered(codes, random)[None])[0]
-        target = target_pq_of(nits * gain)
-        clipped = target.amax(0)[codes.amax(0) > _CLIPPED_CODE]
-        clipped_pq = float(clipped.mean()) if len(clipped) else None
-        return Overview(codes, target, kind, summary, clipped_pq, picture, rows, columns, synthesiser, gain)
+        clips = bool(codes.amax() > _CLIPPED_CODE)
+        return Overview(codes, target_pq_of(nits * gain), summary, clips, picture, rows, columns, synthesiser, gain)
 
-    def _scatter(self, index: int) -> Scatter:
-        whole, random = self._overview(index, remix=self._synthesis.vary_scene), self.random("scatter", index)
-        nearby = self._summarise(self._as_delivered(_nearby(whole.codes, random), random)[None])[0]
+    def _scatter(self, index: int, remix: bool) -> Scatter:
+        whole, random = self._overview(index, remix and self._synthesis.vary_scene), self.random("scatter", index)
         chosen = torch.randint(whole.codes[0].numel(), (SCATTER_PIXELS,), generator=seeded_generator(random))
         codes, target = (planes.flatten(1)[:, chosen] for planes in (whole.codes, whole.target_pq))
-        return Scatter(codes, target, whole.kind, torch.stack([whole.summary, nearby]), whole.clipped_pq)
+        degradation = whole.synthesiser.degradation if whole.synthesiser else None
+        return Scatter(codes, target, degradation, whole.summary.clone())
 
     def _remixed(self, view: Tensor, picture: Picture, random: Random) -> Tensor:
         key, other, second = key_of(picture.light), random.choice(random.choice(self._masters)), None
@@ -146,7 +137,7 @@ class Sampler:
         if random.random() < 0.5:
             other = random.choice(random.choice(self._pairs))
             rows, columns = _view(other, random)
-            second = self._develop(other, None, lambda planes: planes[:, rows][:, :, columns].float())
+            second = self.develop(other, None, lambda planes: planes[:, rows][:, :, columns].float())
             pair = beside(pair, torch.stack(second), random)
         return regraded(pair, random)
 
@@ -162,14 +153,34 @@ class Sampler:
         return (codes + noise.to(codes.device) * random.uniform(1, 6) / 255).clamp(0, 1)
 
     def patch(self, overview: Overview, random: Random) -> Patch:
-        """Part of an overview's picture in detail, around a place where the stage's branch has work to do."""
-        stage, (height, width) = self._stage, overview.picture.light.shape[1:]
-        has_title = bool(self._corpus.titles) and random.random() < stage.title_share
-        # Without them, a picture in which nothing clipped has nothing to teach the bright branch.
-        lamp_share = math.ceil(stage.lamp_share) if overview.clipped_pq is None else stage.lamp_share
+        """Part of an overview's picture in detail."""
+        stage = self._stage
+        has_title = bool(self.corpus.titles) and random.random() < stage.title_share
+        lamp_share = stage.lamp_share if overview.clips else math.ceil(stage.lamp_share)
         has_lamps = not has_title and overview.synthesiser is not None and random.random() < lamp_share
-        anywhere = has_lamps or (has_title and random.random() < 0.75)
-        interest = _interest(overview.codes, "whole" if anywhere else stage.trains)
+        cut = self.square(overview, random, stage.patch_pixels)
+
+        def cut_and_light(planes: Tensor) -> Tensor:
+            unit_nits = LINEAR_UNIT_NITS if overview.picture.scene_referred else 1
+            return lit(cut(planes) * unit_nits, 1.0, random) / unit_nits
+
+        clean, nits = self.develop(overview.picture, overview.synthesiser, cut_and_light if has_lamps else cut)
+        nits = nits * overview.gain
+        if has_title:
+            canvas = Canvas(clean.cpu(), 1.0, self.corpus.titles, random)
+            canvas.add_titles()
+            titled = canvas.codes.to(self.device)
+            clean, nits = titled, torch.where((titled == clean).all(0), nits, direct_mapping(titled))
+        compressed = random.random() < self._synthesis.jpeg_share
+        codes = jpeg(clean, random.randint(*self._synthesis.jpeg_quality)) if compressed else to_8_bits(clean)
+        return Patch(codes, target_pq_of(nits))
+
+    def square(
+        self, overview: Overview, random: Random, pixels: int, *, near_clipping: bool = False
+    ) -> Callable[[Tensor], Tensor]:
+        """Cuts one square from any planes of the overview's picture, at the stage's zoom and with so many pixels."""
+        stage, (height, width) = self._stage, overview.picture.light.shape[1:]
+        interest = _near_clipping(overview.codes) if near_clipping else torch.ones_like(overview.codes[0])
         totals = interest.flatten().cpu().double().cumsum(0)
         row, column = divmod(int(torch.searchsorted(totals, random.random() * totals[-1])), interest.shape[-1])
         zoom = math.exp(random.uniform(*map(math.log, stage.zoom)))
@@ -183,30 +194,18 @@ class Sampler:
 
         def cut(planes: Tensor) -> Tensor:
             square = planes[:, top : top + side, left : left + side].float().flip(flips).rot90(turns, (1, 2))
-            return functional.interpolate(square[None], stage.patch_pixels, mode="bilinear", antialias=True)[0]
+            return functional.interpolate(square[None], pixels, mode="bilinear", antialias=True)[0]
 
-        def cut_and_light(planes: Tensor) -> Tensor:
-            unit_nits = LINEAR_UNIT_NITS if overview.picture.scene_referred else 1
-            nits = cut(planes) * unit_nits
-            lit = blown_out(nits, random) if random.random() < 0.6 else nits + lamps(stage.patch_pixels, random)
-            return lit / unit_nits
+        return cut
 
-        clean, nits = self._develop(overview.picture, overview.synthesiser, cut_and_light if has_lamps else cut)
-        nits, title = nits * overview.gain, torch.zeros_like(clean[:1])
-        if has_title:
-            clean, nits, title = add_title(clean, nits, self._corpus.titles, random)
-        compressed = random.random() < self._synthesis.jpeg_share
-        codes = jpeg(clean, random.randint(*self._synthesis.jpeg_quality)) if compressed else to_8_bits(clean)
-        return Patch(codes, clean, target_pq_of(nits), title)
-
-    def _develop(
+    def develop(
         self, picture: Picture, synthesiser: Synthesiser | None, cut: Callable[[Tensor], Tensor]
     ) -> tuple[Tensor, Tensor]:
-        light = cut(picture.light).to(self._device)
+        light = cut(picture.light).to(self.device)
         if synthesiser:
             return synthesiser(light, picture.scene_referred)
         assert picture.sdr is not None
-        return cut(picture.sdr).to(self._device), light.clamp_max(MASTER_PEAK_NITS)
+        return cut(picture.sdr).to(self.device), light.clamp_max(MASTER_PEAK_NITS)
 
 
 def _by_scene(pictures: list[Picture]) -> list[list[Picture]]:
@@ -232,22 +231,14 @@ def _view(picture: Picture, random: Random) -> tuple[Tensor, Tensor]:
     return rows, columns.flip(0) if random.random() < 0.5 else columns
 
 
-def _nearby(codes: Tensor, random: Random) -> Tensor:
-    rows, columns = (round(size * random.uniform(0, 0.2)) for size in codes.shape[1:])
-    return codes.flip([axis for axis in (1, 2) if random.random() < 0.5])[:, rows:, columns:]
-
-
 def seeded_generator(random: Random) -> torch.Generator:
     return torch.Generator().manual_seed(random.getrandbits(32))
 
 
-def _interest(codes: Tensor, part: str) -> Tensor:
-    if part in ("bright", "highlights"):
-        clipped = (codes.amax(0, keepdim=True) > _CLIPPED_CODE).float()
-        # By the block, or one blown sky would outweigh all the lamps.
-        return functional.max_pool2d(clipped, 9, stride=1, padding=4)[0] * (1 + 3 * clipped[0]) + 0.003
-    luma = luminance(codes, BT709_LUMA)[0]
-    return (luma < 0.15) + 0.03 if part == "dark" else torch.ones_like(luma)
+def _near_clipping(codes: Tensor) -> Tensor:
+    clipped = (codes.amax(0, keepdim=True) > _CLIPPED_CODE).float()
+    # By the block, or one blown sky would outweigh all the lamps.
+    return functional.max_pool2d(clipped, 9, stride=1, padding=4)[0] * (1 + 3 * clipped[0]) + 0.003
 
 
 def target_pq_of(nits: Tensor) -> Tensor:

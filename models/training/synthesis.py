@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
-from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, between, luminance, transform
+from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA, pq_decode, signed_power, srgb_encode
 from nitlift.errors import InputError
 from nitlift.models.degradations import is_learned, load_sdr_model
@@ -18,7 +18,6 @@ from nitlift.models.training import tables
 from nitlift.models.training.recipe import Synthesis
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, TINY
 from nitlift.tonemap.degrade import DEGRADATIONS, to_bt709
-from nitlift.tonemap.upconvert import direct_mapping
 
 ACES_RENDERING = "aces rendering"
 
@@ -64,13 +63,6 @@ class Synthesiser:
         return pq_decode(tables.look_up(self.baked[ACES_RENDERING], light * LINEAR_UNIT_NITS)).clamp_max(
             MASTER_PEAK_NITS
         )
-
-
-def midtone_gain(codes: Tensor, nits: Tensor) -> Tensor:
-    """What puts a master's mid-tones where direct mapping puts its SDR's, so that a model learns no exposure."""
-    weight = (-(((luminance(codes, BT709_LUMA) - 0.45) / 0.2) ** 2)).exp()
-    direct, master = (luminance(light) + 0.05 for light in (direct_mapping(codes), nits))
-    return (((direct / master).log() * weight).sum() / weight.sum()).exp()
 
 
 def _vary_scene(light: Tensor, random: Random) -> Tensor:

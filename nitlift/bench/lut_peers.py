@@ -3,6 +3,7 @@
 import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from time import perf_counter
@@ -11,18 +12,33 @@ import PyOpenColorIO as ocio
 import torch
 from torch import Tensor
 
+from nitlift.colour import lut
+from nitlift.colour.transfer import pq_encode
 from nitlift.errors import Error
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import file_url
 from nitlift.media.clips.encode import keyframe_spacing
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES
+from nitlift.models.draft import BAKED_SIZE
+from nitlift.ocio_configs.bake.formats import lut_text
+from nitlift.ocio_configs.bake.table import Table
+from nitlift.pipeline.converter import Converter, Look
 
 CUBE_NAME = "look.cube"  # FFmpeg runs in its folder, which spares a path its filters' escaping
 TO_RGB = "zscale,format=gbrpf32le"
 LUT3D = f"lut3d={CUBE_NAME}:interp=tetrahedral"
 TO_PLANES = "zscale=matrix=2020_ncl:range=limited:dither=ordered,format=yuv422p10le"
+CHAIN = f"{TO_RGB},{LUT3D},{TO_PLANES}"
 _FILTERED_FRAMES = 60
 _BAND_ROWS = 32
+
+
+def write_cube(draft: Converter, look: Look, folder: Path) -> Tensor:
+    """The look as one 33³ LUT to PQ. So the peers neither deband nor hold the finish stage's guards."""
+    plain = draft.with_settings(replace(draft.settings, deband=False))
+    table = pq_encode(plain.render(lut.grid_codes(BAKED_SIZE), look)).flatten(1).T.reshape(*[BAKED_SIZE] * 3, 3)
+    (folder / CUBE_NAME).write_text(lut_text(".cube", Table(table), "bench"))
+    return table
 
 
 def ocio_in_place(cube: Path, pool: ThreadPoolExecutor) -> Callable[[Tensor], object]:
@@ -32,18 +48,19 @@ def ocio_in_place(cube: Path, pool: ThreadPoolExecutor) -> Callable[[Tensor], ob
     return lambda rgba: list(pool.map(processor.applyRGBA, (band.numpy() for band in torch.split(rgba, _BAND_ROWS))))
 
 
-def filter_seconds(clip: Path, before: str, timed: str) -> float:
+def filter_seconds(clip: Path, before: str, timed: str, folder: Path, first: int = 0) -> float:
     """For a frame through the filters `timed`. Starting, decoding and the filters `before` are taken off."""
 
     def seconds(frames: int) -> float:
-        filters = f"trim=end_frame=1,{before},loop={frames - 1}:1,{timed}"
-        return min(_ffmpeg(clip, "-frames:v", str(frames), "-vf", filters, "-f", "null", "-") for _ in range(3))
+        filters = f"trim=start_frame={first}:end_frame={first + 1},{before},loop={frames - 1}:1,{timed}"
+        arguments = "-an", "-fps_mode", "passthrough", "-frames:v", str(frames), "-vf", filters, "-f", "null", "-"
+        return min(_ffmpeg(clip, folder, *arguments) for _ in range(3))
 
     return (seconds(1 + _FILTERED_FRAMES) - seconds(1)) / _FILTERED_FRAMES
 
 
-def transcode_seconds(clip: Path, out: Path, codec: Codec, rate: Fraction) -> float:
-    """With the encoder's settings that `convert` uses, and no filter but the change of pixel format."""
+def transcode_seconds(clip: Path, out: Path, codec: Codec, rate: Fraction, filters: str = "null") -> float:
+    """With the encoder's settings that `convert` uses. Filters find their files in the folder of `out`."""
     threads, options = torch.get_num_threads(), dict(codec.options)
     if "x265-params" in options:
         options["x265-params"] += f":pools={threads}"
@@ -52,7 +69,7 @@ def transcode_seconds(clip: Path, out: Path, codec: Codec, rate: Fraction) -> fl
     flags = (word for name, value in options.items() for word in (f"-{name}:v", value))
     pixel_format = f"yuv{SUBSAMPLING_NAMES[codec.subsampling]}p{codec.bits}le"
     picture = ("-c:v", codec.encoder, *flags, "-g", str(keyframe_spacing(rate)), "-pix_fmt", pixel_format)
-    return _ffmpeg(clip, "-an", "-fps_mode", "passthrough", *picture, "-y", file_url(out))
+    return _ffmpeg(clip, out.parent, "-an", "-fps_mode", "passthrough", "-vf", filters, *picture, "-y", file_url(out))
 
 
 def process_seconds(*command: str, folder: Path | None = None) -> float:
@@ -63,7 +80,7 @@ def process_seconds(*command: str, folder: Path | None = None) -> float:
     return perf_counter() - start
 
 
-def _ffmpeg(clip: Path, *arguments: str) -> float:
+def _ffmpeg(clip: Path, folder: Path, *arguments: str) -> float:
     threads = str(torch.get_num_threads())
     start = ("ffmpeg", "-v", "error", "-filter_threads", threads, "-threads", threads, "-i", file_url(clip))
-    return process_seconds(*start, *arguments, folder=clip.parent)
+    return process_seconds(*start, *arguments, folder=folder)

@@ -12,8 +12,9 @@ from nitlift.bench.row import Row, Unmeasured
 from nitlift.errors import InputError
 from nitlift.kernels.native import instruction_set
 from nitlift.limits import check_picture_size
-from nitlift.models.catalogue import checkpoint_path
+from nitlift.models.catalogue import checkpoint_path, load_model
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS
+from nitlift.models.lsn_origin.model import OriginModel
 
 _MIN_SIDE_PIXELS = 64
 
@@ -24,10 +25,14 @@ def describe_machine() -> str:
 
 
 def bench_clip(model: str, clip: Path) -> Iterator[Row | Unmeasured]:
-    """What an encoder costs depends on the footage, and so does the draft's share of a job."""
+    """What an encoder costs depends on the footage, and so does our share of a job."""
+    from nitlift.bench import default_look
     from nitlift.bench.suites.draft import whole_clips
 
-    return whole_clips(checkpoint_path(model), clip)
+    checkpoint = checkpoint_path(model)
+    if isinstance(load_model(checkpoint), OriginModel):
+        yield from default_look.measure(checkpoint, clip)
+    yield from whole_clips(checkpoint, clip)
 
 
 def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row | Unmeasured]:

@@ -62,7 +62,8 @@ def between(source: Primaries, target: Primaries) -> Matrix:
 
 def transform(matrix: Matrix, picture: Tensor) -> Tensor:
     """Multiply every pixel of a (..., 3, height, width) picture by a matrix."""
-    weights = torch.tensor(matrix, dtype=picture.dtype, device=picture.device)
+    is_traced = not isinstance(matrix, np.ndarray)  # a kernel's argument
+    weights: Any = matrix if is_traced else torch.tensor(matrix, dtype=picture.dtype, device=picture.device)
     return torch.unflatten(weights @ picture.flatten(-2), -1, picture.shape[-2:])
 
 

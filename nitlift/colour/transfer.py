@@ -1,5 +1,9 @@
 """Transfer functions: between signals and light."""
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
 import torch
 from torch import Tensor
 
@@ -18,6 +22,19 @@ HLG_PEAK_NITS = 1000.0
 _HLG_GAMMA = 1.2
 _HLG_A, _HLG_B, _HLG_C = 0.17883277, 0.28466892, 0.55991073
 
+Curve = TypeVar("Curve", bound=Callable[..., Tensor])
+
+
+def _traced_whole(definition: Curve) -> Curve:
+    """Lets a kernel's tracer see the curve as one operation, for which its device may have a faster form."""
+
+    @wraps(definition)
+    def curve(value: Any, *arguments: float) -> Any:
+        is_tensor = isinstance(value, Tensor)
+        return definition(value, *arguments) if is_tensor else value.through_curve(definition, *arguments)
+
+    return cast(Curve, curve)
+
 
 def power(value: Tensor, exponent: float | Tensor) -> Tensor:
     """Of values from 0 up. On the CPU the last bit of torch's `**` depends on the number of threads; this does not."""
@@ -26,6 +43,7 @@ def power(value: Tensor, exponent: float | Tensor) -> Tensor:
     return value.log().mul_(exponent).exp_()
 
 
+@_traced_whole
 def pq_encode(nits: Tensor) -> Tensor:
     """SMPTE ST 2084 inverse EOTF: 0..10000 cd/m² to a 0..1 signal.
 
@@ -39,6 +57,7 @@ def pq_encode(nits: Tensor) -> Tensor:
     return torch.exp(PQ_M2 * torch.log1p((1 - PQ_C1) * (y - 1) / (1 + PQ_C3 * y)))
 
 
+@_traced_whole
 def pq_decode(pq_code: Tensor) -> Tensor:
     """SMPTE ST 2084 EOTF: a 0..1 signal to 0..10000 cd/m².
 
@@ -74,6 +93,7 @@ def srgb_encode(light: Tensor) -> Tensor:
     return torch.where(light <= 0.0031308, light * 12.92, 1.055 * power(light.clamp_min(0), 1 / 2.4) - 0.055)
 
 
+@_traced_whole
 def signed_power(value: Tensor, exponent: float) -> Tensor:
     """A power law mirrored about zero, so that colours outside the gamut survive it."""
     return torch.copysign(power(value.abs(), exponent), value)

@@ -35,7 +35,7 @@ class Need(NamedTuple):
 
 
 class BlockInput(NamedTuple):
-    """`lower`, enlarged bilinearly if it has half the size, and `map`.
+    """`lower` and `map`, which are of one size.
 
     With no `weights`, the channels of `map` are appended. Otherwise its 1x1 convolution is added, or its 3x3 one
     is the whole input.

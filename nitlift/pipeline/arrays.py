@@ -1,6 +1,7 @@
 """`nitlift.convert` and `nitlift.degrade`: one picture in memory."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from nitlift.colour.ocio import sdr_space
 from nitlift.colour.sdr import MAX_CODE, REC709
 from nitlift.errors import InputError
 from nitlift.limits import check_picture_size
+from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.degrader import Degrader
+from nitlift.pipeline.finding import find_origin
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
 
@@ -38,7 +41,10 @@ def convert(
     if held is not None and held.shape != signal.shape[1:]:
         raise InputError(f"the matte must have the shape {tuple(signal.shape[1:])}, not {tuple(held.shape)}")
 
-    converter, codes = Converter(settings), space.to_codes(signal)
+    codes = space.to_codes(signal)
+    if origin_name(settings.origin) == AUTO:
+        settings = replace(settings, origin=find_origin(settings.model, [codes]).origin)
+    converter = Converter(settings)
     nits = converter.render(codes, converter.look_of_still(codes), held)
     return _interleaved(nits)
 

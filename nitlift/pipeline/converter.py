@@ -1,33 +1,26 @@
-"""One frame's way from SDR codes to nits."""
+"""Settings and a model, ready to give frames their looks and render them."""
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from typing import TypeVar
 
 from torch import Tensor
 
-from nitlift.kernels.cuda.checks import probe
-from nitlift.kernels.cuda.device import kernel_device, or_on_cpu
-from nitlift.kernels.cuda.transfers import download, moved
+from nitlift.backends.choice import backends_for
+from nitlift.backends.reference import Treatment
+from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.models.catalogue import load_model
-from nitlift.models.draft import Draft
 from nitlift.models.model import Context, Model, same_context
-from nitlift.pipeline.deband import check_gpu_kernel, deband
-from nitlift.pipeline.draft_pass import DraftPass
-from nitlift.pipeline.finish import finish
-from nitlift.pipeline.gpu_model import on_gpu
+from nitlift.models.origins import for_origin
 from nitlift.pipeline.lift import eased_lift, excess_by_grey
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.survey import survey
 from nitlift.quality.bars import without_bars
-
-Result = TypeVar("Result")
+from nitlift.steps.finish import Terms, terms_of
 
 
 @dataclass(frozen=True)
 class Look:
-    """All that a frame's pixels depend on besides the settings and the pixels near them."""
+    """All that a frame's pixels depend on besides the settings and the frame itself."""
 
     context: Context
     lift: float
@@ -39,17 +32,12 @@ class Converter:
     def __init__(self, settings: Settings, model: Model | None = None) -> None:
         """`model` stands in for the one that the settings name."""
         self.settings = settings
-        full = model or load_model(settings.model, raw=settings.raw, fast=settings.precision == "fast")
-        self.model = full.draft() if settings.quality == "draft" else full
+        named = model or load_model(settings.model, raw=settings.raw, fast=settings.precision == "fast")
+        full = for_origin(named, settings.origin, settings.model)
+        self._latitude, is_draft = full.latitude, settings.quality == "draft"
+        self._cpu, self._backend = backends_for(full, settings.device, self._terms(1.0), draft=is_draft)
+        self.model, self.device = self._cpu.model, self._backend.device
         self._latest_excess: tuple[Context, Tensor] | None = None
-        self.device = kernel_device(settings.device, lambda: self._start_gpu(full))
-
-    def _start_gpu(self, full: Model) -> None:
-        """Checks the kernels that were written by hand. Derived ones check themselves, as this frame meets them."""
-        check_gpu_kernel()
-        self._gpu_model = on_gpu(full, draft=self.settings.quality == "draft")
-        codes = probe(3, 8, 8)
-        self._render(self._gpu_model, codes, Look(self._gpu_model.analyse(codes), 1.0), None).cpu()
 
     def with_settings(self, settings: Settings) -> "Converter":
         """The same model at the same quality, with other trims. It loads nothing."""
@@ -60,7 +48,7 @@ class Converter:
     def analyse(self, codes: Tensor) -> Context:
         if not self.model.has_context:
             return {}
-        return self._on_device(lambda model, to: model.analyse(self._model_input(moved(without_bars(codes), to))))
+        return self._backend.run(lambda backend: backend.analyse(without_bars(codes), debands=self._debands))
 
     def look(self, context: Context, histograms: Tensor, index: int) -> Look:
         """The look of frame `index` among the surveyed frames of its shot."""
@@ -68,37 +56,33 @@ class Converter:
             return Look(context, 1.0)
         latest = self._latest_excess  # most frames have the context of the one before
         if latest is None or not same_context(context, latest[0]):
-            excess = self._on_device(lambda model, device: excess_by_grey(model, context, device))
+            excess = self._backend.run(lambda on: excess_by_grey(on.model, on.placed(context), on.device))
             latest = self._latest_excess = context, excess
-        return Look(context, eased_lift(histograms, index, latest[1]))
+        return Look(context, eased_lift(histograms, index, latest[1], self._latitude.area_power))
 
     def look_of_still(self, codes: Tensor) -> Look:
         return self.look(self.analyse(codes), survey(codes).histogram[None], 0)
 
     def render(self, codes: Tensor, look: Look, matte: Tensor | None = None) -> Tensor:
         """BT.2020 nits. They stay on the GPU if the codes were there, and it has not run out of memory."""
-        if one_pass := self.draft_pass(look, matte):
-            return one_pass.nits(codes)
-        nits = self._on_device(lambda model, device: self._render(model, moved(codes, device), look, matte))
-        return download(nits) if codes.is_cpu else nits
+        return self._backend.run(lambda backend: backend.render(codes, self._treatment(look, matte)))
 
     @property
-    def has_draft_pass(self) -> bool:
-        return self.device == "cpu" and isinstance(self.model, Draft) and not self.settings.raw
+    def has_one_pass(self) -> bool:
+        return self._backend is self._cpu and self._cpu.has_one_pass and not self.settings.raw
 
-    def draft_pass(self, look: Look, matte: Tensor | None = None) -> DraftPass | None:
-        if not (self.has_draft_pass and isinstance(self.model, Draft)):
-            return None
-        return DraftPass(self.model.table(look.context), self.settings, look.lift, matte)
+    def pq_planes(
+        self, rec709: YCbCrPicture, layout: YCbCrFormat, look: Look, matte: Tensor | None = None
+    ) -> YCbCrPicture:
+        """Where it `has_one_pass`: `render` from a clip's planes to a clip's planes, with the same bits."""
+        return self._cpu.pq_planes(rec709, layout, self._treatment(look, matte))
 
-    def _render(self, model: Model, codes: Tensor, look: Look, matte: Tensor | None) -> Tensor:
-        nits = model.apply(self._model_input(codes), look.context)
-        if self.settings.raw:
-            return nits.nan_to_num_(0)
-        return finish(codes, nits, self.settings, look.lift, None if matte is None else moved(matte, codes.device.type))
+    @property
+    def _debands(self) -> bool:
+        return self.settings.deband and not self.settings.raw
 
-    def _on_device(self, step: Callable[[Model, str], Result]) -> Result:
-        return or_on_cpu(self.device, lambda device: step(self.model if device == "cpu" else self._gpu_model, device))
+    def _terms(self, lift: float) -> Terms | None:
+        return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._latitude)
 
-    def _model_input(self, codes: Tensor) -> Tensor:
-        return deband(codes) if self.settings.deband and not self.settings.raw else codes.clamp(0, 1)
+    def _treatment(self, look: Look, matte: Tensor | None) -> Treatment:
+        return Treatment(look.context, self._debands, self._terms(look.lift), matte)

@@ -13,6 +13,9 @@ _MIN_CONTRAST = 0.04  # so that noise and fades on a flat picture are not taken 
 _MIN_CHANGE = 0.25
 _MIN_RATIO_TO_MOTION = 2.5
 _UNRELATED_CHANGE = 0.9
+_HELD_RATIO = 0.03
+_FADE_COSINE = 0.8
+_FADE_RATIO = 0.2  # a fade in linear light ends on a step three times the one before
 
 
 def is_cut(before: list[Tensor], after: list[Tensor]) -> bool:
@@ -22,7 +25,7 @@ def is_cut(before: list[Tensor], after: list[Tensor]) -> bool:
     frames the picture comes back, and the shot goes on.
     """
     change = _change(before[-1], after[0])
-    if change < _MIN_CHANGE:
+    if change < _MIN_CHANGE or _is_gradual(before, after):
         return False
     steps = [[_change(a, b) for a, b in pairwise(run)] for run in (before[::-1], after)]
     motion = median([step for side in steps for step in side[: _LASTING_FRAMES - 1]] or [0.0])
@@ -31,6 +34,19 @@ def is_cut(before: list[Tensor], after: list[Tensor]) -> bool:
         motion = max(motion, *(next((step for step in side if step >= _REPEAT_CHANGE), 0.0) for side in steps))
     lasting = min(_change(a, b) for a in before[-_LASTING_FRAMES:] for b in after[:_LASTING_FRAMES])
     return lasting >= _MIN_CHANGE and change >= min(_MIN_RATIO_TO_MOTION * motion, _UNRELATED_CHANGE)
+
+
+def _is_gradual(before: list[Tensor], after: list[Tensor]) -> bool:
+    """Whether the step on either side goes the same way, as in a fade or a dissolve. Held pictures are passed over."""
+    step = (after[0] - before[-1]).flatten()
+    size = float(step.norm())
+    for run, sign in ((before[::-1], -1), (after, 1)):
+        steps = (sign * (b - a).flatten() for a, b in pairwise(run))
+        beside = next((other for other in steps if other.norm() >= _HELD_RATIO * size), 0 * step)
+        along = float(beside @ step) / size
+        if _FADE_RATIO * size <= along <= size / _FADE_RATIO and along >= _FADE_COSINE * beside.norm():
+            return True
+    return False
 
 
 def _change(first: Tensor, second: Tensor) -> float:

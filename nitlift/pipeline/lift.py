@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from nitlift.colour.primaries import luminance
 from nitlift.models.model import Context, Model
-from nitlift.pipeline.finish import bounded_light
 from nitlift.pipeline.survey import BINS, BINS_TO_WHITE
+from nitlift.steps.finish import bounded_light
 
 _EASE_FRAMES = 24
 _FLASH_FRAMES = 2
@@ -30,10 +30,10 @@ def excess_by_grey(model: Model, context: Context, device: str) -> Tensor:
     return (light - 1).clamp_min(0).cummax(0).values.cpu()
 
 
-def eased_lift(histograms: Tensor, index: int, excess: Tensor) -> float:
+def eased_lift(histograms: Tensor, index: int, excess: Tensor, area_power: float) -> float:
     """The lift of frame `index`, from the histograms of its shot's frames within LIFT_REACH_FRAMES."""
     bright_area = (histograms * (excess / _BRIGHT_EXCESS).clamp_max(1)).sum(1)
-    load = bright_area * (histograms * excess).sum(1)
+    load = bright_area**area_power * (histograms * excess).sum(1)
     allowed = (1 + (load / _FULL_FRAME_EXCESS) ** 2).rsqrt()
 
     # A look-ahead limiter: the mean of nearby minima eases in and out, and is never above what a frame allows.

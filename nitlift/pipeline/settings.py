@@ -29,6 +29,9 @@ def _option(default: object, help: str, metavar: str | None = None, **constraint
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     model: str | Path = _option("lsn", "a name from `nitlift models list`, or a checkpoint", "NAME|FILE")
+    origin: str | Path = _option(
+        "generic", "how the SDR was made: a method of `nitlift degrade`, or its LUT", "generic|auto|NAME|FILE"
+    )
     quality: str = _option("full", "draft is the model's look as a 3D LUT", choices=("full", "draft"))
     peak: float = _option(1000.0, "the level that is approached and never passed", "NITS", limits=(100, 10000))
     white: float = _option(203.0, "diffuse white", "NITS", limits=(48, 1000))

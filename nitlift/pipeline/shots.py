@@ -4,15 +4,16 @@
     trimmed = converter.with_settings(shots.settings(number, converter.settings))
     nits = trimmed.render(codes, shots.look(number, converter))
 
-That needs no other frame, and `codes` may be a proxy or a region. Where a host's clock is unknown, `shots.locate`
-gives the number.
+That needs no other frame, and `codes` may be a proxy. The converter's origin is `shots.origin_for` the job's.
+Where a host's clock is unknown, `shots.locate` gives the number.
 """
 
 import hashlib
 import json
+import os
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,14 +23,18 @@ from torch import Tensor
 
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
+from nitlift.models.catalogue import FIRST_LSN, LSN
+from nitlift.models.lsn_origin.classifier import FINDABLE, GENERIC
+from nitlift.models.origins import AUTO, origin_digest, origin_name
 from nitlift.pipeline.analysis import Analysis, model_digest, signature
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.edited_json import Fields, read_edited_json
+from nitlift.pipeline.finding import Finding
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.survey import survey
+from nitlift.steps.finish import TRIMS
 
-FORMAT_VERSION = 1
-TRIMS = ("white", "peak", "strength", "saturation")
+FORMAT_VERSION = 2
 
 _FORMAT_NAME = "nitlift shots"
 _SAME_PICTURE_CODES = 0.06  # a proxy, a re-encode or subtitles move a signature by far less
@@ -53,6 +58,25 @@ class ShotFile:
     shots: list[Shot]
     analyses: list[Analysis]
     """One for each shot, until a person moves a cut."""
+    origin: str | Path = GENERIC
+    """A person may change it."""
+    analysed_origin: str = GENERIC
+    """The digest of the one that the looks are for."""
+    finding: Finding | None = None
+
+    @classmethod
+    def of(
+        cls,
+        path: Path,
+        settings: Settings,
+        source_frames: range,
+        shots: list[Shot],
+        analyses: list[Analysis],
+        finding: Finding | None = None,
+    ) -> "ShotFile":
+        """For analyses that were made with these settings."""
+        model, origin = (Path(settings.model).name, model_digest(settings.model)), settings.origin
+        return cls(path, *model, source_frames, shots, analyses, origin, origin_digest(origin), finding)
 
     @property
     def frames(self) -> range:
@@ -87,9 +111,14 @@ class ShotFile:
         except InputError as error:
             raise InputError(f"{self.path}, the shot from frame {shot.frames.start}: {error}") from error
 
+    def origin_for(self, asked: str | Path) -> str | Path:
+        """The file's origin stands, unless a job names one. It is `auto` only if the file holds no finding."""
+        origin = self.origin if origin_name(asked) in (GENERIC, AUTO) and origin_name(self.origin) != GENERIC else asked
+        return self.finding.origin if self.finding and origin_name(origin) == AUTO else origin
+
     def look(self, number: int, converter: Converter) -> Look:
         self.check(converter.settings)
-        if reason := self.lacks_look(number, converter.settings.quality):
+        if reason := self.lacks_look(number, converter.settings):
             raise InputError(f"{reason}; run `nitlift analyse` on it with --update")
         return self._analysis_at(number).look(number, converter.settings.quality)
 
@@ -97,18 +126,23 @@ class ShotFile:
         """Refuse settings to which the stored looks do not belong."""
         if settings.raw:
             raise InputError("a shot file holds trims and the lift, which raw output skips")
-        if model_digest(settings.model) != self.model_digest:
+        is_upgrade = (self.model_digest, model_digest(settings.model)) == tuple(map(model_digest, (FIRST_LSN, LSN)))
+        if model_digest(settings.model) != self.model_digest and not is_upgrade:
             raise InputError(
                 f"{self.path} was analysed with the model {self.model} ({self.model_digest[:12]}), not with "
                 f"{settings.model} ({model_digest(settings.model)[:12]}); use that, or run `nitlift analyse --update`"
             )
 
-    def lacks_look(self, number: int, quality: str) -> str | None:
+    def lacks_look(self, number: int, settings: Settings) -> str | None:
         """Why this frame's look is not stored, if it is not."""
         shot, analysis = self.shot_at(number), self._analysis_at(number)
         if shot.frames != analysis.frames:
             return f"the cuts in {self.path} were edited after its analysis"
-        return None if quality in analysis.lifts else f"{self.path} was analysed for draft quality only"
+        if model_digest(settings.model) != self.model_digest:
+            return f"{self.path} was analysed with {FIRST_LSN}, the first release's checkpoint"
+        if origin_digest(settings.origin) != self.analysed_origin:
+            return f"{self.path} was analysed for another origin than {settings.origin}"
+        return None if settings.quality in analysis.lifts else f"{self.path} was analysed for draft quality only"
 
     def shows(self, number: int, codes: Tensor) -> bool:
         """Whether this whole picture, at any size, can be that frame."""
@@ -128,7 +162,9 @@ class ShotFile:
         head = {
             "format": _FORMAT_NAME,
             "version": FORMAT_VERSION,
-            "model": {"name": self.model, "digest": self.model_digest},
+            "origin": origin_name(self.origin) or _relative(Path(self.origin), self.path.parent),
+            "found": self.finding and asdict(self.finding),
+            "model": {"name": self.model, "digest": self.model_digest, "origin": self.analysed_origin},
             "source": {"first": self.source_frames[0], "last": self.source_frames[-1]},
         }
         shots = ({"first": s.frames.start, "name": s.name, "trims": dict.fromkeys(TRIMS) | s.trims} for s in self.shots)
@@ -150,9 +186,9 @@ def read_shot_file(path: Path) -> ShotFile:
     document = read_edited_json(path)
     if str(document.get("format")).lower() != _FORMAT_NAME:
         raise document.fault("this is not a nitlift shot file", "format")
-    if (version := document.take("version", int)) != FORMAT_VERSION:
+    if (version := document.take("version", int)) not in range(1, FORMAT_VERSION + 1):
         raise document.fault(f"it has shot file format {version}; upgrade nitlift to read it", "version")
-    document.allow_only("format", "version", "model", "source", "shots", "analysis")
+    document.allow_only("format", "version", "origin", "found", "model", "source", "shots", "analysis")
     model, source = document.take("model", Fields), document.take("source", Fields)
     analyses: list[Analysis] = []
     for entry in document.objects("analysis"):
@@ -164,7 +200,31 @@ def read_shot_file(path: Path) -> ShotFile:
             raise entry.fault("the analysis of the shot before this one is missing")
     shots = _shots(document.objects("shots"), range(analyses[0].frames.start, analyses[-1].frames.stop))
     source_frames = range(source.take("first", int), source.take("last", int) + 1)
-    return ShotFile(path, model.take("name", str), model.take("digest", str).lower(), source_frames, shots, analyses)
+    name, digest = model.take("name", str), model.take("digest", str).lower()
+    origins = _origin(document, path.parent), str(model.get("origin", GENERIC)).lower(), _finding(document)
+    return ShotFile(path, name, digest, source_frames, shots, analyses, *origins)
+
+
+def _origin(document: Fields, folder: Path) -> str | Path:
+    """A LUT is found from the shot file's folder."""
+    text = "" if document.get("origin") is None else document.take("origin", str).strip()
+    return origin_name(text or GENERIC) or folder / text
+
+
+def _relative(path: Path, folder: Path) -> str:
+    whole = Path(os.path.normpath(path.absolute()))
+    near = os.path.normpath(folder.absolute())
+    return f"./{whole.relative_to(near).as_posix()}" if whole.is_relative_to(near) else str(whole)
+
+
+def _finding(document: Fields) -> Finding | None:
+    if document.get("found") is None:
+        return None
+    found = document.take("found", Fields)
+    match str(found.get("likeliest")).lower(), found.get("confidence"), found.get("scenes"):
+        case likeliest, float(confidence) | int(confidence), int(scenes) if likeliest in FINDABLE:
+            return Finding(likeliest, confidence, scenes)
+    raise document.fault("what was found of the origin is damaged", "found")
 
 
 def _shots(entries: list[Fields], frames: range) -> list[Shot]:

@@ -11,12 +11,17 @@ from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.frame import Note, Source
-from nitlift.pipeline.analysis import analyse_shots, model_digest
+from nitlift.models.catalogue import load_model
+from nitlift.models.lsn_origin.classifier import GENERIC
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.models.origins import AUTO, origin_name
+from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.edits import cuts_of, read_events
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.frame_range import format_frames
 from nitlift.render.inputs import open_inputs
+from nitlift.render.origin import find_in_sources
 from nitlift.render.stages import check_levels_are_sdr, code_reader, shot_file_shift
 
 
@@ -52,9 +57,13 @@ def analyse_files(
     wanted = inputs.numbers(picture)
     if wanted.step != 1:
         raise InputError("a shot file covers frames that follow each other: give --frames as A-B")
+    takes_origins = isinstance(load_model(settings.model), OriginModel)
     given: dict[int, Shot] | None = None
     if update or (cuts and Path(cuts).suffix.lower() == ".json"):
-        given, covered = _shots_of_file(read_shot_file(Path(cuts or path)), picture)
+        earlier = read_shot_file(Path(cuts or path))
+        given, covered = _shots_of_file(earlier, picture)
+        if origin_name(settings.origin) == GENERIC and takes_origins:
+            settings = replace(settings, origin=earlier.origin)
         wanted = covered if frames is None else wanted
         if wanted[0] not in covered or wanted[-1] not in covered:
             raise InputError(f"{cuts or path} has the cuts of frames {format_frames(covered)} only")
@@ -63,6 +72,10 @@ def analyse_files(
     check_destinations([path], picture.paths, overwrite or update)
     if input_space is None:
         check_levels_are_sdr(picture)
+    is_auto = origin_name(settings.origin) == AUTO
+    finding = find_in_sources(settings.model, [picture]) if takes_origins or is_auto else None
+    if finding and is_auto:
+        settings = replace(settings, origin=finding.origin)
 
     def after_frame(number: int) -> None:
         if progress:
@@ -76,9 +89,7 @@ def analyse_files(
         replace(known.get(first, Shot(analysis.frames)), frames=analysis.frames)
         for first, analysis in zip(firsts, analyses, strict=True)
     ]
-    shot_file = ShotFile(
-        path, Path(settings.model).name, model_digest(settings.model), picture.numbers, shots, analyses
-    )
+    shot_file = ShotFile.of(path, settings, picture.numbers, shots, analyses, finding)
     shot_file.write()
     return shot_file
 

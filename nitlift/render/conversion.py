@@ -14,12 +14,12 @@ from nitlift.files import Folder
 from nitlift.media.clips.index import ClipIndex
 from nitlift.media.frame import Mastering, Source
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.finish import GAMUTS
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.render.inputs import open_inputs
 from nitlift.render.loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.matte import Matte
+from nitlift.render.origin import with_origin
 from nitlift.render.outputs import Delivery, Output, check_outputs, plan_outputs
 from nitlift.render.provenance import Provenance
 from nitlift.render.resume import unfinished
@@ -31,6 +31,7 @@ from nitlift.render.stages import (
     found_looks,
     stored_looks,
 )
+from nitlift.steps.finish import GAMUTS
 
 
 class Conversion:
@@ -52,7 +53,7 @@ class Conversion:
         index: ClipIndex | None = None,
         **options: Any,
     ) -> None:
-        self.settings = settings = Settings(**options)
+        settings = Settings(**options)
         if settings.raw and matte:
             raise InputError("--matte is part of the finish stage, which --raw skips")
         self.result, self._checks_levels = Result(), input_space is None
@@ -64,6 +65,7 @@ class Conversion:
             raise InputError(f"--shots is for one still, clip or sequence, and {source} holds separate stills")
         if self.shots:
             self.shots.check(settings)
+        self.settings = settings = with_origin(settings, self.inputs.sources, self.shots, note)
         gamut, peak = (BT2020, PQ_PEAK_NITS) if settings.raw else (GAMUTS[settings.gamut], settings.peak)
         self.provenance = Provenance(settings, input_space, self._matte, self.shots)
         self.delivery = Delivery(

@@ -59,3 +59,13 @@ def format_frames(numbers: range) -> str:
 
 def _range(first: int, last: int, step: int) -> range:
     return range(first, last + 1, step) if first <= last else range(first, last - 1, -step)[::-1]
+
+
+def spread(frames: range, count: int | None) -> list[int]:
+    """At most `count` of the frames, evenly spaced.
+
+    >>> spread(range(10, 20), 3), spread(range(10, 12), 3)
+    ([11, 15, 18], [10, 11])
+    """
+    count = len(frames) if count is None else min(count, len(frames))
+    return [frames[(2 * i + 1) * len(frames) // (2 * count)] for i in range(count)]

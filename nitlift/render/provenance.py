@@ -13,6 +13,8 @@ from nitlift.errors import InputError
 from nitlift.media.frame import Source
 from nitlift.media.stamp import DIGEST_CHARACTERS
 from nitlift.media.stills import StillSource
+from nitlift.models.lsn_origin.classifier import GENERIC
+from nitlift.models.origins import origin_digest
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.shots import ShotFile
@@ -33,7 +35,9 @@ class Provenance:
     ) -> None:
         self._matte, self._shots = matte, shots
         picture = {name: float(value) if OPTIONS[name].limits else value for name, value in asdict(settings).items()}
-        picture |= {"model": model_digest(settings.model), "device": None}
+        picture |= {"model": model_digest(settings.model), "device": None, "origin": origin_digest(settings.origin)}
+        if picture["origin"] == GENERIC:
+            del picture["origin"]  # stamps from before there were origins stay good
         config = os.environ.get("OCIO", "")
         ocio = file_digest(Path(config)) if Path(config).is_file() else config
         self._shared = [

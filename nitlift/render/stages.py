@@ -37,7 +37,7 @@ class UpConversion:
     def __init__(
         self, converter: Converter, look_of: Looks, matte: Matte | None, source: Source, numbers: range
     ) -> None:
-        self.has_one_pass = converter.has_draft_pass
+        self.has_one_pass = converter.has_one_pass
         self._look_of, self._matte, self._source = look_of, matte, source
         self._matte_frames = matte.frames(source, numbers) if matte else iter(())
 
@@ -52,9 +52,7 @@ class UpConversion:
         if not frame.stored or frame.space != REC709:
             return None
         trimmed, look = self._look_of(frame.number, lambda: _glance_at(self._source, frame).sample)
-        one_pass = trimmed.draft_pass(look, self._held(frame))
-        assert one_pass
-        return frame.with_planes(one_pass.pq_planes(frame.stored, layout))
+        return frame.with_planes(trimmed.pq_planes(frame.stored, layout, look, self._held(frame)))
 
     def _held(self, frame: Frame) -> Tensor | None:
         return self._matte.plane(next(self._matte_frames), frame) if self._matte else None
@@ -112,7 +110,7 @@ def stored_looks(converter: Converter, shots: ShotFile, source: Source, numbers:
                 f"frame {number} is not the picture that {shots.path} was made from; "
                 "if it should be, run `nitlift analyse` with --update"
             )
-        if reason := shots.lacks_look(number + shift, base.quality):
+        if reason := shots.lacks_look(number + shift, base):
             note(f"{reason}, so the missing looks were found now; `nitlift analyse --update` stores them")
         look = timeline.look(number) if reason else shots.look(number + shift, converter)
         return converter.with_settings(shots.settings(number + shift, base)), look

@@ -12,11 +12,11 @@ from torch.nn import functional
 
 from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.pipeline.finish import GAMUTS
 from nitlift.quality.scopes import overlays, screens
 from nitlift.report import evidence
 from nitlift.report.checks import Check
 from nitlift.report.inspection import Findings
+from nitlift.steps.finish import GAMUTS
 from nitlift.tonemap.degrade import DEGRADATIONS
 
 _MAX_FRAMES = 6

@@ -14,7 +14,6 @@ from nitlift.media.clips import CODECS
 from nitlift.media.clips.encode import coded_size
 from nitlift.media.frame import LightLevels
 from nitlift.pipeline.cuts import CUT_REACH_FRAMES, is_cut
-from nitlift.pipeline.finish import GAMUTS
 from nitlift.quality.flicker import Series, flicker
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.scopes.densities import thinned
@@ -24,6 +23,7 @@ from nitlift.report.footage import Footage, Picture
 from nitlift.report.profile import Profile
 from nitlift.report.programme import Programme
 from nitlift.report.stated import Stated
+from nitlift.steps.finish import GAMUTS
 
 _SAMPLES = 1 << 14
 _ABSURD_NITS = 4200.0  # past any mastering display: where SDR's top tenth lands when it is read as PQ

@@ -11,6 +11,7 @@ from nitlift.errors import InputError
 from nitlift.kernels.cuda.device import computed_on
 from nitlift.limits import MAX_FRAMES
 from nitlift.models.catalogue import checkpoint_path, descriptions
+from nitlift.models.origins import AUTO, NAMES, origin_name
 from nitlift.nodes import (
     Choice,
     File,
@@ -28,6 +29,7 @@ from nitlift.nodes import (
 from nitlift.nodes.cache import file_key
 from nitlift.nodes.checkpoints import stamped_model, write_stamp
 from nitlift.nodes.device import DEVICE
+from nitlift.nodes.parameters import Values
 from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.converter import Converter, Look
@@ -42,8 +44,10 @@ _DRAFT_LUT_BYTES = 4 << 20
 
 def _render(request: Request) -> Tensor:
     values = request.values
+    shots = _shot_file(request, Path(values["shots"])) if values["shots"] else None
     settings = Settings(
         model=stamped_model(values, request.resources),
+        origin=_origin(values, shots),
         quality="draft" if request.draft else values["quality"],
         **{name: values[name] for name in (*_LOOK, "device", "precision")},
     )
@@ -52,8 +56,7 @@ def _render(request: Request) -> Tensor:
     converter = _converter(request, settings)
     sdr = replace(sdr, decode=partial(computed_on, converter.device, sdr.decode))  # frames stay there from now on
     codes = sdr.decode(request.source)
-    if values["shots"]:
-        shots = _shot_file(request, Path(values["shots"]))
+    if shots:
         number = _number_in(shots, request, codes)
         look, settings = shots.look(number, converter), shots.settings(number, settings)
     else:
@@ -61,8 +64,19 @@ def _render(request: Request) -> Tensor:
     return hdr.encode_into(converter.with_settings(settings).render(codes, look, _matte(request)), request.output)
 
 
+def _origin(values: Values, shots: ShotFile | None) -> str | Path:
+    asked = Path(values["origin_lut"]) if values["origin_lut"] else values["origin"]
+    origin = shots.origin_for(asked) if shots else asked
+    if origin == AUTO:
+        raise InputError(
+            "the origin auto needs the whole source: give a shot file from `nitlift analyse --origin auto`"
+        )
+    return origin
+
+
 def _analysis_key(settings: Settings) -> tuple[Any, ...]:
-    return model_digest(settings.model), settings.quality, settings.deband, settings.device, settings.precision
+    origin = origin_name(settings.origin) or file_key(settings.origin)
+    return model_digest(settings.model), origin, settings.quality, settings.deband, settings.device, settings.precision
 
 
 def _converter(request: Request, settings: Settings) -> Converter:
@@ -70,7 +84,7 @@ def _converter(request: Request, settings: Settings) -> Converter:
     weights_bytes = 0 if settings.model in UP_CONVERTERS else checkpoint_path(settings.model).stat().st_size
     key, size_bytes = ("model", *_analysis_key(settings)), 2 * weights_bytes + _DRAFT_LUT_BYTES
     converter = request.cache.get(key, lambda: Converter(settings), size_bytes)
-    return converter.with_settings(replace(converter.settings, model=settings.model))
+    return converter.with_settings(replace(converter.settings, model=settings.model, origin=settings.origin))
 
 
 def found_look(request: Request, converter: Converter, codes: Tensor, sdr: Space) -> Look:
@@ -149,6 +163,17 @@ SDR_TO_HDR = Node(
             group="Model",
         ),
         File("checkpoint", "Checkpoint file", "A checkpoint of your own. It overrides the model.", group="Model"),
+        Choice(
+            "origin",
+            "Origin",
+            "How the SDR was made. Generic suits any programme, and auto takes what a shot file's analysis found.",
+            default=Settings().origin,
+            choices={name: name for name in NAMES},
+            group="Model",
+        ),
+        File(
+            "origin_lut", "Origin LUT", "The HDR to SDR LUT that made the SDR. It overrides the origin.", group="Model"
+        ),
         _setting("quality", "Model"),
         replace(DEVICE, group="Model"),
         _setting("precision", "Model"),

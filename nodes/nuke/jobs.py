@@ -18,7 +18,7 @@ from .graph import upstream
 
 _KEEP_THE_PICTURE = {"Dot", "NoOp", "PostageStamp", "FrameRange", "TimeClip", "TimeOffset"}
 _CODES = ("rec709", "srgb", "gamma22")
-_FOR_ANALYSIS = ("model", "deband", "device", "input_space", "frames")
+_FOR_ANALYSIS = ("model", "origin", "deband", "device", "input_space", "frames")
 _EXPANDED_BY_NUKE = re.compile(r"#|%\d*[dvV]")
 
 
@@ -97,6 +97,7 @@ def _is_wiring(node: nuke.Node) -> bool:
 def _options(node: nuke.Node, read: nuke.Node) -> dict[str, Any]:
     names = [option["name"] for option in records("option") if node.knob(option["name"])]
     settings = {name: knobs.get(node, name) for name in names}
+    settings["origin"] = knobs.get(node, "origin_lut") or settings["origin"]
     return {**settings, "model": _model(node), "input_space": _file_space(node, read), "frames": source.frames_of(read)}
 
 

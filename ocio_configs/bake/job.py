@@ -13,6 +13,7 @@ from nitlift.colour.sdr import REC709, SdrSpace
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.frame import Note, Source
+from nitlift.models.origins import origin_files
 from nitlift.ocio_configs.bake.baker import Baker, is_linear
 from nitlift.ocio_configs.bake.destinations import CONFIG_SUFFIX, BakedShot, config_with_looks, name_files
 from nitlift.ocio_configs.bake.formats import LUT_SUFFIXES
@@ -23,6 +24,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
 from nitlift.render.inputs import open_inputs
+from nitlift.render.origin import with_origin
 from nitlift.render.stages import check_levels_are_sdr
 
 LIST_FORMAT_VERSION = 1
@@ -98,8 +100,11 @@ def bake_files(
     def analysed(number: int) -> None:
         progress(number + 1 - numbers.start, 2 * len(numbers))
 
-    if shots:
-        found = stored_shots(settings, clip, numbers, read_shot_file(Path(shots)), analysed)
+    shot_file = read_shot_file(Path(shots)) if shots else None
+    settings = with_origin(settings, [clip], shot_file, result.note)
+    read += origin_files(settings.origin)
+    if shot_file:
+        found = stored_shots(settings, clip, numbers, shot_file, analysed)
     else:
         found = found_shots(settings, clip, numbers, (numbers.start, numbers.stop) if one_shot else None, analysed)
     named = name_files(output, [shot.frames for shot in found], inverse=inverse)

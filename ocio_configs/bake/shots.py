@@ -13,6 +13,7 @@ from nitlift.pipeline.analysis import Analysis, analyse_shots
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile
+from nitlift.render.frame_range import spread
 from nitlift.render.stages import code_reader, shot_file_shift
 
 _SAMPLED_LOOKS = 32
@@ -30,16 +31,6 @@ class ShotToBake:
         looks = [self.look(number, converter) for number in spread(self.frames, _SAMPLED_LOOKS)]
         context = {key: torch.stack([look.context[key] for look in looks]).mean(0) for key in looks[0].context}
         return Look(context, median(look.lift for look in looks))
-
-
-def spread(frames: range, count: int | None) -> list[int]:
-    """At most `count` of the frames, evenly spaced.
-
-    >>> spread(range(10, 20), 3), spread(range(10, 12), 3)
-    ([11, 15, 18], [10, 11])
-    """
-    count = len(frames) if count is None else min(count, len(frames))
-    return [frames[(2 * i + 1) * len(frames) // (2 * count)] for i in range(count)]
 
 
 def found_shots(
@@ -66,7 +57,7 @@ def stored_shots(
         if not file.shows(first + shift, next(code_reader(source)(frames[:1]))):
             raise InputError(f"frame {first} is not the picture that {file.path} was made from")
         trimmed = file.settings(first + shift, settings)
-        if file.lacks_look(first + shift, settings.quality):
+        if file.lacks_look(first + shift, settings):
             shots += found_shots(trimmed, source, frames, [cut - shift for cut in file.cuts], after_frame)
         else:
             shots.append(ShotToBake(frames, trimmed, lambda number, converter: file.look(number + shift, converter)))

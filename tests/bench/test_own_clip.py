@@ -17,6 +17,11 @@ def test_each_codec_is_set_beside_its_transcode_and_the_folder_is_left_alone(tmp
     for codec in ("prores-422hq", "hevc"):
         plain, ours = (rows[f"3 frames to {codec}: {who}"] for who in ("ffmpeg", "ours"))
         assert ours["ratio"] == pytest.approx(ours["value"] / plain["value"])
+    for plain, ours in (
+        ("default frame: zscale, lut3d, zscale", "default frame: ours"),
+        ("3 frames to ProRes: ffmpeg with those filters", "3 frames to ProRes: ours"),
+    ):
+        assert rows[ours]["ratio"] == pytest.approx(rows[ours]["value"] / rows[plain]["value"])
     assert list(Path().iterdir()) == [Path("take 1:a.mp4")]
 
 

@@ -25,7 +25,7 @@ def test_rows_give_ratios_to_their_baselines_or_say_why_not(capfd, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     monkeypatch.setattr(torch, "compile", lambda module, **_: module)
     threads = torch.get_num_threads()
-    assert main(["bench", "--size", "64x64", "--only", "speed", "--json"]) == 0
+    assert main(["bench", "--size", "64x64", "--only", "speed", "--model", "lsn-v1", "--json"]) == 0
     assert torch.get_num_threads() == threads
     rows = {row["name"]: row for row in map(json.loads, capfd.readouterr().out.splitlines())}
     assert str(Unmeasured(**rows.pop("ONNX Runtime"))).endswith("not measured: onnxruntime is not installed")

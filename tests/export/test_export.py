@@ -20,6 +20,7 @@ from nitlift.pipeline.export.graph import TRIMS
 from nitlift.pipeline.lift import eased_lift
 from nitlift.pipeline.survey import BINS, survey
 from nitlift.quality.bars import without_bars
+from tests.pictures import lamp
 from tests.support import needs_shared, noise, published, scenery
 
 OLD_PYTHONS = [path for path in os.environ.get("NITLIFT_OLD_TORCH_PYTHONS", "").split(os.pathsep) if path]
@@ -33,6 +34,7 @@ def letterboxed(height, width):
 
 
 CASES = [
+    (torch.tensor(lamp((90, 170)) / 255).float().permute(2, 0, 1).contiguous(), {}),
     (letterboxed(37, 53), {}),
     (1.5 * scenery(10, 7, seed=1), {"white": 300.0, "peak": 350.0, "strength": 0.7, "saturation": 1.4}),
 ]
@@ -58,11 +60,12 @@ def run_alone(python, model, cases):
 
 
 @pytest.mark.parametrize("suffix", [".pt", ".onnx"])
-def test_the_export_matches_the_library(suffix, tmp_path):
-    model = export(tmp_path / f"lsn{suffix}", "--peak", "800")
+@pytest.mark.parametrize("look", [{}, {"origin": "bt2446c"}, {"model": "lsn-v1"}], ids=str)
+def test_the_export_matches_the_library(suffix, look, tmp_path):
+    model = export(tmp_path / f"lsn{suffix}", "--peak", "800", *(f"--{name}={value}" for name, value in look.items()))
     for python in [sys.executable, *(OLD_PYTHONS if suffix == ".pt" else [])]:
         for (codes, trims), result in zip(CASES, run_alone(python, model, CASES), strict=True):
-            np.testing.assert_allclose(result, library_pq(codes, **BUILT_IN | trims), atol=1e-4, rtol=0)
+            np.testing.assert_allclose(result, library_pq(codes, **BUILT_IN | trims | look), atol=1e-4, rtol=0)
     data = model.read_bytes()
     if suffix == ".pt":
         with zipfile.ZipFile(model) as archive:
@@ -137,8 +140,11 @@ def test_bars_are_those_of_the_library(bars, subtitle_row, subtitle_width):
 
 
 @given(st.floats(0, 1.2), st.floats(0, 4))
-def test_the_lift_is_that_of_the_library(floor, white_excess):
+@pytest.mark.parametrize("area_power", [1, 4])
+def test_the_lift_is_that_of_the_library(area_power, floor, white_excess):
     codes = floor + 0.3 * noise(16, 16)
     excess = white_excess * ((torch.arange(BINS) - 200) / 55).clamp_min(0)
-    expected = eased_lift(survey(codes).histogram[None], 0, excess)
-    assert float(whole_picture.lift_of_still(codes, excess)) == pytest.approx(expected, abs=1e-5)
+    expected = eased_lift(survey(codes).histogram[None], 0, excess, area_power)
+    assert float(whole_picture.lift_of_still(codes, excess, area_power)) == pytest.approx(
+        expected, abs=1e-5 * area_power
+    )

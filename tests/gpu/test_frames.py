@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from nitlift.backends.reference import Backend, Treatment
 from nitlift.colour import lut
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
@@ -14,12 +15,12 @@ from nitlift.models.lsn import gpu as lsn_gpu
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import TONAL
 from nitlift.pipeline.converter import Converter, Look
-from nitlift.pipeline.deband import deband_definition
-from nitlift.pipeline.finish import finish_definition
 from nitlift.pipeline.settings import Settings
 from nitlift.render.overlap import write_behind
+from nitlift.steps.finish import finish, terms_of
+from nitlift.steps.smoothing import DEBANDING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a
-from tests.support import noise, random_lsn, scenery
+from tests.support import noise, random_lsn, random_origin_model, scenery, terms
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -28,18 +29,28 @@ def test_full_quality():
     codes, matte, network, context = scenery(20, 32), noise(20, 32)[0], random_lsn(0, TONAL), {}
     converter = Converter(Settings(device="cuda"), LsnModel(network, 0.5, mirror_edges=False))
     nits = converter.render(codes, Look(converter.analyse(codes), 0.8), matte)
-    model_nits = 0.5 * pq_decode(network(deband_definition(codes)[None], context)[0])
+    model_nits = 0.5 * pq_decode(network(smoothed(codes, DEBANDING)[None], context)[0])
     assert nits.is_cpu
-    assert delta_e_itp(nits, finish_definition(codes, model_nits, Settings(), 0.8, matte)).max() < 0.07
+    assert delta_e_itp(nits, finish(codes, model_nits, matte, terms(0.8))).max() < 0.07
+
+
+@pytest.mark.parametrize("origin", ["generic", "bt2446c"])
+def test_the_default_architecture(origin):
+    codes, settings = (1.4 * scenery(20, 32)).clamp(0, 1), Settings(origin=origin, device="cuda")
+    converter = Converter(settings, random_origin_model())
+    treatment = Treatment({}, True, terms_of(settings, "p3", 0.8, converter.model.latitude))
+    nits = converter.render(codes, Look({}, 0.8))
+    assert delta_e_itp(nits, Backend(converter.model).render(codes, treatment)).max() < 0.07
+    assert delta_e_itp(nits, Backend(converter.model.draft()).render(codes, treatment)).max() > 10
 
 
 def test_draft_quality():
     codes, settings = scenery(21, 33), Settings(model="bt2446a", quality="draft", device="auto")
     converter = Converter(settings)
     nits = converter.render(upload(codes, converter.device), Look({}, 1.0))
-    model_nits = lut.apply_lut(lut.table_of(inverse_bt2446a(lut.grid_codes(65))), deband_definition(codes))
+    model_nits = lut.apply_lut(lut.table_of(inverse_bt2446a(lut.grid_codes(65))), smoothed(codes, DEBANDING))
     assert nits.is_cuda
-    assert delta_e_itp(download(nits), finish_definition(codes, model_nits, settings, 1.0)).max() < 0.07
+    assert delta_e_itp(download(nits), finish(codes, model_nits, None, terms())).max() < 0.07
 
 
 def test_too_little_memory_gives_the_same_picture_in_tiles(monkeypatch):

@@ -4,6 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from nitlift.backends import cuda
 from nitlift.colour import lut
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.ictcp import delta_e_itp
@@ -12,12 +13,11 @@ from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.lut import apply_lut
 from nitlift.models.lsn.gpu import GpuLsnModel
 from nitlift.models.lsn.network import TONAL
-from nitlift.pipeline.deband import deband, deband_definition
-from nitlift.pipeline.finish import finish, finish_definition
-from nitlift.pipeline.settings import Settings
+from nitlift.steps.finish import finish
+from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.degrade import DEGRADATIONS
 from nitlift.tonemap.upconvert import UP_CONVERTERS, inverse_bt2446a
-from tests.support import noise, random_lsn, scenery
+from tests.support import noise, random_lsn, scenery, terms
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -69,10 +69,11 @@ def test_lut(size):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 5), (17, 389), (195, 18)])
-def test_deband(size):
+@pytest.mark.parametrize("smoothing", [DEBANDING, DEGRAINING])
+def test_smoothing(size, smoothing):
     codes = (scenery(*size) * 20 + 100).round() / 255
     codes[:, 5::9, 3::7] = 3 * noise(*size)[:, 5::9, 3::7] - 1
-    assert_close(on_gpu(deband, codes), deband_definition(codes), atol=2e-5, rtol=0)
+    assert_close(on_gpu(cuda.smoothed, codes, smoothing), smoothed(codes, smoothing), atol=2e-5, rtol=0)
 
 
 @pytest.mark.parametrize(("gamut", "with_matte"), [("p3", False), ("bt2020", True)])
@@ -81,8 +82,8 @@ def test_finish(gamut, with_matte):
     model_nits = inverse_bt2446a(codes.clamp(0, 1)) * (0.5 + noise(14, 300, 3))
     model_nits[:, 0, :4] = torch.tensor([torch.nan, torch.inf, -torch.inf, -5])
     for trims, lift in (({}, 1), ({"strength": 0}, 1), ({"white": 100, "peak": 400, "saturation": 2}, 0.3)):
-        arguments = codes, model_nits, Settings(gamut=gamut, **trims), lift, CODES[0] if with_matte else None
-        assert delta_e_itp(on_gpu(finish, *arguments), finish_definition(*arguments)).max() < 0.07
+        arguments = codes, model_nits, CODES[0] if with_matte else None, terms(lift, gamut=gamut, **trims)
+        assert delta_e_itp(on_gpu(cuda.finished, *arguments), finish(*arguments)).max() < 0.07
 
 
 def lsn_both_ways(architecture, codes, **options):

@@ -11,13 +11,10 @@ from nitlift.kernels import lsn as kernels
 from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
 from nitlift.kernels.lsn import Arithmetic
-from nitlift.models.lsn.bilinear import bilinear_part
-from nitlift.models.lsn.folding import FoldedBranch
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import TONAL, MidBranch
-from nitlift.models.training.weights import upsampling_weights
 from tests.kernels.test_twins import build  # noqa: F401  # runs each test in each build
-from tests.support import noise, random_lsn, scenery
+from tests.support import noise, random_lsn
 
 
 @pytest.fixture
@@ -25,25 +22,6 @@ def poisoned(monkeypatch):
     """What a kernel leaves unwritten, or reads unwritten, is NaN."""
     empty = Arena.empty
     monkeypatch.setattr(Arena, "empty", lambda *arguments: empty(*arguments).fill_(torch.nan))
-
-
-def with_bilinear(network, which=(0, 1)):
-    for branch, _ in network.branches():
-        for index in which:
-            weight = upsampling_weights(branch)[index]
-            weight.copy_(4 * bilinear_part(weight))
-    return network
-
-
-@pytest.mark.parametrize("which", [(0, 1), (0,), (1,)])
-@pytest.mark.parametrize("size", [(4, 4), (20, 292)])
-def test_bilinear_up_convolutions_are_folded_exactly(size, which, poisoned):
-    network, codes, expected_context = with_bilinear(random_lsn(0, TONAL), which), noise(*size), {}
-    assert [up is None for up in FoldedBranch(*network.branches()[0]).ups] == [0 in which, 1 in which]
-    expected, model = network(codes[None], expected_context)[0], LsnModel(network, mirror_edges=False)
-    context = model.analyse(codes)
-    assert_close(context, expected_context, atol=1e-5, rtol=0)
-    assert_close(model.pq_codes(codes, context), expected, atol=1e-5, rtol=0)
 
 
 def test_gates_far_from_zero():
@@ -56,31 +34,9 @@ def test_gates_far_from_zero():
 
 @pytest.mark.parametrize("fast", [False, True])
 def test_tiles_give_the_same_bits_as_the_whole(fast, poisoned):
-    whole, codes = LsnModel(with_bilinear(random_lsn(0, TONAL)), fast=fast), noise(37, 171)
+    whole, codes = LsnModel(random_lsn(0, TONAL), fast=fast), noise(37, 171)
     context = whole.analyse(codes)
     assert torch.equal(*(model.pq_codes(codes, context) for model in (whole, replace(whole, max_tile_pixels=5000))))
-
-
-@pytest.mark.parametrize("which", [(), (0, 1)])
-def test_skipping_changes_nothing(which, poisoned, monkeypatch):
-    network = with_bilinear(random_lsn(0, TONAL), which)
-    network.mid_branch.conv5.bias.fill_(0.2)
-    codes = 0.4 + 0.2 * scenery(112, 300)
-    for y, x in [(0, 0), (111, 299), (55, 139), (20, 215), (84, 60)]:
-        codes[:, y, x], codes[:, y, 299 - x] = 1, 0
-    model, context = LsnModel(network, mirror_edges=False), {}
-    network(codes[None, :, :16, :16], context)
-    monkeypatch.setattr(kernels, "fastest_arithmetic", lambda: Arithmetic.FLOAT32)
-    expected, marked, last_block = model.pq_codes(codes, context), [], kernels.last_block
-
-    def spy(*arguments):
-        marked.append(arguments[3].cells.float().mean())
-        return last_block(*arguments)
-
-    monkeypatch.setattr(kernels, "last_block", spy)
-    assert torch.equal(replace(model, fast=True).pq_codes(codes, context), expected)
-    assert len(marked) == 2
-    assert max(marked) < 0.05
 
 
 def int16_forms():

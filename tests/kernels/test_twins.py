@@ -6,6 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
+from nitlift.backends import cpu_source
+from nitlift.backends.cpu import CpuBackend
+from nitlift.backends.reference import Backend
 from nitlift.colour import lut, transfer, ycbcr
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import BT709_LUMA
@@ -15,11 +18,10 @@ from nitlift.kernels import transfer as fast_transfer
 from nitlift.kernels import ycbcr as fast_ycbcr
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ARCHITECTURES
-from nitlift.pipeline.deband import deband, deband_definition
-from nitlift.pipeline.finish import finish, finish_definition
-from nitlift.pipeline.settings import Settings
+from nitlift.steps.finish import finish
+from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a
-from tests.support import noise, random_lsn, scenery
+from tests.support import noise, random_lsn, scenery, terms
 
 BUILDS = ["portable", "avx2", "avx512"]
 sides, seeds = st.integers(1, 70), st.integers(0, 999)
@@ -63,22 +65,32 @@ def test_ycbcr(height, width, subsampling, bits, full_range, centred):
     assert_close(fast_ycbcr.planes_to_rgb(planes, layout), ycbcr.planes_to_rgb(planes, layout), atol=2e-6, rtol=0)
 
 
-@given(sides, st.integers(1, 300), seeds)
-def test_deband(height, width, seed):
+def test_the_derived_kernels_are_those_of_the_definitions():
+    assert cpu_source.HEADER.read_text() == cpu_source.source(), "run python -m nitlift.backends.cpu_source"
+
+
+@given(sides, st.integers(1, 300), seeds, st.sampled_from([DEBANDING, DEGRAINING]))
+def test_smoothing(height, width, seed, smoothing):
     codes = (scenery(height, width, seed) * 20 + 100).round() / 255
     codes[:, ::9, ::7] = 3 * noise(height, width, seed)[:, ::9, ::7] - 1
-    assert_close(deband(codes), deband_definition(codes), atol=2e-5, rtol=0)
+    assert_close(CpuBackend(None).smoothed(codes, smoothing), smoothed(codes, smoothing), atol=2e-5, rtol=0)
 
 
 @given(seeds, st.floats(0, 1), st.floats(0, 1), st.floats(0, 2), st.sampled_from(["p3", "bt2020"]), st.booleans())
 def test_finish(seed, strength, lift, saturation, gamut, with_matte):
-    settings = Settings(strength=strength, saturation=saturation, gamut=gamut, white=100 + seed % 300, peak=400 + seed)
+    trims = terms(lift, strength=strength, saturation=saturation, gamut=gamut, white=100 + seed % 300, peak=400 + seed)
     codes = 1.3 * noise(23, 41, seed) - 0.15
     model_nits = inverse_bt2446a(codes.clamp(0, 1)) * (0.5 + noise(23, 41, seed + 1))
     model_nits[:, 0, :4] = torch.tensor([torch.nan, torch.inf, -torch.inf, -5])
-    arguments = codes, model_nits, settings, lift, noise(23, 41, seed + 2)[0] if with_matte else None
-    fast, defined = finish(*arguments), finish_definition(*arguments)
+    arguments = codes, model_nits, noise(23, 41, seed + 2)[0] if with_matte else None, trims
+    fast, defined = CpuBackend(None).finish(*arguments), finish(*arguments)
     assert delta_e_itp(fast, defined).max() < 0.07  # 1e-4 in PQ code
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 700), (271, 481), (811, 1443)])
+def test_cues(size):
+    codes = 1.3 * noise(*size) - 0.1
+    assert_close(CpuBackend(None).cues(codes), Backend(None).cues(codes), atol=2e-6, rtol=0)
 
 
 @pytest.mark.parametrize("size", [(4, 4), (12, 20), (152, 244)])

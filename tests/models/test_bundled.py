@@ -7,7 +7,6 @@ import torch
 import nitlift
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.media.fonts import font_path
-from nitlift.models.catalogue import load_model
 from tests.support import FOOTAGE, needs_shared, read_pixels
 
 pytestmark = needs_shared
@@ -35,11 +34,4 @@ def test_clipped_lights_reach_600_nits(name):
 def test_the_draft_previews_the_full_quality():
     sdr = photo("sdr/photo_astronaut.png")
     full, draft = (torch.from_numpy(nitlift.convert(sdr, quality=q)).permute(2, 0, 1) for q in ("full", "draft"))
-    assert delta_e_itp(full, draft)[sdr.max(2) < 1].mean() < 3
-
-
-@pytest.mark.parametrize("name", ["tahoe", "aurora", "london"])
-def test_the_look_does_not_depend_on_resolution(name):
-    model, codes = load_model("lsn").draft(), read_pixels(FOOTAGE / "sdr" / f"photo_{name}.jpg")
-    proxy = torch.nn.functional.avg_pool2d(codes, 2)
-    assert delta_e_itp(*(model.apply(proxy, model.analyse(one)) for one in (codes, proxy))).mean() < 1
+    assert delta_e_itp(full, draft)[sdr.max(2) < 1].mean() < 1

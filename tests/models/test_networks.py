@@ -12,7 +12,7 @@ from nitlift.models.reconstruction.jsinet import filter_each_pixel, guided_filte
 from nitlift.models.reconstruction.spatial_lut import table_penalty
 from nitlift.models.tiled import run_in_tiles
 from nitlift.models.training.objectives.critic import patch_critic
-from nitlift.models.training.weights import new_network
+from nitlift.models.training.run import new_network
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import noise
 
@@ -26,7 +26,7 @@ def count(module):
 @cache
 def random_network(name):
     """One whose every parameter matters."""
-    network, generator = new_network(name, 0, staged=False).requires_grad_(False).eval(), torch.Generator()
+    network, generator = new_network(name, 0).requires_grad_(False).eval(), torch.Generator()
     for key, value in network.named_parameters():
         value += (0.1 if key == "tables" else 0.02) * torch.randn(value.shape, generator=generator)
     return network
@@ -85,7 +85,7 @@ def test_no_pixel_beyond_the_declared_reach_has_any_bearing(name):
 
 
 def test_the_luts_start_at_direct_mapping():
-    network, codes = new_network("spatial-lut", 0, staged=False), (noise(16, 16) * 32).round()[None] / 32
+    network, codes = new_network("spatial-lut", 0), (noise(16, 16) * 32).round()[None] / 32
     torch.testing.assert_close(network(codes, network.context_of(codes)), pq_encode(direct_mapping(codes)))
 
 

@@ -2,20 +2,21 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
 
 import nitlift
 from nitlift.colour.ictcp import delta_e_itp
+from nitlift.models import origins
 from nitlift.models.catalogue import load_model
-from nitlift.models.lsn.folding import FoldedBranch
-from nitlift.models.lsn.network import CONDITION, TONAL
-from tests.support import FOOTAGE, needs_shared, noise, published, random_lsn, read_pixels, scenery
+from tests.pictures import lamp, room, u8
+from tests.support import FOOTAGE, needs_shared, published, read_pixels, scenery
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["lsn", published("params_3DM")], ids=["bundled", "published"])
+@pytest.mark.parametrize("name", ["lsn-v1", published("params_3DM")], ids=["bundled", "published"])
 @pytest.mark.parametrize("picture", ["pairs/concert.sdr.png", "pairs/sun_clouds.sdr.png"])
 def test_both_precisions_on_real_footage(name, picture):
     codes = read_pixels(FOOTAGE / picture)[:, ::2, ::2][:, :192, :320].contiguous()
@@ -30,27 +31,27 @@ def test_both_precisions_on_real_footage(name, picture):
     assert_close(replace(exact, mirror_edges=False).pq_codes(part, context), defined, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("size", [(131, 301), (9, 23), (540, 961)])
+@pytest.mark.parametrize("origin", ["generic", "bt2446c", "ocio2"])
+def test_the_number_of_threads_changes_no_bit_of_the_default(size, origin):
+    sdr, results, threads = np.maximum(room(size, 0, 1.6), u8(lamp(size))), [], torch.get_num_threads()
+    try:
+        for count in (1, 2, 5):
+            torch.set_num_threads(count)
+            origins._inverse.cache_clear()
+            results.append(nitlift.convert(sdr, origin=origin, device="cpu"))
+    finally:
+        torch.set_num_threads(threads)
+    assert all((result == results[0]).all() for result in results)
+
+
 @pytest.mark.parametrize("precision", ["exact", "fast"])
 def test_the_number_of_threads_changes_no_bit(precision):
     sdr, results, threads = (1.5 * scenery(131, 301) - 0.1).clamp(0, 1).permute(1, 2, 0), [], torch.get_num_threads()
     try:
         for count in (1, 3):
             torch.set_num_threads(count)
-            results.append(nitlift.convert(sdr.numpy(), precision=precision, device="cpu"))
+            results.append(nitlift.convert(sdr.numpy(), model="lsn-v1", precision=precision, device="cpu"))
     finally:
         torch.set_num_threads(threads)
     assert (results[0] == results[1]).all()
-
-
-def test_the_bright_branch_changes_nothing_where_it_is_said_not_to_matter():
-    network, codes, mid_pq = random_lsn(0, TONAL), noise(60, 90)[None], 0.7 * noise(60, 90, 1)[None]
-    context = {CONDITION: network.mid_branch.cond_net(codes)}
-    changed = network.add_bright(mid_pq, 8 * noise(60, 90, 2)[None] - 4, codes, context) != mid_pq
-    matters = network.bright_matters(mid_pq, codes)
-    assert changed.any()
-    assert not matters.all()
-    assert not (changed & ~matters).any()
-
-
-def test_the_bundled_checkpoint_takes_the_short_way_up():
-    assert all(up is None for branch in load_model("lsn").network.branches() for up in FoldedBranch(*branch).ups)

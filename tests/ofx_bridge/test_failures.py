@@ -135,6 +135,14 @@ def test_a_project_keeps_the_checkpoint_of_an_earlier_release(host, bundle, tmp_
     assert kept.ok and np.array_equal(kept.pixels, named.pixels)
 
 
+def test_a_project_of_the_first_release_keeps_its_look_in_a_fresh_install(host):
+    saved, named, new = (
+        host.render(connected(host, UP, **given))
+        for given in ({"made_with": "lsn 9d7f4f552779"}, {"checkpoint": checkpoint_path("lsn-v1")}, {})
+    )
+    assert saved.ok and np.array_equal(saved.pixels, named.pixels) and not np.array_equal(saved.pixels, new.pixels)
+
+
 def test_a_faulty_node_is_reported_and_its_text_stays_text(host):
     assert_fails(host, connected(host, STUDIO, trouble=RAISES, note="%s%n é&=+"), "Gain: KeyError: '%s%n é&=+'")
     assert_fails(host, connected(host, STUDIO, trouble=SHAPE), "must return a tensor of the shape (3, 36, 64)")

@@ -232,3 +232,16 @@ def test_mlt_has_no_other_frames_and_one_worker(bundle, shots):
             np.testing.assert_allclose(host.render(instance, number).pixels[..., :3], still, atol=2e-5)
             workers.update(children(host.process.pid))
         assert len(workers) == 1
+
+
+def test_an_origin_comes_from_the_menu_or_a_shot_file_and_auto_needs_one(host, folder):
+    want, path = converted(folder, "hable", origin="hable"), folder / "hable.json"
+    nitlift.analyse_files(folder / "sdr.####.tif", path, origin="hable")
+    auto = {"origin": position(UP, "origin", "auto")}
+    for values in ({"origin": position(UP, "origin", "hable")}, {"shots": path}, {"shots": path, **auto}):
+        instance = host.create(UP, **values)
+        host.connect(instance, FRAMES)
+        assert_frames(host, instance, want)
+    instance = host.create(UP, **auto)
+    host.connect(instance, FRAMES)
+    assert not host.render(instance).ok and "needs the whole source" in str(host.messages)

@@ -7,7 +7,7 @@ import torch
 
 import nitlift
 from nitlift.colour.ictcp import to_ictcp
-from nitlift.pipeline.deband import deband
+from nitlift.steps.smoothing import DEBANDING, smoothed
 from tests.support import noise, scenery
 
 SCENE = scenery(48, 64).permute(1, 2, 0).numpy()
@@ -102,7 +102,7 @@ def test_debanding_leaves_detail_and_edges():
     edge = (128 + 3 * (x > 30)).expand(1, 64, 64)
     for detail in (grain, stripes, edge):
         codes = detail.repeat(3, 1, 1) / 255
-        assert (deband(codes) - codes)[:, 4:-4, 4:-4].square().mean() < 0.005 * codes.var()
+        assert (smoothed(codes, DEBANDING) - codes)[:, 4:-4, 4:-4].square().mean() < 0.005 * codes.var()
 
 
 def test_integer_arrays_are_taken_at_their_range():

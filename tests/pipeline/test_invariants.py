@@ -8,17 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import pad
 
+from nitlift.backends.cpu import CpuBackend
 from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import BT2020, P3_D65, between, luminance, transform
 from nitlift.colour.transfer import pq_encode
 from nitlift.models.catalogue import descriptions, load_model
+from nitlift.models.origins import for_origin
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.finish import finish
 from nitlift.pipeline.settings import Settings
 from nitlift.tonemap.upconvert import direct_mapping
-from tests.support import PUBLISHED, needs_shared, noise, published, scenery
+from tests.support import PUBLISHED, needs_shared, noise, published, scenery, terms
 
-OURS = list(descriptions())
+ORIGINS = ["ocio2", "bt2446c", "clip", "hable"]
+OURS = [*descriptions(), "lsn-v1", *(f"lsn from {origin}" for origin in ORIGINS)]
 ALL = [*OURS, *(pytest.param(published(stem), id=stem, marks=needs_shared) for stem in PUBLISHED)]
 each_quality = pytest.mark.parametrize("quality", ["full", "draft"])
 few = settings(max_examples=5)
@@ -37,7 +39,9 @@ trims = st.fixed_dictionaries(
 
 @cache
 def loaded(model, quality):
-    return load_model(model).draft() if quality == "draft" else load_model(model)
+    name, _, origin = str(model).partition(" from ")
+    full = for_origin(load_model(name), origin or "generic", name)
+    return full.draft() if quality == "draft" else full
 
 
 def convert(codes, model, quality, **options):
@@ -50,7 +54,7 @@ def chroma_delta_e(nits):
     return 720 * torch.hypot(ct / 2, cp)
 
 
-def assert_holds_for_each_pixel(codes, nits, options):
+def assert_holds_for_each_pixel(codes, nits, options, keeps_hue=True):
     assert nits.isfinite().all()
     assert 0 <= nits.min() <= nits.max() <= torch.tensor(options["peak"])
     if options["gamut"] == "p3":
@@ -63,7 +67,7 @@ def assert_holds_for_each_pixel(codes, nits, options):
     has_hue = (
         (chroma_delta_e(direct) > 1) & (chroma_delta_e(nits) > 0.1) & (codes.amax(0) <= 0.98) & (codes.amin(0) >= 0)
     )
-    assert ((ours / source).angle().rad2deg().abs()[has_hue] < 3).all()
+    assert not keeps_hue or ((ours / source).angle().rad2deg().abs()[has_hue] < 3).all()
 
 
 def awkward(height, width, seed):
@@ -90,7 +94,9 @@ class TestEveryModel:
     @given(sides, sides, seeds, trims)
     def test_range_black_greys_and_hue(self, model, quality, height, width, seed, options):
         codes = awkward(height, width, seed)
-        assert_holds_for_each_pixel(codes, convert(codes, model, quality, **options), options)
+        assert_holds_for_each_pixel(
+            codes, convert(codes, model, quality, **options), options, " from " not in str(model)
+        )
 
     @settings(max_examples=2)
     @given(st.integers(4, 12), seeds)
@@ -139,4 +145,4 @@ def test_the_finish_stage_holds_for_a_model_that_returns_nonsense(seed, options,
     codes = awkward(40, 40, seed)
     nonsense = direct_mapping(codes) * 3 * noise(40, 40, seed + 2) + 20 * noise(40, 40, seed + 3) - 2
     nonsense[:, 0, :3] = torch.tensor([torch.nan, torch.inf, -torch.inf])
-    assert_holds_for_each_pixel(codes, finish(codes, nonsense, Settings(**options), lift), options)
+    assert_holds_for_each_pixel(codes, CpuBackend(None).finish(codes, nonsense, None, terms(lift, **options)), options)

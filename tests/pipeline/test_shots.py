@@ -99,16 +99,18 @@ def test_a_shot_file_as_other_tools_save_it(change, encoding, text, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "line", "cause"),
     [
-        ('"version": 1', '"version": 2', 3, "upgrade"),
-        ('"first": 150,', '"first": 150', 8, "not valid JSON"),
-        ('"first": 150', '"first": 170', 8, "outside"),
-        ('"first": 150', '"first": 0', 8, "another shot"),
-        ('"first": 150', '"first": "150"', 8, "whole number"),
-        ('"strength": null', '\n"strenght": 0.5', 8, "strenght"),
-        ('"strength": null', '"strength": 50', 7, "from 0 to 1"),
-        ('"strength": null', '"strength": NaN', 7, "from 0 to 1"),
-        ('"strength": null', '"White": 100', 7, "twice"),
-        ('"data": "eA', '"data": "eAAAAA', 11, "damaged"),
+        ('"version": 2', '"version": 3', 3, "upgrade"),
+        ('"origin": "generic"', '"origin": 7', 4, "origin"),
+        ('"found": null', '"found": {"likeliest": "x"}', 5, "damaged"),
+        ('"first": 150,', '"first": 150', 10, "not valid JSON"),
+        ('"first": 150', '"first": 170', 10, "outside"),
+        ('"first": 150', '"first": 0', 10, "another shot"),
+        ('"first": 150', '"first": "150"', 10, "whole number"),
+        ('"strength": null', '\n"strenght": 0.5', 10, "strenght"),
+        ('"strength": null', '"strength": 50', 9, "from 0 to 1"),
+        ('"strength": null', '"strength": NaN', 9, "from 0 to 1"),
+        ('"strength": null', '"White": 100', 9, "twice"),
+        ('"data": "eA', '"data": "eAAAAA', 13, "damaged"),
     ],
 )
 def test_a_broken_shot_file_names_its_line(old, new, line, cause, text, tmp_path):

@@ -44,6 +44,23 @@ def test_pans_fades_and_flashes_are_not_cuts():
     assert cuts_of([still] * 8 + [torch.ones_like(still)] * 2 + [still] * 8) == []
 
 
+@pytest.mark.parametrize("frames", [4, 12, 24])
+@pytest.mark.parametrize(("exponent", "held_frames"), [(1, 1), (1 / 2.4, 1), (2, 1), (1, 2)])  # 1/2.4: in linear light
+@pytest.mark.parametrize("to", [0.0, 1.0, scenery(36, 64, 9)], ids=["black", "white", "picture"])
+def test_a_short_fade_out_and_in_is_no_cut(frames, exponent, held_frames, to):
+    down = list(torch.linspace(1, 0, frames + 1) ** exponent)
+    shares = [1] * 6 + down + [0] * 6 + down[::-1] + [1] * 6
+    for seed in range(3):
+        faded = [to + (frame - to) * share for frame, share in zip(pan(seed, len(shares)), shares, strict=True)]
+        assert cuts_of([frame for frame in faded for _ in range(held_frames)]) == []
+
+
+def test_a_cut_to_black_or_out_of_a_fade_is_still_one():
+    black, fading = [torch.zeros(3, 36, 64)] * 8, [frame * (1 - n / 16) for n, frame in enumerate(pan(1, 8))]
+    assert cuts_of(pan(1, 8) + black + pan(2, 8)) == [8, 16]
+    assert cuts_of(fading + pan(2, 8)) == [8]
+
+
 @pytest.mark.parametrize("held_frames", [2, 3, 4])
 def test_a_pan_that_holds_each_picture_is_no_cut(held_frames):
     def held(seed):

@@ -8,7 +8,6 @@ import nitlift
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.decode import Decoder
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.draft_pass import DraftPass
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.timeline import Timeline
 from nitlift.render.scene import write_scene_clip
@@ -22,12 +21,13 @@ def packets(path):
 
 
 @pytest.mark.parametrize(("codec", "passes"), [("prores-422hq", 4), ("hevc", 4), ("dnxhr-hqx", 0)])  # it pads
-def test_a_clip_is_the_same_either_way(tmp_path, monkeypatch, codec, passes):
-    sdr, matte, calls, pq_planes = tmp_path / "sdr.mp4", tmp_path / "matte.png", [], DraftPass.pq_planes
+@pytest.mark.parametrize(("model", "quality"), [("bt2446a", "draft"), ("lsn", "full")])
+def test_a_clip_is_the_same_either_way(tmp_path, monkeypatch, codec, passes, model, quality):
+    sdr, matte, calls, pq_planes = tmp_path / "sdr.mp4", tmp_path / "matte.png", [], Converter.pq_planes
     write_scene_clip(sdr, 272, 48, 4)
     write_pixels(matte, noise(48, 272))
-    monkeypatch.setattr(DraftPass, "pq_planes", lambda *arguments: calls.append(1) or pq_planes(*arguments))
-    options = {"model": "bt2446a", "quality": "draft", "device": "cpu", "codec": codec, "matte": matte, "peak": 400}
+    monkeypatch.setattr(Converter, "pq_planes", lambda *arguments: calls.append(1) or pq_planes(*arguments))
+    options = {"model": model, "quality": quality, "device": "cpu", "codec": codec, "matte": matte, "peak": 400}
     short = nitlift.convert_files(sdr, tmp_path / "short.mov", **options)
     long = nitlift.convert_files(sdr, tmp_path / "long.mov", observer=lambda *shown: None, **options)
     assert len(calls) == passes
@@ -38,7 +38,10 @@ def test_a_clip_is_the_same_either_way(tmp_path, monkeypatch, codec, passes):
 @pytest.mark.parametrize(("size", "frames"), [((64, 36), 150), ((704, 384), 2)])  # many anchors; a step of two
 def test_a_glance_gives_the_same_looks_in_one_decoding(tmp_path, monkeypatch, size, frames):
     write_scene_clip(tmp_path / "sdr.mp4", *size, frames)
-    source, converter = ClipSource(tmp_path / "sdr.mp4", print), Converter(Settings(quality="draft", device="cpu"))
+    source, converter = (
+        ClipSource(tmp_path / "sdr.mp4", print),
+        Converter(Settings(model="lsn-v1", quality="draft", device="cpu")),
+    )
     read, numbers = code_reader(source), range(0, frames, 12)
     whole = Timeline(converter, source.numbers, lambda wanted: read(wanted))
     expected = [whole.surroundings(number) for number in numbers]

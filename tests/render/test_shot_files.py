@@ -35,7 +35,7 @@ def edit(path, old, new):
 
 def test_a_shot_file_changes_nothing_until_it_is_trimmed(tmp_path, capfd):
     assert main(["analyse", "sdr.####.png", "shots.json"]) == 0
-    assert capfd.readouterr().out == "wrote 2 shots to shots.json\n"
+    assert capfd.readouterr().out.endswith(" scenes\nwrote 2 shots to shots.json\n")
     plain = converted(tmp_path / "out")
     assert torch.equal(converted(tmp_path / "out", shots="shots.json"), plain)
     edit(tmp_path / "shots.json", '"white": null', '"white": 150')
@@ -46,16 +46,17 @@ def test_a_shot_file_changes_nothing_until_it_is_trimmed(tmp_path, capfd):
 
 
 def test_a_moved_cut_counts_at_once_and_an_update_keeps_the_trims(tmp_path):
-    nitlift.analyse_files("sdr.####.png", "shots.json", quality="draft")
-    before = converted(tmp_path / "out", shots="shots.json")
+    options = {"model": "lsn-v1", "quality": "draft"}  # its look depends on the shot
+    nitlift.analyse_files("sdr.####.png", "shots.json", **options)
+    before = converted(tmp_path / "out", shots="shots.json", model="lsn-v1")
     edit(tmp_path / "shots.json", '"first": 1008', '"first": 1003')
-    moved = converted(tmp_path / "out", shots="shots.json")
+    moved = converted(tmp_path / "out", shots="shots.json", model="lsn-v1")
     assert not torch.equal(moved, before)
     edit(tmp_path / "shots.json", '"strength": null', '"strength": 1')
-    updated = nitlift.analyse_files("sdr.####.png", "shots.json", quality="draft", update=True)
+    updated = nitlift.analyse_files("sdr.####.png", "shots.json", **options, update=True)
     assert [(shot.frames.start, shot.trims) for shot in updated.shots] == [(1001, {"strength": 1}), (1003, {})]
-    assert updated.lacks_look(1005, "draft") is None
-    assert torch.equal(converted(tmp_path / "out", shots="shots.json"), moved)
+    assert updated.lacks_look(1005, nitlift.Settings(**options)) is None
+    assert torch.equal(converted(tmp_path / "out", shots="shots.json", model="lsn-v1"), moved)
 
 
 def test_the_shot_file_of_another_source_is_refused(tmp_path):

@@ -5,7 +5,7 @@ from nitlift.tonemap.degrade import DEGRADATIONS
 from tests.support import scenery, write_pixels
 
 TINY_RECIPE = """
-architecture = "lsn-tonal"
+architecture = "lsn-origin"
 [synthesis]
 degradations = { hable = 1, ocio2 = 1, random-curve = 0.5, random-camera = 0.5 }
 exposure_stops = 0.5
@@ -15,36 +15,27 @@ anchor_midtones = true
 jpeg_share = 0.5
 [[stage]]
 name = "mid"
-trains = "mid"
-steps = 60
+trains = "curve"
+steps = 28
 batch = 4
-learning_rate = 5e-3
+learning_rate = 5e-2
 pair_share = 0.2
-white_nits = 600
-[[stage]]
-name = "bright"
-trains = "bright"
-steps = 8
-batch = 2
-learning_rate = 1e-3
-patch_pixels = 24
-title_share = 0.4
-lamp_share = 0.5
+white_nits = 300
 [[stage]]
 name = "highlights"
 trains = "highlights"
-steps = 8
-batch = 4
-learning_rate = 4e-3
-patch_pixels = 24
-lamp_share = 0.5
-[[stage]]
-name = "dark"
-trains = "dark"
-steps = 4
+steps = 12
 batch = 2
 learning_rate = 1e-3
-patch_pixels = 24
+patch_pixels = 32
+title_share = 0.4
+lamp_share = 0.5
+[[stage]]
+name = "origins"
+trains = "origins"
+steps = 40
+batch = 8
+learning_rate = 4e-3
 """
 
 

@@ -14,7 +14,7 @@ from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.training import run
 from nitlift.models.training.corpus import Corpus, Picture, RealSdr, split_of
 from nitlift.models.training.reading import read_real_sdr
-from nitlift.models.training.weights import new_network
+from nitlift.models.training.run import new_network
 from nitlift.nodes import find_node
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
@@ -59,7 +59,7 @@ def test_every_weight_trains_and_a_stopped_run_resumes_to_the_same_state(name, f
         if step.number == 2:
             raise KeyboardInterrupt
 
-    start, network = new_network(name, 0, staged=False).state_dict(), load_checkpoint(trained(folder, name)).network
+    start, network = new_network(name, 0).state_dict(), load_checkpoint(trained(folder, name)).network
     assert [key for key, value in network.state_dict().items() if torch.equal(value, start[key])] == []
 
     recipe = run.recipe_for(name, str(folder / ("down.toml" if name == "synthesis" else "up.toml")), None, None)
@@ -127,7 +127,7 @@ def test_a_synthesis_checkpoint_is_a_degradation_everywhere(data, folder, tmp_pa
         ("train {pack} {out} --arch agcm --recipe default", "agcm has only whole"),
         ("train {pack} {out} --arch agcm --recipe synthesis", "needs degradations"),
         ("train {pack} {out} --arch synthesis --recipe paper", "takes no degradations"),
-        ("train {pack} {out} --arch agcm --init lsn", "has the architecture lsn-tonal"),
+        ("train {pack} {out} --arch agcm --init lsn", "has the architecture lsn-origin"),
         ("train {data} {out} --arch synthesis", "give --sdr"),
         ("train {data} {out} --arch synthesis --sdr {out}", "does not exist"),
         ("convert {data}/isle.sdr.png {out}.tif --model learned", "makes SDR from HDR"),

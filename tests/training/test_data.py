@@ -17,13 +17,13 @@ from nitlift.colour.transfer import pq_decode
 from nitlift.errors import InputError
 from nitlift.models.training import tables
 from nitlift.models.training.corpus import SPLITS, Corpus, Picture
+from nitlift.models.training.graphics import Canvas
 from nitlift.models.training.lettering import lines_of_text
 from nitlift.models.training.manifest import Entry, entry_key, read_manifest
 from nitlift.models.training.reading import prepared_for, read_pictures
 from nitlift.models.training.recipe import Synthesis, load_recipe
 from nitlift.models.training.sampling import Sampler
 from nitlift.models.training.synthesis import RANDOM_DEGRADATIONS
-from nitlift.models.training.titles import add_title
 from nitlift.tonemap.degrade import DEGRADATIONS
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import FOOTAGE, needs_shared, scenery, write_pixels
@@ -197,11 +197,15 @@ def test_targets_have_their_midtones_at_direct_mapping(name):
     assert ratio.mean() == pytest.approx(1, abs=0.12)
 
 
-def test_white_titles_have_a_target_of_203_nits():
+def test_graphics_are_marked_where_they_can_be_seen():
     lines, seen = lines_of_text(14), 0
     for seed in range(12):
-        codes, nits, coverage = add_title(scenery(48, 48), NITS[..., :48], lines, Random(seed))
-        white = (codes.amin(0) == 1) & (coverage[0] == 1)
-        torch.testing.assert_close(nits[:, white], torch.full_like(nits[:, white], 203))
-        seen += int(white.sum())
+        dim, white = (
+            Canvas(ground, 1.5, lines, Random(seed)) for ground in (0.5 * scenery(96, 96), torch.ones(3, 96, 96))
+        )
+        dim.add_titles()
+        assert (dim.drawn[0][dim.codes.amax(0) > 0.95] > 0.5).all()
+        seen += int((dim.codes.amin(0) == 1).sum())
+        white._paint(torch.ones(1, 96, 96), torch.ones(3, 1, 1))
+        assert not white.drawn.any()
     assert seen > 100

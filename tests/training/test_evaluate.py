@@ -6,7 +6,6 @@ import torch
 from nitlift.cli.main import main
 from nitlift.models.training.corpus import Corpus, Picture
 from nitlift.models.training.evaluate import evaluate
-from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.upconvert import direct_mapping
@@ -24,7 +23,7 @@ def test_metrics_match_their_check_values():
 def test_a_difference_in_level_counts_only_in_the_unscaled_figures():
     codes = picture(0.25, 0.5, 0.75, 1.0).repeat(1, 40, 1)
     pair = Picture("pair", "pair", direct_mapping(codes) / 1.1, sdr=codes)
-    (score,) = evaluate(Corpus((pair,)), {"direct": Converter(Settings(model="bt2408", raw=True))}, [])
+    (score,) = evaluate(Corpus((pair,)), {"direct": Settings(model="bt2408", raw=True)}, [])
     assert (score.sdr, score.pictures) == ("pairs", 1)
     assert min(score.psnr, score.clipped_psnr) > 90
     assert 40 < score.unscaled_psnr < 43  # a tenth more light is about 0.009 in PQ code
@@ -34,8 +33,26 @@ def test_a_difference_in_level_counts_only_in_the_unscaled_figures():
 
 def test_a_black_picture_scores_without_nans():
     black = Picture("black", "black", torch.zeros(3, 4, 4), sdr=torch.zeros(3, 4, 4))
-    (score,) = evaluate(Corpus((black,)), {"direct": Converter(Settings(model="bt2408"))}, [])
+    (score,) = evaluate(Corpus((black,)), {"direct": Settings(model="bt2408")}, [])
     assert (score.psnr, score.clipped_psnr) == (100, None)
+
+
+def test_the_90th_percentile_is_over_pictures():
+    codes = picture(0.5).repeat(1, 4, 4)
+    tints = [torch.tensor([1 + 0.5 * (n > 7), 1, 1]).view(3, 1, 1) for n in range(11)]
+    pairs = tuple(Picture(str(n), str(n), direct_mapping(codes) * tint, sdr=codes) for n, tint in enumerate(tints))
+    (score,) = evaluate(Corpus(pairs), {"direct": Settings(model="bt2408", raw=True)}, [])
+    assert score.delta_e_p90 == pytest.approx(score.delta_e * 11 / 3, rel=1e-3)
+
+
+def test_each_degradation_can_be_given_its_own_origin(tmp_path, capfd):
+    write_pixels(tmp_path / "barn.exr", 9 * scenery(48, 64) ** 4, "half")
+    arguments = ["evaluate", str(tmp_path), "--model", "lsn", "bt2408", "--method", "reinhard", "hable", "--json"]
+    means = []
+    for origin in ("generic", "named"):
+        assert main([*arguments, "--origin", origin]) == 0
+        means.append([row["delta_e"] for row in json.loads(capfd.readouterr().out) if row["sdr"] == "mean"])
+    assert means[1][0] < 0.6 * means[0][0] and means[1][1] == means[0][1]
 
 
 def test_each_formula_wins_on_the_degradation_it_inverts(tmp_path, capfd):

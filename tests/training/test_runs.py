@@ -36,11 +36,11 @@ def unbroken(data, recipe, tmp_path_factory):
 
 def test_the_loss_falls_and_the_result_converts(unbroken):
     out, printed = unbroken
-    losses = [float(loss) for loss in re.findall(r"stage mid: loss (\S+)", printed)]
+    losses = [float(loss) for loss in re.findall(r"stage origins: loss (\S+)", printed)]
     assert losses[-1] < 0.5 * losses[0]
     nits = nitlift.convert(torch.linspace(0, 1, 64).expand(3, 8, -1).permute(1, 2, 0), model=out / "model.safetensors")
     assert nits[0, 0].max() < 0.005 < nits[0, 20].min() < nits[0, 40].min() < nits[0, 60].min()
-    assert load_checkpoint(out / "model.safetensors").mid_is_draft
+    assert weights(out)["curve.white_nits"] == 300
 
 
 def test_each_step_is_logged_for_tensorboard(unbroken):
@@ -53,15 +53,8 @@ def test_each_step_is_logged_for_tensorboard(unbroken):
     assert steps == list(range(1, 81))
 
 
-def test_trained_branches_do_not_ripple(unbroken):
-    network = load_checkpoint(unbroken[0] / "model.safetensors").network
-    added = network.bright_branch(network.bright_input(torch.full((1, 3, 80, 80), 0.9)), {})[..., 32:48, 32:48]
-    assert added.abs().max() > 1e-4
-    assert (added - added.mean((2, 3), keepdim=True)).abs().max() < 1e-6
-
-
 def test_a_run_killed_in_each_of_three_stages_resumes_to_the_same_weights(data, recipe, unbroken, tmp_path):
-    for last_line in ("step 24/", "step 64/", "step 72/"):
+    for last_line in ("step 12/", "step 36/", "step 56/"):
         with subprocess.Popen([*NITLIFT, *command(data, tmp_path, recipe)], stdout=subprocess.PIPE, text=True) as job:
             assert any(line.startswith(last_line) for line in job.stdout)
             job.kill()
@@ -80,11 +73,11 @@ def test_two_torchrun_processes_train_one_model(data, recipe, tmp_path):
     arguments = command(data, tmp_path / "two", recipe, "--steps", 20)
     run = subprocess.run([*torchrun, *arguments], check=True, capture_output=True, text=True, timeout=240)
     assert run.stdout.count("wrote") == 1
-    losses = [float(loss) for loss in re.findall(r"stage mid: loss (\S+)", run.stdout)]
+    losses = [float(loss) for loss in re.findall(r"stage origins: loss (\S+)", run.stdout)]
     assert losses[-1] < losses[0]
     # The first process alone draws the same examples, so only the second's gradients can make them differ.
     assert main(command(data, tmp_path / "one", recipe, "--steps", 20)) == 0
-    one, two = (weights(tmp_path / name)["mid_branch.conv2.weight"] for name in ("one", "two"))
+    one, two = (weights(tmp_path / name)["origins.hidden2.weight"] for name in ("one", "two"))
     assert (one - two).abs().max() > 1e-3
 
 
@@ -99,9 +92,9 @@ def test_a_pack_trains_alike_without_the_media_libraries(data, recipe, unbroken,
 
 def test_fine_tuning_changes_only_the_stage_asked_for(data, recipe, unbroken, tmp_path):
     start = unbroken[0] / "model.safetensors"
-    assert main(command(data, tmp_path / "look.safetensors", recipe, "--init", start, "--stages", "dark")) == 0
+    assert main(command(data, tmp_path / "look.safetensors", recipe, "--init", start, "--stages", "highlights")) == 0
     before, after = (load_checkpoint(path).network.state_dict() for path in (start, tmp_path / "look.safetensors"))
-    assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"dark_branch"}
+    assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"highlights"}
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
@@ -113,7 +106,6 @@ def test_the_bundled_recipes_run(name, data, tmp_path):
     precision = "--mixed-precision" if name == "paper" else "--no-mixed-precision"  # bfloat16 is slow on most CPUs
     assert main(command(data, tmp_path / "run", tmp_path / "small.toml", "--steps", 4, precision)) == 0
     path = tmp_path / "run" / "model.safetensors"
-    assert load_checkpoint(path).mid_is_draft == (name == "default")
     assert nitlift.convert(scenery(8, 8).permute(1, 2, 0), model=path).shape == (8, 8, 3)
 
 
@@ -122,8 +114,8 @@ def test_a_diverged_loss_keeps_the_last_good_checkpoint(data, recipe, unbroken, 
     assert main(command(data, tmp_path / "run", tmp_path / "wild.toml")) == 1
     assert "diverged" in capfd.readouterr().err
     kept, good = weights(tmp_path / "run"), weights(unbroken[0])
-    torch.testing.assert_close(kept["mid_branch.conv2.weight"], good["mid_branch.conv2.weight"])
-    assert not kept["bright_branch.output.weight"].any()
+    torch.testing.assert_close(kept["curve.shares"], good["curve.shares"])
+    assert kept["highlights.unet.output.weight"].abs().max() < 1
 
 
 @pytest.mark.parametrize(
@@ -133,6 +125,7 @@ def test_a_diverged_loss_keeps_the_last_good_checkpoint(data, recipe, unbroken, 
         (None, ["--seed", "1"], "other data or options"),
         (None, ["--init", __file__], "other than weights"),
         (None, ["--init", "{run}/model.safetensors", "--overwrite"], "also the checkpoint to start from"),
+        (None, ["--init", "lsn-v1"], "no longer trained"),
         (None, ["--stages", "all"], "no stage 'all'"),
         (None, ["--fold", "2/5"], "no fold 2/5"),
     ],

@@ -10,7 +10,7 @@ from nitlift.models.training.objectives.critic import adversarial_loss, critic_l
 from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
 from nitlift.models.training.objectives.prior import hybrid_target, prior_loss, region_bounds
 from nitlift.models.training.recipe import Stage, Synthesis
-from nitlift.models.training.weights import new_network
+from nitlift.models.training.run import new_network
 from tests.support import picture
 
 # Greys whose 10th and 95th percentiles are 10 and 300 nits.
@@ -56,7 +56,7 @@ def test_the_least_squares_losses():
 
 def test_one_step_gives_each_player_the_gradient_of_its_own_loss():
     """The network gives 0.5 everywhere, for a master of 5 nits. The critic scores 0.4 x red, and real SDR is white."""
-    network = new_network("synthesis-no-global", 0, staged=False)
+    network = new_network("synthesis-no-global", 0)
     real = (RealSdr("real", torch.ones(3, 24, 24)),)
     objective = SynthesisObjective(network, Synthesis(), torch.device("cpu"), real, 0)
     critic = objective.modules["critic"]

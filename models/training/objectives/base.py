@@ -13,6 +13,9 @@ from nitlift.models.training.sampling import Overview, Patch, Sampler
 _OVERVIEWS_IN_USE = 96
 _NEW_OVERVIEWS_SHARE = 8  # making an overview costs more than a patch of it, so each serves several
 
+RunBranch = Callable[..., Tensor]
+"""Calls a module on a picture, and on whatever else it takes."""
+
 
 class Objective:
     def __init__(self, network: nn.Module, synthesis: Synthesis, device: torch.device) -> None:
@@ -31,14 +34,25 @@ class Objective:
     def loss(self, sampler: Sampler, stage: Stage, step: int) -> Tensor:
         raise NotImplementedError
 
-    def step(self, optimiser: torch.optim.Optimizer, stage: Stage) -> None:
-        optimiser.step()
-
     def sampler(self, corpus: Corpus, stage: Stage, seed: str) -> Sampler:
-        return Sampler(corpus, self._synthesis, stage, seed, self._device, self._summariser())
+        return Sampler(corpus, self._synthesis, stage, seed, self._device, self._summariser(stage))
 
-    def _summariser(self) -> Callable[[Tensor], Tensor]:
+    def _summariser(self, stage: Stage) -> Callable[[Tensor], Tensor]:
         return lambda overviews: overviews
+
+
+def branch_runner(mixed_precision: bool, compiled: bool) -> RunBranch:
+    """Only the branches may run in bfloat16. The rest carries the level, and PQ codes need over 8 bits."""
+
+    def run(branch: nn.Module, picture: Tensor, *others: object) -> Tensor:
+        with torch.autocast(picture.device.type, torch.bfloat16, enabled=mixed_precision):
+            out: Tensor = branch.forward(picture.contiguous(memory_format=torch.channels_last), *others)
+        return out.float()
+
+    if not compiled:
+        return run
+    fast = torch.compile(run, dynamic=False)
+    return lambda *arguments: (fast if torch.is_grad_enabled() else run)(*arguments)  # not again for validation
 
 
 def draw_patches(sampler: Sampler, stage: Stage, step: int, random: Random) -> tuple[list[Overview], list[Patch]]:

@@ -8,18 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nitlift.backends.reference import Backend, Treatment
 from nitlift.bench.row import Row, median_seconds
-from nitlift.colour import lut
 from nitlift.kernels.cuda.checks import note, probe
 from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.device import kernel_device
 from nitlift.kernels.cuda.transfers import download, upload
 from nitlift.models.checkpoint import load_checkpoint
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.models.lsn_origin.network import OriginLsn
 from nitlift.pipeline.converter import Converter, Look
-from nitlift.pipeline.deband import deband_definition
-from nitlift.pipeline.finish import finish_definition
 from nitlift.pipeline.settings import Settings
 from nitlift.render.overlap import write_behind
+from nitlift.steps.finish import terms_of
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import DEGRADATIONS
 
@@ -42,6 +43,9 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
 
 def _full(checkpoint: Path, codes: Tensor) -> Iterator[Row]:
     network = load_checkpoint(checkpoint).network.to("cuda")
+    if isinstance(network, OriginLsn):
+        yield from _beside_reference("full", OriginModel.generic(network), checkpoint, codes)
+        return
     eager_ms = _milliseconds(lambda: network(codes[None]), frames=1)
     yield _row("eager network", codes, eager_ms, eager_ms)
     for precision in ("exact", "fast"):
@@ -51,14 +55,16 @@ def _full(checkpoint: Path, codes: Tensor) -> Iterator[Row]:
 
 
 def _draft(checkpoint: Path, codes: Tensor) -> Iterator[Row]:
-    settings, table = Settings(model=checkpoint, quality="draft", device="cuda"), 9 * probe(33, 33, 33, 3)
+    any_lut = OriginModel(OriginLsn(), 9 * probe(33, 33, 33, 3), has_highlights=False)
+    return _beside_reference("draft", any_lut, checkpoint, codes)
 
-    def eager() -> Tensor:
-        return finish_definition(codes, lut.apply_lut(table, deband_definition(codes)), settings, 1.0)
 
-    eager_ms = _milliseconds(eager, frames=1)
-    yield _row("eager draft", codes, eager_ms, eager_ms)
-    yield from _rows("draft", Converter(settings), codes, eager_ms)
+def _beside_reference(quality: str, model: OriginModel, checkpoint: Path, codes: Tensor) -> Iterator[Row]:
+    settings = Settings(model=checkpoint, quality=quality, device="cuda")
+    treatment = Treatment({}, True, terms_of(settings, settings.gamut, 1.0, model.latitude))
+    eager_ms = _milliseconds(lambda: Backend(model).render(codes, treatment), frames=1)
+    yield _row(f"eager {quality}", codes, eager_ms, eager_ms)
+    yield from _rows(quality, Converter(settings), codes, eager_ms)
 
 
 def _rows(name: str, converter: Converter, codes: Tensor, eager_ms: float) -> Iterator[Row]:

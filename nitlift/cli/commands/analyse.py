@@ -12,7 +12,7 @@ def declare(add_command: AddCommand) -> None:
     parser.set_defaults(run=run)
     parser.add_argument("source", metavar="IN", help="a clip, a still, or a sequence such as shot.####.dpx")
     parser.add_argument("output", metavar="SHOTS.json")
-    add_settings(parser, only=("model", "quality", "deband", "device", "precision"))
+    add_settings(parser, only=("model", "origin", "quality", "deband", "device", "precision"))
     files = parser.add_argument_group("the files")
     files.add_argument("--cuts", metavar="FILE", help="take the cuts from an EDL, an .otio or another shot file")
     files.add_argument("--rate", metavar="FPS", type=parse_rate, help="of the EDL, if the source gives none")
@@ -22,6 +22,7 @@ def declare(add_command: AddCommand) -> None:
 
 
 def run(source: str, output: str, **options: Any) -> None:
+    from nitlift.models.lsn_origin.classifier import GENERIC
     from nitlift.render.analyse import analyse_files
     from nitlift.render.threads import use_threads
 
@@ -31,4 +32,8 @@ def run(source: str, output: str, **options: Any) -> None:
         shots = analyse_files(source, output, progress=progress, note=notes.setdefault, **options)
     for note in notes:
         say(note)
+    if shots.finding:
+        print(f"origin found: {shots.finding}")
+        if shots.finding.origin not in (shots.origin, GENERIC):
+            print(f"the shot file has the origin {shots.origin}; --origin auto takes what was found")
     print(f"wrote {len(shots.shots)} shot{'s' * (len(shots.shots) != 1)} to {output}")

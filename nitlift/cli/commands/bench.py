@@ -14,8 +14,8 @@ def declare(add_command: AddCommand) -> None:
     parser.add_argument("--model", metavar="lsn|FILE", default="lsn", help="the checkpoint to measure")
     parser.add_argument("--size", metavar="WxH", type=size, default=(1920, 1080), help="default: 1920x1080")
     part = parser.add_mutually_exclusive_group()
-    part.add_argument("--only", choices=suites.NAMES, help="one suite; memory takes ten minutes")
-    part.add_argument("--clip", metavar="FILE", type=Path, help="only drafts of your own clip, beside plain transcodes")
+    part.add_argument("--only", choices=suites.NAMES, help="one suite")
+    part.add_argument("--clip", metavar="FILE", type=Path, help="only your own clip, beside FFmpeg")
     parser.add_argument("--json", dest="as_json", action="store_true", help="one JSON object for each row")
 
 

@@ -19,7 +19,7 @@ def declare(add_command: AddCommand) -> None:
         "--method",
         metavar="NAME|FILE",
         required=True,
-        help="ocio2, aces2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, learned, "
+        help="ocio2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, learned, aces2, "
         "a LUT from BT.2020 PQ to SDR, or a synthesis checkpoint",
     )
     picture.add_argument(

@@ -1,7 +1,7 @@
 """`nitlift evaluate`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ def declare(add_command: AddCommand) -> None:
     add_data_options(parser, fold_help="only the pairs that train leaves out with the same option")
     parser.add_argument("--json", dest="as_json", action="store_true", help="a list of rows, in place of the table")
     add_settings(parser, leave_out="model")
+    parser.epilog = "With --origin named, each degradation is given its own name as the origin."
 
 
 def run(
@@ -40,14 +41,18 @@ def run(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from nitlift.models.catalogue import descriptions
+    from nitlift.models.catalogue import descriptions, load_model
     from nitlift.models.degradations import find_degradation
+    from nitlift.models.lsn_origin.model import OriginModel
     from nitlift.models.training.evaluate import evaluate
     from nitlift.models.training.reading import read_pictures
-    from nitlift.pipeline.converter import Converter
     from nitlift.pipeline.settings import Settings
 
-    converters = {model: Converter(Settings(model=model, **options)) for model in models or descriptions()}
+    settings = {model: Settings(model=model, **options) for model in models or descriptions()}
+    # The others are there to be compared with, so they keep their one curve.
+    others = [model for model in settings if not isinstance(load_model(model), OriginModel)]
+    if len(others) < len(settings):
+        settings |= {model: replace(settings[model], origin=Settings.origin) for model in others}
     degradations = [find_degradation(name) for name in dict.fromkeys(methods or _METHODS)]
     with progress_bar("pictures") as progress:
         corpus = read_pictures(data, say, for_training=False, scene_referred=scene_referred)
@@ -57,7 +62,7 @@ def run(
             corpus = corpus.where(lambda picture: picture.scene in scenes and picture.sdr is not None)
         if not corpus.pictures:
             raise InputError(f"{data} has no scene in the {split} split")
-        scores = evaluate(corpus, converters, degradations, progress)
+        scores = evaluate(corpus, settings, degradations, progress)
     print(json.dumps([asdict(score) for score in scores], indent=2) if as_json else _table(scores))
 
 
@@ -65,10 +70,19 @@ def _table(scores: list["Score"]) -> str:
     def cell(value: float | None, form: str) -> str:
         return "-" if value is None else format(value, form)
 
-    rows = [["SDR", "model", "n", "PSNR", "ΔE", "PSNR*", "ΔE*", "clipped", *scores[0].recovery, *scores[0].shift]]
+    rows = [["SDR", "model", "n", "ΔE", "ΔE90", "PSNR", "ΔE*", "PSNR*", "clipped"]]
+    rows[0] += [*scores[0].recovery, *scores[0].shift]
     for score in scores:
-        errors = score.psnr, score.delta_e, score.unscaled_psnr, score.unscaled_delta_e, score.clipped_psnr
-        rows.append([score.sdr, score.model, str(score.pictures), *(cell(value, ".2f") for value in errors)])
+        errors = [score.delta_e, score.delta_e_p90, score.psnr]
+        errors += [score.unscaled_delta_e, score.unscaled_psnr]
+        rows.append(
+            [
+                score.sdr,
+                score.model,
+                str(score.pictures),
+                *(cell(value, ".2f") for value in (*errors, score.clipped_psnr)),
+            ]
+        )
         rows[-1] += [cell(value, ".0%") for value in score.recovery.values()]
         rows[-1] += [cell(value, "+.0%") for value in score.shift.values()]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

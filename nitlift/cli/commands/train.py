@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nitlift.models.training.recipe import Recipe
 
 _LINES_PER_RUN = 20
-_ARCHITECTURES = "lsn, lsn-tonal, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
+_ARCHITECTURES = "lsn-origin, lsn, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
 
 
 def declare(add_command: AddCommand) -> None:

@@ -87,10 +87,19 @@ INLINE Pixels follow(Pixels p) {
     return p;
 }
 
+template <class Curve>
+INLINE Vec follow(Vec v) {
+    Curve::template apply<1>(&v);
+    return v;
+}
+
+constexpr int CURVE_VECTORS = 4;
+constexpr int whole_curves(int count) { return divide_up(count, CURVE_VECTORS * LANES) * CURVE_VECTORS * LANES; }
+
 // `to` may be `from`. Both hold a whole line.
 template <class Curve>
 void follow(const float* from, float* to, int count) {
-    constexpr int N = 4;
+    constexpr int N = CURVE_VECTORS;
     for (int x = 0; x < count; x += N * LANES) {
         Vec values[N];
         EACH_OF(N) values[i] = load(from + x + i * LANES);

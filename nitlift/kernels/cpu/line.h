@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "colour.h"
 #include "parallel.h"
@@ -37,6 +38,14 @@ struct Transform {
     explicit Transform(const float* from) { std::copy_n(from, 9, matrix); }
     INLINE Pixels operator()(Pixels p) const { return transform(matrix, p); }
 };
+
+// The planes that a step of steps.h reads and writes.
+template <size_t N>
+using Inputs = const std::array<const float*, N>;
+template <size_t N>
+using Outputs = const std::array<float*, N>;
+#define PLANES(first, stride) (first), (first) + (stride), (first) + 2 * (stride)
+#define PLANES_OF(line) PLANES((line).planes[0], Line::STRIDE)
 
 struct Tile {
     int64_t top, bottom, left, right;

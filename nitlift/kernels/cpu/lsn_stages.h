@@ -3,8 +3,8 @@
 
 #include "lsn_products.h"
 
-// A block's input is never stored whole. It is `lower`, enlarged if it has half the size, and `map`. With no
-// `weights` the channels of `map` are appended; otherwise its 1x1 or 3x3 convolution is added.
+// A block's input is never stored whole. It is `lower` and `map`. With no `weights` the channels of `map` are
+// appended; otherwise its 1x1 or 3x3 convolution is added.
 struct BlockInput {
     Features lower, map;
     Weights weights;
@@ -17,15 +17,7 @@ struct BlockInput {
 class InputRows {
   public:
     InputRows(const BlockInput& in, const Matrix<Float32>& matrix, Window window)
-        : in_(in),
-          matrix_(matrix),
-          window_(window),
-          enlarges_(in.lower.height < in.map.height),
-          lower_window_(enlarges_ ? Window{(window.left - 1) >> 1, window.count / 2 + 2} : window),
-          lower_(in.lower.channels),
-          map_(matrix.outputs ? in.map.channels : 0),
-          blended_(1),
-          operand_(0) {}
+        : in_(in), matrix_(matrix), window_(window), map_(matrix.outputs ? in.map.channels : 0), operand_(0) {}
 
     void make(int64_t y, float* out) {
         if (in_.halo()) {
@@ -33,7 +25,7 @@ class InputRows {
             for (int x = 0; x < window_.count; x += GROUP_PIXELS) convolve(matrix_, map_, y, x, out);
             return;
         }
-        if (in_.lower.channels) enlarges_ ? enlarge(y, out) : in_.lower.read(out, y, window_);
+        if (in_.lower.channels) in_.lower.read(out, y, window_);
         if (!matrix_.outputs) return in_.map.read(out + in_.lower.channels * ROW_PIXELS, y, window_);
         in_.map.read(map_[0], y, window_);
         operand_.set(map_[0], in_.map.channels, window_.count);
@@ -43,45 +35,16 @@ class InputRows {
     // One channel of what will be read after row y.
     INLINE void prefetch(int channel, int64_t y) const {
         in_.map.prefetch(channel, y + 2, window_);
-        if (!enlarges_ || y % 2 == 0) in_.lower.prefetch(channel, enlarges_ ? y / 2 + 1 : y + 1, lower_window_);
+        in_.lower.prefetch(channel, y + 1, window_);
     }
 
   private:
-    // Bilinear, with zeros beyond the edges: three parts of the nearest pixel to one of the next, each way.
-    void enlarge(int64_t y, float* out) {
-        const int64_t near = y / 2, far = y % 2 ? near + 1 : near - 1;
-        for (next_ = std::max(next_, std::min(near, far)); next_ <= std::max(near, far); ++next_)
-            in_.lower.read(lower_[next_], next_, lower_window_);
-        const int even = window_.left % 2 == 0, pairs = window_.count / 2;
-        float* row = blended_;
-        for (int c = 0; c < in_.lower.channels; ++c) {
-            const float *a = lower_[near] + c * ROW_PIXELS, *b = lower_[far] + c * ROW_PIXELS;
-            for (int x = 0; x < pairs + 2; x += LANES) store(row + x, (3 * load(a + x) + load(b + x)) * (1.f / 16));
-            for (int x = 0; x < pairs; x += LANES)
-                store_zipped(out + c * ROW_PIXELS + 2 * x, 3 * load(row + x + even) + load(row + x + 1 - even),
-                             3 * load(row + x + 1) + load(row + x + 2 * even), 2 * (x + LANES) <= window_.count);
-        }
-    }
-
-    static INLINE void store_zipped(float* to, Vec first, Vec second, bool both_vectors) {
-        Vec low, high;
-        REPEAT(i, LANES) {
-            low[i] = (i % 2 ? second : first)[i / 2];
-            high[i] = (i % 2 ? second : first)[(LANES + i) / 2];
-        }
-        store(to, low);
-        if (both_vectors) store(to + LANES, high);
-    }
-
     const BlockInput& in_;
     const Matrix<Float32>& matrix_;
     const Window window_;
-    const bool enlarges_;
-    const Window lower_window_;
-    Ring lower_, map_;
-    Rows blended_;
+    Ring map_;
     Operand<Float32> operand_;
-    int64_t next_ = -1;  // the first row that the ring in use does not have yet
+    int64_t next_ = -1;  // the first row that the ring does not have yet
 };
 
 struct SeparableWeights {

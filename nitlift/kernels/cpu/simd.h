@@ -102,3 +102,10 @@ INLINE Vec vlog2(Vec x) {
     Vec mantissa = (Vec)((IntVec)x - exponent * (1 << 23));
     return to_float(exponent) + log_ratio((mantissa - 1.f) / (mantissa + 1.f)) * (1 / LN2);
 }
+
+// For |x| < 126, within 2 parts in ten million. It is exact at 0.
+INLINE Vec vexp2(Vec x) {
+    const Vec rounded = x + 0x1.8p23f, f = (x - (rounded - 0x1.8p23f)) * LN2;  // the whole part is in its low bits
+    const Vec series = 1.f + f * (1.f + f * (0.5f + f * (1.f / 6 + f * (1.f / 24 + f * (1.f / 120 + f * (1.f / 720))))));
+    return (Vec)((IntVec)series + ((IntVec)rounded - 0x4b400000) * (1 << 23));
+}

@@ -1,4 +1,4 @@
-// One direction of nitlift.pipeline.deband: along rows into Y'CbCr or, with DOWN, along columns and back to R'G'B'.
+// One direction of nitlift.steps.smoothing: along rows into Y'CbCr or, with DOWN, along columns and back to R'G'B'.
 // The arithmetic is derived from the torch definition, and this file only brings each pixel its neighbours.
 //
 // A block has LINES lines of LENGTH cells, and a thread has LINES of those cells. The HALO at each end of a line is

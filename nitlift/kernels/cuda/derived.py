@@ -11,8 +11,8 @@ from torch import Tensor
 
 from nitlift.kernels.cuda import runtime
 from nitlift.kernels.cuda.checks import PROBE_SIZE, note, probe, reason_of, require_agreement
-from nitlift.kernels.cuda.program import Program
-from nitlift.kernels.cuda.symbol import Symbol
+from nitlift.kernels.tracing.cuda_writer import CudaProgram
+from nitlift.kernels.tracing.symbol import Symbol
 
 Definition = TypeVar("Definition", bound=Callable[..., Any])
 Signature = tuple[Hashable, ...]
@@ -90,17 +90,17 @@ def _name_of(definition: Callable[..., Any]) -> str:
 
 
 @cache
-def device_function(definition: Callable[..., Tensor], *planes: int) -> str:
-    """The definition as CUDA C++, for a kernel written by hand. Each argument is a pixel with so many planes."""
-    program = Program()
-    result = cast(Symbol, definition(*(Symbol.input(program, (count, 1, 1)) for count in planes)))
-    return program.function(definition.__name__.strip("_"), result.values())
+def device_function(definition: Callable[..., Tensor], planes: tuple[int, ...], *constants: Hashable) -> str:
+    """The definition as CUDA C++, for a kernel written by hand. It takes pixels of so many planes, then constants."""
+    program = CudaProgram()
+    result = cast(Symbol, definition(*(Symbol.input(program, (count, 1, 1)) for count in planes), *constants))
+    return program.function(definition.__name__, result.values())
 
 
 class PixelKernel:
     def __init__(self, definition: Callable[..., Any], signature: Signature) -> None:
         self._definition, self._signature = definition, signature
-        program = Program()
+        program = CudaProgram()
         arguments: list[Any] = []
         parameters, inputs = [], []
         for number, kind in enumerate(signature):

@@ -5,8 +5,8 @@ import re
 import PyOpenColorIO as ocio
 import torch
 
-from nitlift.kernels.cuda.program import Program
 from nitlift.kernels.cuda.runtime import source_of
+from nitlift.kernels.tracing.program import Program
 
 # As on the CPU; and a grade's controls become constants.
 _OPTIMISATION = ocio.OptimizationFlags(int(ocio.OPTIMIZATION_LOSSLESS) | int(ocio.OPTIMIZATION_NO_DYNAMIC_PROPERTIES))

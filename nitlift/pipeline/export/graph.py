@@ -1,5 +1,6 @@
 """The conversion of a still, from the library's torch definitions, in a form that can be traced at any size."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import cast
@@ -7,6 +8,7 @@ from typing import cast
 import torch
 from torch import Tensor
 
+from nitlift.backends.reference import Backend, Treatment
 from nitlift.colour import lut
 from nitlift.colour.sdr import REC709
 from nitlift.colour.transfer import pq_decode, pq_encode
@@ -15,17 +17,16 @@ from nitlift.models.catalogue import load_model
 from nitlift.models.draft import BAKED_SIZE
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS
+from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context, Model
+from nitlift.models.origins import for_origin
 from nitlift.models.tiled import TiledModel
 from nitlift.models.tiles import Span, read_tile
-from nitlift.pipeline.deband import deband_definition
 from nitlift.pipeline.export.portable import Portable
 from nitlift.pipeline.export.whole_picture import lift_of_still, without_bars
-from nitlift.pipeline.finish import finish_definition
 from nitlift.pipeline.lift import excess_by_grey
 from nitlift.pipeline.settings import OPTIONS, Settings
-
-TRIMS = ("white", "peak", "strength", "saturation")
+from nitlift.steps.finish import TRIMS, terms_of
 
 
 class Graph(torch.nn.Module):
@@ -36,17 +37,23 @@ class Graph(torch.nn.Module):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__()
-        model = load_model(settings.model, raw=settings.raw)
+        model = for_origin(load_model(settings.model, raw=settings.raw), settings.origin, settings.model)
+        self._settings, self._latitude, is_draft = settings, model.latitude, settings.quality == "draft"
+        if isinstance(model, OriginModel):
+            self._backend, excess = Backend(model.draft() if is_draft else model), excess_by_grey(model, {}, "cpu")
+            self._excess: Callable[[Context], Tensor] = lambda context: excess
+            return
         if isinstance(model, TiledModel):
             raise InputError(
                 f"{settings.model} is {model.network.architecture}, and only LSN exports; use `nitlift bake`"
             )
         if not isinstance(model, LsnModel):
             raise InputError(f"{settings.model} is a formula, not a network: use `nitlift bake` or the OCIO config")
-        if settings.quality == "draft" and not model.mid_is_draft:
+        if is_draft and not model.mid_is_draft:
             raise InputError(f"the draft of {settings.model} is fitted to each shot, so only full quality exports")
         model.network.requires_grad_(False)
-        self._model, self._settings = _Untiled(model, settings.quality == "draft"), settings
+        self._backend = Backend(cast(Model, _Untiled(model, is_draft)))
+        self._excess = lambda context: excess_by_grey(self._backend.model, context, "cpu")
 
     def example(self) -> tuple[Tensor, ...]:
         picture = torch.rand(1, 3, 19, 22, generator=torch.Generator().manual_seed(0))
@@ -55,21 +62,19 @@ class Graph(torch.nn.Module):
     def forward(self, sdr: Tensor, *trims: Tensor) -> Tensor:
         with Portable():
             codes = REC709.to_codes(sdr[0].nan_to_num(0))
-            context = self._model.analyse(self._model_input(without_bars(codes)))
-            nits = self._model.apply(self._model_input(codes), context)
-            if not self._settings.raw:
-                lift = lift_of_still(codes, excess_by_grey(cast(Model, self._model), context, "cpu"))
-                nits = finish_definition(codes, nits, self._trimmed(trims), cast(float, lift))
-            return pq_encode(nits)[None]
+            settings, terms = self._settings, None
+            debands = settings.deband and not settings.raw
+            context = self._backend.analyse(without_bars(codes), debands=debands)
+            if not settings.raw:
+                lift = cast(float, lift_of_still(codes, self._excess(context), self._latitude.area_power))
+                terms = terms_of(self._trimmed(trims), settings.gamut, lift, self._latitude)
+            return pq_encode(self._backend.render(codes, Treatment(context, debands, terms)))[None]
 
-    def _model_input(self, codes: Tensor) -> Tensor:
-        return deband_definition(codes) if self._settings.deband and not self._settings.raw else codes.clamp(0, 1)
-
-    def _trimmed(self, trims: tuple[Tensor, ...]) -> Settings:
+    def _trimmed(self, trims: tuple[Tensor, ...]) -> SimpleNamespace:
         """A graph cannot refuse a value, so each is held within its limits."""
         held = {name: trim[0].clamp(*OPTIONS[name].limits or ()) for name, trim in zip(TRIMS, trims, strict=True)}
         held["white"] = torch.minimum(held["white"], held["peak"])
-        return cast(Settings, SimpleNamespace(gamut=self._settings.gamut, **held))
+        return SimpleNamespace(**held)
 
 
 @dataclass(frozen=True)

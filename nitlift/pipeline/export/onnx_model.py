@@ -5,7 +5,8 @@ import io
 import torch
 
 from nitlift.errors import InputError
-from nitlift.pipeline.export.graph import TRIMS, Graph
+from nitlift.pipeline.export.graph import Graph
+from nitlift.steps.finish import TRIMS
 
 _OPSET = 17
 

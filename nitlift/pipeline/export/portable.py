@@ -1,5 +1,6 @@
 """While tracing, operations that ONNX or an old PyTorch lacks are written with ones that both have."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -68,6 +69,7 @@ _REWRITES: dict[Any, Callable[..., Any]] = {
     Tensor.clamp_max: lambda x, high: _clamp(x, None, high),
     Tensor.cummax: _cummax,
     Tensor.diff: _diff,
+    Tensor.exp2: lambda x: (x * math.log(2)).exp(),
     Tensor.movedim: _movedim,
     Tensor.mT.__get__: lambda x: x.transpose(-2, -1),  # type: ignore[attr-defined]
     Tensor.__floordiv__: lambda x, y: torch.div(x, y, rounding_mode="floor"),

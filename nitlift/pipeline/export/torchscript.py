@@ -6,7 +6,8 @@ import zipfile
 import torch
 from torch import Tensor
 
-from nitlift.pipeline.export.graph import TRIMS, Graph
+from nitlift.pipeline.export.graph import Graph
+from nitlift.steps.finish import TRIMS
 
 
 class Nitlift(torch.nn.Module):

@@ -29,14 +29,14 @@ def without_bars(codes: Tensor) -> Tensor:
     return _kept(codes, rows + too_dark > 0, columns + too_dark > 0)
 
 
-def lift_of_still(codes: Tensor, excess: Tensor) -> Tensor:
+def lift_of_still(codes: Tensor, excess: Tensor, area_power: float) -> Tensor:
     """`excess` is that of `lift.excess_by_grey`."""
     light = luminance(sdr_to_light(without_bars(sampled(codes, survey._SAMPLES)))).flatten()
     bins = (light.clamp_min(0) ** (1 / BT1886_GAMMA) * survey.BINS_TO_WHITE).round().clamp_max(survey.BINS - 1).long()
     counts = torch.zeros(survey.BINS).scatter_add(0, bins, torch.ones_like(light))
     histogram = counts / counts.sum()
     bright_area = (histogram * (excess / lift._BRIGHT_EXCESS).clamp_max(1)).sum(0, keepdim=True)
-    allowed = (1 + (bright_area * (histogram * excess).sum() / lift._FULL_FRAME_EXCESS) ** 2).rsqrt()
+    allowed = (1 + (bright_area**area_power * (histogram * excess).sum() / lift._FULL_FRAME_EXCESS) ** 2).rsqrt()
     filling_excess = excess[(histogram.cumsum(0) < 1 - lift._FILLING_SHARE).long().sum(0, keepdim=True)]
     return torch.minimum(allowed, lift._FLASH_EXCESS / filling_excess.clamp_min(lift._FLASH_EXCESS))
 

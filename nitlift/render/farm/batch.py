@@ -11,6 +11,8 @@ from nitlift.errors import InputError
 from nitlift.media import clips, stills
 from nitlift.media.frame import Note
 from nitlift.media.stills.read import JPEG_SUFFIXES
+from nitlift.models.catalogue import FIRST_LSN, LSN
+from nitlift.models.origins import origin_name
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.render.farm.listing import LIST_SUFFIXES, read_list
 from nitlift.render.farm.plan import DEFAULT_CHUNK_FRAMES, Job
@@ -110,8 +112,9 @@ def _output_name(source: Path, suffix: str | None) -> str:
 
 
 def _absolute(options: dict[str, Any], folder: Path) -> dict[str, Any]:
-    model = str(options.get("model", "lsn")).lower()
-    names = ["matte", "shots"] if model in ("lsn", *UP_CONVERTERS) else ["matte", "shots", "model"]
+    model = str(options.get("model", LSN)).lower()
+    names = ["matte", "shots"] if model in (LSN, FIRST_LSN, *UP_CONVERTERS) else ["matte", "shots", "model"]
+    names += ["origin"] * (origin_name(options.get("origin", "")) is None)
     return options | {name: str(folder / options[name]) for name in names if options.get(name)}
 
 

@@ -86,7 +86,7 @@ def _value(name: str, cell: str) -> object:
         raise InputError(f"its {name} runs over several lines; is a quote left open?")
     if name == "frames":
         parse_frames(cell)
-    if name not in OPTIONS or name == "model":
+    if name not in OPTIONS or name in ("model", "origin"):
         return cell
     if isinstance(getattr(Settings, name), bool):
         if cell.lower() not in _TRUTHS:

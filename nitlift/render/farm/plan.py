@@ -14,7 +14,7 @@ FORMAT_VERSION = 1
 DEFAULT_CHUNK_FRAMES = 240
 STEPS = ("analyse", "render", "join")
 
-_PATH_OPTIONS = ("model", "matte", "shots")
+_PATH_OPTIONS = ("model", "origin", "matte", "shots")
 _MAX_CHUNKS_A_PIECE = 10  # analysis reads about 250 frames beyond its own, so longer pieces waste less
 _MIN_PIECES = 16
 

@@ -14,7 +14,8 @@ from nitlift.media.clips import ClipSource
 from nitlift.media.clips.saved_index import load_index, save_index
 from nitlift.media.stamp import is_intact, read_stamp
 from nitlift.media.stills import READ_SUFFIXES
-from nitlift.pipeline.analysis import analyse_shots, model_digest
+from nitlift.models.origins import AUTO, origin_name
+from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.conversion import Conversion
 from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
@@ -30,6 +31,8 @@ def plan_job(job: Job, *, prepare: bool = False) -> Plan:
     """Writes nothing, unless it is to `prepare` the work folder as well."""
     work = _Work(job)
     work.conversion.check_source(work.whole.source)
+    if origin_name(job.options.get("origin", "")) == AUTO:  # found once, and not by each task
+        job = replace(job, options=job.options | {"origin": str(work.conversion.settings.origin)})
     plan = Plan(job, work.whole.numbers, work.whole.job_digest)
     if prepare:
         work.prepare(plan)
@@ -42,7 +45,7 @@ def run_task(plan: Plan, step: str, index: int, progress: Progress | None = None
     work = _Work(plan.job, progress)
     if work.whole.job_digest != plan.digest:
         raise InputError(
-            "this worker's nitlift, checkpoint or OCIO config is not the one that the job was planned with"
+            "this worker's nitlift, checkpoint, origin LUT or OCIO config is not the one that the job was planned with"
         )
     if work.whole.numbers != plan.frames:
         raise InputError(f"{plan.job.source} no longer has the frames that the job was planned for")
@@ -110,7 +113,7 @@ class _Work:
         read = code_reader(source)
         found = list(analyse_shots(settings, source.numbers, read, frames, None, after_frame, with_draft=False))
         shots = [Shot(analysis.frames) for analysis in found]
-        ShotFile(path, Path(settings.model).name, model_digest(settings.model), source.numbers, shots, found).write()
+        ShotFile.of(path, settings, source.numbers, shots, found).write()
 
     def render(self, plan: Plan, index: int) -> None:
         if self.is_joined(plan):

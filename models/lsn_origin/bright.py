@@ -1,0 +1,145 @@
+"""The bright branch: how many stops to add to what clipped. It can only add, so a doubt costs a dim lamp."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nitlift.models.lsn_origin.cues import CLIPPED, CUES, NEARNESS
+from nitlift.models.lsn_origin.curve import smoothstep
+
+MOST_STOPS = 2.25  # over the generic white: the finish stage rolls this off to just under its default peak
+_DOWN_WIDTHS = (8, 16, 24, 32, 32)
+_TYPICAL = (1.0, 1.0, 0.25, 0.25)
+_GUESS_SCALES = (1.0, 4.0)
+_SURE_LOG_ODDS = (-0.25, 3.75)
+_SMALL_MAP_VALUES = 20480  # torch convolves one map up to this size by a method whose last bit depends on the threads
+_HALVING_TAPS = (1, 5, 10, 10, 5, 1)
+_SMOOTHING_TAPS = (1, 4, 8, 11, 12, 11, 8, 4, 1)
+_FAINT_WEIGHT = 0.02
+_RIM_SHARES = (0.0, 0.2)
+_EDGE_PIXELS = 10
+_JOINED_SHARES = (0.15, 0.65)
+_DIFFUSION_LEVELS = 7
+_CROWDED_SHARES = (0.3, 0.8)
+
+
+def _filtered(maps: Tensor, taps: tuple[int, ...], stride: int = 1) -> Tensor:
+    line = torch.tensor(taps, dtype=maps.dtype, device=maps.device) / sum(taps)
+    channels, margin = int(maps.shape[1]), (len(taps) - stride) // 2
+    kernel = (line[:, None] * line).expand(channels, 1, -1, -1).contiguous()
+    return functional.conv2d(maps, kernel, stride=stride, padding=margin, groups=channels)
+
+
+def halved(maps: Tensor) -> Tensor:
+    """With a low-pass filter: a plain stride would make a lamp flicker as it moves."""
+    return _filtered(maps, _HALVING_TAPS, 2)
+
+
+def _activated(maps: Tensor) -> Tensor:
+    return functional.leaky_relu(maps, 0.1)
+
+
+def _enlarged(maps: Tensor, factor: int = 2) -> Tensor:
+    return functional.interpolate(maps, scale_factor=float(factor), mode="bilinear")
+
+
+class _Conv3x3(nn.Conv2d):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3, padding=1)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if len(input) == 1 and input.numel() <= _SMALL_MAP_VALUES:
+            return super().forward(torch.cat([input, input]))[:1]
+        return super().forward(input)
+
+
+class UNet(nn.Module):
+    """From cues to two guesses, at half their size: the stops, and the log odds that this is light and no graphic."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = _Conv3x3(2 * CUES, _DOWN_WIDTHS[0])
+        self.downs = nn.ModuleList(_Conv3x3(*widths) for widths in pairwise(_DOWN_WIDTHS))
+        self.blocks = nn.ModuleList(_Conv3x3(width, width) for width in _DOWN_WIDTHS[1:])
+        self.ups = nn.ModuleList(_Conv3x3(*widths) for widths in pairwise(_DOWN_WIDTHS[::-1]))
+        self.output = _Conv3x3(_DOWN_WIDTHS[0], 2)
+
+    def initialise(self) -> None:
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight)
+        self.output.weight.mul_(0.1)
+
+    def forward(self, cues: Tensor) -> Tensor:
+        # How hard an edge is tells most, and is slow to learn from the levels alone.
+        edges = 16 * (cues - _filtered(functional.pad(cues, [1] * 4, "replicate"), (1, 2, 1))[..., 1:-1, 1:-1])
+        levels = 2 * cues - cues.new_tensor(_TYPICAL).view(-1, 1, 1)
+        maps, skips = _activated(self.embed(torch.cat([levels, edges], dim=1))), []
+        for down, block in zip(self.downs, self.blocks, strict=True):
+            maps = _activated(down(halved(maps)))
+            maps = maps + _activated(block(maps))
+            skips.append(maps)
+        for level, (up, skip) in enumerate(zip(self.ups, skips[::-1], strict=True)):
+            maps = _activated(up(_enlarged(maps) + skip if level else skip))
+        guesses: Tensor = self.output(maps) * cues.new_tensor(_GUESS_SCALES).view(-1, 1, 1)
+        return guesses
+
+
+def settled(guesses: Tensor, cues: Tensor) -> Tensor:
+    """The guesses, pooled over each connected highlight. Local ones would blotch it, and flicker as it moves."""
+    nearness = halved(cues[:, NEARNESS : NEARNESS + 1])
+    # The middle of a large clipped area holds no evidence, and so follows its rim.
+    unclipped = _enlarged(_filtered(halved(halved(halved(1 - nearness))), (1, 2, 1)), 8)
+    # Nor is much trust put in the picture's edge, where things come and go.
+    inland = _taper(nearness.shape[2], nearness)[:, None] * _taper(nearness.shape[3], nearness)
+    weight = (nearness * smoothstep(unclipped, *_RIM_SHARES) + _FAINT_WEIGHT) * inland
+    sums = _diffused(torch.cat([guesses * weight, weight], dim=1).contiguous(), smoothstep(nearness, *_JOINED_SHARES))
+    sums = _filtered(sums, _SMOOTHING_TAPS)
+    return sums[:, :2] / sums[:, 2:]
+
+
+def _taper(pixels: int, like: Tensor) -> Tensor:
+    places = torch.arange(pixels, device=like.device).float() + 0.5
+    return (torch.minimum(places, pixels - places) / _EDGE_PIXELS).clamp_max(1)
+
+
+def _diffused(maps: Tensor, conductance: Tensor) -> Tensor:
+    """Averaged over halving distances, each way in turn, wherever all the pixels between conduct."""
+    paths = {axis: [torch.minimum(conductance, _moved(conductance, axis, -1)) / 4] for axis in (2, 3)}
+    for axis, links in paths.items():
+        for level in range(_DIFFUSION_LEVELS - 1):
+            links.append(torch.minimum(links[-1], _moved(links[-1], axis, -(2**level))))
+    for level in reversed(range(_DIFFUSION_LEVELS)):
+        for axis, links in paths.items():
+            flow = (_moved(maps, axis, -(2**level)) - maps) * links[level]
+            maps = maps + flow - _moved(flow, axis, 2**level)
+    return maps
+
+
+def _moved(maps: Tensor, axis: int, by: int) -> Tensor:
+    """With zeros moving in."""
+    padded = functional.pad(maps, [0, 0] * (3 - axis) + [max(by, 0), max(-by, 0)])
+    return padded.narrow(axis, max(-by, 0), maps.shape[axis])
+
+
+def added_stops(guesses: Tensor) -> Tensor:
+    """Exactly none where a graphic is the likelier."""
+    return guesses[:, :1].clamp(0, MOST_STOPS) * smoothstep(guesses[:, 1:], *_SURE_LOG_ODDS)
+
+
+class BrightBranch(nn.Module):
+    """(batch, CUES, height, width), sides multiples of 16, to stops at half that size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unet = UNet()
+
+    def forward(self, cues: Tensor) -> Tensor:
+        cues = cues.contiguous(memory_format=torch.channels_last)
+        # A display cannot drive most of the frame to its peak, and a fade to white must end at white.
+        clipped_share = cues[:, CLIPPED : CLIPPED + 1].mean(3, keepdim=True).mean(2, keepdim=True)
+        is_needed = (cues[:, NEARNESS : NEARNESS + 1].amax((2, 3), keepdim=True) > 0).float()
+        share = is_needed * (1 - smoothstep(clipped_share, *_CROWDED_SHARES))
+        return added_stops(settled(self.unet(cues), cues)) * share

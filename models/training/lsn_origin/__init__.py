@@ -1,0 +1,1 @@
+"""The examples and losses of `lsn-origin`."""

@@ -1,0 +1,1 @@
+"""The steps of a frame on each device. Only `reference` says what they compute."""

@@ -1,0 +1,116 @@
+"""The GPU's kernels. Contexts stay on the CPU, where mixing and comparing them waits for no kernel."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import fields, is_dataclass, replace
+
+from torch import Tensor
+
+from nitlift.backends.reference import Backend, Result, Treatment
+from nitlift.errors import Error
+from nitlift.kernels.cuda import deband as smoothing_kernel
+from nitlift.kernels.cuda.checks import probe, require_agreement
+from nitlift.kernels.cuda.derived import derived, device_function
+from nitlift.kernels.cuda.device import or_on_cpu
+from nitlift.kernels.cuda.lut import check_lut_kernel
+from nitlift.kernels.cuda.transfers import download, moved
+from nitlift.models.closed_form import ClosedForm
+from nitlift.models.draft import Draft
+from nitlift.models.lsn.gpu import GpuLsnModel
+from nitlift.models.lsn.model import LsnModel
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.models.model import Context, Model, same_context
+from nitlift.steps import smoothing as steps
+from nitlift.steps.finish import GAMUTS, Terms, finish, gamut_matrices
+from nitlift.steps.smoothing import DEBANDING, DEGRAINING, TEXTURE_REACH, Smoothing
+
+_TYPICAL_TERMS = (203, 1000, 0.9, 1.2, 0.7, 0.6, 1.6, 0.02, 0.2)  # with which the finish stage's kernel is checked
+
+
+class CudaBackend(Backend):
+    """Making one checks the kernels that were written by hand. Derived ones check themselves as they are met."""
+
+    device = "cuda"
+
+    def __init__(self, full: Model, *, draft: bool, fallback: Backend) -> None:
+        model = _on_gpu(full, draft)
+        super().__init__(model.draft() if draft else model)
+        self._fallback = fallback
+        self._latest: tuple[Context, Context] | None = None
+        if isinstance(self.model, Draft):
+            check_lut_kernel()
+        check_smoothing_kernel()
+
+    def run(self, step: Callable[[Backend], Result]) -> Result:
+        return or_on_cpu(self.device, lambda device: step(self if device == self.device else self._fallback))
+
+    def analyse(self, codes: Tensor, *, debands: bool) -> Context:
+        context = super().analyse(moved(codes, self.device), debands=debands)
+        return {key: value.cpu() for key, value in context.items()}
+
+    def render(self, codes: Tensor, treatment: Treatment) -> Tensor:
+        """The nits stay on the GPU if the codes were there."""
+        matte = None if treatment.matte is None else moved(treatment.matte, self.device)
+        here = treatment._replace(context=self.placed(treatment.context), matte=matte)
+        nits = super().render(moved(codes, self.device), here)
+        return download(nits) if codes.is_cpu else nits
+
+    def placed(self, context: Context) -> Context:
+        latest = self._latest
+        if latest is None or not same_context(context, latest[0]):
+            latest = self._latest = context, {key: value.to(self.device) for key, value in context.items()}
+        return latest[1]
+
+    def applied(self, codes: Tensor, context: Context) -> Tensor:
+        return self.model.apply(codes, context)
+
+    def each_pixel(self, definition: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        return derived(definition)
+
+    def smoothed(self, codes: Tensor, smoothing: Smoothing) -> Tensor:
+        return smoothed(codes, smoothing)
+
+    def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
+        return finished(codes, model_nits, matte, terms)
+
+
+def smoothed(codes: Tensor, smoothing: Smoothing) -> Tensor:
+    source = (
+        device_function(steps.to_ycbcr, (3,))
+        + device_function(steps.averaged, (3, 3, 3), smoothing)
+        + device_function(steps.restrained, (3, 3, 2 * TEXTURE_REACH + 1), smoothing)
+        + device_function(steps.to_codes, (3,))
+    )
+    return smoothing_kernel.deband(codes, source, 2 ** (smoothing.passes - 1), TEXTURE_REACH)
+
+
+def check_smoothing_kernel() -> None:
+    """On faint grain with a few specks, over more than one block of threads each way."""
+    for size, smoothing in (((11, 230), DEBANDING), ((230, 11), DEBANDING), ((11, 250), DEGRAINING)):
+        codes = 0.5 + probe(3, *size) / 150 + (probe(*size, seed=1) > 0.99)
+        require_agreement("debanding", smoothed(codes, smoothing), steps.smoothed(codes, smoothing), 1e-5)
+
+
+def finished(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
+    gamut = next(name for name in GAMUTS if (gamut_matrices(name)[0] == terms.to_gamut).all())
+    return derived(_finish, 1, 2000, 1, 0, *_TYPICAL_TERMS)(codes, model_nits, matte, gamut, *map(float, terms[2:]))
+
+
+def _finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, gamut: str, *numbers: float) -> Tensor:
+    return finish(codes, model_nits, matte, Terms(*gamut_matrices(gamut), *numbers))
+
+
+def _on_gpu(model: Model, draft: bool) -> Model:
+    """A copy. Raises if one of its kernels disagrees with the definition."""
+    if isinstance(model, ClosedForm):
+        return ClosedForm(replace(model.curve, to_nits=derived(model.curve.to_nits)))
+    if not (is_dataclass(model) and hasattr(model, "network")):
+        raise Error(f"{type(model).__name__} runs only on the CPU")
+    parts = {field.name: getattr(model, field.name) for field in fields(model) if field.init}
+    parts["network"] = deepcopy(model.network).to("cuda")
+    if isinstance(model, OriginModel):
+        parts["curve_table"] = model.curve_table.to("cuda")
+    copy: Model = (GpuLsnModel if isinstance(model, LsnModel) else type(model))(**parts)
+    if isinstance(copy, GpuLsnModel):
+        copy.check(mid_only=draft and copy.mid_is_draft)
+    return copy

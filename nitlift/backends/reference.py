@@ -1,0 +1,79 @@
+"""One frame's way from SDR codes to nits, by the torch definitions. The other back ends replace steps with kernels."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from nitlift.colour import lut
+from nitlift.models.draft import Draft
+from nitlift.models.lsn_origin.cues import cues_of, reduced, working_size
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.models.model import Context, Model
+from nitlift.steps.finish import Terms, finish
+from nitlift.steps.highlights import enlarged, gain_codes, relit
+from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing, smoothed
+
+Result = TypeVar("Result")
+
+
+class Treatment(NamedTuple):
+    """All that is done to one frame, besides the model."""
+
+    context: Context
+    debands: bool
+    terms: Terms | None
+    """Of the finish stage, if that runs."""
+    matte: Tensor | None = None
+
+
+class Backend:
+    device = "cpu"
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def run(self, step: Callable[["Backend"], Result]) -> Result:
+        """`step` is given this back end; and then the CPU's, if this one runs out of memory."""
+        return step(self)
+
+    def placed(self, context: Context) -> Context:
+        """Where this back end's model needs it."""
+        return context
+
+    def analyse(self, codes: Tensor, *, debands: bool) -> Context:
+        return self.model.analyse(self._model_input(codes, debands))
+
+    def render(self, codes: Tensor, treatment: Treatment) -> Tensor:
+        context, debands, terms, matte = treatment
+        seen = self._model_input(codes, debands)
+        if isinstance(self.model, OriginModel) and self.model.has_highlights:
+            read_at = self.each_pixel(gain_codes)(seen, self.smoothed(codes, DEGRAINING))
+            stops = enlarged(self.model.stops(self.cues(codes)), codes)
+            nits = self.each_pixel(relit)(seen, read_at, self.applied(read_at, context), stops)
+        else:
+            nits = self.applied(seen, context)
+        return nits.nan_to_num(0) if terms is None else self.finish(codes, nits, matte, terms)
+
+    def applied(self, codes: Tensor, context: Context) -> Tensor:
+        if isinstance(self.model, Draft):
+            return lut.apply_lut(self.model.table(context, codes.device), codes)
+        return self.model.apply(codes, context)
+
+    def each_pixel(self, definition: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        return definition
+
+    def smoothed(self, codes: Tensor, smoothing: Smoothing) -> Tensor:
+        return smoothed(codes, smoothing)
+
+    def cues(self, codes: Tensor) -> Tensor:
+        """The bright branch's, at its working size."""
+        size = torch.stack([torch.as_tensor(side) for side in codes.shape[-2:]])
+        return reduced(self.each_pixel(cues_of)(codes), size, working_size(size))
+
+    def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
+        return finish(codes, model_nits, matte, terms)
+
+    def _model_input(self, codes: Tensor, debands: bool) -> Tensor:
+        return self.smoothed(codes, DEBANDING) if debands else codes.clamp(0, 1)

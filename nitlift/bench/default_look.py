@@ -1,0 +1,72 @@
+"""The default picture on a clip, beside FFmpeg applying the draft as a LUT."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+
+import torch
+
+from nitlift.bench import lut_peers
+from nitlift.bench.lut_peers import CHAIN, filter_seconds, process_seconds
+from nitlift.bench.row import Row, Unmeasured, median_seconds
+from nitlift.colour.hdr import HDR_SPACES
+from nitlift.colour.transfer import pq_encode
+from nitlift.colour.ycbcr import YCbCrPicture
+from nitlift.errors import Error
+from nitlift.media.clips import CODECS, ClipSource
+from nitlift.media.clips.encode import coded_layout
+from nitlift.media.clips.headroom import limit_luma
+from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.settings import Settings
+from nitlift.render.frame_range import spread
+
+PRORES = CODECS["prores-422hq"]
+_FRAMES, _REPEATS = 4, 7
+_FRAME, _OF_CHAIN = "s a frame", "the time of zscale, lut3d, zscale"
+
+
+def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
+    source, converter = ClipSource(clip, lambda line: None), Converter(Settings(model=checkpoint, device="cpu"))
+    numbers, look = spread(source.numbers, _FRAMES), Look({}, 1.0)
+    pictures = [frame.stored for n in numbers for frame in source.read_planes(range(n, n + 1)) if frame.stored]
+    if not pictures:
+        yield Unmeasured("default frame", "the clip is not Y'CbCr")
+        return
+    seconds, larger_seconds = (
+        fmean(median_seconds(partial(whole_pass, converter, look, _enlarged(p, scale)), _REPEATS) for p in pictures)
+        for scale in (1, 2)
+    )
+    yield Row("default frame, twice the size", larger_seconds, _FRAME, larger_seconds / 4 / seconds, "a pixel's time")
+    yield Row("default frames", 1 / seconds, "a second", 1 / seconds / float(source.rate), "the clip's rate")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        lut_peers.write_cube(Converter(replace(converter.settings, quality="draft")), look, folder)
+        try:
+            chain = fmean(filter_seconds(clip, "null", CHAIN, folder, first=n - source.numbers.start) for n in numbers)
+            plain = lut_peers.transcode_seconds(clip, folder / "out.mov", PRORES, source.rate, CHAIN)
+        except (Error, FileNotFoundError) as error:
+            yield Unmeasured("ffmpeg, with lut3d and zscale", str(error))
+            return
+        files, threads = (str(clip.absolute()), str(folder / "ours.mov")), str(torch.get_num_threads())
+        options = "--model", str(checkpoint), "--codec", PRORES.name, "--device", "cpu", "--threads", threads
+        ours = process_seconds(sys.executable, "-m", "nitlift", "convert", *files, *options)
+    yield Row("default frame: zscale, lut3d, zscale", chain, _FRAME, 1.0, _OF_CHAIN)
+    yield Row("default frame: ours", seconds, _FRAME, seconds / chain, _OF_CHAIN)
+    frames = len(source.numbers)
+    for who, total in (("ffmpeg with those filters", plain), ("ours", ours)):
+        yield Row(f"{frames} frames to ProRes: {who}", total / frames, _FRAME, total / plain, "the time of ffmpeg")
+
+
+def whole_pass(converter: Converter, look: Look, sdr: YCbCrPicture) -> None:
+    """All between the decoder and the encoder: SDR planes to dithered 10-bit 4:2:2 that is held under the peak."""
+    planes = converter.pq_planes(sdr, coded_layout(PRORES, HDR_SPACES["pq"]), look)
+    limit_luma(planes, float(pq_encode(torch.tensor(converter.settings.peak))), PRORES.ringing_pq)
+
+
+def _enlarged(picture: YCbCrPicture, scale: int) -> YCbCrPicture:
+    luma, cb, cr = (plane.repeat_interleave(scale, 0).repeat_interleave(scale, 1) for plane in picture.planes)
+    return picture._replace(planes=(luma, cb, cr))

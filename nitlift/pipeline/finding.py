@@ -1,0 +1,84 @@
+"""`--origin auto`: which degradation made a programme, if the classifier is sure of one."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from nitlift.models.catalogue import load_model
+from nitlift.models.lsn.tones import statistics_of_picture
+from nitlift.models.lsn_origin.classifier import FINDABLE, GENERIC
+from nitlift.models.origins import taking_origins
+from nitlift.pipeline.survey import survey
+from nitlift.quality.bars import without_bars
+
+SAMPLED_FRAMES = 64
+SURE = 0.95
+_LEAST_CONTRAST = 0.02  # of SDR code: a black frame or a card says nothing
+_SAME_SCENE_CORRELATIONS = (0.5, 0.8)
+_SAME_SCENE_TONES = (0.45, 0.25)  # the RMS difference of two pictures' statistics
+_TRUST = 0.8  # scenes are not independent, and a new one fools the classifier more than it knows
+_STRAY_SHARE = 0.1  # of a programme's scenes, such as titles and stock footage, that may look like any origin
+_GENERIC_ODDS = 9.0  # before any picture is seen: most programmes were graded by hand
+
+
+@dataclass(frozen=True)
+class Finding:
+    likeliest: str
+    """Of the named origins."""
+    confidence: float
+    """Its chance, against all other origins and against mixtures."""
+    scenes: int
+    """About how many different ones were seen."""
+
+    @property
+    def origin(self) -> str:
+        return self.likeliest if self.confidence >= SURE else GENERIC
+
+    def __str__(self) -> str:
+        sureness = f"{math.floor(100 * min(self.confidence, 0.99))}% sure"
+        found = f"{self.origin}, {sureness}" if self.origin != GENERIC else f"{GENERIC} ({self.likeliest}: {sureness})"
+        return f"{found}, from {self.scenes} scene{'s' * (self.scenes != 1)}"
+
+
+def find_origin(model: str | Path, pictures: Iterable[Tensor]) -> Finding:
+    """From the SDR codes of frames across a whole programme."""
+    classifier = taking_origins(load_model(model), model).network.origins
+    seen = [
+        (statistics_of_picture(active[None])[0], thumbnail)
+        for active in (without_bars(codes.cpu()) for codes in pictures)
+        if (thumbnail := survey(active).thumbnail.mean(0).flatten()).std() > _LEAST_CONTRAST
+    ]
+    if not seen:
+        return Finding(FINDABLE[1], 0.0, 0)
+    statistics, thumbnails = map(torch.stack, zip(*seen, strict=True))
+    return weigh(classifier(statistics), _scene_shares(statistics, thumbnails))
+
+
+def weigh(log_chances: Tensor, shares: Tensor) -> Finding:
+    """By Bayes' rule, from each picture's (pictures, origins) verdict and its share of a scene.
+
+    A programme of two origins, or of all, is given the generic curve.
+    """
+    chances, count = log_chances.double().exp(), len(FINDABLE)
+    alone = torch.eye(count).double()
+    mixtures = torch.stack([*((a + b) / 2 for a, b in combinations(alone, 2)), alone.mean(0)])
+    likelihoods = (1 - _STRAY_SHARE) * chances @ torch.cat([alone, mixtures]).T + _STRAY_SHARE / count
+    priors = torch.tensor([_GENERIC_ODDS, *[1 / (count - 1)] * (count - 1), *[1 / len(mixtures)] * len(mixtures)])
+    named = (priors.log() + _TRUST * shares.double() @ likelihoods.log()).softmax(0)[1:count]
+    return Finding(FINDABLE[1 + int(named.argmax())], round(float(named.amax()), 3), round(float(shares.sum())))
+
+
+def _scene_shares(statistics: Tensor, thumbnails: Tensor) -> Tensor:
+    """Frames that are alike, in layout or in tones, count as one between them."""
+
+    def between(values: Tensor, limits: tuple[float, float]) -> Tensor:
+        return ((values - limits[0]) / (limits[1] - limits[0])).clamp(0, 1)
+
+    layout = between(torch.corrcoef(thumbnails).view(len(thumbnails), -1), _SAME_SCENE_CORRELATIONS)
+    tones = between((statistics[:, None] - statistics).square().mean(2).sqrt(), _SAME_SCENE_TONES)
+    return 1 / torch.maximum(layout, tones).sum(1)

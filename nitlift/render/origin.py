@@ -1,0 +1,40 @@
+"""Settling a job's origin: from its option, its shot file, or its whole source."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from nitlift.media.frame import Note, Source
+from nitlift.models.origins import AUTO, origin_name
+from nitlift.pipeline.finding import SAMPLED_FRAMES, Finding, find_origin
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shots import ShotFile
+from nitlift.render.frame_range import spread
+from nitlift.render.stages import code_reader
+
+
+def with_origin(settings: Settings, sources: list[Source], shots: ShotFile | None, note: Note) -> Settings:
+    """The same settings, with an origin that is not `auto`."""
+    origin = shots.origin_for(settings.origin) if shots else settings.origin
+    if origin_name(origin) == AUTO:
+        finding = find_in_sources(settings.model, sources)
+        note(f"the origin was found to be {finding}")
+        origin = finding.origin
+    return replace(settings, origin=origin)
+
+
+def find_in_sources(model: str | Path, sources: list[Source]) -> Finding:
+    """They are one programme. All of it counts, whichever frames a job renders, so that its parts agree."""
+    chosen = [sources[index] for index in spread(range(len(sources)), SAMPLED_FRAMES)]
+    return find_origin(
+        model,
+        (
+            codes
+            for source in chosen
+            for codes in code_reader(source)(_evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
+        ),
+    )
+
+
+def _evenly(numbers: range, most: int) -> range:
+    step = -(-len(numbers) // most)
+    return numbers[step // 2 :: step]

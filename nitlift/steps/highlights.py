@@ -1,0 +1,30 @@
+"""Gain for the bright part of a picture. It is read from a copy without grain, so it lifts a lamp and not its noise."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.primaries import luminance
+from nitlift.colour.sdr import sdr_to_light
+from nitlift.models.lsn_origin.cues import share_of_stops
+from nitlift.models.lsn_origin.curve import smoothstep
+
+_DEGRAINED_CODES = (0.45, 0.65)  # lower down, no curve is much steeper than direct mapping
+
+
+def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:
+    """Those at which each pixel's gain is read."""
+    return codes + (degrained - codes) * smoothstep(degrained.amax(-3, keepdim=True), *_DEGRAINED_CODES)
+
+
+def relit(codes: Tensor, read_at: Tensor, curve_nits: Tensor, stops: Tensor) -> Tensor:
+    """The light of `codes`, from what the curve makes of `read_at`, with the bright branch's stops added."""
+    light = sdr_to_light(read_at)
+    nits = curve_nits + (sdr_to_light(codes) - light) * (luminance(curve_nits) / (luminance(light) + 1e-9))
+    is_bright = torch.maximum(codes, read_at).amax(-3, keepdim=True) > _DEGRAINED_CODES[0] - 0.1
+    return torch.where(is_bright, nits * (stops * share_of_stops(read_at)).exp2(), curve_nits)
+
+
+def enlarged(stops: Tensor, like: Tensor) -> Tensor:
+    """A (height, width) map, as one plane of that picture."""
+    return functional.interpolate(stops[None, None], like.shape[-2:], mode="bilinear")[0]
