@@ -20,7 +20,7 @@ _BUNDLED = Path(__file__).parent / "bundled"
 
 def descriptions() -> dict[str, str]:
     formulas = {name: curve.description for name, curve in UP_CONVERTERS.items()}
-    return {LSN: "The bundled network: keeps the grade, and adds light to what clipped; white at 290 nits", **formulas}
+    return {LSN: "The bundled network: keeps the grade, and adds light to what clipped; white at 296 nits", **formulas}
 
 
 def checkpoint_path(name: str | Path) -> Path:

@@ -14,26 +14,25 @@ _MOST_ENLARGEMENT = 4.0
 _FILTER_PIXELS = 1.5  # with a narrower one, an edge would look different at each step of a pan
 _NEAR_CODES = (0.85, 0.99)
 _CLIPPED_CODES = (0.95, 1.0)
-_WHITE_LUMAS = (0.7, 1.0)
-_COLOUR_SHARE = 0.5
-
-
-def nearness_to_clipping(codes: Tensor) -> Tensor:
-    """From 0 to 1. It is level at white, so that noise in a clipped area is not amplified."""
-    return smoothstep(codes.amax(-3, keepdim=True), *_NEAR_CODES)
+_LIT_CODES = (0.9, 0.99)
+_WHITE_LUMAS = (0.84, 1.0)
+_COLOUR_SHARE = 0.4
 
 
 def share_of_stops(codes: Tensor) -> Tensor:
-    """How much of a highlight's stops a pixel takes: more as more of its channels clip, so that tones keep order."""
+    """How much of a highlight's stops a pixel takes: more as more of its channels clip, so that tones keep order.
+
+    It is level at white, so that noise in a clipped area is not amplified.
+    """
     whiteness = smoothstep(luminance(codes, BT709_LUMA), *_WHITE_LUMAS)
-    return nearness_to_clipping(codes) * (_COLOUR_SHARE + (1 - _COLOUR_SHARE) * whiteness)
+    return smoothstep(codes.amax(-3, keepdim=True), *_LIT_CODES) * (_COLOUR_SHARE + (1 - _COLOUR_SHARE) * whiteness)
 
 
 def cues_of(codes: Tensor) -> Tensor:
     """Of each pixel. They are taken before the picture is reduced, which would blur a hard edge into a glow."""
     codes = codes.clamp(0, 1)
-    top_code = codes.amax(-3, keepdim=True)
-    cues = luminance(codes, BT709_LUMA), top_code, nearness_to_clipping(codes), smoothstep(top_code, *_CLIPPED_CODES)
+    top_code, ramps = codes.amax(-3, keepdim=True), (_NEAR_CODES, _CLIPPED_CODES)
+    cues = luminance(codes, BT709_LUMA), top_code, *(smoothstep(top_code, *ends) for ends in ramps)
     return torch.cat(cues, dim=-3)
 
 

@@ -9,7 +9,7 @@ from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.tonemap.upconvert import direct_mapping
 
-WHITE_NITS = 290.0  # under 1.5 times reference white, so that a title needs no decision
+WHITE_NITS = 296.0  # under 1.5 times reference white, so that a title needs no decision
 _RAMP_STARTS = (0.4, 0.46, 0.52, 0.58, 0.64, 0.7, 0.76, 0.82)
 _RAMP_CODES = 0.36
 

@@ -16,7 +16,7 @@ from nitlift.render.outputs import ClipOutput, Output, Write
 from nitlift.render.overlap import read_ahead, write_behind
 from nitlift.render.stages import Stage, UpConversion
 
-_FRAMES_A_RELEASE = 24  # planes leave little to hand back, and taking it again costs time
+_FRAMES_A_RELEASE = 4  # planes leave little to hand back, and taking it again costs time
 
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""

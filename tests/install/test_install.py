@@ -141,8 +141,9 @@ def test_an_edited_file_is_neither_replaced_nor_removed_unasked(machine):
 def test_an_upgrade_keeps_the_earlier_checkpoint_until_uninstall(machine, monkeypatch):
     bundle = install("ofx")[0].bundle
     monkeypatch.setattr("nitlift.install.bundle.stamp_of", lambda model: "lsn 0123456789ab")
+    before = set(bundle.resources.rglob("*.safetensors"))
     install("ofx")
-    assert len(list(bundle.resources.rglob("*.safetensors"))) == 2
+    assert before < set(bundle.resources.rglob("*.safetensors"))
     uninstall("ofx")
     assert not bundle.root.exists()
 

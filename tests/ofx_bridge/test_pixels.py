@@ -95,11 +95,11 @@ def test_a_matte_of_other_bounds_holds_its_pixels_at_direct_mapping(host, compon
     matte[:6, 30:] = 1
     patch = np.ones((1, 10, 12, components), np.float32)
     patch[:, 0] = 0  # outside the picture, and so that alpha is not opaque
-    instance = host.create(UP)
+    instance = host.create(UP, model=position(UP, "model", "bt2446a"))  # which moves mid-tones too
     host.connect(instance, FRAME)
     host.connect(instance, patch, "Matte", origin=(30, 15))
-    want = pq_of(nitlift.convert(FRAME[0, ..., :3], matte=matte))
-    assert np.abs(want - pq_of(nitlift.convert(FRAME[0, ..., :3]))).max() > 1e-3
+    want = pq_of(nitlift.convert(FRAME[0, ..., :3], matte=matte, model="bt2446a"))
+    assert np.abs(want - pq_of(nitlift.convert(FRAME[0, ..., :3], model="bt2446a"))).max() > 1e-3
     np.testing.assert_allclose(host.render(instance).pixels[..., :3], want, atol=2e-5)
 
 

@@ -30,7 +30,9 @@ from tests.support import read_pixels, write_pixels
 
 CODES = clip_with_a_cut()
 FRAMES = interleaved(*CODES)
-DRAFT = {"quality": position(UP, "quality", "draft")}
+# A checkpoint with a context, so that other frames bear on every pixel.
+LOOK = {"model": checkpoint_path("lsn-v1"), "quality": "draft"}
+DRAFT = {"checkpoint": LOOK["model"], "quality": position(UP, "quality", "draft")}
 UNMANAGED = {"setup": position(UP, "setup", "unmanaged")}
 SOME = [0, 63, 30, 54, 55, 41]
 
@@ -50,19 +52,19 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def drafts(folder):
-    return converted(folder, "draft", quality="draft")
+    return converted(folder, "draft", **LOOK)
 
 
 @pytest.fixture(scope="module")
 def shots(folder):
     """A shot file with a trim, and what convert makes with it."""
     path = folder / "shots.json"
-    nitlift.analyse_files(folder / "sdr.####.tif", path, quality="draft")
+    nitlift.analyse_files(folder / "sdr.####.tif", path, **LOOK)
     saved = json.loads(path.read_text())
     assert [shot["first"] for shot in saved["shots"]] == [0, 55]
     saved["shots"][1]["trims"]["white"] = 150
     path.write_text(json.dumps(saved))
-    return path, converted(folder, "trimmed", quality="draft", shots=path)
+    return path, converted(folder, "trimmed", **LOOK, shots=path)
 
 
 def assert_frames(host, instance, want, numbers=SOME, first=0, **how):
@@ -77,7 +79,9 @@ def test_a_clip_with_a_cut_equals_convert_in_any_order_from_four_threads(host, d
     host.connect(instance, FRAMES)
     fetches = assert_frames(host, instance, want, random.Random(4).sample(range(len(CODES)), len(CODES)))
     assert fetches < len(CODES) + 6  # each once, and the anchors again
-    assert np.abs(pq_of(nitlift.convert(FRAMES[30, ..., :3])) - want[30, ..., :3]).max() > 2e-4  # a still would not do
+    assert (
+        np.abs(pq_of(nitlift.convert(FRAMES[30, ..., :3], **LOOK)) - want[30, ..., :3]).max() > 2e-4
+    )  # a still would not do
 
 
 def test_so_does_it_at_full_quality(host, folder):
@@ -166,7 +170,7 @@ def test_a_shot_file_gives_the_pixels_of_convert_whatever_the_time_origin(host, 
 
 def test_a_shot_file_gives_a_proxy_the_look_of_the_full_picture(host, shots):
     proxies = [functional.avg_pool2d(codes, 2) for codes in CODES]
-    file, converter = read_shot_file(shots[0]), Converter(Settings(quality="draft"))
+    file, converter = read_shot_file(shots[0]), Converter(Settings(**LOOK))
     want = np.zeros_like(interleaved(*proxies)) + 1
     for n in SOME:
         nits = converter.with_settings(file.settings(n, converter.settings)).render(proxies[n], file.look(n, converter))
@@ -228,7 +232,7 @@ def test_mlt_has_no_other_frames_and_one_worker(bundle, shots):
             host.connect(instance, FRAMES[number : number + 1], first=number)
             assert_frames(host, instance, shots[1], [number])
             host.edit(instance, shots="")
-            still = pq_of(nitlift.convert(FRAMES[number, ..., :3], quality="draft"))
+            still = pq_of(nitlift.convert(FRAMES[number, ..., :3], **LOOK))
             np.testing.assert_allclose(host.render(instance, number).pixels[..., :3], still, atol=2e-5)
             workers.update(children(host.process.pid))
         assert len(workers) == 1

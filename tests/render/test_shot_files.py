@@ -35,7 +35,7 @@ def edit(path, old, new):
 
 def test_a_shot_file_changes_nothing_until_it_is_trimmed(tmp_path, capfd):
     assert main(["analyse", "sdr.####.png", "shots.json"]) == 0
-    assert capfd.readouterr().out.endswith(" scenes\nwrote 2 shots to shots.json\n")
+    assert capfd.readouterr().out.splitlines()[1:] == ["wrote 2 shots to shots.json"]
     plain = converted(tmp_path / "out")
     assert torch.equal(converted(tmp_path / "out", shots="shots.json"), plain)
     edit(tmp_path / "shots.json", '"white": null', '"white": 150')

@@ -46,7 +46,7 @@ def test_the_90th_percentile_is_over_pictures():
 
 
 def test_each_degradation_can_be_given_its_own_origin(tmp_path, capfd):
-    write_pixels(tmp_path / "barn.exr", 9 * scenery(48, 64) ** 4, "half")
+    write_pixels(tmp_path / "barn.exr", 9 * (0.8 * scenery(48, 64)[:1] + 0.2 * scenery(48, 64)) ** 4, "half")
     arguments = ["evaluate", str(tmp_path), "--model", "lsn", "bt2408", "--method", "reinhard", "hable", "--json"]
     means = []
     for origin in ("generic", "named"):

@@ -1,5 +1,6 @@
 """Whole training runs, on a tiny generated set."""
 
+import math
 import re
 import shutil
 import socket
@@ -37,7 +38,7 @@ def unbroken(data, recipe, tmp_path_factory):
 def test_the_loss_falls_and_the_result_converts(unbroken):
     out, printed = unbroken
     losses = [float(loss) for loss in re.findall(r"stage origins: loss (\S+)", printed)]
-    assert losses[-1] < 0.5 * losses[0]
+    assert losses[-1] < 0.5 * math.log(8)  # half that of a blind guess among the origins
     nits = nitlift.convert(torch.linspace(0, 1, 64).expand(3, 8, -1).permute(1, 2, 0), model=out / "model.safetensors")
     assert nits[0, 0].max() < 0.005 < nits[0, 20].min() < nits[0, 40].min() < nits[0, 60].min()
     assert weights(out)["curve.white_nits"] == 300

@@ -251,8 +251,8 @@ inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const floa
 }
 
 inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
-    const Vec v114 = splat((1.000000000e+00f)) / splat((1.400000006e-01f));
-    const Vec v99 = splat((1.000000000e+00f)) / splat((3.000000119e-01f));
+    const Vec v114 = splat((1.000000000e+00f)) / splat((9.000000358e-02f));
+    const Vec v99 = splat((1.000000000e+00f)) / splat((1.599999964e-01f));
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
         const Vec v1 = load(in[1] + x);
@@ -276,8 +276,8 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
         Vec v35{};
         Vec v36{};
         Vec v73{};
-        Vec v126{};
         Vec v127{};
+        Vec v128{};
         if (in_any_lane((IntVec)v86)) {
             v37 = follow<SignedGamma>(v0);
             const Vec v40 = splat((6.274039149e-01f)) * v37;
@@ -322,7 +322,7 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v77 = v6 + v74;
             const Vec v109 = vmax(v3, v4);
             const Vec v110 = vmax(v109, v5);
-            const Vec v112 = v110 - splat((8.500000238e-01f));
+            const Vec v112 = v110 - splat((8.999999762e-01f));
             const Vec v115 = v112 * v114;
             const Vec v116 = clamp(v115, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
             const Vec v117 = v116 * v116;
@@ -334,22 +334,22 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v93 = v90 + v91;
             const Vec v92 = splat((7.220000029e-02f)) * v5;
             const Vec v94 = v93 + v92;
-            const Vec v96 = v94 - splat((6.999999881e-01f));
+            const Vec v96 = v94 - splat((8.399999738e-01f));
             const Vec v100 = v96 * v99;
             const Vec v102 = clamp(v100, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
             const Vec v103 = v102 * v102;
             const Vec v105 = splat((2.000000000e+00f)) * v102;
             const Vec v107 = splat((3.000000000e+00f)) - v105;
             const Vec v108 = v103 * v107;
-            const Vec v122 = splat((5.000000000e-01f)) * v108;
-            const Vec v123 = splat((5.000000000e-01f)) + v122;
-            const Vec v124 = v120 * v123;
-            const Vec v125 = v9 * v124;
-            v126 = vexp2(v125);
-            v127 = v77 * v126;
+            const Vec v122 = splat((6.000000238e-01f)) * v108;
+            const Vec v124 = splat((4.000000060e-01f)) + v122;
+            const Vec v125 = v120 * v124;
+            const Vec v126 = v9 * v125;
+            v127 = vexp2(v126);
+            v128 = v77 * v127;
         }
-        const Vec v130 = (IntVec)v86 < 0 ? v127 : v6;
-        Vec v128{};
+        const Vec v131 = (IntVec)v86 < 0 ? v128 : v6;
+        Vec v129{};
         if (in_any_lane((IntVec)v86)) {
             const Vec v43 = splat((6.909728795e-02f)) * v37;
             const Vec v44 = splat((9.195404053e-01f)) * v38;
@@ -359,10 +359,10 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v56 = v53 - v35;
             const Vec v75 = v56 * v73;
             const Vec v78 = v7 + v75;
-            v128 = v78 * v126;
+            v129 = v78 * v127;
         }
-        const Vec v131 = (IntVec)v86 < 0 ? v128 : v7;
-        Vec v129{};
+        const Vec v132 = (IntVec)v86 < 0 ? v129 : v7;
+        Vec v130{};
         if (in_any_lane((IntVec)v86)) {
             const Vec v46 = splat((1.639143936e-02f)) * v37;
             const Vec v47 = splat((8.801330626e-02f)) * v38;
@@ -372,12 +372,12 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v57 = v54 - v36;
             const Vec v76 = v57 * v73;
             const Vec v79 = v8 + v76;
-            v129 = v79 * v126;
+            v130 = v79 * v127;
         }
-        const Vec v132 = (IntVec)v86 < 0 ? v129 : v8;
-        store(out[0] + x, v130);
-        store(out[1] + x, v131);
-        store(out[2] + x, v132);
+        const Vec v133 = (IntVec)v86 < 0 ? v130 : v8;
+        store(out[0] + x, v131);
+        store(out[1] + x, v132);
+        store(out[2] + x, v133);
     }
 }
 
