@@ -5,13 +5,17 @@ import io
 import json
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nitlift.errors import Error, InputError
 
 _SCRATCH_PREFIX, _SCRATCH_SUFFIX = ".nitlift-", ".partial"
+
+CheckExisting = Callable[[Path], object]
+"""Raises if the file that is there must not be replaced."""
 
 
 def read_text(path: Path) -> str:
@@ -38,12 +42,25 @@ def scratch_beside(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
-    """A scratch name to write to, which becomes `path` if the block succeeds."""
+def atomic_write(path: Path, check_existing: CheckExisting | None = None) -> Iterator[Path]:
+    """A scratch name to write to, which becomes `path` if the block succeeds.
+
+    A file that it replaces keeps its permissions, and a symbolic link keeps pointing to it.
+    """
+    named, path = path, Path(os.path.realpath(path)) if os.path.islink(path) else path  # noqa: PTH114 - never raises
     with scratch_beside(path) as scratch:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())  # network file systems report a full disk only here
+        if check_existing:
+            with suppress(OSError):  # it exists, or this file system has no hard links
+                path.hardlink_to(scratch)  # unlike a rename, this cannot replace what another job has just made
+                return
+        if path.exists():
+            if check_existing:
+                check_existing(named)
+            with suppress(OSError):  # some file systems have no permissions
+                shutil.copymode(path, scratch)
         scratch.replace(path)
 
 

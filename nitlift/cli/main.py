@@ -69,6 +69,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (OSError, MemoryError) as error:
         say(str(error) or "out of memory")
         return Error.exit_code
+    except RuntimeError as error:
+        if not re.search("out of memory|can't allocate memory|bad_alloc", str(error), re.IGNORECASE):
+            raise
+        say("out of memory")  # torch has no type for it on the CPU
+        return Error.exit_code
     except KeyboardInterrupt:
         say("interrupted; nothing unfinished was kept")
         return _INTERRUPTED

@@ -82,7 +82,7 @@ def _otio_events(path: Path, rate: Fraction) -> Iterator[Event]:
     try:
         import opentimelineio
     except ImportError as error:
-        raise InputError(f"reading {path} needs OpenTimelineIO: pip install 'nitlift[otio]'") from error
+        raise InputError(f"reading {path} needs OpenTimelineIO: in nitlift's clone, pip install '.[otio]'") from error
     otio: Any = opentimelineio
 
     def frames(time: Any) -> int:

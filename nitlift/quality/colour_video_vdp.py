@@ -17,7 +17,9 @@ def load_metric(is_hdr: bool) -> Any:
     try:
         import pycvvdp
     except (ImportError, RuntimeError) as error:  # the second is a torchvision built for another torch
-        raise InputError(f"ColorVideoVDP needs its extra: pip install 'nitlift[cvvdp]' ({error})") from error
+        raise InputError(
+            f"ColorVideoVDP needs its extra: in nitlift's clone, pip install '.[cvvdp]' ({error})"
+        ) from error
     return pycvvdp.cvvdp(display_name=_HDR_DISPLAY if is_hdr else _SDR_DISPLAY, quiet=True, device=torch.device("cpu"))
 
 

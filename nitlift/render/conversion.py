@@ -1,18 +1,20 @@
 """A conversion of files, opened and checked."""
 
 import os
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from nitlift.colour.ocio import sdr_space
+from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.primaries import BT2020
-from nitlift.colour.transfer import PQ_PEAK_NITS
+from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.files import Folder
 from nitlift.media.clips.index import ClipIndex
-from nitlift.media.frame import Mastering, Source
+from nitlift.media.frame import Mastering, Note, Source
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
@@ -32,6 +34,14 @@ from nitlift.render.stages import (
     stored_looks,
 )
 from nitlift.steps.finish import GAMUTS
+
+
+def within_reach(settings: Settings, space: HdrSpace, note: Note) -> Settings:
+    """With a peak that the output space can hold, so that highlights roll off and are not clipped."""
+    if space.transfer != "hlg" or settings.peak <= HLG_PEAK_NITS:
+        return settings
+    note(f"HLG ends at {HLG_PEAK_NITS:g} nits, so that is the peak, and not {settings.peak:g}")
+    return replace(settings, peak=HLG_PEAK_NITS)
 
 
 class Conversion:
@@ -65,6 +75,8 @@ class Conversion:
             raise InputError(f"--shots is for one still, clip or sequence, and {source} holds separate stills")
         if self.shots:
             self.shots.check(settings)
+        if output_space and not settings.raw:
+            settings = within_reach(settings, hdr_space(output_space), note)
         self.settings = settings = with_origin(settings, self.inputs.sources, self.shots, note)
         gamut, peak = (BT2020, PQ_PEAK_NITS) if settings.raw else (GAMUTS[settings.gamut], settings.peak)
         self.provenance = Provenance(settings, input_space, self._matte, self.shots)
@@ -99,7 +111,7 @@ class Conversion:
         self.result.skipped_frames += frame_count(outputs) - frame_count(left)
         if not left:
             return
-        folder = folder_of(left[0].folder) if resume else None
+        folder = folder_of(left[0].folder)
         converter = Converter(self.settings)
         looks: dict[int, Looks] = {}
 
@@ -116,5 +128,4 @@ class Conversion:
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 
         render(left, stage_for, self.result, progress, observer)
-        if folder:
-            folder.sweep(path for output in left for path in output.paths)
+        folder.sweep(path for output in left for path in output.paths)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from nitlift.colour.hdr import HDR_SPACES
@@ -21,6 +21,7 @@ from nitlift.media.file_rules import ruled_output_space
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
 from nitlift.media.stamp import Stamp
 from nitlift.quality.light_levels import measure_light_levels
+from nitlift.render.existing import check_arrival
 from nitlift.render.inputs import Inputs, file_of, files_of
 from nitlift.render.provenance import Provenance
 
@@ -88,7 +89,8 @@ class StillsOutput:
 
         def write(frame: Frame) -> None:
             stamp = self.stamp(frame.number) if self.delivery.provenance else None
-            stills.write_still(self.path(frame.number), frame, self.space, self.delivery.mastering, note, stamp)
+            check = partial(check_arrival, stamp, self.delivery.overwrite)
+            stills.write_still(self.path(frame.number), frame, self.space, self.delivery.mastering, note, stamp, check)
 
         yield write
 
@@ -101,6 +103,7 @@ class ClipOutput:
     space: OutputSpace
     delivery: Delivery
     light_levels: LightLevels | None = None
+    is_scratch = False
 
     @property
     def folder(self) -> Path:
@@ -121,6 +124,9 @@ class ClipOutput:
     @cached_property
     def stamp(self) -> Stamp:
         return Stamp(self.job_digest, self.delivery.stamped_by.made_from(self.source, self.numbers))
+
+    def check_existing(self, path: Path) -> None:
+        check_arrival(self.stamp if self.delivery.provenance else None, self.delivery.overwrite, path)
 
     def pq_layout(self, frame: Frame) -> YCbCrFormat | None:
         """That of the BT.2020 PQ planes which can be written in place of this frame's signal, if any can."""
@@ -146,6 +152,7 @@ class ClipOutput:
             measure=measure_light_levels,
             note=note,
             stamp=self.stamp if self.delivery.provenance else None,
+            check_existing=self.check_existing,
         ) as writer:
             yield writer.write
         if self.space.transfer == "pq":

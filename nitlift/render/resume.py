@@ -6,16 +6,12 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-import OpenImageIO as oiio
-
 from nitlift.errors import InputError
 from nitlift.files import Folder
-from nitlift.media import clips
-from nitlift.media.stamp import Stamp, is_intact, read_stamp
+from nitlift.media.stamp import is_intact, read_stamp
+from nitlift.render.existing import conflict, is_finished
 from nitlift.render.frame_range import runs_of
 from nitlift.render.outputs import ClipOutput, Output, StillsOutput
-
-_REMEDY = "choose another output, or add --overwrite to redo what differs"
 
 
 def unfinished(outputs: list[Output], folder_of: Callable[[Path], Folder]) -> list[Output]:
@@ -25,7 +21,9 @@ def unfinished(outputs: list[Output], folder_of: Callable[[Path], Folder]) -> li
         output
         for output in outputs
         if isinstance(output, ClipOutput)
-        and not is_finished(output.paths[0], output.stamp, overwrite=output.delivery.overwrite)
+        and not is_finished(
+            output.paths[0], output.stamp, overwrite=output.delivery.overwrite, is_scratch=output.is_scratch
+        )
     ]
     for output in stills:
         numbers = (
@@ -38,27 +36,6 @@ def unfinished(outputs: list[Output], folder_of: Callable[[Path], Folder]) -> li
     if stills and stills[0].source is stills[-1].source and not stills[0].delivery.overwrite:
         _check_neighbours(stills, folder_of(stills[0].folder))
     return left
-
-
-def is_finished(path: Path, expected: Stamp, *, overwrite: bool) -> bool:
-    """False if the file is absent or damaged. One that is sound but not what is asked for takes `overwrite`."""
-    if not path.exists():
-        return False
-    if not path.is_file():
-        raise InputError(f"{path} exists and is not a file")
-    found = read_stamp(path)
-    if found == expected:
-        return is_intact(path)
-    if not overwrite and (is_intact(path) if found else _is_readable(path)):
-        raise conflict(path, found, expected.job)
-    return False
-
-
-def conflict(path: Path, found: Stamp | None, job: str) -> InputError:
-    if found is None:
-        return InputError(f"{path} exists, and nitlift has no record of making it; {_REMEDY}")
-    cause = "with other settings or another checkpoint" if found.job != job else "from another source, matte or trims"
-    return InputError(f"{path} was made {cause}; {_REMEDY}")
 
 
 def _check_neighbours(runs: list[StillsOutput], folder: Folder) -> None:
@@ -80,14 +57,3 @@ def _check_neighbours(runs: list[StillsOutput], folder: Folder) -> None:
                 break
             if is_intact(path):
                 raise conflict(path, found, expected.job)
-
-
-def _is_readable(path: Path) -> bool:
-    if path.suffix.lower() in clips.WRITE_SUFFIXES:
-        with suppress(InputError):
-            return bool(clips.ClipSource(path, lambda line: None).numbers)
-        return False
-    picture = oiio.ImageBuf(str(path))
-    is_read = picture.read(force=True)
-    picture.geterror()  # an error never asked for is printed
-    return bool(is_read)

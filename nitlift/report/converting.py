@@ -17,6 +17,7 @@ from nitlift.render.outputs import ClipOutput, Output
 from nitlift.report.footage import Footage, Picture, Run
 from nitlift.report.inspection import Findings, Inspector
 from nitlift.report.job import Report, check_page_name, inspect_files
+from nitlift.report.page import is_our_page
 from nitlift.report.profile import Profile
 from nitlift.report.stated import read_stated
 
@@ -37,7 +38,7 @@ def convert_with_report(
     check_page_name(report)
     job = Conversion(source, output, **keywords)
     read = (path for each in job.sources for path in files_of(each))
-    check_destinations([report], read, job.delivery.overwrite or resume)
+    check_destinations([report], read, job.delivery.overwrite or (resume and is_our_page(report)))
     profile = Profile.of_conversion(job.settings)
     inspector = Inspector(profile, is_decoded_clip=False)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from importlib import resources
+from pathlib import Path
 
 import jinja2
 
@@ -43,3 +44,10 @@ def render_page(findings: Findings, checks: list[Check]) -> str:
         exhibits=worst_frames(findings, checks),
         metrics=[(name, metric, summary[name]) for name, metric in HDR_METRICS.items() if name in summary],
     )
+
+
+def is_our_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b'<meta name="generator" content="nitlift">' in file.read(1024)

@@ -4,12 +4,11 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-import av
 from av.sidedata.sidedata import Type
 
 from nitlift.errors import InputError
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.container import blaming, file_url, main_video
+from nitlift.media.clips.container import blaming, main_video, open_container
 from nitlift.media.clips.pixels import is_ycbcr
 from nitlift.media.clips.tags import Tags
 from nitlift.media.frame import LightLevels, Readings, Source
@@ -56,7 +55,7 @@ def _of_clip(path: Path, readings: Readings) -> Stated:
     for place, preferred in (("stream", ""), ("container", "content_light_level,mastering_display_metadata")):
         # With no decoder allowed while it opens, FFmpeg cannot overwrite the container's tags with the stream's.
         options = {"protocol_whitelist": "file", "codec_whitelist": "none"}
-        with blaming(path), av.open(file_url(path), container_options=options, metadata_errors="replace") as container:
+        with blaming(path), open_container(path, options) as container:
             video = main_video(container)
             assert video
             container_tags = Tags.of(video.codec_context)

@@ -7,6 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
+from nitlift.colour.transfer import HLG_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.kernels.cuda.device import computed_on
 from nitlift.limits import MAX_FRAMES
@@ -30,7 +31,7 @@ from nitlift.nodes.cache import file_key
 from nitlift.nodes.checkpoints import stamped_model, write_stamp
 from nitlift.nodes.device import DEVICE
 from nitlift.nodes.parameters import Values
-from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
+from nitlift.nodes.spaces import HDR, Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import OPTIONS, Settings
@@ -52,6 +53,8 @@ def _render(request: Request) -> Tensor:
         **{name: values[name] for name in (*_LOOK, "device", "precision")},
     )
     sdr, hdr = sdr_of(values, "input"), hdr_of(values, "output")
+    if hdr is HDR["hlg"]:  # as in `convert`
+        settings = replace(settings, peak=min(settings.peak, HLG_PEAK_NITS))
     check_room(hdr, settings.peak, holds_floats=request.holds_floats)
     converter = _converter(request, settings)
     sdr = replace(sdr, decode=partial(computed_on, converter.device, sdr.decode))  # frames stay there from now on

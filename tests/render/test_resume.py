@@ -16,12 +16,13 @@ import nitlift
 from nitlift.cli.main import main
 from nitlift.files import scratch_beside
 from nitlift.media.clips import ClipSource
-from nitlift.media.stamp import is_intact
+from nitlift.media.stamp import is_intact, read_stamp
 from nitlift.media.stills import read_still
 from nitlift.render import threads
+from nitlift.render.conversion import Conversion
 from nitlift.render.frame_range import format_frames, parse_frame_list, runs_of
-from tests.render.test_files import write_sequence
-from tests.support import scenery, write_pixels
+from tests.render.test_files import ffmpeg, write_sequence
+from tests.support import needs_ffmpeg, read_pixels, scenery, write_pixels
 
 SOURCE = "sdr/shot.####.png"
 
@@ -76,15 +77,14 @@ def test_damaged_frames_are_redone_and_no_others(suffix):
     output = f"hdr/f.####{suffix}"
     assert resume(output) == (8, 0)
     finished = contents()
-    gone, empty, short, zeroed, flipped = (Path(f"hdr/f.000{number}{suffix}") for number in range(5))
-    data = flipped.read_bytes()
-    read_still(flipped, 0, print)  # the format's own checksums hold
+    gone, empty, zeroed, short = (Path(f"hdr/f.000{number}{suffix}") for number in range(4))
+    read_still(gone, 0, print)  # the format's own checksums hold
     gone.unlink()
     empty.write_bytes(b"")
+    zeroed.write_bytes(bytes(zeroed.stat().st_size))
+    assert resume(output) == (3, 5)
     short.write_bytes(short.read_bytes()[:-700])
-    zeroed.write_bytes(bytes(len(data)))
-    flipped.write_bytes(data[:2500] + bytes([data[2500] ^ 1]) + data[2501:])
-    assert resume(output) == (5, 3)
+    assert resume(output, overwrite=read_stamp(short) is None) == (1, 7)  # only a stamp proves that it was ours
     assert contents() == finished
     assert resume(output) == (0, 8)
 
@@ -96,7 +96,7 @@ def test_a_clip_is_skipped_when_whole_and_redone_when_not(name):
     with pytest.raises(nitlift.InputError, match="another source"):
         resume(name, frames="0-3")
     Path(name).write_bytes(Path(name).read_bytes()[:-50])
-    assert resume(name) == (8, 0)
+    assert resume(name, overwrite=read_stamp(Path(name)) is None) == (8, 0)
     assert is_intact(Path(name))
 
 
@@ -137,6 +137,88 @@ def test_resuming_replaces_neither_a_strangers_file_nor_a_source():
         resume("theirs.tif", frames="0")
     with pytest.raises(nitlift.InputError, match="also an input"):
         resume(SOURCE, overwrite=True)
+
+
+def test_a_frame_retouched_in_place_is_kept():
+    resume("hdr/f.####.dpx")
+    frame = Path("hdr/f.0001.dpx")
+    frame.write_bytes(frame.read_bytes()[:-400] + bytes(400))
+    before = contents()
+    with pytest.raises(nitlift.InputError, match="changed after nitlift made it"):
+        resume("hdr/f.####.dpx")
+    assert contents() == before
+    assert resume("hdr/f.####.dpx", overwrite=True) == (1, 7)
+
+
+@needs_ffmpeg
+def test_a_clip_that_was_given_sound_is_kept():
+    resume("mute.mov")
+    ffmpeg("-i", "mute.mov", "-f", "lavfi", "-i", "sine=d=0.3", "-c:v", "copy", "hdr.mov")
+    before = Path("hdr.mov").read_bytes()
+    with pytest.raises(nitlift.InputError, match="--overwrite"):
+        resume("hdr.mov")
+    assert Path("hdr.mov").read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["theirs.mp4", "theirs.exr"])
+def test_an_unreadable_file_of_someone_else_is_kept(name):
+    Path(name).write_text("not a picture")
+    with pytest.raises(nitlift.InputError, match="no record of making it"):
+        resume(name, frames="0")
+    assert Path(name).read_text() == "not a picture"
+
+
+def test_resuming_replaces_only_our_own_report():
+    Path("theirs.html").write_text("<p>notes")
+    arguments = ["convert", SOURCE, "hdr/f.####.exr", "--resume", "--report"]
+    assert main([*arguments, "theirs.html"]) == 2 and Path("theirs.html").read_text() == "<p>notes"
+    assert main([*arguments, "qc.html"]) == main([*arguments, "qc.html"]) == 0
+
+
+@pytest.mark.parametrize("name", ["hdr.mov", "hdr.tif"])
+def test_of_two_jobs_with_one_output_the_later_fails(name):
+    slow = Conversion(SOURCE, name, frames="0", model="bt2408")
+
+    def other_job_finishes(*_):
+        nitlift.convert_files(SOURCE, name, frames="3", model="bt2408")
+        made.append(Path(name).read_bytes())
+
+    made = []
+    with pytest.raises(nitlift.InputError, match="another source"):
+        slow.run(slow.outputs, resume=False, observer=other_job_finishes)
+    assert [Path(name).read_bytes()] == made
+
+
+def test_overwriting_keeps_permissions_and_links():
+    Path("target.tif").write_text("old")
+    Path("target.tif").chmod(0o600)
+    Path("link.tif").symlink_to("target.tif")
+    nitlift.convert_files(SOURCE, "link.tif", frames="0", overwrite=True)
+    assert Path("link.tif").is_symlink() and is_intact(Path("target.tif"))
+    assert Path("target.tif").stat().st_mode & 0o777 == 0o600
+
+
+def test_any_job_sweeps_what_a_killed_one_left_of_its_output():
+    with scratch_beside(Path("hdr.tif").absolute()) as left:
+        pass
+    left.touch()
+    nitlift.convert_files(SOURCE, "hdr.tif", frames="0")
+    assert not left.exists()
+
+
+def test_hlg_rolls_off_to_its_own_peak():
+    write_pixels(Path("greys.png"), torch.tensor([0.0] * 62 + [235 / 255, 1]).repeat(3, 8, 1))
+    options = {"model": "bt2446a", "white": 400, "output_space": "hlg"}
+    assert "1000 nits" in nitlift.convert_files("greys.png", "high.tif", peak=4000, **options).notes[0]
+    nitlift.convert_files("greys.png", "own.tif", **options)
+    row = read_pixels("high.tif")[1, 0]
+    assert row[62] < row[63] and torch.equal(row, read_pixels("own.tif")[1, 0])
+
+
+def test_running_out_of_memory_is_one_line(monkeypatch, capfd):
+    monkeypatch.setattr(Conversion, "run", lambda *_, **__: torch.empty(1 << 58))
+    assert main(["convert", SOURCE, "hdr.mov"]) == 1
+    assert capfd.readouterr().err == "nitlift: out of memory\n"
 
 
 def test_twin_tasks_do_no_harm_and_what_a_killed_one_left_is_swept():

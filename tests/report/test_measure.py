@@ -116,7 +116,7 @@ def test_a_formula_in_a_file_name_stays_text(run, name):
         ("measure grows.####.tif --json", f"frame {FIRST + 1} is 4x1, but the first is 1x1"),
         ("measure mixed", "mixes HDR and SDR"),
         ("measure one.tif --cvvdp", "need --reference"),
-        ("measure one.tif --reference one.tif --cvvdp", "pip install 'nitlift[cvvdp]'"),
+        ("measure one.tif --reference one.tif --cvvdp", "pip install '.[cvvdp]'"),
         ("scope mixed/a.png mixed/a.png --overwrite", "is also an input"),
         ("scope one.tif mixed/a.png", "pass --overwrite"),
         ("scope a.####.tif x.png --frame 5", "1001-1002"),

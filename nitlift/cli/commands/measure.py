@@ -21,7 +21,7 @@ def declare(add_command: AddCommand) -> None:
     reference.add_argument("--reference", metavar="REF", help="of the same size and length")
     reference.add_argument("--reference-frames", metavar="A-B", help="those that match IN's, if REF is longer")
     reference.add_argument("--reference-space", metavar="S", help="overrides its tags")
-    reference.add_argument("--cvvdp", action="store_true", help="add ColorVideoVDP, which needs nitlift[cvvdp]")
+    reference.add_argument("--cvvdp", action="store_true", help="add ColorVideoVDP, which needs the extra cvvdp")
     form = parser.add_argument_group("the output, a summary table by default").add_mutually_exclusive_group()
     for name, text in (("per-frame", "a table"), ("json", "JSON"), ("csv", "CSV")):
         form.add_argument(

@@ -14,7 +14,7 @@ from av.container import InputContainer, OutputContainer
 from av.filter import Graph
 from av.packet import Packet
 
-from nitlift.media.clips.container import blaming, keep_only, track_name
+from nitlift.media.clips.container import blaming, fraction_of, keep_only, track_name
 from nitlift.media.frame import Note
 
 _EVERYWHERE = {"aac", "ac3", "eac3", "mp2", "mp3", "alac", "dts"}
@@ -55,7 +55,7 @@ def usable_tracks(source: InputContainer) -> list[AudioStream]:
 
 def sound_start_seconds(source: InputContainer) -> Fraction | None:
     """When the first track starts. What lies before zero is an encoder's priming."""
-    starts = [max(0, track.start_time or 0) * (track.time_base or Fraction(1)) for track in usable_tracks(source)]
+    starts = [max(0, track.start_time or 0) * fraction_of(track.time_base) for track in usable_tracks(source)]
     return min(starts, default=None)
 
 
@@ -67,7 +67,7 @@ class _Copy:
         self._rate = source.codec_context.sample_rate
         self.stream.time_base = Fraction(1, self._rate)
         self._packet_samples = source.codec_context.frame_size
-        self._tick_samples = (source.time_base or Fraction(1)) * self._rate
+        self._tick_samples = fraction_of(source.time_base) * self._rate
         self._origin = round(span.origin_seconds * self._rate)
         self._end = None if span.end_seconds is None else round(span.end_seconds * self._rate)
         self._start = None

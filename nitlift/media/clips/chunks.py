@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from torch import Tensor
 
 from nitlift.errors import InputError
-from nitlift.files import atomic_write, scratch_beside
+from nitlift.files import CheckExisting, atomic_write, scratch_beside
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import open_clip
 from nitlift.media.clips.timeline import Timeline
@@ -76,6 +76,7 @@ def join_chunks(
     audio_from: Path | None,
     stamp: Stamp,
     note: Note,
+    check_existing: CheckExisting | None = None,
 ) -> None:
     """`timeline` and `levels` are those of the whole programme."""
     first_format = _format(chunks[0])
@@ -84,7 +85,19 @@ def join_chunks(
     with scratch_beside(path) as first:
         shutil.copyfile(chunks[0], first)  # the programme's metadata is written into it
         timecode = read_record(chunks[0]).timecode
-        deliver([first, *chunks[1:]], path, timeline, timecode, space, mastering, levels, audio_from, stamp, note)
+        deliver(
+            [first, *chunks[1:]],
+            path,
+            timeline,
+            timecode,
+            space,
+            mastering,
+            levels,
+            audio_from,
+            stamp,
+            note,
+            check_existing,
+        )
 
 
 def _format(chunk: Path) -> tuple[object, ...]:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -24,10 +26,22 @@ def damaged(path: Path, detail: str) -> InputError:
     return InputError(f"{path} is truncated or corrupt: {detail}")
 
 
+def open_container(path: Path, options: dict[str, str]) -> InputContainer:
+    # PyAV 19 always forgives tags that are not UTF-8, and no longer takes the option. Python 3.11 has only PyAV 18.
+    forgiving: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+    container: InputContainer = av.open(file_url(path), "r", container_options=options, **forgiving)
+    return container
+
+
+def fraction_of(rational: Any) -> Fraction:
+    """One of PyAV's, or 1 if that is unset."""
+    return Fraction(rational.numerator, rational.denominator) if rational else Fraction(1)
+
+
 def open_clip(path: Path) -> InputContainer:
     options = {"protocol_whitelist": "file", "format_whitelist": _DEMUXERS}
     try:
-        return av.open(file_url(path), "r", container_options=options, metadata_errors="replace")
+        return open_container(path, options)
     except av.FFmpegError as error:
         raise InputError(f"{path} is not a clip, or is truncated or corrupt") from error
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
-from nitlift.media.clips.container import container_kind, damaged, open_video
+from nitlift.media.clips.container import container_kind, damaged, fraction_of, open_video
 from nitlift.media.clips.packets import decode_labelled, video_packets
 from nitlift.media.clips.timing import Timing, timing_of
 
@@ -47,8 +47,8 @@ class ClipIndex:
 def index_clip(path: Path) -> ClipIndex:
     with open_video(path) as (container, video):
         packets = _list_packets(path, container, video)
-        tick_seconds = video.time_base or Fraction(1)
-        stated_rates = [rate for rate in (video.guessed_rate, video.average_rate) if rate]
+        tick_seconds = fraction_of(video.time_base)
+        stated_rates = [fraction_of(rate) for rate in (video.guessed_rate, video.average_rate) if rate]
         kind, decoder = container_kind(container), video.codec_context
         reorders = not decoder.codec.intra_only
         # H.264 may give each field a packet of its own.

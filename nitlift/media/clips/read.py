@@ -15,6 +15,7 @@ from nitlift.media.clips.container import (
     blaming,
     container_kind,
     damaged,
+    fraction_of,
     open_video,
     side_track_names,
     track_name,
@@ -52,7 +53,7 @@ class ClipSource:
             check_picture_size(path, header.width, header.height)
             self._container_tags = Tags.of(header)
             self._siting = chroma_siting(video)
-            stored_aspect = video.sample_aspect_ratio or Fraction(1)
+            stored_aspect = fraction_of(video.sample_aspect_ratio)
             self.other_tracks = [*map(track_name, container.streams.audio), *side_track_names(container)]
             tag_sets = [
                 video.metadata,

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import Error, InputError
-from nitlift.files import atomic_write, scratch_beside
+from nitlift.files import CheckExisting, atomic_write, scratch_beside
 from nitlift.kernels.ycbcr import planes_to_largest
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.codecs import MUXERS, Codec, check_output
@@ -162,6 +162,7 @@ def write_clip(
     measure: Callable[[Iterator[Tensor]], LightLevels],
     note: Note,
     stamp: Stamp | None = None,
+    check_existing: CheckExisting | None = None,
 ) -> Iterator[ClipWriter]:
     """Write frames encoded in `space`. The file appears under `path` only when the block has succeeded.
 
@@ -173,7 +174,19 @@ def write_clip(
         with encoding(ClipWriter(path, scratch, chosen, space, mastering, rate, note)) as writer:
             yield writer
         levels = writer.light_levels = measure(writer.decoded()) if mastering else None
-        deliver([scratch], path, writer.timeline, writer.timecode, space, mastering, levels, audio_from, stamp, note)
+        deliver(
+            [scratch],
+            path,
+            writer.timeline,
+            writer.timecode,
+            space,
+            mastering,
+            levels,
+            audio_from,
+            stamp,
+            note,
+            check_existing,
+        )
 
 
 @contextmanager
@@ -198,6 +211,7 @@ def deliver(
     audio_from: Path | None,
     stamp: Stamp | None,
     note: Note,
+    check_existing: CheckExisting | None,
 ) -> None:
     """Copy encoded movies, one after the other, into the final file."""
     if audio_from:
@@ -209,7 +223,7 @@ def deliver(
         metadata = StaticMetadata.of(mastering, levels)
         if levels.max_cll > math.ceil(mastering.peak_nits):
             note(f"the codec's coding error takes MaxCLL past the peak of {mastering.peak_nits:g} nits")
-    with atomic_write(path) as final, _reporting(path):
+    with atomic_write(path, check_existing) as final, _reporting(path):
         muxer, comment = MUXERS[path.suffix.lower()], stamp.text if stamp else None
         remux(encoded, final, muxer, timeline, timecode, metadata, audio_from, comment, note)
         if stamp:

@@ -10,7 +10,7 @@ from torch import Tensor
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
-from nitlift.files import atomic_write
+from nitlift.files import CheckExisting, atomic_write
 from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
 from nitlift.media.stamp import Stamp, seal
 from nitlift.media.stills import dpx, png
@@ -53,14 +53,20 @@ def check_space(suffix: str, space: OutputSpace) -> None:
 
 
 def write_still(
-    path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note, stamp: Stamp | None = None
+    path: Path,
+    frame: Frame,
+    space: OutputSpace,
+    mastering: Mastering | None,
+    note: Note,
+    stamp: Stamp | None = None,
+    check_existing: CheckExisting | None = None,
 ) -> None:
     """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`."""
     check_space(path.suffix, space)
     format_name = _FORMATS[path.suffix.lower()]
     if dropped := _dropped(frame, format_name):
         note(f"dropped from {format_name} output: {'; '.join(dropped)}")
-    with atomic_write(path) as scratch:
+    with atomic_write(path, check_existing) as scratch:
         scratch.touch()  # unlike the library, this says why a folder cannot be written to
         if format_name == "EXR":
             write_exr(scratch, frame, space, note, stamp)

@@ -15,7 +15,7 @@ def onnx_bytes(graph: Graph, format_version: int) -> bytes:
     try:
         import onnx
     except ImportError as error:
-        raise InputError("ONNX export needs the onnx package: pip install 'nitlift[onnx]'") from error
+        raise InputError("ONNX export needs the onnx package: in nitlift's clone, pip install '.[onnx]'") from error
     example, saved, sides = graph.example(), io.BytesIO(), {2: "height", 3: "width"}
     torch.onnx.export(
         graph,

@@ -20,6 +20,8 @@ CHUNK_NAMES = "chunk.*.mov"
 
 
 class ChunkOutput(ClipOutput):
+    is_scratch = True
+
     @classmethod
     def of(cls, whole: ClipOutput, numbers: range, folder: Path) -> "ChunkOutput":
         path = folder / CHUNK_NAMES.replace("*", f"{numbers[0]}-{numbers[-1]}")
@@ -74,5 +76,6 @@ def join(whole: ClipOutput, chunks: list[Path], note: Note) -> LightLevels | Non
         audio_from=whole.audio_from,
         stamp=whole.stamp,
         note=note,
+        check_existing=whole.check_existing,
     )
     return meter.levels if whole.space.transfer == "pq" else None

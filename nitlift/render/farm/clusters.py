@@ -23,10 +23,12 @@ try:
     from distributed.system import MEMORY_LIMIT
     from tornado.ioloop import PeriodicCallback
 except ImportError as error:
-    raise InputError(f"`nitlift farm run` needs {error.name}: pip install 'nitlift[farm]'") from error
+    raise InputError(f"`nitlift farm run` needs {error.name}: in nitlift's clone, pip install '.[farm]'") from error
 
 _LOOPBACK = "127.0.0.1"
 _WORKER_BYTES = 4 * 1024**3  # room for a UHD frame at full quality, and its encoder
+_JOBQUEUE_WALLTIME = "00:30:00"  # its default, in which the join of a feature cannot finish
+_SLURM_WALLTIME = "12:00:00"
 _SLURM_THREADS = 4
 _REVIVE_MILLISECONDS = 5000
 _LOCAL_CONFIG = {
@@ -146,6 +148,7 @@ def slurm_cluster(jobs: int, threads: int | None, *, on_gpus: bool) -> Iterator[
             processes=1,
             job_cpu=threads or _SLURM_THREADS,
             memory=configured("memory") or f"{2 * _WORKER_BYTES}B",
+            walltime=_SLURM_WALLTIME if configured("walltime") in (None, _JOBQUEUE_WALLTIME) else None,
             python=configured("python") or shlex.quote(sys.executable),
             job_extra_directives=[*(configured("job-extra-directives") or []), *["--gres=gpu:1"] * on_gpus],
             worker_extra_args=[

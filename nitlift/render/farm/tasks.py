@@ -18,12 +18,12 @@ from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.conversion import Conversion
+from nitlift.render.existing import conflict, is_finished
 from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
 from nitlift.render.farm.plan import Job, Plan
 from nitlift.render.loop import Progress, Result
 from nitlift.render.outputs import ClipOutput, Output, check_outputs
 from nitlift.render.provenance import clip_digest
-from nitlift.render.resume import conflict, is_finished
 from nitlift.render.stages import code_reader
 
 
