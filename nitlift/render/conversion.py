@@ -18,7 +18,7 @@ from nitlift.media.frame import Mastering, Note, Source
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
-from nitlift.render.inputs import open_inputs
+from nitlift.render.inputs import open_inputs, passed_over
 from nitlift.render.loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.matte import Matte
 from nitlift.render.origin import with_origin
@@ -69,6 +69,7 @@ class Conversion:
         self.result, self._checks_levels = Result(), input_space is None
         note = self.result.note
         self.inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, note, index)
+        self.result.failures += passed_over(self.inputs.path, note)
         self._matte = Matte(Path(matte), note) if matte else None
         self.shots = read_shot_file(Path(shots)) if shots else None
         if self.shots and len(self.inputs.sources) > 1:
@@ -127,5 +128,5 @@ class Conversion:
                 )
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 
-        render(left, stage_for, self.result, progress, observer)
+        render(left, stage_for, self.result, progress, observer, goes_on=len(self.inputs.sources) > 1)
         folder.sweep(path for output in left for path in output.paths)

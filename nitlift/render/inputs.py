@@ -11,6 +11,13 @@ from nitlift.media.clips.index import ClipIndex
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.render.frame_range import format_frames, parse_frame_list
 
+_FILM_SUFFIXES = (".dpx", ".exr")
+_OTHER_MEDIA_SUFFIXES = (
+    *(".heic", ".heif", ".avif", ".psd", ".cin", ".hdr", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"),
+    *(".mov", ".mp4", ".m4v", ".mkv", ".webm", ".mxf", ".avi", ".mts"),
+)
+_MAX_NAMED = 5
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -54,6 +61,9 @@ def open_sources(path: Path, note: Note, space: Space | None = None, wanted: ran
         if not files:
             raise InputError(f"{path} holds no stills ({', '.join(stills.READ_SUFFIXES)})")
         pattern = stills.pattern_of(files)
+        if pattern and wanted is None and _are_photos_with_gaps(pattern, files):
+            note(f"{pattern} has gaps in its numbers, so its stills are converted apart")
+            pattern = None
         if pattern is None:
             return [stills.StillSource.single(file, note, space) for file in files]
     else:
@@ -63,6 +73,25 @@ def open_sources(path: Path, note: Note, space: Space | None = None, wanted: ran
     if path.suffix.lower() in stills.READ_SUFFIXES:
         return [stills.StillSource.single(path, note, space)]
     return [ClipSource(path, note, space)]
+
+
+def _are_photos_with_gaps(pattern: stills.Pattern, files: list[Path]) -> bool:
+    """In a film format, a gap is a lost frame."""
+    numbers = [pattern.number(file.name) or 0 for file in files]
+    return files[0].suffix.lower() not in _FILM_SUFFIXES and max(numbers) - min(numbers) >= len(numbers)
+
+
+def passed_over(path: Path, note: Note) -> list[str]:
+    """Why each picture or clip in a folder is not among its sources. Files of other kinds are only noted."""
+    if not path.is_dir():
+        return []
+    files = [file for file in sorted(path.iterdir()) if file.is_file() and not file.name.startswith(".")]
+    others = [file for file in files if file.suffix.lower() not in stills.READ_SUFFIXES]
+    media = [file for file in others if file.suffix.lower() in _OTHER_MEDIA_SUFFIXES]
+    if rest := [file.name for file in others if file not in media]:
+        names = ", ".join(rest[:_MAX_NAMED]) + ", and more" * (len(rest) > _MAX_NAMED)
+        note(f"passed over what is no picture in {path}: {names}")
+    return [f"{file} is not a still that nitlift reads" for file in media]
 
 
 def read_planes(source: Source, numbers: range) -> Iterator[Frame]:

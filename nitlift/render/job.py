@@ -10,7 +10,7 @@ from nitlift.colour.ocio import hdr_space
 from nitlift.pipeline.degrader import Degrader
 from nitlift.render.conversion import Conversion
 from nitlift.render.degrading import degradation
-from nitlift.render.inputs import open_inputs
+from nitlift.render.inputs import open_inputs, passed_over
 from nitlift.render.loop import Observer, Progress, Result, render
 from nitlift.render.outputs import Delivery, check_outputs, plan_outputs
 
@@ -52,6 +52,7 @@ def convert_files(
         **options,
     )
     job.run(job.outputs, resume=resume, progress=progress, observer=observer)
+    job.result.raise_failures()
     return job.result
 
 
@@ -78,5 +79,7 @@ def degrade_files(
     inputs = open_inputs(source, frames, hdr_space(input_space, reading=True) if input_space else None, result.note)
     outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
     check_outputs(outputs, inputs.sources, overwrite=overwrite)
-    render(outputs, partial(degradation, degrader), result, progress)
+    result.failures += passed_over(inputs.path, result.note)
+    render(outputs, partial(degradation, degrader), result, progress, goes_on=len(inputs.sources) > 1)
+    result.raise_failures()
     return result

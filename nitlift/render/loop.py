@@ -6,6 +6,7 @@ from functools import partial
 
 from torch import Tensor
 
+from nitlift.errors import InputError, exit_code_of
 from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.transfer import fastest
 from nitlift.media.frame import Frame, LightLevels, Source
@@ -36,6 +37,13 @@ class Result:
     """MaxCLL and MaxFALL, for a PQ clip."""
     notes: list[str] = field(default_factory=list)
     """What was dropped or changed on the way."""
+    failures: list[str] = field(default_factory=list)
+    """Why each file of a folder that was not converted was not."""
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            done = self.frames + self.skipped_frames
+            raise InputError("; ".join([f"converted {done}, and not {len(self.failures)}", *self.failures]))
 
     def note(self, line: str) -> None:
         if line not in self.notes:
@@ -48,9 +56,13 @@ def render(
     result: Result,
     progress: Progress | None,
     observer: Observer | None = None,
+    *,
+    goes_on: bool = False,
 ) -> None:
+    """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures."""
     total = frame_count(outputs)
-    for output in outputs:
+
+    def render_one(output: Output) -> None:
         stage = stage_for(output.source, output.numbers)
         shortcut = None if observer else _shortcut(stage, output)
         read = partial(read_planes, output.source) if shortcut else output.source.read
@@ -68,6 +80,14 @@ def render(
                 if progress:
                     progress(result.frames, total)
         result.light_levels = output.light_levels
+
+    for output in outputs:
+        try:
+            render_one(output)
+        except InputError as error:
+            if not goes_on or exit_code_of(error) != InputError.exit_code:
+                raise
+            result.failures.append(str(error))
 
 
 def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], Frame | None] | None:

@@ -1,8 +1,13 @@
 """Settling a job's origin: from its option, its shot file, or its whole source."""
 
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from torch import Tensor
+
+from nitlift.errors import InputError
 from nitlift.media.frame import Note, Source
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.finding import SAMPLED_FRAMES, Finding, find_origin
@@ -25,14 +30,14 @@ def with_origin(settings: Settings, sources: list[Source], shots: ShotFile | Non
 def find_in_sources(model: str | Path, sources: list[Source]) -> Finding:
     """They are one programme. All of it counts, whichever frames a job renders, so that its parts agree."""
     chosen = [sources[index] for index in spread(range(len(sources)), SAMPLED_FRAMES)]
-    return find_origin(
-        model,
-        (
-            codes
-            for source in chosen
-            for codes in code_reader(source)(_evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
-        ),
-    )
+
+    def pictures() -> Iterator[Tensor]:
+        for source in chosen:
+            # A bad photo in a folder is named when its turn comes.
+            with suppress(InputError) if len(sources) > 1 else nullcontext():
+                yield from code_reader(source)(_evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
+
+    return find_origin(model, pictures())
 
 
 def _evenly(numbers: range, most: int) -> range:

@@ -49,6 +49,7 @@ def convert_with_report(
         inspector.add(Picture.of(frame, signal, output.space), Picture.of(frame, frame.signal, frame.space))
 
     job.run(job.outputs, resume=resume, progress=progress, observer=None if resume else observe)
+    job.result.raise_failures()
     written = Footage(str(output), _written_runs(job))
     original = Footage(str(source), [(each.source, each.numbers) for each in job.outputs], prefer_hdr=False)
     stated = read_stated(*written.locate(0), space_was_named=True)

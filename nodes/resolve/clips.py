@@ -33,7 +33,8 @@ def source_of(item: TimelineItem) -> Source:
     path, count = Path(properties["File Path"]), int(properties["Frames"] or 1)
     if path.suffix.lower() in _LINEAR_SUFFIXES:
         raise Error("it is linear, and the LUT takes a display's codes")
-    origin, sequence = 0, None if path.exists() else _SEQUENCE.fullmatch(path.name)
+    origin = int(properties["Start"] or 0)  # of a subclip, in its file
+    sequence = None if path.exists() else _SEQUENCE.fullmatch(path.name)
     if sequence:
         origin, path = int(sequence[2]), path.with_name(f"{sequence[1]}%0{len(sequence[2])}d{sequence[3]}")
     elif count <= 1:

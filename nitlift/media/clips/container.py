@@ -15,6 +15,7 @@ from nitlift.errors import InputError
 
 # Playlists, scripts and image patterns are left out: their demuxers open further files and addresses.
 _DEMUXERS = "mov,matroska,mxf,mpegts,mpeg,avi,asf,flv,ogg,nut,dv,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
+_HEIF_BRANDS = ("heic", "heix", "mif1", "avif")
 
 
 def file_url(path: Path) -> str:
@@ -64,6 +65,9 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
             raise InputError(f"{path} holds no video")
         if video.codec_context is None:
             raise InputError(f"{path}: there is no decoder for its video codec")
+        is_heif = container.metadata.get("major_brand") in _HEIF_BRANDS
+        if is_heif and sum((s.width, s.height) == (video.width, video.height) for s in container.streams.video) > 1:
+            raise InputError(f"{path} is a still made of tiles, which nitlift cannot join; export it as PNG or TIFF")
         keep_only(container, [video])
         yield container, video
 

@@ -1,4 +1,4 @@
-"""Reads the formats that hold one picture: PNG, JPEG, TIFF and DPX."""
+"""Reads the formats that hold one picture: all but EXR."""
 
 from functools import partial
 from pathlib import Path
@@ -51,7 +51,8 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
     signal = _normalise(pixels[..., :colours], bits, is_narrow).expand(3, -1, -1)
     alpha = None
     if spec.alpha_channel >= colours:
-        alpha = _normalise(pixels[..., spec.alpha_channel, None], bits, is_narrow=False)[0]
+        channel = min(spec.alpha_channel, spec.nchannels - 1)  # for a GIF, the library names one past the last
+        alpha = _normalise(pixels[..., channel, None], bits, is_narrow=False)[0]
     if format_name == "tiff" and not spec.get_int_attribute("tiff:UnassociatedAlpha"):
         signal = unpremultiply(signal, alpha)
 

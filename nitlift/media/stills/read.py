@@ -18,8 +18,9 @@ from nitlift.media.stills.jpeg import open_jpeg
 from nitlift.media.stills.library import open_picture
 from nitlift.media.stills.tiff import open_tiff
 
-JPEG_SUFFIXES = (".jpg", ".jpeg")
-READ_SUFFIXES = (".png", *JPEG_SUFFIXES, ".tif", ".tiff", ".dpx", ".exr")
+JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
+_PLAIN_SUFFIXES = (".webp", ".bmp", ".tga", ".gif", ".jxl", ".jp2", ".j2k", ".j2c", ".ppm", ".pgm", ".pnm", ".sgi")
+READ_SUFFIXES = (".png", *JPEG_SUFFIXES, ".tif", ".tiff", ".dpx", ".exr", *_PLAIN_SUFFIXES)
 """In lower case. Files may spell them in any."""
 
 _SIGNATURES = {
@@ -28,6 +29,13 @@ _SIGNATURES = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "dpx": (b"SDPX", b"XPDS"),
     "openexr": (exr_header.SIGNATURE,),
+    "webp": (b"RIFF",),
+    "bmp": (b"BM",),
+    "gif": (b"GIF8",),
+    "jpegxl": (b"\xff\x0a", b"\0\0\0\x0cJXL "),
+    "jpeg2000": (b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  "),
+    "pnm": (b"P2", b"P3", b"P5", b"P6"),
+    "sgi": (b"\x01\xda",),
 }
 
 
@@ -50,11 +58,11 @@ def read_rate(path: Path, note: Note) -> Fraction | None:
 
 
 def _open(path: Path, format_name: str, note: Note) -> AbstractContextManager[oiio.ImageInput]:
-    if format_name == "openexr":
-        return open_picture(path, format_name)
     if format_name == "jpeg":
         return open_jpeg(path, note)
-    return {"png": png.open_png, "tiff": open_tiff, "dpx": open_dpx}[format_name](path)
+    if opener := {"png": png.open_png, "tiff": open_tiff, "dpx": open_dpx}.get(format_name):
+        return opener(path)
+    return open_picture(path, format_name)
 
 
 def _format_name(path: Path) -> str:
@@ -63,7 +71,11 @@ def _format_name(path: Path) -> str:
     for format_name, signatures in _SIGNATURES.items():
         if start.startswith(signatures):
             return format_name
-    raise Unreadable("it is not a PNG, JPEG, TIFF, DPX or EXR picture" if start else "the file is empty")
+    if start and path.suffix.lower() == ".tga":  # it has no signature
+        return "targa"
+    raise Unreadable(
+        "it is not a PNG, JPEG, TIFF, DPX or other picture that nitlift reads" if start else "the file is empty"
+    )
 
 
 @contextmanager
