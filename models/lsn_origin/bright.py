@@ -23,6 +23,9 @@ _EDGE_PIXELS = 10
 _JOINED_SHARES = (0.15, 0.65)
 _DIFFUSION_LEVELS = 7
 _CROWDED_SHARES = (0.3, 0.8)
+_STRIP_PIXELS = (48, 80)
+# A frame has larger highlights than a training patch, and a fault in it costs more than a dim lamp.
+_FRAME_ROUNDS, _FRAME_LOG_ODDS = 2, (0.25, 5.0)
 
 
 def _filtered(maps: Tensor, taps: tuple[int, ...], stride: int = 1) -> Tensor:
@@ -87,7 +90,7 @@ class UNet(nn.Module):
         return guesses
 
 
-def settled(guesses: Tensor, cues: Tensor) -> Tensor:
+def settled(guesses: Tensor, cues: Tensor, rounds: int = 1) -> Tensor:
     """The guesses, pooled over each connected highlight. Local ones would blotch it, and flicker as it moves."""
     nearness = halved(cues[:, NEARNESS : NEARNESS + 1])
     # The middle of a large clipped area holds no evidence, and so follows its rim.
@@ -95,7 +98,9 @@ def settled(guesses: Tensor, cues: Tensor) -> Tensor:
     # Nor is much trust put in the picture's edge, where things come and go.
     inland = _taper(nearness.shape[2], nearness)[:, None] * _taper(nearness.shape[3], nearness)
     weight = (nearness * smoothstep(unclipped, *_RIM_SHARES) + _FAINT_WEIGHT) * inland
-    sums = _diffused(torch.cat([guesses * weight, weight], dim=1).contiguous(), smoothstep(nearness, *_JOINED_SHARES))
+    sums = _diffused(
+        torch.cat([guesses * weight, weight], dim=1).contiguous(), smoothstep(nearness, *_JOINED_SHARES), rounds
+    )
     sums = _filtered(sums, _SMOOTHING_TAPS)
     return sums[:, :2] / sums[:, 2:]
 
@@ -105,13 +110,13 @@ def _taper(pixels: int, like: Tensor) -> Tensor:
     return (torch.minimum(places, pixels - places) / _EDGE_PIXELS).clamp_max(1)
 
 
-def _diffused(maps: Tensor, conductance: Tensor) -> Tensor:
+def _diffused(maps: Tensor, conductance: Tensor, rounds: int) -> Tensor:
     """Averaged over halving distances, each way in turn, wherever all the pixels between conduct."""
     paths = {axis: [torch.minimum(conductance, _moved(conductance, axis, -1)) / 4] for axis in (2, 3)}
     for axis, links in paths.items():
         for level in range(_DIFFUSION_LEVELS - 1):
             links.append(torch.minimum(links[-1], _moved(links[-1], axis, -(2**level))))
-    for level in reversed(range(_DIFFUSION_LEVELS)):
+    for level in [*reversed(range(_DIFFUSION_LEVELS))] * rounds:
         for axis, links in paths.items():
             flow = (_moved(maps, axis, -(2**level)) - maps) * links[level]
             maps = maps + flow - _moved(flow, axis, 2**level)
@@ -124,9 +129,9 @@ def _moved(maps: Tensor, axis: int, by: int) -> Tensor:
     return padded.narrow(axis, max(-by, 0), maps.shape[axis])
 
 
-def added_stops(guesses: Tensor) -> Tensor:
+def added_stops(guesses: Tensor, sure_log_odds: tuple[float, float] = _SURE_LOG_ODDS) -> Tensor:
     """Exactly none where a graphic is the likelier."""
-    return guesses[:, :1].clamp(0, MOST_STOPS) * smoothstep(guesses[:, 1:], *_SURE_LOG_ODDS)
+    return guesses[:, :1].clamp(0, MOST_STOPS) * smoothstep(guesses[:, 1:], *sure_log_odds)
 
 
 class BrightBranch(nn.Module):
@@ -142,4 +147,7 @@ class BrightBranch(nn.Module):
         clipped_share = cues[:, CLIPPED : CLIPPED + 1].mean(3, keepdim=True).mean(2, keepdim=True)
         is_needed = (cues[:, NEARNESS : NEARNESS + 1].amax((2, 3), keepdim=True) > 0).float()
         share = is_needed * (1 - smoothstep(clipped_share, *_CROWDED_SHARES))
-        return added_stops(settled(self.unet(cues), cues)) * share
+        # A mere strip has no surroundings to tell a lamp by.
+        sides = (torch.ones_like(line).sum() for line in (cues[0, 0, 0], cues[0, 0, :, 0]))
+        share = share * smoothstep(torch.minimum(*sides), *_STRIP_PIXELS)
+        return added_stops(settled(self.unet(cues), cues, _FRAME_ROUNDS), _FRAME_LOG_ODDS) * share

@@ -42,7 +42,7 @@ def write_scene_clip(path: Path, width: int, height: int, frames: int, cut_at: i
             "chroma_sample_location": "topleft",
         }
         stream = container.add_stream("libx264", rate=RATE, options=options)
-        stream.width, stream.height = width, height
+        stream.codec_context.width, stream.codec_context.height = width, height
         codec = stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709_TAG
         for number, upright in enumerate(pan_across_scene(width, height, frames)):

@@ -10,11 +10,15 @@ from nitlift.models.lsn_origin.cues import share_of_stops
 from nitlift.models.lsn_origin.curve import smoothstep
 
 _DEGRAINED_CODES = (0.45, 0.65)  # lower down, no curve is much steeper than direct mapping
+# Smoothing takes a white fill down by a code or two beside lettering. A steep curve would show that as a smear.
+_WHITE_ROOM, _LEVELLED_CODES = 2 / 255, (0.9, 0.99)
 
 
 def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:
     """Those at which each pixel's gain is read."""
-    return codes + (degrained - codes) * smoothstep(degrained.amax(-3, keepdim=True), *_DEGRAINED_CODES)
+    top_code = degrained.amax(-3, keepdim=True)
+    levelled = (degrained + _WHITE_ROOM * smoothstep(top_code, *_LEVELLED_CODES)).clamp_max(1)
+    return codes + (levelled - codes) * smoothstep(top_code, *_DEGRAINED_CODES)
 
 
 def relit(codes: Tensor, read_at: Tensor, curve_nits: Tensor, stops: Tensor) -> Tensor:

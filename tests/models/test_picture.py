@@ -101,12 +101,15 @@ def test_grain_on_a_lamp_is_not_amplified(origin, size, level):
 
 @each_case
 def test_compression_does_not_show_in_a_highlight(origin, size):
-    """In the clipped part of a lamp, what JPEG changes beside what it changes under direct mapping."""
+    """Blocks and ringing in the clipped part of a lamp: steps between nearby pixels, beside those of direct mapping."""
     clean = u8(np.maximum(lamp(size, 0.16) * [1, 0.97, 0.9], room(size, 9, 0.6)))
     codes = u8(255 * jpeg(torch.tensor(clean / 255).float().permute(2, 0, 1), 50).permute(1, 2, 0).numpy())
-    bright = inside(clean.max(-1) >= 247)
-    ours = delta_e(*(nitlift.convert(picture, origin=origin) for picture in (clean, codes)))[bright]
-    assert np.percentile(ours, 99) < 1.5 * np.percentile(delta_e(direct(clean), direct(codes))[bright], 99)
+    core = inside(clean.max(-1) == 255, 6)[:, 2:]
+    ours, plain = (
+        np.percentile(delta_e(nits[:, 2:], nits[:, :-2])[core], 99)
+        for nits in (nitlift.convert(codes, origin=origin), direct(codes))
+    )
+    assert ours < max(1, 1.5 * plain)  # 1 is just visible
 
 
 @each_size
@@ -167,4 +170,4 @@ def test_a_ramp_past_white_never_falls(origin, size):
 @each_size
 def test_a_fade_to_white_ends_at_white(size):
     levels = [nits_of(u8(room(size, 15) + float(lift))).mean() for lift in range(0, 300, 20)]
-    assert max(levels) < 1.75 * 203 and levels[-1] < 1.15 * 203
+    assert max(levels) < 400 and levels[-1] < 1.15 * 203  # 400 is the usual MaxFALL of a 1000-nit master

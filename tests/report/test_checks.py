@@ -147,7 +147,8 @@ def test_convert_holds_itself_to_its_own_options(run, source, arguments):
 
 def test_one_pass_and_a_resumed_job_find_what_the_report_does(source, monkeypatch, run):
     found = []
-    monkeypatch.setattr(job, "render_page", lambda findings, checks: found.append(findings.columns) or "")
+    page = '<meta name="generator" content="nitlift">'
+    monkeypatch.setattr(job, "render_page", lambda findings, checks: found.append(findings.columns) or page)
     convert = ("convert", source, "a.####.tif", "--model", "bt2446c", "--report", "qc.html")
     assert run(*convert)[0] == run(*convert, "--resume")[0] == 0
     job.report_files("a.####.tif", "again.html", source=source)

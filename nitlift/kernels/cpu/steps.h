@@ -218,7 +218,8 @@ inline void cues_of(Inputs<3> in, Outputs<4> out, [[maybe_unused]] const float* 
 }
 
 inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
-    const Vec v15 = splat((1.000000000e+00f)) / splat((2.000000030e-01f));
+    const Vec v12 = splat((1.000000000e+00f)) / splat((9.000000358e-02f));
+    const Vec v36 = splat((1.000000000e+00f)) / splat((2.000000030e-01f));
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
         const Vec v1 = load(in[1] + x);
@@ -226,27 +227,41 @@ inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const floa
         const Vec v3 = load(in[3] + x);
         const Vec v4 = load(in[4] + x);
         const Vec v5 = load(in[5] + x);
-        const Vec v6 = v3 - v0;
-        const Vec v9 = vmax(v3, v4);
-        const Vec v10 = vmax(v9, v5);
-        const Vec v12 = v10 - splat((4.499999881e-01f));
-        const Vec v16 = v12 * v15;
-        const Vec v18 = clamp(v16, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
-        const Vec v19 = v18 * v18;
-        const Vec v21 = splat((2.000000000e+00f)) * v18;
-        const Vec v23 = splat((3.000000000e+00f)) - v21;
-        const Vec v24 = v19 * v23;
-        const Vec v25 = v6 * v24;
-        const Vec v28 = v0 + v25;
-        const Vec v7 = v4 - v1;
-        const Vec v26 = v7 * v24;
-        const Vec v29 = v1 + v26;
-        const Vec v8 = v5 - v2;
-        const Vec v27 = v8 * v24;
-        const Vec v30 = v2 + v27;
-        store(out[0] + x, v28);
-        store(out[1] + x, v29);
-        store(out[2] + x, v30);
+        const Vec v6 = vmax(v3, v4);
+        const Vec v7 = vmax(v6, v5);
+        const Vec v9 = v7 - splat((8.999999762e-01f));
+        const Vec v13 = v9 * v12;
+        const Vec v15 = clamp(v13, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v16 = v15 * v15;
+        const Vec v18 = splat((2.000000000e+00f)) * v15;
+        const Vec v20 = splat((3.000000000e+00f)) - v18;
+        const Vec v21 = v16 * v20;
+        const Vec v23 = splat((7.843137719e-03f)) * v21;
+        const Vec v24 = v3 + v23;
+        const Vec v27 = vmin(v24, splat((1.000000000e+00f)));
+        const Vec v30 = v27 - v0;
+        const Vec v34 = v7 - splat((4.499999881e-01f));
+        const Vec v37 = v34 * v36;
+        const Vec v38 = clamp(v37, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v39 = v38 * v38;
+        const Vec v40 = splat((2.000000000e+00f)) * v38;
+        const Vec v41 = splat((3.000000000e+00f)) - v40;
+        const Vec v42 = v39 * v41;
+        const Vec v43 = v30 * v42;
+        const Vec v46 = v0 + v43;
+        const Vec v25 = v4 + v23;
+        const Vec v28 = vmin(v25, splat((1.000000000e+00f)));
+        const Vec v31 = v28 - v1;
+        const Vec v44 = v31 * v42;
+        const Vec v47 = v1 + v44;
+        const Vec v26 = v5 + v23;
+        const Vec v29 = vmin(v26, splat((1.000000000e+00f)));
+        const Vec v32 = v29 - v2;
+        const Vec v45 = v32 * v42;
+        const Vec v48 = v2 + v45;
+        store(out[0] + x, v46);
+        store(out[1] + x, v47);
+        store(out[2] + x, v48);
     }
 }
 
