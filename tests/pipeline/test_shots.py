@@ -102,6 +102,7 @@ def test_a_shot_file_as_other_tools_save_it(change, encoding, text, tmp_path):
         ('"version": 2', '"version": 3', 3, "upgrade"),
         ('"origin": "generic"', '"origin": 7', 4, "origin"),
         ('"found": null', '"found": {"likeliest": "x"}', 5, "damaged"),
+        ('"found": null', '"found": {"likeliest": "clip", "confidence": NaN, "scenes": 3}', 5, "damaged"),
         ('"first": 150,', '"first": 150', 10, "not valid JSON"),
         ('"first": 150', '"first": 170', 10, "outside"),
         ('"first": 150', '"first": 0', 10, "another shot"),
