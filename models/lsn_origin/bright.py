@@ -14,7 +14,6 @@ _DOWN_WIDTHS = (8, 16, 24, 32, 32)
 _TYPICAL = (1.0, 1.0, 0.25, 0.25)
 _GUESS_SCALES = (1.0, 4.0)
 _SURE_LOG_ODDS = (-0.25, 3.75)
-_SMALL_MAP_VALUES = 20480  # torch convolves one map up to this size by a method whose last bit depends on the threads
 _HALVING_TAPS = (1, 5, 10, 10, 5, 1)
 _SMOOTHING_TAPS = (1, 4, 8, 11, 12, 11, 8, 4, 1)
 _FAINT_WEIGHT = 0.02
@@ -25,7 +24,7 @@ _DIFFUSION_LEVELS = 7
 _CROWDED_SHARES = (0.3, 0.8)
 _STRIP_PIXELS = (48, 80)
 # A frame has larger highlights than a training patch, and a fault in it costs more than a dim lamp.
-_FRAME_ROUNDS, _FRAME_LOG_ODDS = 2, (0.25, 5.0)
+_FRAME_ROUNDS, _FRAME_LOG_ODDS = 2, (0.75, 5.0)
 
 
 def _filtered(maps: Tensor, taps: tuple[int, ...], stride: int = 1) -> Tensor:
@@ -40,6 +39,10 @@ def halved(maps: Tensor) -> Tensor:
     return _filtered(maps, _HALVING_TAPS, 2)
 
 
+def _conv3x3(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1)
+
+
 def _activated(maps: Tensor) -> Tensor:
     return functional.leaky_relu(maps, 0.1)
 
@@ -48,26 +51,16 @@ def _enlarged(maps: Tensor, factor: int = 2) -> Tensor:
     return functional.interpolate(maps, scale_factor=float(factor), mode="bilinear")
 
 
-class _Conv3x3(nn.Conv2d):
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__(inputs, outputs, 3, padding=1)
-
-    def forward(self, input: Tensor) -> Tensor:
-        if len(input) == 1 and input.numel() <= _SMALL_MAP_VALUES:
-            return super().forward(torch.cat([input, input]))[:1]
-        return super().forward(input)
-
-
 class UNet(nn.Module):
     """From cues to two guesses, at half their size: the stops, and the log odds that this is light and no graphic."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.embed = _Conv3x3(2 * CUES, _DOWN_WIDTHS[0])
-        self.downs = nn.ModuleList(_Conv3x3(*widths) for widths in pairwise(_DOWN_WIDTHS))
-        self.blocks = nn.ModuleList(_Conv3x3(width, width) for width in _DOWN_WIDTHS[1:])
-        self.ups = nn.ModuleList(_Conv3x3(*widths) for widths in pairwise(_DOWN_WIDTHS[::-1]))
-        self.output = _Conv3x3(_DOWN_WIDTHS[0], 2)
+        self.embed = _conv3x3(2 * CUES, _DOWN_WIDTHS[0])
+        self.downs = nn.ModuleList(_conv3x3(*widths) for widths in pairwise(_DOWN_WIDTHS))
+        self.blocks = nn.ModuleList(_conv3x3(width, width) for width in _DOWN_WIDTHS[1:])
+        self.ups = nn.ModuleList(_conv3x3(*widths) for widths in pairwise(_DOWN_WIDTHS[::-1]))
+        self.output = _conv3x3(_DOWN_WIDTHS[0], 2)
 
     def initialise(self) -> None:
         for layer in self.modules():
@@ -150,4 +143,12 @@ class BrightBranch(nn.Module):
         # A mere strip has no surroundings to tell a lamp by.
         sides = (torch.ones_like(line).sum() for line in (cues[0, 0, 0], cues[0, 0, :, 0]))
         share = share * smoothstep(torch.minimum(*sides), *_STRIP_PIXELS)
-        return added_stops(settled(self.unet(cues), cues, _FRAME_ROUNDS), _FRAME_LOG_ODDS) * share
+        return added_stops(settled(self._guesses(cues), cues, _FRAME_ROUNDS), _FRAME_LOG_ODDS) * share
+
+    def _guesses(self, cues: Tensor) -> Tensor:
+        """The mean of two runs a pixel apart. That cancels what aliasing is left, which a long straight edge adds up."""
+        moved = functional.pad(cues, (1, 0, 1, 0), "replicate")[..., :-1, :-1]
+        first, second = self.unet(torch.cat([cues, moved])).chunk(2)
+        second = functional.pad(second, (0, 1, 0, 1), "replicate")
+        mean: Tensor = first / 2 + (second[..., :-1, :-1] + second[..., 1:, 1:]) / 4
+        return mean

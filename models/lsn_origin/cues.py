@@ -11,7 +11,7 @@ NEARNESS, CLIPPED = 2, 3
 ALIGNMENT_PIXELS = 16
 _WORKING_PIXELS = 272 * 480
 _MOST_ENLARGEMENT = 4.0
-_FILTER_PIXELS = 1.5  # with a narrower one, an edge would look different at each step of a pan
+PATCH_FILTER_PIXELS, _FRAME_FILTER_PIXELS = 1.5, 1.8  # the narrower, the more an edge changes at each step of a pan
 _NEAR_CODES = (0.85, 0.99)
 _CLIPPED_CODES = (0.95, 1.0)
 _LIT_CODES = (0.9, 0.99)
@@ -42,17 +42,17 @@ def working_size(size: Tensor) -> Tensor:
     return (size * scale / ALIGNMENT_PIXELS + 0.5).floor().clamp_min(1).long() * ALIGNMENT_PIXELS
 
 
-def resampling(pixels: Tensor, working_pixels: Tensor) -> Tensor:
+def resampling(pixels: Tensor, working_pixels: Tensor, filter_pixels: float = _FRAME_FILTER_PIXELS) -> Tensor:
     """(working_pixels, pixels) weights: a triangle, integrated over each pixel, so that a proxy gives the same."""
     step = pixels.double() / working_pixels.double()
     centres = (torch.arange(working_pixels).double()[:, None] + 0.5) * step  # type: ignore[call-overload]
     edges = torch.arange(pixels + 1).double()  # type: ignore[call-overload]
-    reach = ((edges - centres) / (_FILTER_PIXELS * step).clamp_min(1)).clamp(-1, 1)
+    reach = ((edges - centres) / (filter_pixels * step).clamp_min(1)).clamp(-1, 1)
     reach = torch.where(edges == 0, -1.0, torch.where(edges == pixels, 1.0, reach))  # the end pixels repeat
     area: Tensor = reach - reach * reach.abs() / 2
     return (area[:, 1:] - area[:, :-1]).float()
 
 
-def reduced(planes: Tensor, size: Tensor, working: Tensor) -> Tensor:
-    rows, columns = (resampling(size[axis], working[axis]).to(planes.device) for axis in (0, 1))
+def reduced(planes: Tensor, size: Tensor, working: Tensor, filter_pixels: float = _FRAME_FILTER_PIXELS) -> Tensor:
+    rows, columns = (resampling(size[axis], working[axis], filter_pixels).to(planes.device) for axis in (0, 1))
     return rows @ planes @ columns.T

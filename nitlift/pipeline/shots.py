@@ -222,7 +222,9 @@ def _finding(document: Fields) -> Finding | None:
         return None
     found = document.take("found", Fields)
     match str(found.get("likeliest")).lower(), found.get("confidence"), found.get("scenes"):
-        case likeliest, float(confidence) | int(confidence), int(scenes) if likeliest in FINDABLE and 0 <= confidence <= 1:
+        case likeliest, float(confidence) | int(confidence), int(scenes) if (
+            likeliest in FINDABLE and 0 <= confidence <= 1
+        ):
             return Finding(likeliest, confidence, scenes)
     raise document.fault("what was found of the origin is damaged", "found")
 

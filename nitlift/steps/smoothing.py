@@ -31,7 +31,7 @@ DEBANDING = Smoothing(5, (1.35 / 255, 2 / 255), (2.5 / 255, 4.5 / 255), 0.5 / 21
 """Turns the one-code steps of a gradient back into a slope. The result stays a value that the source could have been
 rounded from. It goes by the picture and not by the file's depth, since 8-bit masters often arrive in deeper files.
 """
-DEGRAINING = Smoothing(3, (14 / 255, 28 / 255), (100.0, 200.0), 1.0)
+DEGRAINING = Smoothing(3, (12 / 255, 24 / 255), (100.0, 200.0), 1.0)
 
 
 def smoothed(codes: Tensor, smoothing: Smoothing) -> Tensor:

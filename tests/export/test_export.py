@@ -145,6 +145,4 @@ def test_the_lift_is_that_of_the_library(area_power, floor, white_excess):
     codes = ((floor + 0.3 * noise(16, 16)[:1]) * 255).round().repeat(3, 1, 1) / 255  # none on the edge of a bin
     excess = white_excess * ((torch.arange(BINS) - 200) / 55).clamp_min(0)
     expected = eased_lift(survey(codes).histogram[None], 0, excess, area_power)
-    assert float(whole_picture.lift_of_still(codes, excess, area_power)) == pytest.approx(
-        expected, abs=1e-5
-    )
+    assert float(whole_picture.lift_of_still(codes, excess, area_power)) == pytest.approx(expected, abs=1e-5)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import luminance
 from nitlift.models.lsn_origin.bright import MOST_STOPS
-from nitlift.models.lsn_origin.cues import cues_of, reduced, share_of_stops
+from nitlift.models.lsn_origin.cues import PATCH_FILTER_PIXELS, cues_of, reduced, share_of_stops
 from nitlift.models.lsn_origin.curve import Curve
 from nitlift.models.training.graphics import Canvas
 from nitlift.models.training.lamps import lit
@@ -58,7 +58,7 @@ def example(
         canvas.codes = canvas.codes * (torch.arange(side + margin) > random.uniform(0.1, 0.4) * side)[:, None]
 
     def to_size(planes: Tensor, pixels: int) -> Tensor:
-        return reduced(planes, torch.tensor([side, side]), torch.tensor([pixels, pixels]))
+        return reduced(planes, torch.tensor([side, side]), torch.tensor([pixels, pixels]), PATCH_FILTER_PIXELS)
 
     down, across = (round(margin * random.random() ** 2) for _ in range(2))
     grain_codes, quality = _delivery(synthesis, random)
