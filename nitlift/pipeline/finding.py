@@ -17,11 +17,10 @@ from nitlift.pipeline.survey import survey
 from nitlift.quality.bars import without_bars
 
 SAMPLED_FRAMES = 64
-SURE = 0.95
+SURE = 0.8  # on validation programmes of 10 and 18 scenes, this took no origin for another
 _LEAST_CONTRAST = 0.02  # of SDR code: a black frame or a card says nothing
 _SAME_SCENE_CORRELATIONS = (0.5, 0.8)
 _SAME_SCENE_TONES = (0.45, 0.25)  # the RMS difference of two pictures' statistics
-_TRUST = 0.8  # scenes are not independent, and a new one fools the classifier more than it knows
 _STRAY_SHARE = 0.1  # of a programme's scenes, such as titles and stock footage, that may look like any origin
 _GENERIC_ODDS = 9.0  # before any picture is seen: most programmes were graded by hand
 
@@ -69,7 +68,7 @@ def weigh(log_chances: Tensor, shares: Tensor) -> Finding:
     mixtures = torch.stack([*((a + b) / 2 for a, b in combinations(alone, 2)), alone.mean(0)])
     likelihoods = (1 - _STRAY_SHARE) * chances @ torch.cat([alone, mixtures]).T + _STRAY_SHARE / count
     priors = torch.tensor([_GENERIC_ODDS, *[1 / (count - 1)] * (count - 1), *[1 / len(mixtures)] * len(mixtures)])
-    named = (priors.log() + _TRUST * shares.double() @ likelihoods.log()).softmax(0)[1:count]
+    named = (priors.log() + shares.double() @ likelihoods.log()).softmax(0)[1:count]
     return Finding(FINDABLE[1 + int(named.argmax())], round(float(named.amax()), 3), round(float(shares.sum())))
 
 
