@@ -44,7 +44,7 @@ def _conv3x3(inputs: int, outputs: int) -> nn.Conv2d:
 
 
 def _activated(maps: Tensor) -> Tensor:
-    return functional.leaky_relu(maps, 0.1)
+    return functional.leaky_relu(maps, 0.1, inplace=True)
 
 
 def _enlarged(maps: Tensor, factor: int = 2) -> Tensor:
@@ -69,17 +69,23 @@ class UNet(nn.Module):
         self.output.weight.mul_(0.1)
 
     def forward(self, cues: Tensor) -> Tensor:
+        return self.from_half_size(halved(self.embedded(cues)))
+
+    def embedded(self, cues: Tensor) -> Tensor:
         # How hard an edge is tells most, and is slow to learn from the levels alone.
         edges = 16 * (cues - _filtered(functional.pad(cues, [1] * 4, "replicate"), (1, 2, 1))[..., 1:-1, 1:-1])
         levels = 2 * cues - cues.new_tensor(_TYPICAL).view(-1, 1, 1)
-        maps, skips = _activated(self.embed(torch.cat([levels, edges], dim=1))), []
+        return _activated(self.embed(torch.cat([levels, edges], dim=1)))
+
+    def from_half_size(self, maps: Tensor) -> Tensor:
+        skips: list[Tensor] = []
         for down, block in zip(self.downs, self.blocks, strict=True):
-            maps = _activated(down(halved(maps)))
+            maps = _activated(down(halved(maps) if skips else maps))
             maps = maps + _activated(block(maps))
             skips.append(maps)
         for level, (up, skip) in enumerate(zip(self.ups, skips[::-1], strict=True)):
             maps = _activated(up(_enlarged(maps) + skip if level else skip))
-        guesses: Tensor = self.output(maps) * cues.new_tensor(_GUESS_SCALES).view(-1, 1, 1)
+        guesses: Tensor = self.output(maps) * maps.new_tensor(_GUESS_SCALES).view(-1, 1, 1)
         return guesses
 
 
@@ -137,8 +143,8 @@ class BrightBranch(nn.Module):
     def forward(self, cues: Tensor) -> Tensor:
         cues = cues.contiguous(memory_format=torch.channels_last)
         # A display cannot drive most of the frame to its peak, and a fade to white must end at white.
-        clipped_share = cues[:, CLIPPED : CLIPPED + 1].mean(3, keepdim=True).mean(2, keepdim=True)
-        is_needed = (cues[:, NEARNESS : NEARNESS + 1].amax((2, 3), keepdim=True) > 0).float()
+        means = cues.mean(2, keepdim=True).mean(3, keepdim=True)
+        clipped_share, is_needed = means[:, CLIPPED : CLIPPED + 1], (means[:, NEARNESS : NEARNESS + 1] > 0).float()
         share = is_needed * (1 - smoothstep(clipped_share, *_CROWDED_SHARES))
         # A mere strip has no surroundings to tell a lamp by.
         sides = (torch.ones_like(line).sum() for line in (cues[0, 0, 0], cues[0, 0, :, 0]))
@@ -147,8 +153,10 @@ class BrightBranch(nn.Module):
 
     def _guesses(self, cues: Tensor) -> Tensor:
         """The mean of two runs a pixel apart. That cancels what aliasing is left, which a long straight edge adds up."""
-        moved = functional.pad(cues, (1, 0, 1, 0), "replicate")[..., :-1, :-1]
-        first, second = self.unet(torch.cat([cues, moved])).chunk(2)
+        maps = self.unet.embedded(cues)
+        moved = _filtered(maps, (*_HALVING_TAPS, 0, 0), 2)
+        # As one batch, which also keeps torch to a method whose last bit does not depend on the threads.
+        first, second = self.unet.from_half_size(torch.cat([halved(maps), moved])).chunk(2)
         second = functional.pad(second, (0, 1, 0, 1), "replicate")
         mean: Tensor = first / 2 + (second[..., :-1, :-1] + second[..., 1:, 1:]) / 4
         return mean

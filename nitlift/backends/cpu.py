@@ -77,7 +77,7 @@ class CpuBackend(Backend):
         stops = None
         if isinstance(model, OriginModel) and model.has_highlights:
             cues = self.cues(picture)
-            stops = model.stops(cues) if cues[NEARNESS].amax() > 0 and model.headroom else torch.zeros(1, 1)
+            stops = model.stops(cues) if cues.sum(1)[NEARNESS].sum() > 0 and model.headroom else torch.zeros(1, 1)
         return (
             _constants(DEBANDING) if debands else None,
             Lut(model.table(context)),

@@ -107,8 +107,7 @@ def test_compression_does_not_show_in_a_highlight(origin, size):
     core = inside(clean.max(-1) == 255, 6)[:, 2:]
     full, draft = (nitlift.convert(codes, origin=origin, quality=quality) for quality in ("full", "draft"))
     ours, curve_alone, plain = (
-        np.percentile(delta_e(nits[:, 2:], nits[:, :-2])[core], 99)
-        for nits in (full, draft, direct(codes))
+        np.percentile(delta_e(nits[:, 2:], nits[:, :-2])[core], 99) for nits in (full, draft, direct(codes))
     )
     # 1 is just visible. The inverse of a shoulder is many times as steep as direct mapping, for any slow change.
     assert ours < max(1, 1.5 * plain, 0 if origin == "generic" else curve_alone / 2)
