@@ -152,7 +152,7 @@ class BrightBranch(nn.Module):
         return added_stops(settled(self._guesses(cues), cues, _FRAME_ROUNDS), _FRAME_LOG_ODDS) * share
 
     def _guesses(self, cues: Tensor) -> Tensor:
-        """The mean of two runs a pixel apart. That cancels what aliasing is left, which a long straight edge adds up."""
+        """The mean of two runs a pixel apart. It cancels the last aliasing, which a long straight edge adds up."""
         maps = self.unet.embedded(cues)
         moved = _filtered(maps, (*_HALVING_TAPS, 0, 0), 2)
         # As one batch, which also keeps torch to a method whose last bit does not depend on the threads.
