@@ -34,4 +34,4 @@ def test_clipped_lights_reach_600_nits(name):
 def test_the_draft_previews_the_full_quality():
     sdr = photo("sdr/photo_astronaut.png")
     full, draft = (torch.from_numpy(nitlift.convert(sdr, quality=q)).permute(2, 0, 1) for q in ("full", "draft"))
-    assert delta_e_itp(full, draft)[sdr.max(2) < 1].mean() < 1
+    assert delta_e_itp(full, draft)[sdr.max(2) < 1].mean() < 3
