@@ -126,11 +126,14 @@ class ShotFile:
         """Refuse settings to which the stored looks do not belong."""
         if settings.raw:
             raise InputError("a shot file holds trims and the lift, which raw output skips")
-        is_upgrade = (self.model_digest, model_digest(settings.model)) == tuple(map(model_digest, (FIRST_LSN, LSN)))
-        if model_digest(settings.model) != self.model_digest and not is_upgrade:
+        digest = model_digest(settings.model)
+        if digest == self.model_digest:
+            return
+        is_upgrade = (self.model_digest, digest) == (model_digest(FIRST_LSN), model_digest(LSN))
+        if not is_upgrade:
             raise InputError(
                 f"{self.path} was analysed with the model {self.model} ({self.model_digest[:12]}), not with "
-                f"{settings.model} ({model_digest(settings.model)[:12]}); use that, or run `nitlift analyse --update`"
+                f"{settings.model} ({digest[:12]}); use that, or run `nitlift analyse --update`"
             )
 
     def lacks_look(self, number: int, settings: Settings) -> str | None:

@@ -85,10 +85,10 @@ def passed_over(path: Path, note: Note) -> list[str]:
     """Why each picture or clip in a folder is not among its sources. Files of other kinds are only noted."""
     if not path.is_dir():
         return []
-    files = [file for file in sorted(path.iterdir()) if file.is_file() and not file.name.startswith(".")]
-    others = [file for file in files if file.suffix.lower() not in stills.READ_SUFFIXES]
+    unread = sorted(file for file in path.iterdir() if file.suffix.lower() not in stills.READ_SUFFIXES)
+    others = [file for file in unread if file.is_file() and not file.name.startswith(".")]
     media = [file for file in others if file.suffix.lower() in _OTHER_MEDIA_SUFFIXES]
-    if rest := [file.name for file in others if file not in media]:
+    if rest := [file.name for file in others if file.suffix.lower() not in _OTHER_MEDIA_SUFFIXES]:
         names = ", ".join(rest[:_MAX_NAMED]) + ", and more" * (len(rest) > _MAX_NAMED)
         note(f"passed over what is no picture in {path}: {names}")
     return [f"{file} is not a still that nitlift reads" for file in media]
