@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from nitlift.models.lsn_origin.cues import CLIPPED, CUES, NEARNESS
 from nitlift.models.lsn_origin.curve import smoothstep
+from nitlift.models.lsn_origin.operations import DEFINED, Operations, enlarged, moved
 
 MOST_STOPS = 2.25  # over the generic white: the finish stage rolls this off to just under its default peak
 _DOWN_WIDTHS = (8, 16, 24, 32, 32)
@@ -27,28 +28,13 @@ _STRIP_PIXELS = (48, 80)
 _FRAME_ROUNDS, _FRAME_LOG_ODDS = 2, (0.75, 5.0)
 
 
-def _filtered(maps: Tensor, taps: tuple[int, ...], stride: int = 1) -> Tensor:
-    line = torch.tensor(taps, dtype=maps.dtype, device=maps.device) / sum(taps)
-    channels, margin = int(maps.shape[1]), (len(taps) - stride) // 2
-    kernel = (line[:, None] * line).expand(channels, 1, -1, -1).contiguous()
-    return functional.conv2d(maps, kernel, stride=stride, padding=margin, groups=channels)
-
-
-def halved(maps: Tensor) -> Tensor:
+def halved(maps: Tensor, ops: Operations = DEFINED) -> Tensor:
     """With a low-pass filter: a plain stride would make a lamp flicker as it moves."""
-    return _filtered(maps, _HALVING_TAPS, 2)
+    return ops.filtered(maps, _HALVING_TAPS, 2)
 
 
 def _conv3x3(inputs: int, outputs: int) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, 3, padding=1)
-
-
-def _activated(maps: Tensor) -> Tensor:
-    return functional.leaky_relu(maps, 0.1, inplace=True)
-
-
-def _enlarged(maps: Tensor, factor: int = 2) -> Tensor:
-    return functional.interpolate(maps, scale_factor=float(factor), mode="bilinear")
 
 
 class UNet(nn.Module):
@@ -69,38 +55,36 @@ class UNet(nn.Module):
         self.output.weight.mul_(0.1)
 
     def forward(self, cues: Tensor) -> Tensor:
-        return self.from_half_size(halved(self.embedded(cues)))
+        return self.from_half_size(halved(self.embedded(cues, DEFINED)), DEFINED)
 
-    def embedded(self, cues: Tensor) -> Tensor:
+    def embedded(self, cues: Tensor, ops: Operations) -> Tensor:
         # How hard an edge is tells most, and is slow to learn from the levels alone.
-        edges = 16 * (cues - _filtered(functional.pad(cues, [1] * 4, "replicate"), (1, 2, 1))[..., 1:-1, 1:-1])
-        levels = 2 * cues - cues.new_tensor(_TYPICAL).view(-1, 1, 1)
-        return _activated(self.embed(torch.cat([levels, edges], dim=1)))
+        blurred = ops.filtered(functional.pad(cues, [1] * 4, "replicate"), (1, 2, 1))[..., 1:-1, 1:-1]
+        edges = torch.sub(cues, blurred, out=ops.room_like(cues)).mul_(16)
+        levels = torch.add(-ops.constant(_TYPICAL, cues).view(-1, 1, 1), cues, alpha=2, out=ops.room_like(cues))
+        return ops.convolved(ops.joined([levels, edges], 1), self.embed)
 
-    def from_half_size(self, maps: Tensor) -> Tensor:
+    def from_half_size(self, maps: Tensor, ops: Operations) -> Tensor:
         skips: list[Tensor] = []
         for down, block in zip(self.downs, self.blocks, strict=True):
-            maps = _activated(down(halved(maps) if skips else maps))
-            maps = maps + _activated(block(maps))
+            maps = ops.convolved(halved(maps, ops) if skips else maps, down)
+            maps = ops.convolved(maps, block, adds_input=True)
             skips.append(maps)
         for level, (up, skip) in enumerate(zip(self.ups, skips[::-1], strict=True)):
-            maps = _activated(up(_enlarged(maps) + skip if level else skip))
-        guesses: Tensor = self.output(maps) * maps.new_tensor(_GUESS_SCALES).view(-1, 1, 1)
-        return guesses
+            maps = ops.convolved(ops.merged(maps, skip) if level else skip, up)
+        return ops.convolved(maps, self.output, activates=False) * ops.constant(_GUESS_SCALES, maps).view(-1, 1, 1)
 
 
-def settled(guesses: Tensor, cues: Tensor, rounds: int = 1) -> Tensor:
+def settled(guesses: Tensor, cues: Tensor, rounds: int = 1, ops: Operations = DEFINED) -> Tensor:
     """The guesses, pooled over each connected highlight. Local ones would blotch it, and flicker as it moves."""
-    nearness = halved(cues[:, NEARNESS : NEARNESS + 1])
+    nearness = halved(cues[:, NEARNESS : NEARNESS + 1], ops)
     # The middle of a large clipped area holds no evidence, and so follows its rim.
-    unclipped = _enlarged(_filtered(halved(halved(halved(1 - nearness))), (1, 2, 1)), 8)
+    unclipped = enlarged(ops.filtered(halved(halved(halved(1 - nearness, ops), ops), ops), (1, 2, 1)), 8)
     # Nor is much trust put in the picture's edge, where things come and go.
     inland = _taper(nearness.shape[2], nearness)[:, None] * _taper(nearness.shape[3], nearness)
     weight = (nearness * smoothstep(unclipped, *_RIM_SHARES) + _FAINT_WEIGHT) * inland
-    sums = _diffused(
-        torch.cat([guesses * weight, weight], dim=1).contiguous(), smoothstep(nearness, *_JOINED_SHARES), rounds
-    )
-    sums = _filtered(sums, _SMOOTHING_TAPS)
+    sums = torch.cat([guesses * weight, weight], dim=1).contiguous()
+    sums = ops.filtered(_diffused(sums, smoothstep(nearness, *_JOINED_SHARES), rounds, ops), _SMOOTHING_TAPS)
     return sums[:, :2] / sums[:, 2:]
 
 
@@ -109,23 +93,16 @@ def _taper(pixels: int, like: Tensor) -> Tensor:
     return (torch.minimum(places, pixels - places) / _EDGE_PIXELS).clamp_max(1)
 
 
-def _diffused(maps: Tensor, conductance: Tensor, rounds: int) -> Tensor:
+def _diffused(maps: Tensor, conductance: Tensor, rounds: int, ops: Operations) -> Tensor:
     """Averaged over halving distances, each way in turn, wherever all the pixels between conduct."""
-    paths = {axis: [torch.minimum(conductance, _moved(conductance, axis, -1)) / 4] for axis in (2, 3)}
+    paths = {axis: [torch.minimum(conductance, moved(conductance, axis, -1)) / 4] for axis in (2, 3)}
     for axis, links in paths.items():
         for level in range(_DIFFUSION_LEVELS - 1):
-            links.append(torch.minimum(links[-1], _moved(links[-1], axis, -(2**level))))
+            links.append(torch.minimum(links[-1], moved(links[-1], axis, -(2**level))))
     for level in [*reversed(range(_DIFFUSION_LEVELS))] * rounds:
         for axis, links in paths.items():
-            flow = (_moved(maps, axis, -(2**level)) - maps) * links[level]
-            maps = maps + flow - _moved(flow, axis, 2**level)
+            maps = ops.exchanged(maps, links[level], axis, 2**level)
     return maps
-
-
-def _moved(maps: Tensor, axis: int, by: int) -> Tensor:
-    """With zeros moving in."""
-    padded = functional.pad(maps, [0, 0] * (3 - axis) + [max(by, 0), max(-by, 0)])
-    return padded.narrow(axis, max(-by, 0), maps.shape[axis])
 
 
 def added_stops(guesses: Tensor, sure_log_odds: tuple[float, float] = _SURE_LOG_ODDS) -> Tensor:
@@ -140,8 +117,8 @@ class BrightBranch(nn.Module):
         super().__init__()
         self.unet = UNet()
 
-    def forward(self, cues: Tensor) -> Tensor:
-        cues = cues.contiguous(memory_format=torch.channels_last)
+    def forward(self, cues: Tensor, ops: Operations = DEFINED) -> Tensor:
+        cues = ops.laid_out(cues)
         # A display cannot drive most of the frame to its peak, and a fade to white must end at white.
         means = cues.mean(2, keepdim=True).mean(3, keepdim=True)
         clipped_share, is_needed = means[:, CLIPPED : CLIPPED + 1], (means[:, NEARNESS : NEARNESS + 1] > 0).float()
@@ -149,14 +126,14 @@ class BrightBranch(nn.Module):
         # A mere strip has no surroundings to tell a lamp by.
         sides = (torch.ones_like(line).sum() for line in (cues[0, 0, 0], cues[0, 0, :, 0]))
         share = share * smoothstep(torch.minimum(*sides), *_STRIP_PIXELS)
-        return added_stops(settled(self._guesses(cues), cues, _FRAME_ROUNDS), _FRAME_LOG_ODDS) * share
+        return added_stops(settled(self._guesses(cues, ops), cues, _FRAME_ROUNDS, ops), _FRAME_LOG_ODDS) * share
 
-    def _guesses(self, cues: Tensor) -> Tensor:
+    def _guesses(self, cues: Tensor, ops: Operations) -> Tensor:
         """The mean of two runs a pixel apart. It cancels the last aliasing, which a long straight edge adds up."""
-        maps = self.unet.embedded(cues)
-        moved = _filtered(maps, (*_HALVING_TAPS, 0, 0), 2)
+        maps = self.unet.embedded(cues, ops)
+        maps = ops.joined([halved(maps, ops), ops.filtered(maps, (*_HALVING_TAPS, 0, 0), 2)], 0)
         # As one batch, which also keeps torch to a method whose last bit does not depend on the threads.
-        first, second = self.unet.from_half_size(torch.cat([halved(maps), moved])).chunk(2)
+        first, second = self.unet.from_half_size(maps, ops).chunk(2)
         second = functional.pad(second, (0, 1, 0, 1), "replicate")
         mean: Tensor = first / 2 + (second[..., :-1, :-1] + second[..., 1:, 1:]) / 4
         return mean

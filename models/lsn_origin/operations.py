@@ -1,0 +1,64 @@
+"""What the bright branch is made of. These are the definitions: a device overrides those that it has kernels for."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+LEAK = 0.1
+
+
+class Operations:
+    """Feature maps are (batch, channels, height, width), and zero beyond their edges."""
+
+    def constant(self, values: tuple[float, ...], like: Tensor) -> Tensor:
+        return like.new_tensor(values)
+
+    def convolved(self, maps: Tensor, layer: nn.Module, *, activates: bool = True, adds_input: bool = False) -> Tensor:
+        """By a 3x3 layer, and then a leaky ReLU."""
+        out: Tensor = functional.leaky_relu(layer(maps), LEAK, inplace=True) if activates else layer(maps)
+        return maps + out if adds_input else out
+
+    def filtered(self, maps: Tensor, taps: tuple[int, ...], stride: int = 1) -> Tensor:
+        """By the same taps down and across, scaled to a sum of 1."""
+        margin, kernel = (len(taps) - stride) // 2, self.filter_kernel(taps, int(maps.shape[1]), maps)
+        return functional.conv2d(maps, kernel, stride=stride, padding=margin, groups=len(kernel))
+
+    def filter_kernel(self, taps: tuple[int, ...], channels: int, like: Tensor) -> Tensor:
+        line = self.constant(taps, like) / sum(taps)
+        return (line[:, None] * line).expand(channels, 1, -1, -1).contiguous()
+
+    def merged(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        """The sum of two maps, of which the first has half the size."""
+        return enlarged(coarse, 2) + fine
+
+    def exchanged(self, maps: Tensor, links: Tensor, axis: int, distance: int) -> Tensor:
+        """One step of diffusion. `links` is the share that passes between a pixel and the one `distance` further on.
+
+        It is zero where there is no such pixel.
+        """
+        flow = (moved(maps, axis, -distance) - maps) * links
+        return maps + flow - moved(flow, axis, distance)
+
+    def joined(self, parts: list[Tensor], axis: int) -> Tensor:
+        return torch.cat(parts, axis)
+
+    def room_like(self, maps: Tensor) -> Tensor | None:
+        """For the `out` of a torch function. None leaves the memory to torch."""
+        return None
+
+    def laid_out(self, maps: Tensor) -> Tensor:
+        """In the order in memory that the convolutions are quickest on."""
+        return maps.contiguous(memory_format=torch.channels_last)
+
+
+DEFINED = Operations()
+
+
+def enlarged(maps: Tensor, factor: int) -> Tensor:
+    return functional.interpolate(maps, scale_factor=float(factor), mode="bilinear")
+
+
+def moved(maps: Tensor, axis: int, by: int) -> Tensor:
+    """With zeros moving in."""
+    padded = functional.pad(maps, [0, 0] * (3 - axis) + [max(by, 0), max(-by, 0)])
+    return padded.narrow(axis, max(-by, 0), maps.shape[axis])
