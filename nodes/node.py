@@ -19,6 +19,8 @@ class Input:
 
     name: str
     hint: str
+    sampled_frames: int = 0
+    """How many of its frames a node with neighbours may read: the source's first and last, and evenly between."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,18 @@ class Picture:
 
     colour: Tensor
     alpha: Tensor | None = None
+    clip: "InputClip | None" = None
+    """None unless the host supplies other frames. Only the input's `sampled_frames` may be read."""
+
+
+@dataclass(frozen=True)
+class InputClip:
+    """An optional input's other frames."""
+
+    key: tuple[Hashable, ...]
+    """Start cache keys with this."""
+    read: Callable[[int], Picture | None]
+    """Valid until the next frame of any clip is read. None where the host has no picture."""
 
 
 class MissingFrame(Error):

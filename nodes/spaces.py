@@ -11,7 +11,7 @@ import PyOpenColorIO
 from torch import Tensor
 
 from nitlift.colour import log, ocio
-from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS, tagged_hdr_space
+from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS, HdrTransfer, tagged_hdr_space
 from nitlift.colour.ocio import Operation
 from nitlift.colour.primaries import ACES_AP1, BT709, BT2020, Primaries
 from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_light
@@ -41,6 +41,7 @@ class Space:
     encode: Operation
     needs_floats: bool = False
     max_nits: float = float("inf")
+    transfer: HdrTransfer | None = None
 
     def encode_into(self, nits: Tensor, output: Tensor | None) -> Tensor:
         """`encode`, to the CPU, and straight into a request's output if a kernel can do that."""
@@ -56,7 +57,8 @@ def _same(picture: Tensor) -> Tensor:
 
 def _named(label: str, name: str) -> Space:
     space = HDR_SPACES[name]
-    return Space(label, pq_decode if name == "pq" else space.decode, fastest(space.encode), space.transfer == "linear")
+    decode = pq_decode if name == "pq" else space.decode
+    return Space(label, decode, fastest(space.encode), space.transfer == "linear", transfer=space.transfer)
 
 
 def _light(label: str, primaries: Primaries, decode: Operation = _same, encode: Operation = _same) -> Space:
@@ -191,4 +193,4 @@ def check_room(space: Space, peak_nits: float, *, holds_floats: bool) -> None:
 
 def _from_config(name: str, side: Side) -> Space:
     space = ocio.hdr_space(name, reading=side == "input")
-    return Space(name, space.decode, space.encode, space.transfer == "linear")
+    return Space(name, space.decode, space.encode, space.transfer == "linear", transfer=space.transfer)

@@ -4,6 +4,7 @@ import mmap
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,6 +28,7 @@ from nitlift.nodes import (
     find_node,
 )
 from nitlift.nodes.cache import DEFAULT_BUDGET_BYTES, Cache
+from nitlift.nodes.node import InputClip
 from nitlift.pipeline.repair import repair
 
 if TYPE_CHECKING:
@@ -67,7 +69,7 @@ class Renderer:
             values,
             self._finite(fields["image.Source"]),
             source.alpha,
-            {name: self._picture(image) for name, image in images.items() if image},
+            {name: self._input(job, name, image) for name, image in images.items() if image},
             int(fields["frame"]),
             range(int(fields["first"]), int(fields["last"]) + 1) if "first" in fields else None,
             Clip((fields["instance"], fields["clip"]), self._reader(job)) if "clip" in fields else None,
@@ -85,16 +87,31 @@ class Renderer:
 
     def _reader(self, job: "Job") -> Callable[[int], Tensor]:
         def read(number: int) -> Tensor:
-            self._computing.release()
-            try:
-                image = job.fetch(number)
-            finally:
-                self._computing.acquire()
-            if not image:
+            if not (image := self._fetch(job, number)):
                 raise MissingFrame(number)
             return self._finite(image)
 
         return read
+
+    def _input(self, job: "Job", name: str, image: str) -> Picture:
+        def read(number: int) -> Picture | None:
+            other = self._fetch(job, number, name)
+            return self._picture(other) if other else None
+
+        # The plug-in sends a generation only if the host has other frames.
+        picture, generation = self._picture(image), job.fields.get("generation")
+        return (
+            replace(picture, clip=InputClip((job.fields["instance"], name, generation), read))
+            if generation
+            else picture
+        )
+
+    def _fetch(self, job: "Job", number: int, input_name: str = "") -> str:
+        self._computing.release()
+        try:
+            return job.fetch(number, input_name)
+        finally:
+            self._computing.acquire()
 
     def _finite(self, image: str) -> Tensor:
         """The plug-in has looked for bad values while it had the pixels in its cache."""

@@ -38,9 +38,9 @@ class Job:
         """True once. Whoever claims a job answers it, so one that is aborted in the queue frees its memory at once."""
         return self._claimed.acquire(blocking=False)
 
-    def fetch(self, number: int) -> str:
-        """Where the plug-in has put that frame of the source; nothing if the host has none."""
-        self._worker.send("fetch", {"id": self.fields["id"], "frame": number})
+    def fetch(self, number: int, input_name: str = "") -> str:
+        """Where the plug-in has put that frame of the source, or of an optional input; nothing if the host has none."""
+        self._worker.send("fetch", {"id": self.fields["id"], "frame": number, "input": input_name})
         if (answer := self.answers.get()) is None:
             raise Error("aborted")
         return answer.get("image", "")

@@ -1,6 +1,7 @@
 """The options of a conversion, declared once. The library's keywords and the CLI's flags derive from these."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,15 @@ class Settings:
             option.check(name, getattr(self, name))
         if self.peak < self.white:
             raise InputError(f"peak ({self.peak:g} nits) must be at least white ({self.white:g} nits)")
+
+    def within_reach(self, transfer: str | None, note: Callable[[str], None] = lambda line: None) -> "Settings":
+        """With a peak that the output's transfer function can hold, so that highlights roll off and are not clipped."""
+        from nitlift.colour.transfer import HLG_PEAK_NITS  # it loads torch, which `--help` does without
+
+        if transfer != "hlg" or self.peak <= HLG_PEAK_NITS:
+            return self
+        note(f"HLG ends at {HLG_PEAK_NITS:g} nits, so that is the peak, and not {self.peak:g}")
+        return replace(self, peak=HLG_PEAK_NITS)
 
 
 OPTIONS: dict[str, Option] = {entry.name: entry.metadata["option"] for entry in fields(Settings)}

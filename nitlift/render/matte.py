@@ -1,6 +1,7 @@
 """Mattes from files."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import repeat
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from torch.nn import functional
 from nitlift.colour.sdr import REC709
 from nitlift.errors import InputError
 from nitlift.media.frame import Frame, Note, Source, Window
+from nitlift.pipeline.mattes import matte_plane, uses_alpha
 from nitlift.render.frame_range import format_frames
 from nitlift.render.inputs import open_sources
 
@@ -40,10 +42,10 @@ class Matte:
         return repeat(next(frames)) if len(self.source.numbers) == 1 else frames
 
     def plane(self, matte: Frame, frame: Frame) -> Tensor:
-        """The matte over the frame's pixels: its alpha or, if that is absent or opaque, its brightest channel."""
+        """Over the frame's pixels: the matte's alpha or, if that is absent or always opaque, its brightest channel."""
         if frame.other_views:
             raise InputError("a matte fits one view, and the source is stereo: convert each eye apart")
-        values = matte.alpha if matte.alpha is not None and matte.alpha.min() < 1 else matte.signal.amax(0)
+        values = matte_plane(matte.signal, matte.alpha, lambda: self._uses_alpha)
         ours, theirs = _window(matte), _window(frame)
         if ours[2:] != theirs[2:]:
             raise InputError(
@@ -60,7 +62,11 @@ class Matte:
                 strict=True,
             )
         )
-        return functional.pad(values.nan_to_num(0).clamp(0, 1), (1, 1, 1, 1))[rows][:, columns]
+        return functional.pad(values, (1, 1, 1, 1))[rows][:, columns]
+
+    @cached_property
+    def _uses_alpha(self) -> bool:
+        return uses_alpha(self.source.numbers, lambda number: next(self.source.read(range(number, number + 1))).alpha)
 
 
 def _window(frame: Frame) -> Window:

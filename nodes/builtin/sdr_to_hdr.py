@@ -7,7 +7,6 @@ from typing import Any
 
 from torch import Tensor
 
-from nitlift.colour.transfer import HLG_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.kernels.cuda.device import computed_on
 from nitlift.limits import MAX_FRAMES
@@ -31,9 +30,10 @@ from nitlift.nodes.cache import file_key
 from nitlift.nodes.checkpoints import stamped_model, write_stamp
 from nitlift.nodes.device import DEVICE
 from nitlift.nodes.parameters import Values
-from nitlift.nodes.spaces import HDR, Space, check_room, hdr_of, sdr_of, space_parameters
+from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.mattes import SAMPLED_FRAMES, matte_plane, uses_alpha
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.tonemap.upconvert import UP_CONVERTERS
@@ -53,8 +53,7 @@ def _render(request: Request) -> Tensor:
         **{name: values[name] for name in (*_LOOK, "device", "precision")},
     )
     sdr, hdr = sdr_of(values, "input"), hdr_of(values, "output")
-    if hdr is HDR["hlg"]:  # as in `convert`
-        settings = replace(settings, peak=min(settings.peak, HLG_PEAK_NITS))
+    settings = settings.within_reach(hdr.transfer)
     check_room(hdr, settings.peak, holds_floats=request.holds_floats)
     converter = _converter(request, settings)
     sdr = replace(sdr, decode=partial(computed_on, converter.device, sdr.decode))  # frames stay there from now on
@@ -123,9 +122,21 @@ def _matte(request: Request) -> Tensor | None:
     matte, channel = request.inputs.get("Matte"), request.values["matte_channel"]
     if matte is None:
         return None
-    if matte.alpha is not None and (channel == "alpha" or (channel == "auto" and matte.alpha.min() < 1)):
-        return matte.alpha.nan_to_num(0).clamp(0, 1)
-    return matte.colour.amax(0).nan_to_num(0).clamp(0, 1)
+    if channel != "auto":
+        return matte_plane(matte.colour, matte.alpha if channel == "alpha" else None, lambda: True)
+
+    def clip_uses_alpha() -> bool:
+        clip, frames = matte.clip, request.frames
+        if not (clip and frames):
+            return False
+
+        def alpha_of(number: int) -> Tensor | None:
+            picture = clip.read(number)
+            return picture.alpha if picture else None
+
+        return request.cache.get((*clip.key, frames), lambda: uses_alpha(frames, alpha_of), 1)
+
+    return matte_plane(matte.colour, matte.alpha, clip_uses_alpha)
 
 
 def _setting(name: str, group: str) -> Parameter:
@@ -144,7 +155,7 @@ SDR_TO_HDR = Node(
     label="Nitlift SDR to HDR",
     description="Turns BT.709 SDR into BT.2020 HDR, with levels in nits and a look that holds through a shot.",
     render=_render,
-    inputs=(Input("Matte", "Where it is white, the picture stays at direct mapping: for titles."),),
+    inputs=(Input("Matte", "Where it is white, the picture stays at direct mapping: for titles.", SAMPLED_FRAMES),),
     neighbours=Neighbours(host_timeline.REACH_FRAMES, switch="steady", unless="shots"),
     parameters=(
         *space_parameters("sdr", "hdr"),
@@ -152,7 +163,7 @@ SDR_TO_HDR = Node(
         Choice(
             "matte_channel",
             "Matte channel",
-            "Auto is the Matte input's alpha or, if that is absent or opaque, its brightest channel.",
+            "Auto is the Matte input's alpha or, if that is absent or always opaque, its brightest channel.",
             default="auto",
             choices={"auto": "Auto", "alpha": "Alpha", "brightest": "Brightest of RGB"},
             group="Look",

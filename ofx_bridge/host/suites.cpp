@@ -47,15 +47,25 @@ struct Image : PropertySet {
     std::shared_ptr<Frame> frame;
 };
 
+// A clip's frames are announced as pairs of a first and a last.
+bool is_announced(const Clip& clip, Time time) {
+    const PropertySet& needs = rendering->needs;
+    for (const auto& [name, candidate] : clip.effect->clips) {
+        const std::string key = kClipFrameRangePrefix + name;
+        if (&candidate != &clip || !needs.values.count(key)) continue;
+        for (int index = 0; index + 1 < int(needs.values.at(key).size()); index += 2)
+            if (needs.number(key, index) <= time && time <= needs.number(key, index + 1)) return true;
+    }
+    return false;
+}
+
 std::shared_ptr<Frame> frame_at(Clip& clip, Time time) {
     if (!rendering) return report("fault", "an image was fetched outside a render"), nullptr;
     if (&clip == &clip.effect->clips.at(kImageEffectOutputClipName)) return rendering->output;
     if (time != rendering->time) {
         ++rendering->fetches;
-        const std::string needed = kClipFrameRangePrefix + std::string(kImageEffectSimpleSourceClipName);
         if (!quirks.number("other_frames") || !clip.properties.number(kImageEffectPropTemporalClipAccess) ||
-            time < rendering->needs.number(needed, 0) || time > rendering->needs.number(needed, 1) ||
-            time != std::round(time)) {
+            !is_announced(clip, time) || time != std::round(time)) {
             return report("fault", "frame " + to_text(time) + " was fetched unannounced"), nullptr;
         }
     }

@@ -92,12 +92,14 @@ void describe(const Node& node, ofx::Handle effect) {
 }
 
 void describe_in_context(const Node& node, ofx::Handle effect) {
+    const int other_frames = host.other_frames && node.has("reach_frames");
     define_clip(effect, ofx::kImageEffectSimpleSourceClipName)
-        .set(ofx::kImageEffectPropTemporalClipAccess, int(host.other_frames && node.has("reach_frames")));
+        .set(ofx::kImageEffectPropTemporalClipAccess, other_frames);
     for (const Record& input : node.inputs) {
         const Properties clip = define_clip(effect, input.text("name"));
         clip.set(ofx::kImageEffectPropSupportedComponents, ofx::kImageComponentAlpha, 2);
         clip.set(ofx::kImageClipPropOptional, 1);
+        clip.set(ofx::kImageEffectPropTemporalClipAccess, other_frames);
     }
     define_clip(effect, ofx::kImageEffectOutputClipName);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <cstdio>
 #include <stdexcept>
 
@@ -121,6 +122,7 @@ void Instance::changed(Properties arguments) {
     const ofx::Time time = arguments.number(ofx::kPropTime);
     clear_error();
     if (name == ofx::kImageEffectSimpleSourceClipName || name == "analyse_again") ++generation;
+    for (const Record& input : node.inputs) generation += name == input.text("name");
 
     for (const Record& declared : node.parameters) {
         if (!declared.has("initial")) continue;
@@ -167,4 +169,17 @@ void Instance::frames_needed(ofx::Time time, Properties results) {
     const std::string name = ofx::kClipFrameRangePrefix + std::string(ofx::kImageEffectSimpleSourceClipName);
     results.set(name, needed.first, 0);
     results.set(name, needed.last, 1);
+
+    const auto all = frames(time);
+    for (const Record& input : node.inputs) {
+        const double count = input.number("sampled_frames");
+        if (!all || count < 2 || !host.other_frames || !clip(input.text("name")).connected()) continue;
+        std::set<double> times{time};
+        for (double index = 0; index < count; ++index)
+            times.insert(all->first + std::floor(index * (all->last - all->first) / (count - 1)));
+        int place = 0;
+        const std::string ranges = ofx::kClipFrameRangePrefix + input.text("name");
+        for (double one : times)  // each is a range of its own
+            for (int end = 0; end < 2; ++end) results.set(ranges, one, place++);
+    }
 }

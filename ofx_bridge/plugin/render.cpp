@@ -91,6 +91,7 @@ double describe_moment(Record& request, Instance& instance, Properties arguments
     const double origin = frames && host.shifts_time ? frames->first : 0;
     request.set("frame", std::round(time) - origin);
     if (frames) request.set("first", frames->first - origin).set("last", frames->last - origin);
+    if (host.other_frames && instance.node.has("reach_frames")) request.set("generation", instance.generation);
     request.set("draft", arguments.integer(ofx::kImageEffectPropRenderQualityDraft) != 0);
     request.set("scale_x", arguments.number(ofx::kImageEffectPropRenderScale, 0, 1));
     request.set("scale_y", arguments.number(ofx::kImageEffectPropRenderScale, 1, 1));
@@ -136,8 +137,10 @@ void convert(Instance& instance, Properties arguments, const Record& limits, con
     call.send(request);
     for (Record reply; (reply = call.wait(aborted)).kind == "fetch";) {
         Record answer{"frame"};
-        if (const Image image{source_clip, reply.number("frame") + origin}) {
-            answer.set("image", neighbour.fill(image.pixels(), image.bounds(), premultiplied));
+        const std::string input = reply.text("input");
+        if (const Image image{input.empty() ? source_clip : instance.clip(input), reply.number("frame") + origin}) {
+            const Rect bounds = input.empty() ? image.bounds() : source.bounds();
+            answer.set("image", neighbour.fill(image.pixels(), bounds, premultiplied && input.empty()));
         }
         if (aborted()) throw Aborted{};  // the fetch was cut short, which is not the end of the clip
         call.send(answer);

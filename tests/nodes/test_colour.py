@@ -132,3 +132,12 @@ def test_colour_transform_reads_any_config(tmp_path):
     path.write_text("not a config")
     with pytest.raises(InputError, match=r"show\.ocio"):
         COLOUR_TRANSFORM(CODES, **values)
+
+
+@pytest.mark.parametrize("named", [{"output_space": "hlg"}, {"output_ocio": "hlg"}])
+def test_hlg_rolls_off_to_1000_nits_whatever_the_peak(named):
+    codes = torch.full((3, 40, 64), 0.2)
+    codes[:, 0] = torch.linspace(0.8, 1, 64)
+    high, capped = (SDR_TO_HDR(codes, model="bt2446a", white=400, peak=peak, **named) for peak in (4000, 1000))
+    assert torch.equal(high, capped)
+    assert (high[1, 0].diff() > 0).all()

@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 
@@ -21,10 +23,21 @@ def melt_hosts_openfx():
     return version and (int(version[1]), int(version[2])) >= (7, 38)
 
 
+def documented_consumer():
+    manual = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text()
+    return dict(word.split("=") for word in re.search(r"-consumer \S+ (.*)", manual)[1].split())
+
+
+def test_the_documented_command_keeps_ten_bits_of_pq():
+    consumer = documented_consumer()
+    for name in (consumer["mlt_image_format"], consumer["pix_fmt"]):  # melt's own frames, and the file's
+        assert min(component.bits for component in av.VideoFormat(name).components) >= 10
+
+
 def melt(bundle, folder, *filters):
     """16-bit RGBA, as floats. A failed render still exits 0, and a lone still would never end."""
     output = folder / "out.raw"
-    consumer = ["f=rawvideo", "vcodec=rawvideo", "pix_fmt=rgba64le", "mlt_image_format=rgba64", "an=1"]
+    consumer = [f"{key}={value}" for key, value in documented_consumer().items()]
     command = ["melt", "-silent", f"avformat:{folder}/in%d.png", *filters, "-consumer", f"avformat:{output}", *consumer]
     subprocess.run(command, env=os.environ | {"OFX_PLUGIN_PATH": str(bundle.folder)}, check=True, timeout=120)
     return np.fromfile(output, "<u2").reshape(-1, _HEIGHT, _WIDTH, 4)[:_FRAMES] / np.float32(65535)

@@ -103,6 +103,18 @@ def test_a_matte_of_other_bounds_holds_its_pixels_at_direct_mapping(host, compon
     np.testing.assert_allclose(host.render(instance).pixels[..., :3], want, atol=2e-5)
 
 
+@pytest.mark.parametrize(("alphas", "held"), [([0.5, 1, 1], 1), ([1] * 39 + [0], 1), ([1, 1, 1], 0)])
+def test_a_solid_alpha_is_a_matte_if_it_fades_elsewhere_in_the_clip(host, alphas, held):
+    mattes = np.zeros((len(alphas), *FRAME.shape[1:3], 4), np.float32)
+    mattes[..., 3] = np.reshape(alphas, (-1, 1, 1))
+    instance = host.create(UP, model=position(UP, "model", "bt2446a"), steady=0)
+    host.connect(instance, FRAME.repeat(len(alphas), 0))
+    host.connect(instance, mattes, "Matte")
+    want = pq_of(nitlift.convert(FRAME[0, ..., :3], matte=np.full(FRAME.shape[1:3], held), model="bt2446a"))
+    np.testing.assert_allclose(host.render(instance, time=1).pixels[..., :3], want, atol=2e-5)
+    assert host.render(instance, time=1).fetches == 0
+
+
 def test_values_are_animated_and_belong_to_their_instance(host):
     fading, fixed = host.create(UP, white={0: 100, 4: 300}, steady=0), host.create(UP, "Filter", peak=400, steady=0)
     for instance in (fading, fixed):
