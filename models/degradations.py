@@ -1,13 +1,13 @@
 """Finding a degradation model by its name or its file: a curve or LUT of `tonemap`, or a synthesis checkpoint."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from nitlift.errors import InputError
 from nitlift.models.architectures import ARCHITECTURES
 from nitlift.models.catalogue import LEARNED, checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
+from nitlift.models.file_cache import once_per_version
 from nitlift.models.learned_sdr.model import SdrModel
 from nitlift.models.network import Network
 from nitlift.tonemap.degrade import DEGRADATIONS, Degradation, lut_degradation
@@ -47,12 +47,11 @@ def load_sdr_model(name: str | Path, device: str = "cpu") -> SdrModel:
     """Read once for as long as the file stays the same."""
     if Path(name).suffix and not Path(name).is_file():
         raise _not_found(name)
-    status = (path := checkpoint_path(name)).stat()
-    return _load(path, (status.st_ino, status.st_size, status.st_mtime_ns), device)
+    return _load(checkpoint_path(name), device)
 
 
-@lru_cache(maxsize=8)
-def _load(path: Path, version: object, device: str) -> SdrModel:
+@once_per_version
+def _load(path: Path, device: str) -> SdrModel:
     network = load_checkpoint(path).network
     if not (isinstance(network, Network) and ARCHITECTURES[network.architecture].makes_sdr):
         raise InputError(f"{path} makes HDR, being {network.architecture}; a degradation needs a synthesis checkpoint")

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from nitlift.errors import InputError
 from nitlift.models.degradations import DESCRIPTIONS, find_degradation
+from nitlift.models.file_cache import once_per_version
 from nitlift.models.lsn_origin.classifier import GENERIC
 from nitlift.models.lsn_origin.inverse import inverse_table
 from nitlift.models.lsn_origin.model import OriginModel
@@ -32,10 +33,15 @@ def origin_digest(origin: str | Path) -> str:
     if name := origin_name(origin):
         return name
     try:
-        with Path(origin).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return _sha256(Path(origin))
     except OSError as error:
         raise InputError(f"no origin {str(origin)!r}: give an HDR to SDR LUT or one of {', '.join(NAMES)}") from error
+
+
+@once_per_version
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def taking_origins(model: Model, name: str | Path) -> OriginModel:

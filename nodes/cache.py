@@ -7,6 +7,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 from nitlift.errors import InputError
+from nitlift.models.file_cache import file_version
 
 DEFAULT_BUDGET_BYTES = 512 << 20
 
@@ -41,7 +42,6 @@ class Cache:
 def file_key(path: str | Path) -> tuple[Hashable, ...]:
     """Part of a key, which changes when the file does."""
     try:
-        status = Path(path).stat()
+        return str(path), *file_version(Path(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    return str(path), status.st_ino, status.st_size, status.st_mtime_ns

@@ -5,7 +5,6 @@ import hashlib
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 import safetensors.torch
@@ -15,6 +14,7 @@ from torch.nn import functional
 
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
+from nitlift.models.file_cache import once_per_version
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
@@ -137,13 +137,11 @@ def model_digest(model: str | Path) -> str:
     """The SHA-256 of a checkpoint's weights and scale, whichever kind of file holds them; or the name of a formula."""
     if isinstance(model, str) and model.lower() in UP_CONVERTERS:
         return model.lower()
-    path = checkpoint_path(model).absolute()
-    status = path.stat()
-    return _sha256(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+    return _sha256(checkpoint_path(model))
 
 
-@lru_cache(maxsize=8)
-def _sha256(path: Path, version: object) -> str:
+@once_per_version
+def _sha256(path: Path) -> str:
     checkpoint = load_checkpoint(path)
     digest = hashlib.sha256(f"{float(checkpoint.light_scale)} {checkpoint.mid_is_draft}".encode())
     for name, weights in sorted(checkpoint.network.state_dict().items()):
