@@ -11,6 +11,7 @@ from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.models.draft import BAKED_SIZE, Draft
 from nitlift.models.lsn_origin.bright import MOST_STOPS
 from nitlift.models.lsn_origin.network import OriginLsn
+from nitlift.models.lsn_origin.operations import DEFINED, Operations
 from nitlift.models.model import Context, Latitude, Model
 
 # Its whites are true levels, so only a frame that is nearly all bright is held down.
@@ -47,9 +48,9 @@ class OriginModel(Draft):
     def table(self, context: Context, device: torch.device | str = "cpu") -> Tensor:
         return self.curve_table
 
-    def stops(self, cues: Tensor) -> Tensor:
+    def stops(self, cues: Tensor, operations: Operations = DEFINED) -> Tensor:
         """A coarse (height, width) map of the light to add, from a frame's cues at the working size."""
-        stops: Tensor = self.network.highlights(cues[None])[0, 0] * self.headroom
+        stops: Tensor = self.network.highlights(cues[None], operations)[0, 0] * self.headroom
         return stops
 
     def draft(self) -> Model:

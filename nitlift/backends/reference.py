@@ -50,7 +50,7 @@ class Backend:
         seen = self._model_input(codes, debands)
         if isinstance(self.model, OriginModel) and self.model.has_highlights:
             read_at = self.each_pixel(gain_codes)(seen, self.smoothed(codes, DEGRAINING))
-            stops = enlarged(self.model.stops(self.cues(codes)), codes)
+            stops = enlarged(self.stops(codes), codes)
             nits = self.each_pixel(relit)(seen, read_at, self.applied(read_at, context), stops)
         else:
             nits = self.applied(seen, context)
@@ -71,6 +71,11 @@ class Backend:
         """The bright branch's, at its working size."""
         size = torch.stack([torch.as_tensor(side) for side in codes.shape[-2:]])
         return reduced(self.each_pixel(cues_of)(codes), size, working_size(size))
+
+    def stops(self, codes: Tensor) -> Tensor:
+        """The bright branch's coarse map of the light to add."""
+        assert isinstance(self.model, OriginModel)
+        return self.model.stops(self.cues(codes))
 
     def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
         return finish(codes, model_nits, matte, terms)
