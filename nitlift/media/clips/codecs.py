@@ -71,7 +71,7 @@ CODECS = {
             reorder_frames=2,
         ),
         Codec("prores-422", "prores_ks", {"profile": "standard"}, (1, 2)),
-        Codec("prores-422hq", "prores_ks", {"profile": "hq"}, (1, 2)),
+        Codec("prores-422hq", "prores_aw", {"profile": "3"}, (1, 2)),
         Codec("prores-4444", "prores_ks", {"profile": "4444"}, (1, 1), keeps_alpha=True),
         Codec("prores-4444xq", "prores_ks", {"profile": "4444xq"}, (1, 1), keeps_alpha=True),
         Codec("dnxhr-hqx", "dnxhd", {"profile": "dnxhr_hqx"}, (1, 2), min_size=(256, 120)),
