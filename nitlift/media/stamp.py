@@ -6,15 +6,17 @@ A writer puts `Stamp.text` in a text field of its format, and `seal` then fills 
 import os
 import re
 import zlib
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DIGEST_CHARACTERS = 24
+SOURCE_CHARACTERS = 12  # the Software field of a DPX holds 99 characters
 
 _STAMP = re.compile(
-    rb"nitlift %d job=([0-9a-f]{%d}) from=([0-9a-f]{%d}) crc=([0-9a-f]{8})"
-    % (FORMAT_VERSION, DIGEST_CHARACTERS, DIGEST_CHARACTERS)
+    rb"nitlift [12] job=(?P<job>[0-9a-f]{%d}) from=(?P<from>[0-9a-f]{%d})(?: of=(?P<of>[0-9a-f]{%d}))?"
+    rb" crc=(?P<crc>[0-9a-f]{8})" % (DIGEST_CHARACTERS, DIGEST_CHARACTERS, SOURCE_CHARACTERS)
 )
 _BLOCK_BYTES = 1 << 20
 _NEAR_BYTES, _FAR_BYTES = 1 << 16, 1 << 26  # a movie's index comes before its tags
@@ -22,15 +24,23 @@ _PNG, _MATROSKA = b"\x89PNG", b"\x1a\x45\xdf\xa3"
 _MATROSKA_TAGS = re.compile(rb"\x12\x54\xc3\x67([\x80-\xff]|[\x40-\x7f].|[\x20-\x3f]..)\xbf\x84", re.DOTALL)
 
 
-class Stamp(NamedTuple):
+@dataclass(frozen=True)
+class Stamp:
     job: str
     """A digest of what all the files of a job share: the settings and the checkpoint."""
     made_from: str
     """A digest of this file's own source frames, matte and trims."""
+    source: str | None
+    """A digest that all the frames made from one version of a source share. Format 1 has none."""
+    sampled_from: str | None = None
+    """`made_from` as format 1 had it, from samples of large files. It is never written."""
 
     @property
     def text(self) -> str:
-        return f"nitlift {FORMAT_VERSION} job={self.job} from={self.made_from} crc={0:08x}"
+        return f"nitlift {FORMAT_VERSION} job={self.job} from={self.made_from} of={self.source} crc={0:08x}"
+
+    def is_met_by(self, found: "Stamp") -> bool:
+        return found.job == self.job and found.made_from == (self.made_from if found.source else self.sampled_from)
 
 
 class _Found(NamedTuple):
@@ -73,8 +83,9 @@ def _find(file: BinaryIO) -> _Found | None:
     size = file.seek(0, os.SEEK_END)
     for span in (range(_NEAR_BYTES), range(max(0, size - _NEAR_BYTES), size), range(min(size, _FAR_BYTES))):
         if match := _STAMP.search(_read(file, span)):
-            place = range(span.start + match.start(3), span.start + match.end(3))
-            return _Found(Stamp(match[1].decode(), match[2].decode()), int(match[3], 16), place)
+            place = range(span.start + match.start("crc"), span.start + match.end("crc"))
+            stamp = Stamp(match["job"].decode(), match["from"].decode(), match["of"].decode() if match["of"] else None)
+            return _Found(stamp, int(match["crc"], 16), place)
     return None
 
 

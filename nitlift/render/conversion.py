@@ -1,6 +1,7 @@
 """A conversion of files, opened and checked."""
 
 import os
+from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -19,6 +20,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.render.inputs import open_inputs, passed_over
+from nitlift.render.leftovers import overwriting
 from nitlift.render.loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.matte import Matte
 from nitlift.render.origin import with_origin
@@ -105,7 +107,17 @@ class Conversion:
         analysis: ShotFile | None = None,
     ) -> None:
         """`outputs` are `self.outputs`, or parts of them. `analysis` holds the looks that would be found anyway."""
-        shots = self.shots or analysis
+        with overwriting(outputs, self.inputs, self.result.note) if outputs is self.outputs else nullcontext():
+            self._run(outputs, resume, progress, observer, self.shots or analysis)
+
+    def _run(
+        self,
+        outputs: list[Output],
+        resume: bool,
+        progress: Progress | None,
+        observer: Observer | None,
+        shots: ShotFile | None,
+    ) -> None:
         folder_of = cache(Folder)
         left = unfinished(outputs, folder_of) if resume else outputs
         check_outputs(left, self.sources, overwrite=resume or self.delivery.overwrite)

@@ -27,9 +27,9 @@ def is_finished(path: Path, expected: Stamp, *, overwrite: bool, is_scratch: boo
         raise InputError(f"{path} exists and is not a file")
     found = read_stamp(path)
     if found and is_intact(path):
-        if found != expected and not overwrite:
+        if not expected.is_met_by(found) and not overwrite:
             raise conflict(path, found, expected.job)
-        return found == expected
+        return expected.is_met_by(found)
     if overwrite or is_scratch:
         return False
     if found and _decodes(path):

@@ -11,6 +11,7 @@ from nitlift.pipeline.degrader import Degrader
 from nitlift.render.conversion import Conversion
 from nitlift.render.degrading import degradation
 from nitlift.render.inputs import open_inputs, passed_over
+from nitlift.render.leftovers import overwriting
 from nitlift.render.loop import Observer, Progress, Result, render
 from nitlift.render.outputs import Delivery, check_outputs, plan_outputs
 
@@ -80,6 +81,7 @@ def degrade_files(
     outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
     check_outputs(outputs, inputs.sources, overwrite=overwrite)
     result.failures += passed_over(inputs.path, result.note)
-    render(outputs, partial(degradation, degrader), result, progress, goes_on=len(inputs.sources) > 1)
+    with overwriting(outputs, inputs, result.note):
+        render(outputs, partial(degradation, degrader), result, progress, goes_on=len(inputs.sources) > 1)
     result.raise_failures()
     return result

@@ -1,6 +1,6 @@
 """The loop of every job: read, convert, write."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -62,12 +62,17 @@ def render(
     """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures."""
     total = frame_count(outputs)
 
+    def again(output: Output, positions: range) -> Iterator[Frame]:
+        numbers = output.numbers[positions.start : positions.stop]
+        stage = stage_for(output.source, numbers)
+        return (_on_cpu(_converted(frame, stage, output, Result(), None)) for frame in output.source.read(numbers))
+
     def render_one(output: Output) -> None:
         stage = stage_for(output.source, output.numbers)
         shortcut = None if observer else _shortcut(stage, output)
         read = partial(read_planes, output.source) if shortcut else output.source.read
         with (
-            output.open(result.note) as write,
+            output.open(result.note, partial(again, output)) as write,
             write_behind(partial(_write_from_cpu, write)) as submit,
             read_ahead(read(output.numbers)) as frames,
         ):
@@ -108,9 +113,13 @@ def _converted(frame: Frame, stage: Stage, output: Output, result: Result, obser
 
 def _write_from_cpu(write: Write, frame: Frame) -> None:
     """On the writer's thread, the copy from a GPU overlaps with its work on the next frame."""
+    write(_on_cpu(frame))
+
+
+def _on_cpu(frame: Frame) -> Frame:
     if not frame.stored:
         frame = replace(frame, signal=download(frame.signal), other_views=tuple(map(download, frame.other_views)))
-    write(frame)
+    return frame
 
 
 def frame_count(outputs: list[Output]) -> int:

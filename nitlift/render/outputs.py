@@ -17,6 +17,7 @@ from nitlift.files import check_destinations
 from nitlift.media import clips, stills
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.encode import coded_layout, coded_size
+from nitlift.media.clips.write import Again
 from nitlift.media.file_rules import ruled_output_space
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
 from nitlift.media.stamp import Stamp
@@ -65,6 +66,8 @@ class StillsOutput:
     path: Callable[[int], Path]
     space: OutputSpace
     delivery: Delivery
+    pattern: stills.Pattern | None = None
+    """Of a sequence."""
     light_levels: LightLevels | None = None
 
     @property
@@ -80,10 +83,10 @@ class StillsOutput:
         return self.delivery.stamped_by.job([self.space.name])
 
     def stamp(self, number: int) -> Stamp:
-        return Stamp(self.job_digest, self.delivery.stamped_by.made_from(self.source, range(number, number + 1)))
+        return self.delivery.stamped_by.stamp(self.job_digest, self.source, range(number, number + 1))
 
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    def open(self, note: Note, again: Again) -> Iterator[Write]:
         if isinstance(self.source, clips.ClipSource) and self.source.other_tracks:
             note(f"dropped, as stills cannot hold them: {', '.join(self.source.other_tracks)}")
 
@@ -123,7 +126,7 @@ class ClipOutput:
 
     @cached_property
     def stamp(self) -> Stamp:
-        return Stamp(self.job_digest, self.delivery.stamped_by.made_from(self.source, self.numbers))
+        return self.delivery.stamped_by.stamp(self.job_digest, self.source, self.numbers)
 
     def check_existing(self, path: Path) -> None:
         check_arrival(self.stamp if self.delivery.provenance else None, self.delivery.overwrite, path)
@@ -141,7 +144,7 @@ class ClipOutput:
         return rate or DEFAULT_RATE
 
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    def open(self, note: Note, again: Again) -> Iterator[Write]:
         with clips.write_clip(
             self.paths[0],
             codec=self.delivery.codec,
@@ -153,6 +156,7 @@ class ClipOutput:
             note=note,
             stamp=self.stamp if self.delivery.provenance else None,
             check_existing=self.check_existing,
+            again=again,
         ) as writer:
             yield writer.write
         if self.space.transfer == "pq":
@@ -202,18 +206,16 @@ def _plan(source: Source, runs: list[range], out: str, delivery: Delivery, note:
 
     still_suffixes = stills.write_suffixes(is_hdr=delivery.is_hdr)
     if is_folder:
-        path_of = _names_in_folder(source, path, delivery.codec, still_suffixes)
+        names = _names_in_folder(source, path, delivery.codec, still_suffixes)
     elif path.suffix.lower() not in still_suffixes:
         kind, suffixes = "HDR" if delivery.is_hdr else "SDR", ", ".join((*still_suffixes, *clips.WRITE_SUFFIXES))
         raise InputError(f"cannot write {kind} as {path.suffix}: use {suffixes}, or end a folder's name with /")
     elif delivery.codec:
         raise InputError(f"--codec is for a clip or a folder, and {out} is neither")
-    elif pattern := stills.Pattern.parse(path):
-        path_of = pattern.path
-    elif count > 1:
+    elif isinstance(names := stills.Pattern.parse(path) or path, Path) and count > 1:
         raise InputError(f"{out} holds one frame, not {count}: write {path.stem}.####{path.suffix} or a clip")
-    else:
-        path_of = dict.fromkeys(numbers, path).__getitem__
+    pattern = names if isinstance(names, stills.Pattern) else None
+    path_of = names.path if isinstance(names, stills.Pattern) else lambda _: names
     suffix = path_of(numbers[0]).suffix
     by_rule = delivery.is_hdr and not delivery.output_space and ruled_output_space(path_of(numbers[0]), note)
     space = (
@@ -222,15 +224,17 @@ def _plan(source: Source, runs: list[range], out: str, delivery: Delivery, note:
         else stills.sdr_encoding(suffix)
     )
     stills.check_space(suffix, space)
-    return StillsOutput(source, numbers, path_of, space, delivery)
+    return StillsOutput(source, numbers, path_of, space, delivery, pattern)
 
 
-def _names_in_folder(source: Source, folder: Path, codec: str | None, suffixes: Sequence[str]) -> Callable[[int], Path]:
+def _names_in_folder(source: Source, folder: Path, codec: str | None, suffixes: Sequence[str]) -> stills.Pattern | Path:
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, not a folder")
     first = file_of(source, source.numbers.start)
     suffix = first.suffix if first.suffix.lower() in suffixes else _DEFAULT_SUFFIX
     suffix = f".{codec}" if codec else suffix
     if isinstance(source, clips.ClipSource):
-        return stills.Pattern(folder, f"{first.stem}.", 6, suffix).path
-    return lambda number: folder / (file_of(source, number).stem + suffix)
+        return stills.Pattern(folder, f"{first.stem}.", 6, suffix)
+    if isinstance(source, stills.StillSource) and (own := source.pattern):
+        return replace(own, folder=folder, suffix=own.suffix.removesuffix(first.suffix) + suffix)
+    return folder / (first.stem + suffix)

@@ -1,17 +1,20 @@
-"""What an output is made from, as the two digests of its stamp."""
+"""What an output is made from, as the digests of its stamp."""
 
 import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
+from io import FileIO
 from pathlib import Path
 
 from nitlift.errors import InputError
+from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Source
-from nitlift.media.stamp import DIGEST_CHARACTERS
+from nitlift.media.stamp import DIGEST_CHARACTERS, SOURCE_CHARACTERS, Stamp
 from nitlift.media.stills import StillSource
 from nitlift.models.lsn_origin.classifier import GENERIC
 from nitlift.models.origins import origin_digest
@@ -19,12 +22,14 @@ from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.shots import ShotFile
 from nitlift.pipeline.timeline import REACH_FRAMES
+from nitlift.render.inputs import file_of
 from nitlift.render.matte import Matte
 from nitlift.render.stages import shot_file_shift
 
 _BLOCK_BYTES = 1 << 12
 _STILL_BLOCKS, _CLIP_BLOCKS = 16, 256
 _CLIP_END_BYTES = 1 << 22  # its index and its dates are at one end or the other
+_PIECE_BYTES = 1 << 22
 
 
 class Provenance:
@@ -49,21 +54,37 @@ class Provenance:
             bool(shots),
         ]
         self._sample = lru_cache(4 * REACH_FRAMES)(file_digest)
+        self._whole, self._piece = cache(file_digest), cache(_piece_digest)
         self._shot_digests: dict[int, str] = {}
 
     def job(self, encoding: Iterable[object]) -> str:
         """`encoding` is all else that the files of the job share."""
         return _digest([*self._shared, *encoding])
 
-    def made_from(self, source: Source, numbers: range) -> str:
-        """Of the file that holds these frames."""
-        return _digest(self._ingredients(source, numbers))
+    def stamp(self, job: str, source: Source, numbers: range) -> Stamp:
+        """Of the file that holds these frames. Each byte of them counts, and samples of the frames around them."""
+        sampled = _digest(self._sampled(source, numbers))
+        whole = (digest for read in self._read(source, numbers) for digest in self._every_byte(*read))
+        first = next(self._samples(source, source.numbers[:1], 0))
+        version = _digest([source.numbers.start, source.numbers.stop, first])[:SOURCE_CHARACTERS]
+        return Stamp(job, _digest([sampled, *whole]), version, sampled)
 
-    def _ingredients(self, source: Source, numbers: range) -> Iterator[object]:
-        yield numbers[0], numbers[-1]
-        yield from self._frames(source, numbers, REACH_FRAMES)
+    def quick_digest(self, source: Source, numbers: range) -> str:
+        """For naming scratch files: the source's dates stand in for the bytes that are not sampled."""
+        files = dict.fromkeys(file_of(source, number) for number in _near(source, numbers, REACH_FRAMES))
+        return _digest([*self._sampled(source, numbers), *(path.stat().st_mtime_ns for path in files)])
+
+    def _read(self, source: Source, numbers: range) -> Iterator[tuple[Source, range, int]]:
+        """Each source of these frames, its own frames, and how many on each side bear on them."""
+        yield source, numbers, REACH_FRAMES
         if self._matte:
-            yield from self._frames(self._matte.source, self._matte.numbers(source, numbers), 0)
+            yield self._matte.source, self._matte.numbers(source, numbers), 0
+
+    def _sampled(self, source: Source, numbers: range) -> Iterator[object]:
+        """Stamps of format 1 hold the digest of exactly this."""
+        yield numbers[0], numbers[-1]
+        for read in self._read(source, numbers):
+            yield from self._samples(*read)
         if self._shots:
             shift = shot_file_shift(self._shots, source)
             for shot in self._shots.shots_within(range(numbers[0] + shift, numbers[-1] + shift + 1)):
@@ -71,35 +92,70 @@ class Provenance:
                     self._shot_digests[first] = self._shots.digest(shot)
                 yield self._shot_digests[first]
 
-    def _frames(self, source: Source, numbers: range, reach: int) -> Iterator[str]:
+    def _samples(self, source: Source, numbers: range, reach: int) -> Iterator[str]:
         if not isinstance(source, StillSource):
             yield self._sample(source.paths[0], _CLIP_BLOCKS, _CLIP_END_BYTES)
             return
         if len(numbers) == 1:
-            yield file_digest(source.path(numbers[0]))
-        near = range(max(numbers[0] - reach, source.numbers.start), min(numbers[-1] + reach + 1, source.numbers.stop))
-        yield from (self._sample(source.path(number), _STILL_BLOCKS, 8 * _BLOCK_BYTES) for number in near)
+            yield self._whole(source.path(numbers[0]))
+        for number in _near(source, numbers, reach):
+            yield self._sample(source.path(number), _STILL_BLOCKS, 8 * _BLOCK_BYTES)
+
+    def _every_byte(self, source: Source, numbers: range, reach: int) -> Iterator[str]:
+        if not isinstance(source, ClipSource):
+            yield from (self._whole(file_of(source, number)) for number in numbers)
+            return
+        path = source.paths[0]
+        own, near = (
+            _pieces(source.index.byte_span(frames, source.file_bytes))
+            for frames in (numbers, _near(source, numbers, reach))
+        )
+        yield from (self._piece(path, piece, is_whole=piece in own) for piece in near)
+
+
+def _near(source: Source, numbers: range, reach: int) -> range:
+    return range(max(numbers[0] - reach, source.numbers.start), min(numbers[-1] + reach + 1, source.numbers.stop))
+
+
+def _pieces(span: range) -> range:
+    return range(span.start // _PIECE_BYTES, -(-span.stop // _PIECE_BYTES))
+
+
+def _piece_digest(path: Path, piece: int, *, is_whole: bool) -> str:
+    digest, step = hashlib.sha256(), _PIECE_BYTES // _STILL_BLOCKS
+    with _reading(path) as file:
+        for start in range(piece * _PIECE_BYTES, (piece + 1) * _PIECE_BYTES, step):
+            file.seek(start)
+            digest.update(file.read(step if is_whole else _BLOCK_BYTES))
+    return digest.hexdigest()
 
 
 def file_digest(path: Path, blocks: int | None = None, end_bytes: int = 0) -> str:
     """Of a whole file or, with `blocks`, of its size, its two ends and that many blocks between them."""
-    try:
-        with path.open("rb", buffering=0) as file:
-            size = os.fstat(file.fileno()).st_size
-            if blocks is None or size <= 2 * (end_bytes + blocks * _BLOCK_BYTES):
-                return hashlib.file_digest(file, "sha256").hexdigest()
-            digest = hashlib.sha256(size.to_bytes(8))
-            between = ((size * block // (blocks + 1), _BLOCK_BYTES) for block in range(1, blocks + 1))
-            for start, count in ((0, end_bytes), *between, (size - end_bytes, end_bytes)):
-                file.seek(start)
-                digest.update(file.read(count))
-            return digest.hexdigest()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    with _reading(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        if blocks is None or size <= 2 * (end_bytes + blocks * _BLOCK_BYTES):
+            return hashlib.file_digest(file, "sha256").hexdigest()
+        digest = hashlib.sha256(size.to_bytes(8))
+        between = ((size * block // (blocks + 1), _BLOCK_BYTES) for block in range(1, blocks + 1))
+        for start, count in ((0, end_bytes), *between, (size - end_bytes, end_bytes)):
+            file.seek(start)
+            digest.update(file.read(count))
+        return digest.hexdigest()
 
 
 def clip_digest(path: Path) -> str:
-    return file_digest(path, _CLIP_BLOCKS, _CLIP_END_BYTES)[:DIGEST_CHARACTERS]
+    """For naming scratch files, as `Provenance.quick_digest`."""
+    return _digest([file_digest(path, _CLIP_BLOCKS, _CLIP_END_BYTES), path.stat().st_mtime_ns])
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[FileIO]:
+    try:
+        with path.open("rb", buffering=0) as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
 def _digest(parts: Iterable[object]) -> str:

@@ -50,10 +50,10 @@ def _check_neighbours(runs: list[StillsOutput], folder: Folder) -> None:
             path = output.path(number)
             if path.name not in others or not (found := read_stamp(path)):
                 continue
-            expected = found._replace(job=output.job_digest)
+            expected = replace(found, job=output.job_digest, sampled_from=found.made_from)
             with suppress(InputError):  # this task's matte or shot file need not cover that frame
                 expected = output.stamp(number)
-            if found == expected:
+            if expected.is_met_by(found):
                 break
             if is_intact(path):
                 raise conflict(path, found, expected.job)

@@ -19,7 +19,7 @@ from nitlift.files import CheckExisting, atomic_write, scratch_beside
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import open_clip
 from nitlift.media.clips.timeline import Timeline
-from nitlift.media.clips.write import ClipWriter, deliver, encoding
+from nitlift.media.clips.write import Again, ClipWriter, deliver, encoding
 from nitlift.media.frame import LightLevels, Mastering, Note, OutputSpace
 from nitlift.media.stamp import Stamp, seal
 
@@ -45,12 +45,15 @@ def write_chunk(
     measure: Callable[[Iterator[Tensor]], object],
     stamp: Stamp,
     note: Note,
+    again: Again,
 ) -> Iterator[ClipWriter]:
     """As `write_clip`. What `measure` returns is kept, so it must be JSON."""
     with atomic_write(path) as scratch:
         with encoding(ClipWriter(path, scratch, codec, space, mastering, rate, note)) as writer:
             yield writer
-        record = json.dumps(ChunkRecord(writer.timecode, measure(writer.decoded()), stamp.text)._asdict()).encode()
+        record = json.dumps(
+            ChunkRecord(writer.timecode, writer.measured(measure, again), stamp.text)._asdict()
+        ).encode()
         with scratch.open("ab") as file:
             box_bytes = 8 + len(record) + _LENGTH_BYTES
             file.writelines([box_bytes.to_bytes(4), b"free", record, len(record).to_bytes(_LENGTH_BYTES)])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import av
-from av.container import InputContainer
+from av.container import InputContainer, OutputContainer
 from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
@@ -70,6 +70,15 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
             raise InputError(f"{path} is a still made of tiles, which nitlift cannot join; export it as PNG or TIFF")
         keep_only(container, [video])
         yield container, video
+
+
+def copy_video_track(template: VideoStream, output: OutputContainer) -> VideoStream:
+    video = output.add_stream_from_template(template, opaque=True)
+    video.codec_context.sample_aspect_ratio = fraction_of(template.sample_aspect_ratio)
+    if output.format.name in ("mov", "mp4"):
+        is_hevc = template.codec_context.name == "hevc"
+        video.codec_context.codec_tag = "hvc1" if is_hevc else template.codec_context.codec_tag
+    return video
 
 
 def keep_only(container: InputContainer, wanted: list[Stream]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 import torch
+from av.container import OutputContainer
 from av.packet import Packet
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
@@ -25,6 +26,7 @@ from nitlift.kernels.ycbcr import rgb_to_planes
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import file_url
 from nitlift.media.clips.headroom import limit_luma
+from nitlift.media.clips.overshoot import Overshoot
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, samples
 from nitlift.media.clips.tags import BT709_MATRIX, BT2020_MATRIX, WRITTEN_TRANSFERS, primaries_code
 from nitlift.media.frame import Mastering, OutputSpace
@@ -52,6 +54,12 @@ def coded_layout(codec: Codec, space: OutputSpace) -> YCbCrFormat:
     return YCbCrFormat(luma, codec.bits, full_range=False, subsampling=codec.subsampling, dithered=is_hdr)
 
 
+def open_movie(path: Path, rate: Fraction) -> OutputContainer:
+    timescale = str(rate.numerator)
+    options = {"video_track_timescale": timescale, "movie_timescale": timescale}
+    return av.open(file_url(path), "w", format="mov", container_options=options)
+
+
 class Encoder:
     """Frame n has the timestamp n / rate. True times are given to the packets when they are remuxed."""
 
@@ -77,9 +85,7 @@ class Encoder:
         self._frame_seconds = 1 / rate
         self._frame_count = self._packet_count = 0
 
-        timescale = str(rate.numerator)
-        options = {"video_track_timescale": timescale, "movie_timescale": timescale}
-        self._container = av.open(file_url(path), "w", format="mov", container_options=options)
+        self._container = open_movie(path, rate)
         threads, codec_options = torch.get_num_threads(), dict(codec.options)
         if "x265-params" in codec_options:  # left alone, it starts a thread for each CPU of the machine
             codec_options["x265-params"] += f":pools={threads}" + ":cutree=0" * (self._size[0] < _CUTREE_MIN_WIDTH)
@@ -89,7 +95,7 @@ class Encoder:
         context = stream.codec_context
         if "x265-params" not in codec_options:
             context.thread_count = threads
-        if codec.encoder == "prores_ks":  # within a frame it threads only its search; the bytes are the same
+        if codec.encoder.startswith("prores"):  # within a frame it threads only its search; the bytes are the same
             context.thread_type = "FRAME"
         context.width, context.height = self._size
         context.pix_fmt = self._pixel_format
@@ -102,12 +108,14 @@ class Encoder:
         except av.FFmpegError as error:
             raise InputError(f"{codec.name} cannot encode {size[0]}x{size[1]} at {rate} frames a second") from error
 
-    def encode(self, signal: Tensor | YCbCrPicture, alpha: Tensor | None) -> None:
+    def encode(self, signal: Tensor | YCbCrPicture, alpha: Tensor | None, overshoot: Overshoot | None = None) -> None:
         """Planes are of the coded size and layout, and are changed."""
         if isinstance(signal, Tensor):
             signal = YCbCrPicture(rgb_to_planes(self._padded(signal), self._layout), self._layout)
         if self._space.transfer == "pq":
             limit_luma(signal, self._peak_pq, self._codec.ringing_pq)
+        if overshoot:
+            overshoot.lower(self._frame_count, signal)
         planes = list(signal.planes)
         if self._with_alpha:
             opacity = torch.ones(planes[0].shape) if alpha is None else alpha.clamp(0, 1)

@@ -1,6 +1,7 @@
 """The index of a clip: which packet holds each frame, when it is shown, and where decoding can start."""
 
 from array import array
+from bisect import bisect_right
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -42,6 +43,13 @@ class ClipIndex:
     timing: Timing
     undecodable_count: int
     """Frames at the head that lean on pictures from before the file begins."""
+
+    def byte_span(self, numbers: range, file_bytes: int) -> range:
+        """The part of the file that these frames are decoded from. An open GOP reaches a keyframe further."""
+        keyframes, positions = self.entries["number"], self.entries["position"]
+        first, last = (bisect_right(keyframes, number) for number in (numbers[0], numbers[-1]))
+        start = int(positions[first - 2]) if first >= 2 else 0
+        return range(start, int(positions[last + 1]) if last + 1 < len(positions) else file_bytes)
 
 
 def index_clip(path: Path) -> ClipIndex:

@@ -43,6 +43,7 @@ class ClipSource:
     def __init__(self, path: Path, note: Note, space: Space | None = None, index: ClipIndex | None = None) -> None:
         self._path, self._note, self._space = path, note, space
         _check_file(path)
+        self.file_bytes = path.stat().st_size
         with open_video(path) as (container, video):
             kind, header = container_kind(container), video.codec_context
             with path.open("rb") as file:

@@ -15,7 +15,7 @@ from av.packet import Packet
 from av.video.stream import VideoStream
 
 from nitlift.media.clips.audio import Sound, Span, sound_start_seconds
-from nitlift.media.clips.container import file_url, fraction_of, open_clip
+from nitlift.media.clips.container import copy_video_track, file_url, open_clip
 from nitlift.media.clips.hdr_metadata import StaticMetadata, add_to_hvcc, add_to_keyframe, add_to_movie
 from nitlift.media.clips.index import index_clip
 from nitlift.media.clips.packets import video_packets
@@ -46,12 +46,9 @@ def remux(
             av.open(file_url(destination), "w", muxer, container_options={} if muxer == "matroska" else options)
         )
         template = picture.streams.video[0]
-        video = output.add_stream_from_template(template, opaque=True)
+        video = copy_video_track(template, output)
         video.codec_context.framerate = timeline.rate
-        video.codec_context.sample_aspect_ratio = fraction_of(template.sample_aspect_ratio)
         is_hevc = template.codec_context.name == "hevc"
-        if muxer != "matroska":
-            video.codec_context.codec_tag = "hvc1" if is_hevc else template.codec_context.codec_tag
         sei = metadata if is_hevc else None
         if sei:
             video.codec_context.extradata = add_to_hvcc(template.codec_context.extradata or b"", sei)

@@ -1,11 +1,11 @@
 """Writing a clip: encode, measure what was encoded if it is HDR, then remux it with its metadata and sound."""
 
-import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import TypeVar
 
 import av
 import torch
@@ -18,14 +18,19 @@ from nitlift.kernels.ycbcr import planes_to_largest
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.codecs import MUXERS, Codec, check_output
 from nitlift.media.clips.container import open_clip, side_track_names
-from nitlift.media.clips.encode import Encoder, coded_size
+from nitlift.media.clips.encode import Encoder, coded_size, open_movie
 from nitlift.media.clips.hdr_metadata import StaticMetadata
+from nitlift.media.clips.overshoot import RETRIES, Overshoot, groups_holding, splice
 from nitlift.media.clips.read import ClipSource
 from nitlift.media.clips.remux import remux
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.clips.timeline import Timeline
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Window
 from nitlift.media.stamp import Stamp, seal
+
+T = TypeVar("T")
+Again = Callable[[range], Iterator[Frame]]
+"""Makes the frames at these positions of a clip once more."""
 
 
 class ClipWriter:
@@ -66,8 +71,7 @@ class ClipWriter:
                 )
             self._name_losses(frame)
             self.timeline.add(frame)
-            alpha = placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
-            self._encoder.encode(frame.stored or placed(frame.signal, frame.window), alpha)
+            self._encode(self._encoder, frame)
 
     def close(self, finished: bool) -> None:
         with self._lock:
@@ -82,15 +86,68 @@ class ClipWriter:
             finally:
                 encoder.close()
 
-    def decoded(self) -> Iterator[Tensor]:
-        """Once it is closed: the largest channel of each frame as a player gets it, (height, width)."""
+    def measured(self, measure: Callable[[Iterator[Tensor]], T], again: Again | None) -> T:
+        """Once it is closed: `measure` of the largest channel of each frame as a player gets it, (height, width).
+
+        Given the frames `again`, those that decode above the peak are mended first.
+        """
+        if not (again and self._mastering and self._space.transfer == "pq"):
+            return measure(self._decoded(self._scratch))
+        peak, over = Overshoot(self._mastering.peak_nits), []
+
+        def watched() -> Iterator[Tensor]:
+            for position, largest_pq in enumerate(self._decoded(self._scratch)):
+                if peak.is_passed_by(largest_pq):
+                    over.append(position)
+                yield largest_pq
+
+        found = measure(watched())
+        if not over:
+            return found
+        with ExitStack() as stack, _reporting(self.path):
+            patches, encoded = {}, self._read_back(self._scratch)
+            for group in groups_holding(self._scratch, over):
+                patches[group.start] = stack.enter_context(scratch_beside(self.path))
+                self._mend(encoded, group, again, patches[group.start])
+            spliced = stack.enter_context(scratch_beside(self.path))
+            with open_movie(spliced, self.timeline.rate) as movie:
+                splice(self._scratch, patches, movie)
+            spliced.replace(self._scratch)
+        return measure(self._decoded(self._scratch))
+
+    def _mend(self, encoded: ClipSource, group: range, again: Again, patch: Path) -> None:
+        assert self._mastering
+        overshoot, decoded = Overshoot(self._mastering.peak_nits), _largest(encoded, group)
+        for retry in range(RETRIES):
+            overshoot.learn(decoded, retry)
+            numbers = []
+            with closing(self._open_encoder(patch)) as encoder:
+                for frame in again(group):
+                    numbers.append(frame.number)
+                    self._encode(encoder, frame, overshoot)
+                encoder.finish()
+            passes = map(overshoot.is_passed_by, self._decoded(patch))
+            if not (over := [str(number) for number, is_over in zip(numbers, passes, strict=True) if is_over]):
+                return
+            decoded = self._decoded(patch)
+        raise InputError(
+            f"cannot write {self.path}: {self._codec.name} takes frame{'s' * (len(over) > 1)} {', '.join(over)} "
+            f"past the peak of {self._mastering.peak_nits:g} nits, even when lowered; give it more bits"
+        )
+
+    def _decoded(self, movie: Path) -> Iterator[Tensor]:
         try:
-            encoded = ClipSource(self._scratch, self._note, self._space if isinstance(self._space, HdrSpace) else None)
-            for frame in encoded.read_planes(encoded.numbers):
-                assert frame.stored
-                yield planes_to_largest(*frame.stored)
+            encoded = self._read_back(movie)
+            yield from _largest(encoded, encoded.numbers)
         except InputError as error:  # the fault is the disk's, so a retry may succeed
             raise Error(f"cannot write {self.path}: it does not read back; is the disk full?") from error
+
+    def _read_back(self, movie: Path) -> ClipSource:
+        return ClipSource(movie, self._note, self._space if isinstance(self._space, HdrSpace) else None)
+
+    def _encode(self, encoder: Encoder, frame: Frame, overshoot: Overshoot | None = None) -> None:
+        alpha = placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
+        encoder.encode(frame.stored or placed(frame.signal, frame.window), alpha, overshoot)
 
     def _start(self, frame: Frame, size: tuple[int, int]) -> Encoder:
         check_picture_size(self.path, *size)
@@ -105,9 +162,12 @@ class ClipWriter:
             self.timecode = frame.timecode
         elif frame.timecode:
             self._note(f"timecode {frame.timecode} does not fit {rate} frames a second, and is dropped")
-        return Encoder(
-            self._scratch, codec, self._space, self._mastering, rate, size, frame.pixel_aspect, self._with_alpha
-        )
+        self._pixel_aspect = frame.pixel_aspect
+        return self._open_encoder(self._scratch)
+
+    def _open_encoder(self, path: Path) -> Encoder:
+        rate, aspect = self.timeline.rate, self._pixel_aspect
+        return Encoder(path, self._codec, self._space, self._mastering, rate, self._size, aspect, self._with_alpha)
 
     def _name_losses(self, frame: Frame) -> None:
         if frame.alpha is not None and not self._with_alpha:
@@ -119,6 +179,12 @@ class ClipWriter:
             self._note("a clip holds one view: the others are dropped")
         if frame.window and min(_margins(frame.signal, frame.window)) < 0:
             self._note("pixels outside the display window are dropped")
+
+
+def _largest(encoded: ClipSource, numbers: range) -> Iterator[Tensor]:
+    for frame in encoded.read_planes(numbers):
+        assert frame.stored
+        yield planes_to_largest(*frame.stored)
 
 
 def _margins(picture: Tensor, window: Window) -> tuple[int, int, int, int]:
@@ -163,17 +229,18 @@ def write_clip(
     note: Note,
     stamp: Stamp | None = None,
     check_existing: CheckExisting | None = None,
+    again: Again | None = None,
 ) -> Iterator[ClipWriter]:
     """Write frames encoded in `space`. The file appears under `path` only when the block has succeeded.
 
-    `measure` is given `ClipWriter.decoded`. SDR has no `mastering`, and is not measured.
+    `measure` and `again` are those of `ClipWriter.measured`. SDR has no `mastering`, and is not measured.
     `audio_from` is the clip whose clock the frames' `seconds` are on.
     """
     chosen = check_output(path.suffix, codec, space)
     with scratch_beside(path) as scratch:
         with encoding(ClipWriter(path, scratch, chosen, space, mastering, rate, note)) as writer:
             yield writer
-        levels = writer.light_levels = measure(writer.decoded()) if mastering else None
+        levels = writer.light_levels = writer.measured(measure, again) if mastering else None
         deliver(
             [scratch],
             path,
@@ -221,8 +288,6 @@ def deliver(
     metadata = None
     if mastering and levels and space.transfer == "pq":
         metadata = StaticMetadata.of(mastering, levels)
-        if levels.max_cll > math.ceil(mastering.peak_nits):
-            note(f"the codec's coding error takes MaxCLL past the peak of {mastering.peak_nits:g} nits")
     with atomic_write(path, check_existing) as final, _reporting(path):
         muxer, comment = MUXERS[path.suffix.lower()], stamp.text if stamp else None
         remux(encoded, final, muxer, timeline, timecode, metadata, audio_from, comment, note)

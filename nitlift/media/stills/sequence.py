@@ -70,6 +70,7 @@ class StillSource:
     path: Callable[[int], Path]
     note: Note
     space: Space | None
+    pattern: Pattern | None = None
 
     @classmethod
     def single(cls, path: Path, note: Note, space: Space | None = None) -> "StillSource":
@@ -97,7 +98,7 @@ class StillSource:
         stop = min((gap.start for gap in gaps if gap.start >= needed.stop), default=whole.stop)
         if stop - start > MAX_FRAMES:
             raise InputError(f"{pattern} is past the limit of {MAX_FRAMES} frames")
-        return cls(range(start, stop), pattern.path, note, space)
+        return cls(range(start, stop), pattern.path, note, space, pattern)
 
     @cached_property
     def rate(self) -> Fraction | None:

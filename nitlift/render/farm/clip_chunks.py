@@ -11,6 +11,7 @@ from torch import Tensor
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.chunks import join_chunks, read_record, write_chunk
 from nitlift.media.clips.timeline import Timeline
+from nitlift.media.clips.write import Again
 from nitlift.media.frame import LightLevels, Note
 from nitlift.quality.bars import Area
 from nitlift.quality.light_levels import LightMeter
@@ -29,9 +30,11 @@ class ChunkOutput(ClipOutput):
         return cls(whole.source, numbers, [path], whole.space, delivery)
 
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    def open(self, note: Note, again: Again) -> Iterator[Write]:
         mastering, rate = self.delivery.mastering, self.rate(note)
-        with write_chunk(self.paths[0], self.codec, self.space, mastering, rate, _measure, self.stamp, note) as writer:
+        with write_chunk(
+            self.paths[0], self.codec, self.space, mastering, rate, _measure, self.stamp, note, again
+        ) as writer:
             yield writer.write
 
 

@@ -21,6 +21,7 @@ from nitlift.render.conversion import Conversion
 from nitlift.render.existing import conflict, is_finished
 from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
 from nitlift.render.farm.plan import Job, Plan
+from nitlift.render.leftovers import clear_leftovers, replaced_version
 from nitlift.render.loop import Progress, Result
 from nitlift.render.outputs import ClipOutput, Output, check_outputs
 from nitlift.render.provenance import clip_digest
@@ -68,6 +69,7 @@ class _Work:
         else:
             os.environ.pop("OCIO", None)
         self._folder, self._progress, source = job.work_folder, progress, Path(job.source)
+        self._replaced_path = self._folder / "replaced.txt"
         is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
         self._index_path = self._folder / f"index.{clip_digest(source)}.npz" if is_clip else None
         self._saved_index = load_index(self._index_path) if self._index_path else None
@@ -93,6 +95,8 @@ class _Work:
             if (first := next((n for n in starts if whole.path(n).exists()), None)) is not None:
                 is_finished(whole.path(first), whole.stamp(first), overwrite=overwrite)
         self._folder.mkdir(parents=True, exist_ok=True)
+        if overwrite and self.conversion.inputs.wanted is None and not self._replaced_path.exists():
+            self._replaced_path.write_text(replaced_version(whole) or "")
         if self._index_path and not self._saved_index and isinstance(whole.source, ClipSource):
             save_index(whole.source.index, self._index_path)
 
@@ -128,6 +132,9 @@ class _Work:
         if not isinstance(whole, ClipOutput):
             if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
                 raise Error(f"{missing} is missing; run the job again")
+            if whole.delivery.overwrite:
+                version = self._replaced_path.read_text() if self._replaced_path.exists() else None
+                clear_leftovers(whole, version, result.note)
         elif not self._is_whole_finished(whole):
             chunks, folder = list(parts), Folder(whole.folder)
             check_outputs([whole], self.conversion.sources, overwrite=True)
@@ -164,7 +171,7 @@ class _Work:
         return replace(self.whole, numbers=plan.chunk(index))
 
     def _analysis_path(self, plan: Plan, piece: int) -> Path:
-        made_from = self.conversion.provenance.made_from(self.whole.source, _piece_frames(plan, piece))
+        made_from = self.conversion.provenance.quick_digest(self.whole.source, _piece_frames(plan, piece))
         return self._folder / f"analysis.{plan.digest}.{made_from}.json"
 
     def _stored_analysis(self, plan: Plan, piece: int) -> ShotFile | None:
