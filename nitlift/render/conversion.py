@@ -79,7 +79,7 @@ class Conversion:
         if self.shots:
             self.shots.check(settings)
         if output_space and not settings.raw:
-            settings = within_reach(settings, hdr_space(output_space), note)
+            settings = settings.within_reach(hdr_space(output_space).transfer, note)
         self.settings = settings = with_origin(settings, self.inputs.sources, self.shots, note)
         gamut, peak = (BT2020, PQ_PEAK_NITS) if settings.raw else (GAMUTS[settings.gamut], settings.peak)
         self.provenance = Provenance(settings, input_space, self._matte, self.shots)
