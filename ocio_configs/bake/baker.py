@@ -43,10 +43,11 @@ class Baker:
 
         suffix, has_toe = files.file.suffix.lower(), is_linear((self.own_space or REC709).to_linear, 1 / 255)
         if has_toe and suffix == ".cube":
-            self.note("a .cube has no shaper, so it misses the lowest codes of sRGB; .csp, .clf and .dctl do not")
-        table, back = bake_tables(
-            to_nits, self.output, self.size, has_toe=has_toe, may_shape=suffix != ".cube", inverse=bool(files.inverse)
-        )
+            self.note(
+                "the source's shadows need a shaper, which FFmpeg and LUT boxes do not read in a .cube; "
+                "for those, bake a .csp or use --lut-input rec709"
+            )
+        table, back = bake_tables(to_nits, self.output, self.size, has_toe=has_toe, inverse=bool(files.inverse))
         checker, checked = Checker(table, back, self.output), spread(shot.frames, self.checked_frames)
         runs = [shot.frames] if len(checked) == len(shot.frames) else [range(n, n + 1) for n in checked]
         for frame in (frame for run in runs for frame in self.source.read(run)):

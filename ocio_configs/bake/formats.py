@@ -18,8 +18,16 @@ def lut_text(suffix: str, table: Table, title: str) -> str:
 
 
 def _cube(table: Table, title: str) -> str:
-    """Adobe's Cube 1.0, without Resolve's shaper, which FFmpeg and LUT boxes misread."""
-    return f"# {title}\n{_cube_body(table.values)}"
+    """Adobe's Cube 1.0, or Resolve's dialect if the table has a shaper.
+
+    FFmpeg would take the shaper's rows for the table's. The last keyword makes it refuse the file.
+    """
+    if table.shaper == 1:
+        return f"# {title}\n{_cube_body(table.values)}"
+    shaper = "".join(f"{x:.7f} {x:.7f} {x:.7f}\n" for x in _shaper_points(table)[1])
+    head = f"LUT_1D_SIZE {_SHAPER_POINTS}\nLUT_1D_INPUT_RANGE 0.0 1.0\n"
+    head += f"LUT_3D_SIZE {len(table.values)}\nLUT_3D_INPUT_RANGE 0.0 1.0\n"
+    return f"# {title}\n{head}{shaper}{_red_fastest(table.values)}"
 
 
 def _cube_body(values: Tensor) -> str:
@@ -30,10 +38,16 @@ def _red_fastest(values: Tensor) -> str:
     return ("%.6f %.6f %.6f\n" * len(values) ** 3) % tuple(values.permute(2, 1, 0, 3).flatten().tolist())
 
 
+def _shaper_points(table: Table) -> tuple[list[float], list[float]]:
+    """The shaper's inputs and outputs."""
+    inputs = torch.linspace(0, 1, 2 if table.shaper == 1 else _SHAPER_POINTS, dtype=torch.float64)
+    return inputs.tolist(), (inputs ** (1 / table.shaper)).tolist()
+
+
 def _cinespace(table: Table, title: str) -> str:
-    points = torch.linspace(0, 1, 2 if table.shaper == 1 else _SHAPER_POINTS, dtype=torch.float64)
-    inputs, outputs = (" ".join(f"{x:.7f}" for x in row.tolist()) for row in (points, points ** (1 / table.shaper)))
-    shapers, size = f"{len(points)}\n{inputs}\n{outputs}\n" * 3, len(table.values)
+    points = _shaper_points(table)
+    inputs, outputs = (" ".join(f"{x:.7f}" for x in row) for row in points)
+    shapers, size = f"{len(points[0])}\n{inputs}\n{outputs}\n" * 3, len(table.values)
     head = f"CSPLUTV100\n3D\n\nBEGIN METADATA\n{title}\nEND METADATA\n\n"
     return f"{head}{shapers}\n{size} {size} {size}\n{_red_fastest(table.values)}"
 

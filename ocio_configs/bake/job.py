@@ -23,7 +23,6 @@ from nitlift.ocio_configs.text_files import check_texts, write_texts
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
-from nitlift.render.conversion import within_reach
 from nitlift.render.inputs import open_inputs
 from nitlift.render.origin import with_origin
 from nitlift.render.stages import check_levels_are_sdr
@@ -83,7 +82,7 @@ def bake_files(
     settings, output, result = Settings(**options), Path(output), Baked()
     is_config = output.suffix.lower() == CONFIG_SUFFIX
     hdr = _output_space(output, output_space)
-    settings = within_reach(settings, hdr, result.note)
+    settings = settings.within_reach(hdr.transfer, result.note)
     if size not in _SIZES or (check or 0) < 0:
         raise InputError(f"--size must be from {_SIZES[0]} to {_SIZES[-1]}, and --check 0 or more")
     inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, result.note)

@@ -36,18 +36,17 @@ class Table:
 
 
 def bake_tables(
-    to_nits: Callable[[Tensor], Tensor], output: HdrSpace, size: int, *, has_toe: bool, may_shape: bool, inverse: bool
+    to_nits: Callable[[Tensor], Tensor], output: HdrSpace, size: int, *, has_toe: bool, inverse: bool
 ) -> tuple[Table, Table | None]:
     """The table from a signal to `output`, and its inverse if that is asked for.
 
     A signal `has_toe` if it is linear near black, as sRGB is. Its first codes then need a shaper.
     """
-    shaper = _TOE_SHAPER if has_toe and may_shape else 1.0
+    shaper = _TOE_SHAPER if has_toe else 1.0
     signal, shape = lut.grid_codes(size) ** shaper, (size, size, size, 3)
     nits = to_nits(signal)
     places = _rows(output.encode(nits))
-    if shaper != 1 or not has_toe:  # a bare toe is too steep to fit, and would only spoil the nodes above it
-        _fit_shadows(places.view(shape), lambda at: output.encode(to_nits(at**shaper)))
+    _fit_shadows(places.view(shape), lambda at: output.encode(to_nits(at**shaper)))
     if not inverse:
         return Table(places.view(shape), shaper), None
     if places.min() < -1e-3 or places.max() > 1 + 1e-3:

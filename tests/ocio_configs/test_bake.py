@@ -54,7 +54,9 @@ def returned_share(codes, source_codes):
     return float((((255 * codes.clamp(0, 1)).round() - 255 * source_codes).abs().amax(0) < 1.01).float().mean())
 
 
-@pytest.mark.parametrize(("name", "space"), [("a.cube", "rec709"), ("a.CLF", "srgb"), ("a.csp", "srgb")])
+@pytest.mark.parametrize(
+    ("name", "space"), [("a.cube", "rec709"), ("a.cube", "srgb"), ("a.CLF", "srgb"), ("a.csp", "srgb")]
+)
 def test_ocio_reads_the_look_and_the_printed_error_is_true(name, space):
     codes = torch.cat([CODES, torch.arange(3, 63).expand(3, 1, 60) // 3 / 255], dim=1)
     write_pixels(Path("a.tif"), codes)
@@ -62,6 +64,23 @@ def test_ocio_reads_the_look_and_the_printed_error_is_true(name, space):
     nits, expected = pq_decode(by_ocio(name, codes)), rendered(codes, input_space=space, **LOOK)
     assert_matches(nits, expected)
     assert check.mean_delta_e_itp == pytest.approx(float(delta_e_itp(nits, expected).mean()), abs=0.02)
+
+
+@needs_ffmpeg
+def test_ffmpeg_refuses_a_cube_with_a_shaper_and_does_not_misread_it():
+    assert ".csp" in bake_files("a.tif", "a.cube", input_space="srgb", size=9, **LOOK).notes[0]
+    with pytest.raises(subprocess.CalledProcessError):
+        by_ffmpeg("a.cube", "a.tif", "hdr.tif")
+
+
+def test_an_hlg_lut_rolls_off_to_the_peak_that_hlg_has():
+    """BT.2100's HLG ends at 1000 nits, so a look for 4000 would be clipped."""
+    options = {"output_space": "hlg", "size": 17, "model": "bt2446c", "quality": "draft", "white": 800, "check": 0}
+    assert "1000 nits" in bake_files("a.tif", "4000.cube", peak=4000, **options).notes[0]
+    bake_files("a.tif", "1000.cube", peak=1000, **options)
+    assert Path("4000.cube").read_text() == Path("1000.cube").read_text()
+    top_greys = by_ocio("4000.cube", picture(14 / 16, 15 / 16, 1))[1, 0]
+    assert (top_greys.diff() > 0).all() and top_greys[-1] <= 1
 
 
 @needs_ffmpeg
