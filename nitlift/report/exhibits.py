@@ -74,8 +74,8 @@ def _exhibit(findings: Findings, position: int, checks: list[Check]) -> Exhibit:
     grey = overlays.preview(luminance(small).expand(3, -1, -1))
     views = {
         "HDR": overlays.preview(small),
-        "heat map": screens.with_heat_key(overlays.heat_map(hottest)),
-        "over 100 nits": overlays.highlight_zebra(small),
+        "heat map": screens.with_heat_key(overlays.heat_map(hottest, profile.white), profile.white),
+        "over white": overlays.highlight_zebra(small, profile.white),
         "outside BT.709": screens.with_gamut_key(overlays.gamut_map(small)),
         "outside the gamut limit": torch.where(beyond, torch.tensor(overlays.WIDE_GAMUT_STRIPE).view(3, 1, 1), grey),
     }
@@ -92,7 +92,7 @@ def _exhibit(findings: Findings, position: int, checks: list[Check]) -> Exhibit:
         50 if first == "HDR" else round(min(50, max(3, fault_percent - 10))),
         (before[0], _data_uri(before[1])),
         {name: _data_uri(views[name]) for name in dict.fromkeys([first, *views])},
-        _data_uri(screens.waveform(picture.nits, _WAVEFORM_SIZE)),
+        _data_uri(screens.waveform(picture.nits, profile.white, _WAVEFORM_SIZE)),
     )
 
 

@@ -8,12 +8,12 @@ from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.media.frame import Note
 from nitlift.models.degradations import LearnedDegradation, find_degradation
+from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.quality.scopes import figures
 from nitlift.quality.scopes.canvas import canvas, saved
 from nitlift.quality.scopes.kinds import CUBE, KINDS
 from nitlift.report.footage import open_to_measure
 from nitlift.report.tables import printable
-from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 
@@ -23,6 +23,7 @@ def scope_file(
     output: str | Path,
     *,
     kind: str,
+    white: float = Settings.white,
     frame: int | None = None,
     input_space: str | None = None,
     overwrite: bool = False,
@@ -30,6 +31,7 @@ def scope_file(
 ) -> None:
     """For the cube, `source` is a degradation's name or a LUT file. Raises `nitlift.Error`."""
     path, title = Path(output), Path(source).name
+    OPTIONS["white"].check("white", white)
     if kind not in KINDS:
         raise InputError(f"no scope {kind!r}: choose from {', '.join(KINDS)}")
     if path.suffix.lower() not in _SUFFIXES:
@@ -51,9 +53,9 @@ def scope_file(
                 raise InputError(f"{source} holds separate stills; name one of them")
             check_destinations([path], footage.paths(), overwrite)
             picture = footage.at(0)
-            draw(figure, picture.nits if footage.is_hdr else SDR_WHITE_NITS * sdr_to_light(picture.codes))
+            draw(figure, picture.nits if footage.is_hdr else white * sdr_to_light(picture.codes), white)
             title += f", frame {picture.frame.number}" if len(footage.runs[0][0].numbers) > 1 else ""
-            title += "" if footage.is_hdr else " (SDR, at 100 nits)"
+            title += "" if footage.is_hdr else f" (SDR, at {white:g} nits)"
         figure.suptitle(f"{KINDS[kind]}: {printable(title)}")
         with atomic_write(path) as scratch:
             scratch.write_bytes(saved(figure, path.suffix[1:].lower()))

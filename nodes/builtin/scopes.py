@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 from torch import Tensor
 
@@ -15,6 +16,7 @@ from nitlift.kernels.segments import quick_pq_decode
 from nitlift.nodes import Choice, Node, Number, Parameter, Request, Toggle, Values
 from nitlift.nodes.device import DEVICE
 from nitlift.nodes.spaces import HDR, hdr_of, sdr_of, space_parameters
+from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.quality.scopes import overlays, screens
 from nitlift.quality.scopes.kinds import KINDS
 
@@ -25,7 +27,10 @@ _OVERLAYS = {
     "zebra-gamut": overlays.wide_gamut_zebra,
     "gamut": overlays.gamut_map,
 }
-_KEYS = {"heatmap": screens.with_heat_key, "gamut": screens.with_gamut_key}
+_KEYS: dict[str, Callable[[Tensor, float], Tensor]] = {
+    "heatmap": screens.with_heat_key,
+    "gamut": lambda codes, _: screens.with_gamut_key(codes),
+}
 _CORNERS = {"top-left": (0, 0), "top-right": (0, 1), "bottom-left": (1, 0), "bottom-right": (1, 1)}
 
 _MONITOR = Choice(
@@ -36,12 +41,21 @@ _MONITOR = Choice(
     choices={"sdr": "SDR", "hdr": "HDR"},
     group=_GROUP,
 )
+_WHITE = Number(
+    "white",
+    "White",
+    "The reference white that is marked.",
+    default=Settings.white,
+    limits=cast(tuple[float, float], OPTIONS["white"].limits),
+    unit="nits",
+    group=_GROUP,
+)
 
 Draw = Callable[[Tensor, Values], Tensor]
 
 
 def _of_nits(draw: Callable[[Tensor], Tensor], request: Request) -> Tensor:
-    """The waveform and the vectorscope have no device: they count pixels on the CPU."""
+    """The waveforms and the vectorscope have no device: they count pixels on the CPU."""
     space = hdr_of(request.values, "input")
     decode = derived(quick_pq_decode if space is HDR["pq"] else space.decode)
     device = kernel_device(request.values.get("device", "cpu"))
@@ -68,8 +82,8 @@ def _instrument(name: str, description: str, draw: Draw, *parameters: Parameter,
 
 
 def _overlay(nits: Tensor, values: Values) -> Tensor:
-    codes, with_key = download(_OVERLAYS[values["kind"]](nits)), _KEYS.get(values["kind"])
-    return with_key(codes) if with_key and values["legend"] else codes
+    codes, with_key = download(_OVERLAYS[values["kind"]](nits, values["white"])), _KEYS.get(values["kind"])
+    return with_key(codes, values["white"]) if with_key and values["legend"] else codes
 
 
 def _readout(request: Request) -> Tensor:
@@ -85,23 +99,32 @@ def _readout(request: Request) -> Tensor:
 
 OVERLAY = _instrument(
     "Overlay",
-    "Shows where the picture passes SDR white or BT.709, and by how much.",
+    "Shows where the picture passes reference white or BT.709, and by how much.",
     _overlay,
     Choice(
         "kind",
         "Overlay",
-        "The heat map is grey up to 100 nits. The zebras and the gamut map mark what FHLP and FWGP count.",
+        "The heat map is grey up to White, and the highlight zebra marks what is over it. The others mark wide gamut.",
         default="heatmap",
         choices={name: KINDS[name] for name in _OVERLAYS},
         group=_GROUP,
     ),
+    _WHITE,
     Toggle("legend", "Legend", "Draw the colour scale of a heat map.", default=True, group=_GROUP),
     DEVICE,
 )
 WAVEFORM = _instrument(
     "Waveform",
     "Luminance in nits, for each column of the picture.",
-    lambda nits, _: screens.waveform(nits),
+    lambda nits, values: screens.waveform(nits, values["white"]),
+    _WHITE,
+    opaque=True,
+)
+PARADE = _instrument(
+    "Parade",
+    "BT.2020 red, green and blue in nits, side by side.",
+    lambda nits, values: screens.parade(nits, values["white"]),
+    _WHITE,
     opaque=True,
 )
 VECTORSCOPE = _instrument(

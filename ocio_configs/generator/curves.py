@@ -54,7 +54,8 @@ def up_converter(name: str) -> Steps:
 
 def false_colour() -> Steps:
     """From light to the SDR codes of the luminance heat map."""
-    table = Table("false_colour", heat_colour(bt2446.MASTER_PEAK_NITS * ramp()[None] ** BT1886_GAMMA)[:, 0].T)
+    y_nits = bt2446.MASTER_PEAK_NITS * ramp()[None] ** BT1886_GAMMA
+    table = Table("false_colour", heat_colour(y_nits, bt2446.SDR_WHITE_NITS)[:, 0].T)
     return [matrix(np.array([BT2020_LUMA] * 3) / _MASTER_PEAK), clamp(1), gamma(encode=True), table]
 
 

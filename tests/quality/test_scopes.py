@@ -16,7 +16,7 @@ from nitlift.tonemap.degrade import DEGRADATIONS
 from tests.support import picture, scenery
 
 NITS = 1000 * scenery(150, 480) ** 3
-NODES = [scopes.OVERLAY, scopes.WAVEFORM, scopes.VECTORSCOPE, scopes.READOUT]
+NODES = [scopes.OVERLAY, scopes.WAVEFORM, scopes.PARADE, scopes.VECTORSCOPE, scopes.READOUT]
 
 
 def first_pixel(codes):
@@ -27,10 +27,11 @@ def turbo(position):
     return pytest.approx(colormaps["turbo"](position)[:3], abs=0.025)  # one step of its 256
 
 
-def test_the_heat_map_is_grey_in_sdr_range_and_turbo_above():
-    assert first_pixel(overlays.heat_map(picture(18.946))) == pytest.approx([0.5] * 3, abs=1e-3)
-    assert first_pixel(overlays.heat_map(picture(100))) == pytest.approx([1] * 3, abs=1e-3)
-    assert first_pixel(overlays.heat_map(picture(203))) == turbo(0.3075)
+@pytest.mark.parametrize("white", [100, 203, 480.5])
+def test_the_heat_map_is_grey_up_to_white_and_turbo_above(white):
+    assert first_pixel(overlays.heat_map(picture(0.18946 * white), white)) == pytest.approx([0.5] * 3, abs=1e-3)
+    assert first_pixel(overlays.heat_map(picture(0.9999 * white), white)) == pytest.approx([1] * 3, abs=1e-3)
+    assert first_pixel(overlays.heat_map(picture(2.03 * white), white)) == turbo(0.3075)
     assert first_pixel(overlays.heat_map(picture(1e6))) == turbo(1.0)
     assert first_pixel(overlays.heat_map(picture(-5))) == [0, 0, 0]
 
@@ -43,7 +44,7 @@ def test_the_gamut_map_colours_only_what_is_wide():
 @pytest.mark.parametrize(("zebra", "metric"), [(overlays.highlight_zebra, "FHLP"), (overlays.wide_gamut_zebra, "FWGP")])
 def test_stripes_and_their_gaps_cover_what_the_metric_counts(zebra, metric):
     def striped(nits):
-        return (zebra(nits) - overlays.preview(nits)).abs().amax(0) > 1e-4
+        return (zebra(nits, 100) - overlays.preview(nits)).abs().amax(0) > 1e-4
 
     half_a_period_on = striped(NITS.roll(3, 2)).roll(-3, 1)
     assert not (striped(NITS) & half_a_period_on).any()
@@ -53,7 +54,7 @@ def test_stripes_and_their_gaps_cover_what_the_metric_counts(zebra, metric):
 @pytest.mark.parametrize("name", ["heat_map", "highlight_zebra", "wide_gamut_zebra", "gamut_map"])
 def test_the_kernel_follows_each_overlay_s_definition(name):
     draw, nits = getattr(overlays, name), 2 * NITS[:, :, :477] - 5
-    difference = (draw(nits) - draw.__wrapped__(nits)).abs().amax(0)
+    difference = (draw(nits, 150.0) - draw.__wrapped__(nits, 150.0)).abs().amax(0)
     assert (difference > 1e-4).float().mean() < 1e-3  # rounding may tip a pixel over a threshold
 
 
@@ -75,6 +76,30 @@ def test_the_waveform_shows_one_hot_pixel():
     assert density[:20].nonzero().tolist() == [[9, 83]] and density[9, 83] > 0.2
 
 
+def test_the_parade_shows_each_channel_at_its_level():
+    """BT.2408 gives 58% of PQ for 203 nits and 75% for 1000; 100 nits is 51%."""
+    density = densities.parade_density(picture((203, 1000, 100)), 100, 1)
+    assert (99 - density.argmax(0)).tolist() == [58, 75, 50]
+    drawn = scopes.PARADE(pq_encode(picture((30, 500, 3)).expand(3, 200, 900)))
+    traces = [drawn[channel, :, column] - drawn[:, :, column].amin(0) for channel, column in enumerate((290, 450, 750))]
+    assert [1 - int(trace.argmax()) / 200 for trace in traces] == pytest.approx([0.392, 0.677, 0.213], abs=0.006)
+
+
+@pytest.mark.parametrize("node", [scopes.WAVEFORM, scopes.PARADE], ids=lambda node: node.id)
+@pytest.mark.parametrize(("setup", "pq_code"), [({}, 0.5807), ({"white": 100}, 0.5081)])
+def test_the_strongest_line_is_at_white(node, setup, pq_code):
+    last_column = node(torch.zeros(3, 400, 400), **setup)[:, :, -1].amin(0)
+    assert 1 - int(last_column.argmax()) / 400 == pytest.approx(pq_code, abs=0.003)
+
+
+def test_the_zebra_node_and_the_plots_follow_white():
+    source = pq_encode(picture(250).expand(3, 12, 12))
+    assert scopes.OVERLAY(source, kind="zebra")[0].max() == 1 > scopes.OVERLAY(source, kind="zebra", white=300).max()
+    with canvas(4, 3) as figure:
+        figures.parade(figure, picture(0), 100)
+    assert figure.axes[0].lines[0].get_ydata()[0] == pytest.approx(0.5081, abs=1e-4)
+
+
 def test_the_locus_is_the_cie_s():
     observer = colour.MSDS_CMFS["CIE 1931 2 Degree Standard Observer"]
     for wavelength, xy in figures.SPECTRAL_LOCUS.items():
@@ -87,7 +112,7 @@ def test_every_plot_has_labelled_axes_and_a_legend_even_of_one_black_pixel(kind)
         if kind == CUBE:
             figures.lut_cube(figure, DEGRADATIONS["clip"])
         else:
-            figures.OF_PICTURES[kind][0](figure, picture(0))
+            figures.OF_PICTURES[kind][0](figure, picture(0), 203)
     axes, *colour_bars = figure.axes
     assert axes.get_xlabel() and axes.get_ylabel()
     assert axes.get_legend() or figure.legends or colour_bars[0].get_ylabel()
@@ -108,7 +133,7 @@ def test_the_overlay_node_follows_its_spaces_and_monitor():
     for source, setup in ((pq_encode(NITS), {}), (NITS / 100, {"input_space": "linear"})):
         drawn = scopes.OVERLAY(source, legend=False, **setup)
         assert ((drawn - expected).abs() > 0.01).float().mean() < 0.002
-    on_hdr = scopes.OVERLAY(picture(0.999), input_space="linear", monitor="hdr")
+    on_hdr = scopes.OVERLAY(picture(2.029), input_space="linear", monitor="hdr")
     assert first_pixel(on_hdr) == pytest.approx([2.03] * 3, rel=3e-3)
 
 

@@ -68,7 +68,7 @@ def test_the_page_works_offline_and_markup_stays_text(run, source, converted):
     assert (seen["verdict"], seen["failed"], seen["frames"][0]) == ("FAIL", {"peak": "frame 1004"}, "1004")
     assert (seen["name"], seen["title"], seen["scripts"]) == (str(name), f"FAIL: {name}", 2)
     assert (seen["cuts"], seen["broken"], seen["fetched"], seen["blocked"]) == (1, 0, [], [])
-    assert seen["views"] == [["heat map"], ["over 100 nits"]]
+    assert seen["views"] == [["heat map"], ["over white"]]
     assert seen["splits"] == pytest.approx([0.5, 0.2], abs=0.01) and "80%" in seen["clip"]
 
 

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from nitlift.cli.options import AddCommand
+from nitlift.cli.options import AddCommand, add_settings
 from nitlift.cli.output import say
 from nitlift.quality.scopes.kinds import CUBE, KINDS
 
@@ -14,6 +14,7 @@ def declare(add_command: AddCommand) -> None:
     parser.add_argument("source", metavar="IN", help=f"a file or a sequence; for {CUBE}, a degradation's name or a LUT")
     parser.add_argument("output", metavar="OUT", help=".png, .jpg, .svg or .pdf")
     parser.add_argument("--kind", type=str.lower, choices=KINDS, default="heatmap", help="default: heatmap")
+    add_settings(parser, only=("white",))
     parser.add_argument("--frame", metavar="N", type=int, help="default: the first; a clip's frames count from 0")
     parser.add_argument("--input-space", metavar="S", help="overrides the tags: pq, hlg, linear, rec709...")
     parser.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")

@@ -15,18 +15,37 @@ from nitlift.quality.metrics import HIGHLIGHT_NITS
 
 CHROMA_LIMIT = 0.5
 XY_LIMIT = 0.9
-WAVEFORM_LINES_NITS = (100, 203, 1000)
-WAVEFORM_TICKS_NITS = (0.1, 1, 10, *WAVEFORM_LINES_NITS, 4000)
+PARADE_COLOURS = (1.0, 0.35, 0.3), (0.35, 1.0, 0.4), (0.4, 0.55, 1.0)
+_TICKS_NITS = (0.1, 1, 10, 100, 1000, 4000)
+_TICK_CLEARANCE = 1.5
 _FAINTEST = 0.2  # so that a single pixel shows
 _BLACK_NITS = 0.001
 _HUE_CORNERS = ((1, 0, 0), (1, 1, 0), (0, 1, 0), (0, 1, 1), (0, 0, 1), (1, 0, 1), (1, 0, 0))
 
 
+def waveform_ticks_nits(white_nits: float) -> list[float]:
+    """White, and the round levels whose labels do not collide with its own.
+
+    >>> waveform_ticks_nits(120)
+    [0.1, 1, 10, 120, 1000, 4000]
+    """
+    return sorted([white_nits, *(n for n in _TICKS_NITS if max(n / white_nits, white_nits / n) > _TICK_CLEARANCE)])
+
+
 def waveform_density(nits: Tensor, rows: int, columns: int) -> Tensor:
     """For each column, a histogram of luminance as a PQ code. `columns` is at most the picture's width."""
-    _, height, width = nits.shape
+    return _column_density(luminance(nits)[0], rows, columns)
+
+
+def parade_density(nits: Tensor, rows: int, columns: int) -> Tensor:
+    """The waveforms of BT.2020 red, green and blue, side by side, each of so many columns."""
+    return torch.cat([_column_density(channel, rows, columns) for channel in nits], dim=1)
+
+
+def _column_density(plane_nits: Tensor, rows: int, columns: int) -> Tensor:
+    height, width = plane_nits.shape
     across = torch.arange(width, dtype=torch.int32) * columns // width
-    counts = _counts(quick_pq_encode(luminance(nits)[0]), across, rows, columns)
+    counts = _counts(quick_pq_encode(plane_nits), across, rows, columns)
     pixels_in_column = height * torch.bincount(across)
     return _shaded(counts * (height / pixels_in_column), height / 8)
 

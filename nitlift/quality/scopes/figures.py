@@ -49,48 +49,57 @@ SPECTRAL_LOCUS = {
     700: (0.7347, 0.2653),
 }
 _GAMUTS = {"BT.709": (BT709, "#4fc3f7"), "P3-D65": (P3_D65, "#81c784"), "BT.2020": (BT2020, "#ffb74d")}
-_LINE_COLOURS = ("#4fc3f7", "#ffffff", "#81c784")
 _DENSITY_CELLS = 400
 _YXY_POINTS = 12_000
 _CUBE_SIZE = 17
 
 
-def heat_map(figure: Figure, nits: Tensor) -> None:
-    axes = _picture(figure, overlays.heat_map(nits))
-    colours = ListedColormap(overlays.heat_colour(torch.logspace(0, 3, 768)[None])[:, 0].T.numpy())
-    bar = figure.colorbar(ScalarMappable(LogNorm(1, 1000), colours), ax=axes, label="luminance (nits)", extend="max")
-    bar.set_ticks([1, 10, 100, 203, 400, 1000], labels=["1", "10", "100 (SDR white)", "203", "400", "1000"])
+def heat_map(figure: Figure, nits: Tensor, white_nits: float) -> None:
+    axes = _picture(figure, overlays.heat_map(nits, white_nits))
+    levels = white_nits * torch.logspace(-2, 1, 768)
+    colours = ListedColormap(overlays.heat_colour(levels[None], white_nits)[:, 0].T.numpy())
+    norm = LogNorm(white_nits / 100, 10 * white_nits)
+    bar = figure.colorbar(ScalarMappable(norm, colours), ax=axes, label="luminance (nits)", extend="max")
+    ticks = [level for level in densities.waveform_ticks_nits(white_nits) if 0 <= norm(level) <= 1]
+    bar.set_ticks(ticks, labels=[f"{level:g}{' (white)' * (level == white_nits)}" for level in ticks])
 
 
-def gamut_map(figure: Figure, nits: Tensor) -> None:
+def gamut_map(figure: Figure, nits: Tensor, white_nits: float) -> None:
     axes = _picture(figure, overlays.gamut_map(nits))
     label = "distance outside BT.709 (1 is BT.2020's furthest; grey is inside)"
     figure.colorbar(ScalarMappable(PowerNorm(0.5, 0, 1), "turbo"), ax=axes, label=label, ticks=[0, 0.01, 0.1, 0.5, 1])
 
 
-def highlight_zebra(figure: Figure, nits: Tensor) -> None:
-    _picture(figure, overlays.highlight_zebra(nits))
-    _stripe_key(figure, overlays.HIGHLIGHT_STRIPE, f"over 100 nits: {hdr_statistics(nits)[0]['FHLP']:.2%} (FHLP)")
+def highlight_zebra(figure: Figure, nits: Tensor, white_nits: float) -> None:
+    _picture(figure, overlays.highlight_zebra(nits, white_nits))
+    share = float((luminance(nits) > white_nits).float().mean())
+    _stripe_key(figure, overlays.HIGHLIGHT_STRIPE, f"over white, {white_nits:g} nits: {share:.2%}")
 
 
-def wide_gamut_zebra(figure: Figure, nits: Tensor) -> None:
+def wide_gamut_zebra(figure: Figure, nits: Tensor, white_nits: float) -> None:
     _picture(figure, overlays.wide_gamut_zebra(nits))
     _stripe_key(figure, overlays.WIDE_GAMUT_STRIPE, f"outside BT.709: {hdr_statistics(nits)[0]['FWGP']:.2%} (FWGP)")
 
 
-def waveform(figure: Figure, nits: Tensor) -> None:
+def waveform(figure: Figure, nits: Tensor, white_nits: float) -> None:
     width = nits.shape[2]
     density = densities.waveform_density(nits, _DENSITY_CELLS, min(width, 2 * _DENSITY_CELLS))
     axes = _density(figure, density, (0, width, 0, 1), "column (pixels)", "luminance (nits, on the PQ scale)")
-    axes.set_aspect("auto")
-    label_in_nits(axes.yaxis, (0, *densities.WAVEFORM_TICKS_NITS, 10000))
-    names = ("SDR white", "reference white", "usual peak")
-    for level, name, colour in zip(densities.WAVEFORM_LINES_NITS, names, _LINE_COLOURS, strict=True):
-        axes.axhline(float(pq_encode(torch.tensor(float(level)))), c=colour, lw=0.7, label=f"{level} nits: {name}")
-    figure.legend(loc="outside lower center", ncols=3)
+    _mark_levels(figure, axes, white_nits)
 
 
-def vectorscope(figure: Figure, nits: Tensor) -> None:
+def parade(figure: Figure, nits: Tensor, white_nits: float) -> None:
+    columns = min(nits.shape[2], _DENSITY_CELLS)
+    inks = torch.tensor(densities.PARADE_COLOURS).repeat_interleave(columns, 0)
+    axes = figure.add_subplot(xlabel="BT.2020 channel, by column", ylabel="nits, on the PQ scale")
+    axes.imshow(
+        (densities.parade_density(nits, _DENSITY_CELLS, columns)[..., None] * inks).numpy(), extent=(0, 3, 0, 1)
+    )
+    axes.set_xticks([0.5, 1.5, 2.5], ["red", "green", "blue"])
+    _mark_levels(figure, axes, white_nits)
+
+
+def vectorscope(figure: Figure, nits: Tensor, white_nits: float) -> None:
     extent = (-densities.CHROMA_LIMIT, densities.CHROMA_LIMIT) * 2
     density = densities.vector_density(nits, _DENSITY_CELLS)
     axes = _density(figure, density, extent, "Ct (yellow to blue)", "Cp (green to red)")
@@ -102,7 +111,7 @@ def vectorscope(figure: Figure, nits: Tensor) -> None:
     axes.legend(loc="upper right")
 
 
-def chromaticity(figure: Figure, nits: Tensor) -> None:
+def chromaticity(figure: Figure, nits: Tensor, white_nits: float) -> None:
     density = densities.xy_density(nits, _DENSITY_CELLS)
     axes = _density(figure, density, (0, densities.XY_LIMIT) * 2, "CIE 1931 x", "CIE 1931 y")
     _outline_gamuts(axes)
@@ -110,7 +119,7 @@ def chromaticity(figure: Figure, nits: Tensor) -> None:
         axes.annotate(f"{wavelength} nm", SPECTRAL_LOCUS[wavelength], (4, 3), textcoords="offset points", size=7)
 
 
-def yxy(figure: Figure, nits: Tensor) -> None:
+def yxy(figure: Figure, nits: Tensor, white_nits: float) -> None:
     sample = densities.thinned(nits, _YXY_POINTS).clamp_min(0).flatten(1)[:, None]
     sample = sample[..., luminance(sample)[0, 0] > 0.01]
     x, y, y_nits = densities.chromaticities(sample)
@@ -138,6 +147,17 @@ def _picture(figure: Figure, codes: Tensor) -> Axes:
     axes = figure.add_subplot(xlabel="column (pixels)", ylabel="row (pixels)")
     axes.imshow((255 * codes.clamp(0, 1)).round().byte().permute(1, 2, 0).numpy())
     return axes
+
+
+def _mark_levels(figure: Figure, axes: Axes, white_nits: float) -> None:
+    axes.set_aspect("auto")
+    label_in_nits(axes.yaxis, (0, *densities.waveform_ticks_nits(white_nits), 10000))
+    for level, name, colour in (
+        (white_nits, "reference white", "#ffffff"),
+        (MASTER_PEAK_NITS, "usual peak", "#81c784"),
+    ):
+        axes.axhline(float(pq_encode(torch.tensor(float(level)))), c=colour, lw=0.7, label=f"{level:g} nits: {name}")
+    figure.legend(loc="outside lower center", ncols=2)
 
 
 def _stripe_key(figure: Figure, colour: tuple[float, float, float], label: str) -> None:
@@ -171,12 +191,13 @@ def _outline_gamuts(axes: Axes) -> None:
 
 
 WIDE_INCHES, SQUARE_INCHES = (10.0, 6.0), (7.5, 6.5)
-OF_PICTURES: dict[str, tuple[Callable[[Figure, Tensor], None], tuple[float, float]]] = {
+OF_PICTURES: dict[str, tuple[Callable[[Figure, Tensor, float], None], tuple[float, float]]] = {
     "heatmap": (heat_map, WIDE_INCHES),
     "zebra": (highlight_zebra, WIDE_INCHES),
     "zebra-gamut": (wide_gamut_zebra, WIDE_INCHES),
     "gamut": (gamut_map, WIDE_INCHES),
     "waveform": (waveform, WIDE_INCHES),
+    "parade": (parade, WIDE_INCHES),
     "vectorscope": (vectorscope, SQUARE_INCHES),
     "chromaticity": (chromaticity, SQUARE_INCHES),
     "yxy": (yxy, SQUARE_INCHES),

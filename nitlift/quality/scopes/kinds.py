@@ -7,6 +7,7 @@ KINDS = {
     "zebra-gamut": "Wide-gamut zebra",
     "gamut": "Out-of-gamut heat map",
     "waveform": "Waveform",
+    "parade": "RGB parade",
     "vectorscope": "Ct-Cp vectorscope",
     "chromaticity": "Chromaticity",
     "yxy": "Colour volume",

@@ -1,4 +1,4 @@
-"""The waveform, the vectorscope, the overlays' keys and the readout, as frames of SDR codes with their own labels."""
+"""The waveforms, the vectorscope, the overlays' keys and the readout, as frames of SDR codes with their own labels."""
 
 from collections.abc import Callable
 
@@ -15,23 +15,25 @@ from nitlift.quality.light_levels import LightMeter
 from nitlift.quality.scopes import densities, overlays
 from nitlift.quality.scopes.lettering import burn_in, lettered, text_size
 
-_TRACE = (0.55, 1.0, 0.6)
+_TRACE = torch.tensor([0.55, 1.0, 0.6]).view(3, 1, 1)
 _MAX_WAVEFORM_CELLS = (540, 960)
 _MAX_VECTOR_CELLS = 540
 _VECTOR_SAMPLES = 200_000
 _OUTLINES = {"BT.709": (BT709, 0.75), "P3": (P3_D65, 0.55), "BT.2020": (BT2020, 0.4)}
 
 
-def waveform(nits: Tensor, frame_size: tuple[int, int] | None = None) -> Tensor:
+def waveform(nits: Tensor, white_nits: float, frame_size: tuple[int, int] | None = None) -> Tensor:
     """`frame_size` is a height and a width, if not the picture's own."""
     height, width = frame_size or nits.shape[1:]
     cells = min(height, _MAX_WAVEFORM_CELLS[0]), min(width, nits.shape[2], _MAX_WAVEFORM_CELLS[1])
-    codes, size = _traced(densities.waveform_density(nits, *cells), height, width), text_size(height)
-    for level in densities.WAVEFORM_TICKS_NITS:
-        row = int(height * (1 - float(pq_encode(torch.tensor(float(level))))))
-        codes[:, row].clamp_min_(0.6 if level in densities.WAVEFORM_LINES_NITS else 0.3)
-        burn_in(codes, lettered([f"{level:g} nit{'s' * (level != 1)}"], size), row + 1, size // 2, ink=0.8, backing=0.4)
-    return codes
+    return _with_graticule(_traced(densities.waveform_density(nits, *cells), height, width), white_nits)
+
+
+def parade(nits: Tensor, white_nits: float) -> Tensor:
+    _, height, width = nits.shape
+    cells = min(height, _MAX_WAVEFORM_CELLS[0]), max(1, min(width, _MAX_WAVEFORM_CELLS[1]) // 3)
+    inks = torch.tensor(densities.PARADE_COLOURS).T[:, None, torch.arange(width) * 3 // width]
+    return _with_graticule(_traced(densities.parade_density(nits, *cells), height, width, inks), white_nits)
 
 
 def vectorscope(nits: Tensor, zoom: float = 1.0) -> Tensor:
@@ -58,8 +60,9 @@ def vectorscope(nits: Tensor, zoom: float = 1.0) -> Tensor:
     return codes
 
 
-def with_heat_key(codes: Tensor) -> Tensor:
-    return _with_key(codes, lambda at: overlays.heat_colour(10 ** (1 + 2 * at)), ["10 nits", "100", "1000"])
+def with_heat_key(codes: Tensor, white_nits: float) -> Tensor:
+    labels = [f"{white_nits / 10:.0f} nits", f"{white_nits:.0f}", f"{10 * white_nits:.0f}"]
+    return _with_key(codes, lambda at: overlays.heat_colour(white_nits * 10 ** (2 * at - 1), white_nits), labels)
 
 
 def with_gamut_key(codes: Tensor) -> Tensor:
@@ -79,9 +82,19 @@ def readout(nits: Tensor) -> Tensor:
     return lettered(lines, text_size(nits.shape[1]))
 
 
-def _traced(density: Tensor, height: int, width: int) -> Tensor:
+def _traced(density: Tensor, height: int, width: int, ink: Tensor = _TRACE) -> Tensor:
     plane = functional.interpolate(density[None, None], (height, width), mode="nearest-exact")[0]
-    return torch.mul(plane, torch.tensor(_TRACE).view(3, 1, 1), out=native.empty(3, height, width))
+    return torch.mul(plane, ink, out=native.empty(3, height, width))
+
+
+def _with_graticule(codes: Tensor, white_nits: float) -> Tensor:
+    height, size = codes.shape[1], text_size(codes.shape[1])
+    for level in densities.waveform_ticks_nits(white_nits):
+        row, is_white = int(height * (1 - float(pq_encode(torch.tensor(float(level)))))), level == white_nits
+        label = f"{level:.4g} nit{'s' * (level != 1)}{': white' * is_white}"
+        codes[:, row].clamp_min_(0.75 if is_white else 0.3)
+        burn_in(codes, lettered([label], size), row + 1, size // 2, ink=0.8, backing=0.4)
+    return codes
 
 
 def _with_key(codes: Tensor, colour_at: Callable[[Tensor], Tensor], labels: list[str]) -> Tensor:
