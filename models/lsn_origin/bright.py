@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from nitlift.models.lsn_origin.cues import CLIPPED, CUES, NEARNESS
 from nitlift.models.lsn_origin.curve import smoothstep
-from nitlift.models.lsn_origin.operations import DEFINED, Operations, enlarged, moved
+from nitlift.models.lsn_origin.operations import DEFINED, Operations, enlarged
 
 MOST_STOPS = 2.25  # over the generic white: the finish stage rolls this off to just under its default peak
 _DOWN_WIDTHS = (8, 16, 24, 32, 32)
@@ -21,7 +21,6 @@ _FAINT_WEIGHT = 0.02
 _RIM_SHARES = (0.0, 0.2)
 _EDGE_PIXELS = 10
 _JOINED_SHARES = (0.15, 0.65)
-_DIFFUSION_LEVELS = 7
 _CROWDED_SHARES = (0.3, 0.8)
 _STRIP_PIXELS = (48, 80)
 # A frame has larger highlights than a training patch, and a fault in it costs more than a dim lamp.
@@ -84,25 +83,13 @@ def settled(guesses: Tensor, cues: Tensor, rounds: int = 1, ops: Operations = DE
     inland = _taper(nearness.shape[2], nearness)[:, None] * _taper(nearness.shape[3], nearness)
     weight = (nearness * smoothstep(unclipped, *_RIM_SHARES) + _FAINT_WEIGHT) * inland
     sums = torch.cat([guesses * weight, weight], dim=1).contiguous()
-    sums = ops.filtered(_diffused(sums, smoothstep(nearness, *_JOINED_SHARES), rounds, ops), _SMOOTHING_TAPS)
+    sums = ops.filtered(ops.diffused(sums, smoothstep(nearness, *_JOINED_SHARES), rounds), _SMOOTHING_TAPS)
     return sums[:, :2] / sums[:, 2:]
 
 
 def _taper(pixels: int, like: Tensor) -> Tensor:
     places = torch.arange(pixels, device=like.device).float() + 0.5
     return (torch.minimum(places, pixels - places) / _EDGE_PIXELS).clamp_max(1)
-
-
-def _diffused(maps: Tensor, conductance: Tensor, rounds: int, ops: Operations) -> Tensor:
-    """Averaged over halving distances, each way in turn, wherever all the pixels between conduct."""
-    paths = {axis: [torch.minimum(conductance, moved(conductance, axis, -1)) / 4] for axis in (2, 3)}
-    for axis, links in paths.items():
-        for level in range(_DIFFUSION_LEVELS - 1):
-            links.append(torch.minimum(links[-1], moved(links[-1], axis, -(2**level))))
-    for level in [*reversed(range(_DIFFUSION_LEVELS))] * rounds:
-        for axis, links in paths.items():
-            maps = ops.exchanged(maps, links[level], axis, 2**level)
-    return maps
 
 
 def added_stops(guesses: Tensor, sure_log_odds: tuple[float, float] = _SURE_LOG_ODDS) -> Tensor:
@@ -126,9 +113,9 @@ class BrightBranch(nn.Module):
         # A mere strip has no surroundings to tell a lamp by.
         sides = (torch.ones_like(line).sum() for line in (cues[0, 0, 0], cues[0, 0, :, 0]))
         share = share * smoothstep(torch.minimum(*sides), *_STRIP_PIXELS)
-        return added_stops(settled(self._guesses(cues, ops), cues, _FRAME_ROUNDS, ops), _FRAME_LOG_ODDS) * share
+        return added_stops(settled(self.guesses(cues, ops), cues, _FRAME_ROUNDS, ops), _FRAME_LOG_ODDS) * share
 
-    def _guesses(self, cues: Tensor, ops: Operations) -> Tensor:
+    def guesses(self, cues: Tensor, ops: Operations) -> Tensor:
         """The mean of two runs a pixel apart. It cancels the last aliasing, which a long straight edge adds up."""
         maps = self.unet.embedded(cues, ops)
         maps = ops.joined([halved(maps, ops), ops.filtered(maps, (*_HALVING_TAPS, 0, 0), 2)], 0)

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 LEAK = 0.1
+DIFFUSION_LEVELS = 7
 
 
 class Operations:
@@ -31,13 +32,17 @@ class Operations:
         """The sum of two maps, of which the first has half the size."""
         return enlarged(coarse, 2) + fine
 
-    def exchanged(self, maps: Tensor, links: Tensor, axis: int, distance: int) -> Tensor:
-        """One step of diffusion. `links` is the share that passes between a pixel and the one `distance` further on.
-
-        It is zero where there is no such pixel.
-        """
-        flow = (moved(maps, axis, -distance) - maps) * links
-        return maps + flow - moved(flow, axis, distance)
+    def diffused(self, maps: Tensor, conductance: Tensor, rounds: int) -> Tensor:
+        """Averaged over halving distances, each way in turn, wherever all the pixels between conduct."""
+        paths = {axis: [torch.minimum(conductance, _moved(conductance, axis, -1)) / 4] for axis in (2, 3)}
+        for axis, links in paths.items():
+            for level in range(DIFFUSION_LEVELS - 1):
+                links.append(torch.minimum(links[-1], _moved(links[-1], axis, -(2**level))))
+        for level in [*reversed(range(DIFFUSION_LEVELS))] * rounds:
+            for axis, links in paths.items():
+                flow = (_moved(maps, axis, -(2**level)) - maps) * links[level]
+                maps = maps + flow - _moved(flow, axis, 2**level)
+        return maps
 
     def joined(self, parts: list[Tensor], axis: int) -> Tensor:
         return torch.cat(parts, axis)
@@ -58,7 +63,7 @@ def enlarged(maps: Tensor, factor: int) -> Tensor:
     return functional.interpolate(maps, scale_factor=float(factor), mode="bilinear")
 
 
-def moved(maps: Tensor, axis: int, by: int) -> Tensor:
+def _moved(maps: Tensor, axis: int, by: int) -> Tensor:
     """With zeros moving in."""
     padded = functional.pad(maps, [0, 0] * (3 - axis) + [max(by, 0), max(-by, 0)])
     return padded.narrow(axis, max(-by, 0), maps.shape[axis])

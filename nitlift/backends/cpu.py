@@ -6,7 +6,9 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from nitlift.backends.cpu_bright import CpuOperations
 from nitlift.backends.reference import Backend, Treatment
+from nitlift.colour.primaries import BT709_LUMA
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.kernels import native
@@ -17,6 +19,7 @@ from nitlift.models.draft import Draft
 from nitlift.models.lsn_origin.cues import CUES, NEARNESS, resampling, working_size
 from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context
+from nitlift.steps.fine_detail import BLOCK_PIXELS, detail_share
 from nitlift.steps.finish import Terms
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing
 
@@ -55,15 +58,32 @@ class CpuBackend(Backend):
         native.call("smooth", native.dense(codes), out, *codes.shape[1:], _constants(smoothing))
         return out
 
+    def detail(self, codes: Tensor | YCbCrPicture) -> Tensor | None:
+        if isinstance(codes, YCbCrPicture) and (codes.layout.bits, codes.layout.luma_weights) == (8, BT709_LUMA):
+            return None  # its luma moves by whole codes
+        blocks = torch.empty(2, *(-(-side // BLOCK_PIXELS) for side in _size(codes)))
+        if isinstance(codes, Tensor):
+            native.call("evidence_of_codes", native.dense(codes), *_size(codes), blocks)
+        else:
+            native.call("evidence_of_planes", Planes(*codes), _MAX_CODE, blocks)
+        shares = detail_share(blocks)
+        return shares if shares.any() else None
+
+    def stops(self, codes: Tensor | YCbCrPicture) -> Tensor:
+        assert isinstance(self.model, OriginModel)
+        cues = self.cues(codes)
+        is_needed = self.model.headroom and cues[NEARNESS].amax() > 0
+        return self.model.stops(cues, CpuOperations()) if is_needed else torch.zeros(1, 1)
+
     def cues(self, codes: Tensor | YCbCrPicture) -> Tensor:
-        height, width = (codes if isinstance(codes, Tensor) else codes.planes[0]).shape[-2:]
+        height, width = _size(codes)
         rows, columns = _resampling(height, width)
-        cues = torch.empty(rows.count, columns.count, CUES)
+        cues = torch.empty(CUES, rows.count, columns.count)
         if isinstance(codes, Tensor):
             native.call("cues_of_codes", native.dense(codes), height, width, rows, columns, cues)
         else:
             native.call("cues_of_planes", Planes(*codes), rows, columns, cues)
-        return cues.permute(2, 0, 1)
+        return cues
 
     def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
         out, held = native.empty(*codes.shape), None if matte is None else native.dense(matte)
@@ -74,14 +94,14 @@ class CpuBackend(Backend):
     def _one_pass(self, picture: Tensor | YCbCrPicture, treatment: Treatment) -> tuple[native.Argument, ...]:
         model, (context, debands, terms, matte) = self.model, treatment
         assert isinstance(model, Draft) and terms
-        stops = None
-        if isinstance(model, OriginModel) and model.has_highlights:
-            cues = self.cues(picture)
-            stops = model.stops(cues) if cues.sum(1)[NEARNESS].sum() > 0 and model.headroom else torch.zeros(1, 1)
+        stops = self.stops(picture) if isinstance(model, OriginModel) and model.has_highlights else None
+        detail = self.detail(picture) if debands else None
         return (
             _constants(DEBANDING) if debands else None,
+            None if detail is None else _Map(detail),
             Lut(model.table(context)),
-            *((None, None, 0, 0) if stops is None else (_constants(DEGRAINING), native.dense(stops), *stops.shape)),
+            _constants(DEGRAINING),
+            None if stops is None else _Map(stops),
             native.constants(*terms),
             None if matte is None else native.dense(matte),
         )
@@ -90,6 +110,18 @@ class CpuBackend(Backend):
 @lru_cache
 def _constants(smoothing: Smoothing) -> Tensor:
     return native.constants(*smoothing)
+
+
+def _size(codes: Tensor | YCbCrPicture) -> torch.Size:
+    return (codes if isinstance(codes, Tensor) else codes.planes[0]).shape[-2:]
+
+
+class _Map(ctypes.Structure):
+    _fields_ = (("values", ctypes.c_void_p), ("height", ctypes.c_int64), ("width", ctypes.c_int64))
+
+    def __init__(self, values: Tensor) -> None:
+        self._values = native.dense(values)
+        super().__init__(self._values.data_ptr(), *values.shape)
 
 
 class _Band(ctypes.Structure):

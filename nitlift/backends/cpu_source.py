@@ -12,7 +12,7 @@ import numpy as np
 from nitlift.kernels.tracing.cpu_writer import CpuProgram
 from nitlift.kernels.tracing.symbol import Symbol
 from nitlift.models.lsn_origin.cues import cues_of
-from nitlift.steps import finish, highlights, smoothing
+from nitlift.steps import fine_detail, finish, highlights, smoothing
 
 HEADER = Path(__file__).resolve().parents[1] / "kernels" / "cpu" / "steps.h"
 
@@ -29,10 +29,13 @@ namespace steps {
 def source() -> str:
     terms = finish.Terms(*finish.gamut_matrices("p3"), *[0.0] * (len(finish.Terms._fields) - 2))
     functions = [
+        f"constexpr float LEAST_RELIT_CODE = {highlights.LEAST_RELIT_CODE}f;\n",
         _function(smoothing.to_ycbcr, (3,)),
         _function(smoothing.to_codes, (3,)),
         _function(smoothing.averaged, (3, 3, 3), smoothing.DEBANDING),
         _function(smoothing.restrained, (3, 3, 2 * smoothing.TEXTURE_REACH + 1), smoothing.DEBANDING),
+        _function(fine_detail.evidence, (3,) * len(fine_detail.OFFSETS)),
+        _function(fine_detail.with_detail, (3, 3, 1)),
         _function(cues_of, (3,)),
         _function(highlights.gain_codes, (3, 3)),
         _function(highlights.relit, (3, 3, 3, 1)),

@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import fields, is_dataclass, replace
+from functools import lru_cache, partial
 
 from torch import Tensor
 
+from nitlift.backends.cuda_bright import stops_at_size
 from nitlift.backends.reference import Backend, Result, Treatment
 from nitlift.errors import Error
 from nitlift.kernels.cuda import deband as smoothing_kernel
@@ -24,6 +26,7 @@ from nitlift.steps import smoothing as steps
 from nitlift.steps.finish import GAMUTS, Terms, finish, gamut_matrices
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, TEXTURE_REACH, Smoothing
 
+_SIZES_KEPT = 4  # a host asks for thumbnails and proxies too
 _TYPICAL_TERMS = (203, 1000, 0.9, 1.2, 0.7, 0.6, 1.6, 0.02, 0.2)  # with which the finish stage's kernel is checked
 
 
@@ -40,6 +43,8 @@ class CudaBackend(Backend):
         if isinstance(self.model, Draft):
             check_lut_kernel()
         check_smoothing_kernel()
+        if isinstance(self.model, OriginModel):
+            self._stops_at_size = lru_cache(_SIZES_KEPT)(partial(stops_at_size, self.model))
 
     def run(self, step: Callable[[Backend], Result]) -> Result:
         return or_on_cpu(self.device, lambda device: step(self if device == self.device else self._fallback))
@@ -70,6 +75,9 @@ class CudaBackend(Backend):
     def smoothed(self, codes: Tensor, smoothing: Smoothing) -> Tensor:
         return smoothed(codes, smoothing)
 
+    def stops(self, codes: Tensor) -> Tensor:
+        return self._stops_at_size(*codes.shape[1:])(codes)
+
     def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
         return finished(codes, model_nits, matte, terms)
 
@@ -78,9 +86,10 @@ def smoothed(codes: Tensor, smoothing: Smoothing) -> Tensor:
     source = (
         device_function(steps.to_ycbcr, (3,))
         + device_function(steps.averaged, (3, 3, 3), smoothing)
-        + device_function(steps.restrained, (3, 3, 2 * TEXTURE_REACH + 1), smoothing)
         + device_function(steps.to_codes, (3,))
     )
+    if smoothing.is_restrained:
+        source += "#define RESTRAINS\n" + device_function(steps.restrained, (3, 3, 2 * TEXTURE_REACH + 1), smoothing)
     return smoothing_kernel.deband(codes, source, 2 ** (smoothing.passes - 1), TEXTURE_REACH)
 
 

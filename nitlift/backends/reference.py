@@ -11,6 +11,7 @@ from nitlift.models.draft import Draft
 from nitlift.models.lsn_origin.cues import cues_of, reduced, working_size
 from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context, Model
+from nitlift.steps.fine_detail import block_evidence, detail_share, evidence, with_detail
 from nitlift.steps.finish import Terms, finish
 from nitlift.steps.highlights import enlarged, gain_codes, relit
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing, smoothed
@@ -67,6 +68,14 @@ class Backend:
     def smoothed(self, codes: Tensor, smoothing: Smoothing) -> Tensor:
         return smoothed(codes, smoothing)
 
+    def debanded(self, codes: Tensor) -> Tensor:
+        smooth, detail = self.smoothed(codes, DEBANDING), self.detail(codes)
+        return smooth if detail is None else self.each_pixel(with_detail)(smooth, codes, enlarged(detail, codes))
+
+    def detail(self, codes: Tensor) -> Tensor | None:
+        """A coarse map of what debanding must leave. A back end that sees it to be all zero may give None."""
+        return detail_share(block_evidence(codes, self.each_pixel(evidence)))
+
     def cues(self, codes: Tensor) -> Tensor:
         """The bright branch's, at its working size."""
         size = torch.stack([torch.as_tensor(side) for side in codes.shape[-2:]])
@@ -81,4 +90,4 @@ class Backend:
         return finish(codes, model_nits, matte, terms)
 
     def _model_input(self, codes: Tensor, debands: bool) -> Tensor:
-        return self.smoothed(codes, DEBANDING) if debands else codes.clamp(0, 1)
+        return self.debanded(codes) if debands else codes.clamp(0, 1)

@@ -25,6 +25,7 @@ from nitlift.pipeline.settings import Settings
 from nitlift.render.frame_range import spread
 
 PRORES = CODECS["prores-422hq"]
+_PRORES_KS = replace(PRORES, encoder="prores_ks", options={"profile": "hq"})
 _FRAMES, _REPEATS = 4, 7
 _FRAME, _OF_CHAIN = "s a frame", "the time of zscale, lut3d, zscale"
 
@@ -47,7 +48,7 @@ def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
         lut_peers.write_cube(Converter(replace(converter.settings, quality="draft")), look, folder)
         try:
             chain = fmean(filter_seconds(clip, "null", CHAIN, folder, first=n - source.numbers.start) for n in numbers)
-            plain = lut_peers.transcode_seconds(clip, folder / "out.mov", PRORES, source.rate, CHAIN)
+            plain = lut_peers.transcode_seconds(clip, folder / "out.mov", _PRORES_KS, source.rate, CHAIN)
         except (Error, FileNotFoundError) as error:
             yield Unmeasured("ffmpeg, with lut3d and zscale", str(error))
             return
@@ -57,7 +58,7 @@ def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     yield Row("default frame: zscale, lut3d, zscale", chain, _FRAME, 1.0, _OF_CHAIN)
     yield Row("default frame: ours", seconds, _FRAME, seconds / chain, _OF_CHAIN)
     frames = len(source.numbers)
-    for who, total in (("ffmpeg with those filters", plain), ("ours", ours)):
+    for who, total in (("those filters and prores_ks", plain), ("ours", ours)):
         yield Row(f"{frames} frames to ProRes: {who}", total / frames, _FRAME, total / plain, "the time of ffmpeg")
 
 

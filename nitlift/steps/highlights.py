@@ -9,7 +9,8 @@ from nitlift.colour.sdr import sdr_to_light
 from nitlift.models.lsn_origin.cues import share_of_stops
 from nitlift.models.lsn_origin.curve import smoothstep
 
-_DEGRAINED_CODES = (0.45, 0.65)  # lower down, no curve is much steeper than direct mapping
+LEAST_RELIT_CODE = 0.45  # lower down, no curve is much steeper than direct mapping
+_WHOLLY_DEGRAINED_CODE = 0.65
 # Smoothing takes a white fill down by a code or two beside lettering. A steep curve would show that as a smear.
 _WHITE_ROOM, _LEVELLED_CODES = 2 / 255, (0.9, 0.99)
 
@@ -18,14 +19,15 @@ def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:
     """Those at which each pixel's gain is read."""
     top_code = degrained.amax(-3, keepdim=True)
     levelled = (degrained + _WHITE_ROOM * smoothstep(top_code, *_LEVELLED_CODES)).clamp_max(1)
-    return codes + (levelled - codes) * smoothstep(top_code, *_DEGRAINED_CODES)
+    share = smoothstep(codes.amax(-3, keepdim=True), LEAST_RELIT_CODE, _WHOLLY_DEGRAINED_CODE)
+    return codes + (levelled - codes) * share
 
 
 def relit(codes: Tensor, read_at: Tensor, curve_nits: Tensor, stops: Tensor) -> Tensor:
     """The light of `codes`, from what the curve makes of `read_at`, with the bright branch's stops added."""
     light = sdr_to_light(read_at)
     nits = curve_nits + (sdr_to_light(codes) - light) * (luminance(curve_nits) / (luminance(light) + 1e-9))
-    is_bright = torch.maximum(codes, read_at).amax(-3, keepdim=True) > _DEGRAINED_CODES[0] - 0.1
+    is_bright = codes.amax(-3, keepdim=True) > LEAST_RELIT_CODE
     return torch.where(is_bright, nits * (stops * share_of_stops(read_at)).exp2(), curve_nits)
 
 

@@ -22,16 +22,20 @@ class Smoothing(NamedTuple):
 
     passes: int
     step_limits: tuple[float, float]
-    texture_limits: tuple[float, float]
+    texture_limits: tuple[float, float] = (0.0, 0.0)
     """Of how far luma goes back and forth nearby."""
-    max_change: float
+    max_change: float = 1.0
+
+    @property
+    def is_restrained(self) -> bool:
+        return self.max_change < 1
 
 
-DEBANDING = Smoothing(5, (1.35 / 255, 2 / 255), (2.5 / 255, 4.5 / 255), 0.5 / 219)
+DEBANDING = Smoothing(5, (1.35 / 255, 2 / 255), (2.5 / 255, 4 / 255), 0.5 / 219)
 """Turns the one-code steps of a gradient back into a slope. The result stays a value that the source could have been
-rounded from. It goes by the picture and not by the file's depth, since 8-bit masters often arrive in deeper files.
+rounded from, at 8 bits. `fine_detail.py` finds where the picture is finer than that.
 """
-DEGRAINING = Smoothing(3, (12 / 255, 24 / 255), (100.0, 200.0), 1.0)
+DEGRAINING = Smoothing(3, (12 / 255, 24 / 255))
 
 
 def smoothed(codes: Tensor, smoothing: Smoothing) -> Tensor:
@@ -50,20 +54,22 @@ def to_codes(ycbcr: Tensor) -> Tensor:
 def averaged(ycbcr: Tensor, before: Tensor, after: Tensor, smoothing: Smoothing) -> Tensor:
     before, after = before - ycbcr, after - ycbcr
     step = torch.maximum(before.abs(), after.abs()).amax(0)
-    return ycbcr + (before + after) * _fade_out(step, smoothing.step_limits, 0.25)
+    return ycbcr + (before + after) * fade_out(step, smoothing.step_limits, 0.25)
 
 
 def restrained(ycbcr: Tensor, smooth: Tensor, luma: Tensor, smoothing: Smoothing) -> Tensor:
     """`luma` has a plane for each pixel within reach."""
     texture = (luma[1:] - luma[:-1]).abs().sum(0) - (luma[-1] - luma[0]).abs()  # zero on any slope
     change = (smooth - ycbcr).clamp(-smoothing.max_change, smoothing.max_change)
-    return ycbcr + change * _fade_out(texture, smoothing.texture_limits, 1.0)
+    return ycbcr + change * fade_out(texture, smoothing.texture_limits)
 
 
 def _along_rows(ycbcr: Tensor, smoothing: Smoothing) -> Tensor:
     smooth = ycbcr
     for distance in (2**index for index in range(smoothing.passes)):
         smooth = averaged(smooth, _shifted(smooth, -distance), _shifted(smooth, distance), smoothing)
+    if not smoothing.is_restrained:
+        return smooth
     luma = torch.stack([_shifted(ycbcr[0], offset) for offset in range(-TEXTURE_REACH, TEXTURE_REACH + 1)])
     return restrained(ycbcr, smooth, luma, smoothing)
 
@@ -76,6 +82,6 @@ def _shifted(rows: Tensor, offset: int) -> Tensor:
     return 2 * rows[..., nearest] - rows[..., (2 * nearest - index).clamp(0, last)]
 
 
-def _fade_out(value: Tensor, limits: tuple[float, float], top: float) -> Tensor:
+def fade_out(value: Tensor, limits: tuple[float, float], top: float = 1.0) -> Tensor:
     slope = top / (limits[1] - limits[0])
     return (slope * limits[1] - slope * value).clamp(0, top)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from nitlift.kernels.cuda import checks, derived, device, runtime, transfers
+from nitlift.kernels.cuda import checks, derived, device, graphs, runtime, transfers
 from tests.gpu.emulator.cupy import Cupy
 from tests.gpu.emulator.memory import TORCH_CUDA, Memory
 
@@ -36,6 +36,7 @@ def emulator(cupy_stand_in, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", cupy_stand_in)
     for name, stand_in in TORCH_CUDA.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
+    monkeypatch.setattr(graphs, "captured", lambda function, example: function)
     cupy_stand_in.launched.clear()
     forget_the_gpu()
     with Memory() as memory:

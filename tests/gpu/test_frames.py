@@ -44,6 +44,24 @@ def test_the_default_architecture(origin):
     assert delta_e_itp(nits, Backend(converter.model.draft()).render(codes, treatment)).max() > 10
 
 
+def test_fine_detail_is_kept():
+    x = torch.arange(150)
+    codes = torch.where(x < 70, 100 + noise(20, 150) / 2, (92 + x / 9).round()) / 255
+    converter = Converter(Settings(quality="draft", device="cuda"), random_origin_model())
+    defined, treatment = Backend(converter.model), Treatment({}, True, terms())
+    assert defined.detail(codes).aminmax() == (0, 1)
+    assert delta_e_itp(converter.render(codes, Look({}, 1.0)), defined.render(codes, treatment)).max() < 0.07
+
+
+def test_each_frame_gets_its_own_highlights():
+    """The bright branch is replayed on buffers that it keeps, one set for each size."""
+    converter = Converter(Settings(device="cuda", deband=False), random_origin_model())
+    treatment = Treatment({}, False, terms())
+    frames = [(1.4 * scenery(20, width, seed)).clamp(0, 1) for seed, width in enumerate((32, 32, 24, 32))]
+    for codes, nits in [(codes, converter.render(codes.to("cuda"), Look({}, 1.0))) for codes in frames]:
+        assert delta_e_itp(nits.cpu(), Backend(converter.model).render(codes, treatment)).max() < 0.07
+
+
 def test_draft_quality():
     codes, settings = scenery(21, 33), Settings(model="bt2446a", quality="draft", device="auto")
     converter = Converter(settings)

@@ -53,8 +53,12 @@ def threads():
 @few
 @given(MODELS, sizes, seeds, st.booleans(), st.booleans())
 @example(FULL, (200, 530), 7, True, True)  # several tiles each way
+@example(FULL, (150, 300), 2, True, False)  # with rows too dark to relight
 def test_the_pass_follows_the_definition(model, size, seed, debands, with_matte):
     codes = REC709.to_codes(ycbcr.planes_to_rgb(*stored(size, seed)))
+    if model.has_highlights:  # fine detail, which is not debanded, and then a dark band
+        codes[:, : size[0] // 3] += noise(*size, seed)[:, : size[0] // 3] / 500
+        codes[:, size[0] // 2 : 3 * size[0] // 4] *= 0.3
     trims = terms(0.6, peak=400 + seed, saturation=1.2)
     matte = noise(*size, seed)[0].round() if with_matte else None
     cpu, treatment = CpuBackend(model), Treatment({}, debands, trims, matte)
@@ -66,6 +70,7 @@ def test_the_pass_follows_the_definition(model, size, seed, debands, with_matte)
 @few
 @given(MODELS, sizes, seeds, st.sampled_from(WRITTEN), st.sampled_from(WRITTEN), st.sampled_from([8, 10]))
 @example(FULL, (201, 531), 6, (2, 2), (2, 2), 8)
+@example(FULL, (131, 300), 5, (1, 2), (1, 2), 10)
 def test_planes_to_planes_gives_the_bits_of_the_long_way_on_any_threads(
     threads, model, size, seed, read, written, bits
 ):

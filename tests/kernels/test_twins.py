@@ -2,12 +2,13 @@
 
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from nitlift.backends import cpu_source
 from nitlift.backends.cpu import CpuBackend
+from nitlift.backends.cpu_bright import CpuOperations
 from nitlift.backends.reference import Backend
 from nitlift.colour import lut, transfer, ycbcr
 from nitlift.colour.ictcp import delta_e_itp
@@ -18,10 +19,13 @@ from nitlift.kernels import transfer as fast_transfer
 from nitlift.kernels import ycbcr as fast_ycbcr
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ARCHITECTURES
+from nitlift.models.lsn_origin.bright import settled
+from nitlift.models.lsn_origin.cues import cues_of
+from nitlift.models.lsn_origin.operations import DEFINED
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a
-from tests.support import noise, random_lsn, scenery, terms
+from tests.support import noise, random_lsn, random_origin_model, scenery, terms
 
 BUILDS = ["portable", "avx2", "avx512"]
 sides, seeds = st.integers(1, 70), st.integers(0, 999)
@@ -74,6 +78,24 @@ def test_smoothing(height, width, seed, smoothing):
     codes = (scenery(height, width, seed) * 20 + 100).round() / 255
     codes[:, ::9, ::7] = 3 * noise(height, width, seed)[:, ::9, ::7] - 1
     assert_close(CpuBackend(None).smoothed(codes, smoothing), smoothed(codes, smoothing), atol=2e-5, rtol=0)
+
+
+@settings(max_examples=8)
+@given(sides, sides | st.integers(250, 290), seeds)
+def test_fine_detail(height, width, seed):
+    codes = (scenery(height, width, seed) * 20 + 100).round() / 255
+    codes[..., : width // 2] += noise(height, width, seed)[..., : width // 2] / 1000
+    defined, fast = Backend(None).detail(codes), CpuBackend(None).detail(codes)
+    assert_close(torch.zeros_like(defined) if fast is None else fast, defined, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("size", [(16, 16), (48, 80), (80, 272), (160, 48)])
+@torch.no_grad()
+def test_the_bright_branch(size):
+    branch, cues = random_origin_model().network.highlights, cues_of((1.3 * scenery(*size)).clamp(0, 1))[None]
+    assert_close(branch.guesses(cues, CpuOperations()), branch.guesses(cues, DEFINED), atol=1e-4, rtol=0)
+    guesses = noise(size[0] // 2, size[1] // 2)[None, :2]
+    assert_close(settled(guesses, cues, 2, CpuOperations()), settled(guesses, cues, 2), atol=1e-5, rtol=0)
 
 
 @given(seeds, st.floats(0, 1), st.floats(0, 1), st.floats(0, 2), st.sampled_from(["p3", "bt2020"]), st.booleans())

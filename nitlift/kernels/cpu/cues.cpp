@@ -13,7 +13,7 @@ namespace {
 
 constexpr int CUES = 4, BAND_ROWS = 16;
 
-// `to` is (rows, columns, CUES).
+// `to` is (CUES, rows, columns).
 void reduce(const Picture& picture, Band rows, Band columns, float* to, int threads) {
     const int64_t stride = divide_up(picture.width, LINE_PIXELS) * LINE_PIXELS + 16;
     parallel_spans(rows.count, BAND_ROWS, threads, [&](int64_t top, int64_t bottom) {
@@ -46,7 +46,7 @@ void reduce(const Picture& picture, Band rows, Band columns, float* to, int thre
                 Quad sum{};
                 for (int64_t tap = 0; tap < columns.taps; ++tap)
                     sum += columns.weights[column * columns.taps + tap] * load<Quad>(first + CUES * tap);
-                store(to + (row * columns.count + column) * CUES, sum);
+                for (int c = 0; c < CUES; ++c) to[(c * rows.count + row) * columns.count + column] = sum[c];
             }
         }
     });

@@ -8,8 +8,8 @@
 
 namespace {
 
-// The bright branch's map. A null `values` leaves out the grain and highlight steps.
-struct Stops {
+// A coarse map of the picture.
+struct Map {
     const float* values;
     int64_t height, width;
 };
@@ -17,12 +17,12 @@ struct Stops {
 // `highlights.enlarged`, down one tile.
 class Enlarger {
   public:
-    Enlarger(Stops stops, const Picture& picture, Tile tile) : stops(stops), height(picture.height) {
-        for (int x = 0; x < tile.width(); ++x) columns[x] = place(tile.left + x, picture.width, stops.width);
+    Enlarger(Map map, const Picture& picture, Tile tile) : map(map), height(picture.height) {
+        for (int x = 0; x < tile.width(); ++x) columns[x] = place(tile.left + x, picture.width, map.width);
     }
 
     void read(int64_t y, float* to, int count) {
-        const Place at = place(y, height, stops.height);
+        const Place at = place(y, height, map.height);
         const float *above = row(at.before, count), *below = row(at.after, count);
         for (int x = 0; x < count; ++x) to[x] = above[x] + at.share * (below[x] - above[x]);
     }
@@ -41,59 +41,73 @@ class Enlarger {
     const float* row(int y, int count) {
         if (std::exchange(held[y % 2], y) != y)
             for (int x = 0; x < count; ++x) {
-                const float* values = stops.values + y * stops.width;
+                const float* values = map.values + y * map.width;
                 const auto [before, after, share] = columns[x];
                 rows[y % 2][x] = values[before] + share * (values[after] - values[before]);
             }
         return rows[y % 2];
     }
 
-    const Stops stops;
+    const Map map;
     const int64_t height;
     Place columns[LINE_PIXELS];
     float rows[2][LINE_PIXELS];
     int held[2] = {-1, -1};
 };
 
+template <class Of>
+INLINE bool in_any_pixel(int count, const Of& is_so) {
+    IntVec any{};
+    for (int x = 0; x < count; x += LANES) any |= is_so(x);
+    return in_any_lane(any);
+}
+
 struct OnePass {
     const Smoothing* debanding;  // may be null
+    const Map* detail;           // may be null
     const Lut* lut;
     const Smoothing* degraining;
-    Stops stops;
+    const Map* stops;  // null leaves out the grain and highlight steps
     const float* terms;
     const float* matte;  // may be null
 
     // Calls give(y, nits) for each row.
     template <class Give>
     void render(const Picture& picture, Tile tile, const Give& give) const {
+        const int ahead = debanding ? debanding->reach() : 0, behind = stops ? degraining->reach() : 0;
+        TileRows source(picture, tile, std::max(ahead, behind), std::max(ahead, behind) + behind + 1);
         std::optional<Smoother> debander, degrainer;
-        std::optional<Enlarger> enlarger;
-        if (debanding) debander.emplace(*debanding, picture, tile);
-        if (stops.values) degrainer.emplace(*degraining, picture, tile), enlarger.emplace(stops, picture, tile);
-        Line plain{}, seen{}, read_at{}, nits{};
-        float held[LINE_PIXELS]{}, added[LINE_PIXELS]{};
+        std::optional<Enlarger> kept_shares, enlarger;
+        if (debanding) debander.emplace(*debanding, source);
+        if (detail) kept_shares.emplace(*detail, picture, tile);
+        if (stops) degrainer.emplace(*degraining, source), enlarger.emplace(*stops, picture, tile);
+        Line seen{}, read_at{}, nits{};
+        float held[LINE_PIXELS]{}, added[LINE_PIXELS]{}, kept[LINE_PIXELS];
+        std::fill_n(kept, LINE_PIXELS, 1.f);
         const int count = tile.width();
+        auto is_debanded = [&](int x) { return load(kept + x) < 1; };
+        auto is_relit = [&](int x) { return largest(seen[x]) > steps::LEAST_RELIT_CODE; };
         for (int64_t y = tile.top; y < tile.bottom; ++y) {
-            if (debander) {
-                debander->read(y, seen);
-            } else {
-                picture.read_line(y, tile.left, count, plain);
-                for (int x = 0; x < count; x += LANES) seen.put(x, unit_range(plain[x]));
-            }
-            if (degrainer) {
+            if (kept_shares) kept_shares->read(y, kept, count);
+            if (debander && (!kept_shares || in_any_pixel(count, is_debanded))) debander->read(y, seen);
+            if (!debander || kept_shares)
+                steps::with_detail({PLANES_OF(seen), PLANES(source[y].at(0), WideLine::STRIDE), kept},
+                                   {PLANES_OF(seen)}, nullptr, count);
+            const bool relights = degrainer && in_any_pixel(count, is_relit);
+            if (relights) {
                 degrainer->read(y, read_at);
                 steps::gain_codes({PLANES_OF(seen), PLANES_OF(read_at)}, {PLANES_OF(read_at)}, nullptr, count);
             }
-            lut->interpolate(degrainer ? read_at : seen, nits, count);
+            lut->interpolate(relights ? read_at : seen, nits, count);
             follow<SignedGamma>(nits, nits, count);  // the finish stage clips what is negative
-            if (degrainer) {
+            if (relights) {
                 enlarger->read(y, added, count);
                 steps::relit({PLANES_OF(seen), PLANES_OF(read_at), PLANES_OF(nits), added}, {PLANES_OF(nits)}, nullptr,
                              count);
             }
             if (matte) std::copy_n(matte + y * picture.width + tile.left, count, held);
-            const Line& codes = debander ? debander->original(y) : plain;
-            steps::finish({PLANES_OF(codes), PLANES_OF(nits), held}, {PLANES_OF(nits)}, terms, count);
+            steps::finish({PLANES(source[y].at(0), WideLine::STRIDE), PLANES_OF(nits), held}, {PLANES_OF(nits)}, terms,
+                          count);
             give(y, nits);
         }
     }
@@ -102,9 +116,9 @@ struct OnePass {
 }  // namespace
 
 EXPORT void one_pass_nits(const float* codes, float* nits, int64_t height, int64_t width, const Smoothing* debanding,
-                          const Lut* lut, const Smoothing* degraining, const float* stops, int64_t stops_height,
-                          int64_t stops_width, const float* terms, const float* matte, int threads) {
-    const OnePass pass{debanding, lut, degraining, {stops, stops_height, stops_width}, terms, matte};
+                          const Map* detail, const Lut* lut, const Smoothing* degraining, const Map* stops,
+                          const float* terms, const float* matte, int threads) {
+    const OnePass pass{debanding, detail, lut, degraining, stops, terms, matte};
     const FloatPicture picture(codes, height, width);
     parallel_tiles(height, width, smoothed_rows(height, width, threads), LINE_PIXELS, threads, [&](Tile tile) {
         pass.render(picture, tile, [&](int64_t y, const Line& line) {
@@ -114,9 +128,9 @@ EXPORT void one_pass_nits(const float* codes, float* nits, int64_t height, int64
 }
 
 EXPORT void one_pass_planes(const Planes* sdr, const float* max_code, const Planes* pq, const Smoothing* debanding,
-                            const Lut* lut, const Smoothing* degraining, const float* stops, int64_t stops_height,
-                            int64_t stops_width, const float* terms, const float* matte, int threads) {
-    const OnePass pass{debanding, lut, degraining, {stops, stops_height, stops_width}, terms, matte};
+                            const Map* detail, const Lut* lut, const Smoothing* degraining, const Map* stops,
+                            const float* terms, const float* matte, int threads) {
+    const OnePass pass{debanding, detail, lut, degraining, stops, terms, matte};
     const PlanePicture picture(*sdr, 0, *max_code);
     const int64_t rows = smoothed_rows(sdr->height, sdr->width, threads);
     parallel_tiles(sdr->height, sdr->width, rows, PlaneWriter::MAX_WIDTH, threads, [&](Tile tile) {

@@ -1,13 +1,17 @@
 #include "smoother.h"
 
+#include <utility>
+
 #include "steps.h"
 
 namespace {
 
-// Planes are STRIDE apart.
-template <int STRIDE>
+constexpr int WIDE = WideLine::STRIDE;
+
+// Planes are STRIDE apart, and those of the result TO_STRIDE.
+template <int STRIDE, int TO_STRIDE = STRIDE>
 void average(const float* terms, const float* before, const float* centre, const float* after, float* to, int count) {
-    steps::averaged({PLANES(centre, STRIDE), PLANES(before, STRIDE), PLANES(after, STRIDE)}, {PLANES(to, STRIDE)},
+    steps::averaged({PLANES(centre, STRIDE), PLANES(before, STRIDE), PLANES(after, STRIDE)}, {PLANES(to, TO_STRIDE)},
                     terms, count);
 }
 
@@ -21,13 +25,27 @@ void restrain(const float* terms, const float* const (&nearby)[9], const float* 
 
 }  // namespace
 
-Smoother::Smoother(const Smoothing& constants, const Picture& picture, Tile tile)
-    : terms(&constants.passes), passes(int(constants.passes)), full_reach((1 << passes) - 1), picture(picture), tile(tile) {
-    originals.held.resize(std::min<int64_t>(full_reach + 1, picture.height));
+TileRows::TileRows(const Picture& picture, Tile tile, int reach, int count)
+    : picture(picture), tile(tile), reach(reach), lines(std::min<int64_t>(count, picture.height)), held(count, -1) {}
+
+const WideLine& TileRows::operator[](int64_t y) {
+    const uint32_t place = uint32_t(y) % uint32_t(lines.size());
+    if (std::exchange(held[place], y) != y)
+        picture.read(y, tile.left + first(reach), stop(reach) - first(reach), lines[place].at(first(reach)), WIDE);
+    return lines[place];
+}
+
+Smoother::Smoother(const Smoothing& constants, TileRows& source)
+    : terms(&constants.passes),
+      passes(int(constants.passes)),
+      full_reach(constants.reach()),
+      is_restrained(constants.is_restrained()),
+      source(source),
+      picture(source.picture),
+      tile(source.tile) {
     for (int pass = 0; pass <= passes; ++pass) {
-        const int held = pass == 0 ? full_reach + TEXTURE_REACH + 1 : pass == passes ? 1 : (2 << pass) + 1;
-        rows[pass].held.resize(std::min<int64_t>(held, picture.height));
-        rows[pass].next = std::max<int64_t>(0, tile.top - (full_reach + 1 - (1 << pass)));
+        const int held = pass == 0 && is_restrained ? full_reach + TEXTURE_REACH + 1 : (2 << pass) + 1;
+        rows[pass].held.resize(std::min<int64_t>(pass == passes ? 1 : held, picture.height));
     }
 }
 
@@ -35,7 +53,7 @@ Smoother::Smoother(const Smoothing& constants, const Picture& picture, Tile tile
 void Smoother::mirror_ends(WideLine& row, int reach) const {
     const int64_t last = picture.width - 1;
     for (auto& plane : row.planes) {
-        auto at = [&](int64_t x) -> float& { return plane[MARGIN + x - tile.left]; };
+        auto at = [&](int64_t x) -> float& { return plane[WideLine::MARGIN + x - tile.left]; };
         for (int64_t j = 1; j <= std::min<int64_t>(reach, full_reach - tile.left); ++j)
             at(-j) = 2 * at(0) - at(std::min(j, last));
         for (int64_t j = 1; j <= std::min<int64_t>(reach, tile.right + full_reach - picture.width); ++j)
@@ -44,20 +62,18 @@ void Smoother::mirror_ends(WideLine& row, int reach) const {
 }
 
 void Smoother::smooth_along(int64_t y, Line& to) {
-    auto first = [&](int reach) { return int(std::max<int64_t>(-reach, -tile.left)); };
-    auto stop = [&](int reach) { return int(std::min(tile.right + reach, picture.width) - tile.left); };
-    const int left = first(full_reach), right = stop(full_reach);
-    picture.read(y, tile.left + left, right - left, wide[1].at(left), WIDE);
-    originals[y].read(wide[1].at(0), WIDE, tile.width());
-    const int start = left & -LANES;
-    steps::to_ycbcr({PLANES(wide[1].at(start), WIDE)}, {PLANES(wide[0].at(start), WIDE)}, terms, right - start);
+    const int start = source.first(full_reach) & -LANES;
+    steps::to_ycbcr({PLANES(source[y].at(start), WIDE)}, {PLANES(wide[0].at(start), WIDE)}, terms,
+                    source.stop(full_reach) - start);
     WideLine* from = wide;
     for (int distance = 1; distance <= full_reach; distance *= 2) {
         WideLine* target = from == wide + 1 ? wide + 2 : wide + 1;
         mirror_ends(*from, std::max(distance, TEXTURE_REACH * (from == wide)));
-        const int reach = full_reach + 1 - 2 * distance, x = first(reach) & -LANES;
-        average<WIDE>(terms, from->at(x - distance), from->at(x), from->at(x + distance), target->at(x),
-                     stop(reach) - x);
+        const int reach = full_reach + 1 - 2 * distance, x = source.first(reach) & -LANES;
+        const float *before = from->at(x - distance), *after = from->at(x + distance);
+        if (reach == 0 && !is_restrained)
+            return average<WIDE, Line::STRIDE>(terms, before, from->at(0), after, to.planes[0], tile.width());
+        average<WIDE>(terms, before, from->at(x), after, target->at(x), source.stop(reach) - x);
         from = target;
     }
     const float* nearby[2 * TEXTURE_REACH + 1];
@@ -88,18 +104,24 @@ void Smoother::advance(int pass, int64_t until) {
 }
 
 void Smoother::read(int64_t y, Line& to) {
+    for (int pass = 0; pass <= passes; ++pass)
+        rows[pass].next = std::max(rows[pass].next, y - (full_reach + 1 - (1 << pass)));
     advance(passes, y);
-    const float* nearby[2 * TEXTURE_REACH + 1];
-    for (int j = 0; j <= 2 * TEXTURE_REACH; ++j) nearby[j] = row(0, y + j - TEXTURE_REACH, spares[j]);
-    restrain<Line::STRIDE>(terms, nearby, rows[passes][y].planes[0], to, tile.width());
-    steps::to_codes({PLANES_OF(to)}, {PLANES_OF(to)}, terms, tile.width());
+    const Line* smooth = &rows[passes][y];
+    if (is_restrained) {
+        const float* nearby[2 * TEXTURE_REACH + 1];
+        for (int j = 0; j <= 2 * TEXTURE_REACH; ++j) nearby[j] = row(0, y + j - TEXTURE_REACH, spares[j]);
+        restrain<Line::STRIDE>(terms, nearby, smooth->planes[0], to, tile.width());
+        smooth = &to;
+    }
+    steps::to_codes({PLANES_OF(*smooth)}, {PLANES_OF(to)}, terms, tile.width());
 }
 
-EXPORT void smooth(const float* codes, float* out, int64_t height, int64_t width, const Smoothing* k,
-                   int threads) {
+EXPORT void smooth(const float* codes, float* out, int64_t height, int64_t width, const Smoothing* k, int threads) {
     const FloatPicture picture(codes, height, width);
     parallel_tiles(height, width, smoothed_rows(height, width, threads), LINE_PIXELS, threads, [&](Tile tile) {
-        Smoother smoother(*k, picture, tile);
+        TileRows source(picture, tile, k->reach(), 1);
+        Smoother smoother(*k, source);
         Line line{};
         for (int64_t y = tile.top; y < tile.bottom; ++y) {
             smoother.read(y, line);

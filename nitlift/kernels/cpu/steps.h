@@ -6,6 +6,8 @@
 
 namespace steps {
 
+constexpr float LEAST_RELIT_CODE = 0.45f;
+
 inline void to_ycbcr(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
@@ -179,6 +181,136 @@ inline void restrained(Inputs<15> in, Outputs<3> out, [[maybe_unused]] const flo
     }
 }
 
+inline void evidence(Inputs<15> in, Outputs<2> out, [[maybe_unused]] const float* terms, int count) {
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v3 = load(in[3] + x);
+        const Vec v4 = load(in[4] + x);
+        const Vec v5 = load(in[5] + x);
+        const Vec v6 = load(in[6] + x);
+        const Vec v7 = load(in[7] + x);
+        const Vec v8 = load(in[8] + x);
+        const Vec v9 = load(in[9] + x);
+        const Vec v10 = load(in[10] + x);
+        const Vec v11 = load(in[11] + x);
+        const Vec v12 = load(in[12] + x);
+        const Vec v13 = load(in[13] + x);
+        const Vec v14 = load(in[14] + x);
+        const Vec v78 = v3 - v0;
+        const Vec v84 = splat((2.125999928e-01f)) * v78;
+        const Vec v79 = v4 - v1;
+        const Vec v85 = splat((7.152000070e-01f)) * v79;
+        const Vec v87 = v84 + v85;
+        const Vec v80 = v5 - v2;
+        const Vec v86 = splat((7.220000029e-02f)) * v80;
+        const Vec v88 = v87 + v86;
+        const Vec v89 = vabs(v88);
+        const Vec v90 = splat((2.550000000e+02f)) * v89;
+        const Vec v92 = v90 - splat((1.000000047e-03f));
+        const Vec v93 = vmax(v92, splat((0.000000000e+00f)));
+        const Vec v94 = v93 * v93;
+        const Vec v95 = vabs(v78);
+        const Vec v96 = vabs(v79);
+        const Vec v98 = vmax(v95, v96);
+        const Vec v97 = vabs(v80);
+        const Vec v99 = vmax(v98, v97);
+        const Vec v100 = splat((2.550000000e+02f)) * v99;
+        const Vec v102 = splat((1.000000000e+01f)) * v100;
+        const Vec v104 = splat((7.000000000e+00f)) - v102;
+        const Vec v105 = clamp(v104, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v106 = v94 * v105;
+        const Vec v64 = vmin(v0, v3);
+        const Vec v67 = vmax(v0, v3);
+        const Vec v70 = splat((1.000000000e+00f)) - v67;
+        const Vec v73 = vmin(v64, v70);
+        const Vec v65 = vmin(v1, v4);
+        const Vec v68 = vmax(v1, v4);
+        const Vec v71 = splat((1.000000000e+00f)) - v68;
+        const Vec v74 = vmin(v65, v71);
+        const Vec v76 = vmin(v73, v74);
+        const Vec v66 = vmin(v2, v5);
+        const Vec v69 = vmax(v2, v5);
+        const Vec v72 = splat((1.000000000e+00f)) - v69;
+        const Vec v75 = vmin(v66, v72);
+        const Vec v77 = vmin(v76, v75);
+        const Vec v107 = splat((2.550000000e+02f)) * v77;
+        const Vec v108 = clamp(v107, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v109 = v106 * v108;
+        const Vec v25 = v9 - v6;
+        const Vec v28 = vabs(v25);
+        const Vec v26 = v10 - v7;
+        const Vec v29 = vabs(v26);
+        const Vec v31 = vmax(v28, v29);
+        const Vec v27 = v11 - v8;
+        const Vec v30 = vabs(v27);
+        const Vec v32 = vmax(v31, v30);
+        const Vec v33 = splat((2.550000000e+02f)) * v32;
+        const Vec v44 = splat((5.000000000e+00f)) * v33;
+        const Vec v46 = splat((4.250000000e+00f)) - v44;
+        const Vec v49 = clamp(v46, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v50 = splat((1.000000000e+00f)) - v49;
+        const Vec v52 = splat((2.500000000e+00f)) * v33;
+        const Vec v54 = splat((6.500000000e+00f)) - v52;
+        const Vec v55 = clamp(v54, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v56 = v50 * v55;
+        const Vec v15 = v6 - v0;
+        const Vec v18 = vabs(v15);
+        const Vec v16 = v7 - v1;
+        const Vec v19 = vabs(v16);
+        const Vec v21 = vmax(v18, v19);
+        const Vec v17 = v8 - v2;
+        const Vec v20 = vabs(v17);
+        const Vec v22 = vmax(v21, v20);
+        const Vec v24 = splat((2.550000000e+02f)) * v22;
+        const Vec v34 = v12 - v9;
+        const Vec v37 = vabs(v34);
+        const Vec v35 = v13 - v10;
+        const Vec v38 = vabs(v35);
+        const Vec v40 = vmax(v37, v38);
+        const Vec v36 = v14 - v11;
+        const Vec v39 = vabs(v36);
+        const Vec v41 = vmax(v40, v39);
+        const Vec v42 = splat((2.550000000e+02f)) * v41;
+        const Vec v57 = vmax(v24, v42);
+        const Vec v59 = splat((6.666666508e+00f)) * v57;
+        const Vec v61 = splat((3.000000000e+00f)) - v59;
+        const Vec v62 = clamp(v61, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v63 = v56 * v62;
+        store(out[0] + x, v109);
+        store(out[1] + x, v63);
+    }
+}
+
+inline void with_detail(Inputs<7> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v3 = load(in[3] + x);
+        const Vec v4 = load(in[4] + x);
+        const Vec v5 = load(in[5] + x);
+        const Vec v6 = load(in[6] + x);
+        const Vec v8 = splat((1.000000000e+00f)) - v6;
+        const Vec v9 = v0 * v8;
+        const Vec v13 = clamp(v3, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v16 = v13 * v6;
+        const Vec v19 = v9 + v16;
+        const Vec v10 = v1 * v8;
+        const Vec v14 = clamp(v4, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v17 = v14 * v6;
+        const Vec v20 = v10 + v17;
+        const Vec v11 = v2 * v8;
+        const Vec v15 = clamp(v5, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v18 = v15 * v6;
+        const Vec v21 = v11 + v18;
+        store(out[0] + x, v19);
+        store(out[1] + x, v20);
+        store(out[2] + x, v21);
+    }
+}
+
 inline void cues_of(Inputs<3> in, Outputs<4> out, [[maybe_unused]] const float* terms, int count) {
     const Vec v21 = splat((1.000000000e+00f)) / splat((1.400000006e-01f));
     const Vec v33 = splat((1.000000000e+00f)) / splat((5.000000075e-02f));
@@ -219,7 +351,7 @@ inline void cues_of(Inputs<3> in, Outputs<4> out, [[maybe_unused]] const float* 
 
 inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
     const Vec v12 = splat((1.000000000e+00f)) / splat((9.000000358e-02f));
-    const Vec v36 = splat((1.000000000e+00f)) / splat((2.000000030e-01f));
+    const Vec v35 = splat((1.000000000e+00f)) / splat((2.000000030e-01f));
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
         const Vec v1 = load(in[1] + x);
@@ -239,35 +371,37 @@ inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const floa
         const Vec v23 = splat((7.843137719e-03f)) * v21;
         const Vec v24 = v3 + v23;
         const Vec v27 = vmin(v24, splat((1.000000000e+00f)));
-        const Vec v30 = v27 - v0;
-        const Vec v34 = v7 - splat((4.499999881e-01f));
-        const Vec v37 = v34 * v36;
-        const Vec v38 = clamp(v37, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
-        const Vec v39 = v38 * v38;
-        const Vec v40 = splat((2.000000000e+00f)) * v38;
-        const Vec v41 = splat((3.000000000e+00f)) - v40;
-        const Vec v42 = v39 * v41;
-        const Vec v43 = v30 * v42;
-        const Vec v46 = v0 + v43;
+        const Vec v42 = v27 - v0;
+        const Vec v30 = vmax(v0, v1);
+        const Vec v31 = vmax(v30, v2);
+        const Vec v33 = v31 - splat((4.499999881e-01f));
+        const Vec v36 = v33 * v35;
+        const Vec v37 = clamp(v36, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v38 = v37 * v37;
+        const Vec v39 = splat((2.000000000e+00f)) * v37;
+        const Vec v40 = splat((3.000000000e+00f)) - v39;
+        const Vec v41 = v38 * v40;
+        const Vec v45 = v42 * v41;
+        const Vec v48 = v0 + v45;
         const Vec v25 = v4 + v23;
         const Vec v28 = vmin(v25, splat((1.000000000e+00f)));
-        const Vec v31 = v28 - v1;
-        const Vec v44 = v31 * v42;
-        const Vec v47 = v1 + v44;
+        const Vec v43 = v28 - v1;
+        const Vec v46 = v43 * v41;
+        const Vec v49 = v1 + v46;
         const Vec v26 = v5 + v23;
         const Vec v29 = vmin(v26, splat((1.000000000e+00f)));
-        const Vec v32 = v29 - v2;
-        const Vec v45 = v32 * v42;
-        const Vec v48 = v2 + v45;
-        store(out[0] + x, v46);
-        store(out[1] + x, v47);
-        store(out[2] + x, v48);
+        const Vec v44 = v29 - v2;
+        const Vec v47 = v44 * v41;
+        const Vec v50 = v2 + v47;
+        store(out[0] + x, v48);
+        store(out[1] + x, v49);
+        store(out[2] + x, v50);
     }
 }
 
 inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
-    const Vec v114 = splat((1.000000000e+00f)) / splat((9.000000358e-02f));
-    const Vec v99 = splat((1.000000000e+00f)) / splat((1.599999964e-01f));
+    const Vec v111 = splat((1.000000000e+00f)) / splat((9.000000358e-02f));
+    const Vec v96 = splat((1.000000000e+00f)) / splat((1.599999964e-01f));
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
         const Vec v1 = load(in[1] + x);
@@ -279,21 +413,18 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v7 = load(in[7] + x);
         const Vec v8 = load(in[8] + x);
         const Vec v9 = load(in[9] + x);
-        const Vec v80 = vmax(v0, v3);
-        const Vec v81 = vmax(v1, v4);
-        const Vec v83 = vmax(v80, v81);
-        const Vec v82 = vmax(v2, v5);
-        const Vec v84 = vmax(v83, v82);
-        const Vec v86 = (Vec)(v84 > splat((3.499999940e-01f)));
+        const Vec v80 = vmax(v0, v1);
+        const Vec v81 = vmax(v80, v2);
+        const Vec v83 = (Vec)(v81 > splat((4.499999881e-01f)));
         Vec v37{};
         Vec v38{};
         Vec v39{};
         Vec v35{};
         Vec v36{};
         Vec v73{};
-        Vec v127{};
-        Vec v128{};
-        if (in_any_lane((IntVec)v86)) {
+        Vec v124{};
+        Vec v125{};
+        if (in_any_lane((IntVec)v83)) {
             v37 = follow<SignedGamma>(v0);
             const Vec v40 = splat((6.274039149e-01f)) * v37;
             v38 = follow<SignedGamma>(v1);
@@ -335,37 +466,37 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             v73 = v65 / v72;
             const Vec v74 = v55 * v73;
             const Vec v77 = v6 + v74;
-            const Vec v109 = vmax(v3, v4);
-            const Vec v110 = vmax(v109, v5);
-            const Vec v112 = v110 - splat((8.999999762e-01f));
-            const Vec v115 = v112 * v114;
-            const Vec v116 = clamp(v115, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
-            const Vec v117 = v116 * v116;
-            const Vec v118 = splat((2.000000000e+00f)) * v116;
-            const Vec v119 = splat((3.000000000e+00f)) - v118;
-            const Vec v120 = v117 * v119;
-            const Vec v90 = splat((2.125999928e-01f)) * v3;
-            const Vec v91 = splat((7.152000070e-01f)) * v4;
-            const Vec v93 = v90 + v91;
-            const Vec v92 = splat((7.220000029e-02f)) * v5;
-            const Vec v94 = v93 + v92;
-            const Vec v96 = v94 - splat((8.399999738e-01f));
-            const Vec v100 = v96 * v99;
-            const Vec v102 = clamp(v100, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
-            const Vec v103 = v102 * v102;
-            const Vec v105 = splat((2.000000000e+00f)) * v102;
-            const Vec v107 = splat((3.000000000e+00f)) - v105;
-            const Vec v108 = v103 * v107;
-            const Vec v122 = splat((6.000000238e-01f)) * v108;
-            const Vec v124 = splat((4.000000060e-01f)) + v122;
-            const Vec v125 = v120 * v124;
-            const Vec v126 = v9 * v125;
-            v127 = vexp2(v126);
-            v128 = v77 * v127;
+            const Vec v106 = vmax(v3, v4);
+            const Vec v107 = vmax(v106, v5);
+            const Vec v109 = v107 - splat((8.999999762e-01f));
+            const Vec v112 = v109 * v111;
+            const Vec v113 = clamp(v112, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+            const Vec v114 = v113 * v113;
+            const Vec v115 = splat((2.000000000e+00f)) * v113;
+            const Vec v116 = splat((3.000000000e+00f)) - v115;
+            const Vec v117 = v114 * v116;
+            const Vec v87 = splat((2.125999928e-01f)) * v3;
+            const Vec v88 = splat((7.152000070e-01f)) * v4;
+            const Vec v90 = v87 + v88;
+            const Vec v89 = splat((7.220000029e-02f)) * v5;
+            const Vec v91 = v90 + v89;
+            const Vec v93 = v91 - splat((8.399999738e-01f));
+            const Vec v97 = v93 * v96;
+            const Vec v99 = clamp(v97, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+            const Vec v100 = v99 * v99;
+            const Vec v102 = splat((2.000000000e+00f)) * v99;
+            const Vec v104 = splat((3.000000000e+00f)) - v102;
+            const Vec v105 = v100 * v104;
+            const Vec v119 = splat((6.000000238e-01f)) * v105;
+            const Vec v121 = splat((4.000000060e-01f)) + v119;
+            const Vec v122 = v117 * v121;
+            const Vec v123 = v9 * v122;
+            v124 = vexp2(v123);
+            v125 = v77 * v124;
         }
-        const Vec v131 = (IntVec)v86 < 0 ? v128 : v6;
-        Vec v129{};
-        if (in_any_lane((IntVec)v86)) {
+        const Vec v128 = (IntVec)v83 < 0 ? v125 : v6;
+        Vec v126{};
+        if (in_any_lane((IntVec)v83)) {
             const Vec v43 = splat((6.909728795e-02f)) * v37;
             const Vec v44 = splat((9.195404053e-01f)) * v38;
             const Vec v50 = v43 + v44;
@@ -374,11 +505,11 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v56 = v53 - v35;
             const Vec v75 = v56 * v73;
             const Vec v78 = v7 + v75;
-            v129 = v78 * v127;
+            v126 = v78 * v124;
         }
-        const Vec v132 = (IntVec)v86 < 0 ? v129 : v7;
-        Vec v130{};
-        if (in_any_lane((IntVec)v86)) {
+        const Vec v129 = (IntVec)v83 < 0 ? v126 : v7;
+        Vec v127{};
+        if (in_any_lane((IntVec)v83)) {
             const Vec v46 = splat((1.639143936e-02f)) * v37;
             const Vec v47 = splat((8.801330626e-02f)) * v38;
             const Vec v51 = v46 + v47;
@@ -387,12 +518,12 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v57 = v54 - v36;
             const Vec v76 = v57 * v73;
             const Vec v79 = v8 + v76;
-            v130 = v79 * v127;
+            v127 = v79 * v124;
         }
-        const Vec v133 = (IntVec)v86 < 0 ? v130 : v8;
-        store(out[0] + x, v131);
-        store(out[1] + x, v132);
-        store(out[2] + x, v133);
+        const Vec v130 = (IntVec)v83 < 0 ? v127 : v8;
+        store(out[0] + x, v128);
+        store(out[1] + x, v129);
+        store(out[2] + x, v130);
     }
 }
 

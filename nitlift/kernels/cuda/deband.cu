@@ -65,11 +65,14 @@ extern "C" __global__ void __launch_bounds__(LENGTH, 3)
         const int cell = cell_of(turn);
         if (along(cell) < HALO || along(cell) >= LENGTH - HALO) continue;
         if (first + along(cell) > last || first_line + across(cell) > last_line) continue;
-        float in[6 + 2 * TEXTURE_REACH + 1], ycbcr[3], codes[3];
+        float ycbcr[] = {own[turn][0], own[turn][1], own[turn][2]}, codes[3];
+#ifdef RESTRAINS
+        float in[6 + 2 * TEXTURE_REACH + 1];
         load(cell, in);
         EACH(c, 3) in[3 + c] = own[turn][c];
         EACH(i, 2 * TEXTURE_REACH + 1) in[6 + i] = luma[cell + (i - TEXTURE_REACH) * STEP];
         restrained(in, ycbcr);
+#endif
         to_codes(ycbcr, codes);
         EACH(c, 3) result[c * plane + pixel_of(cell)] = DOWN ? codes[c] : ycbcr[c];
     }

@@ -1,0 +1,41 @@
+"""The bright branch on a GPU, as a CUDA graph for each size of picture."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from nitlift.kernels.cuda import graphs
+from nitlift.kernels.cuda.derived import derived
+from nitlift.models.lsn_origin.cues import CUES, cues_of, resampling, working_size
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.models.lsn_origin.operations import Operations
+
+
+class _KeptConstants(Operations):
+    def __init__(self) -> None:
+        self._constants: dict[tuple[float, ...], Tensor] = {}
+        self._kernels: dict[tuple[tuple[int, ...], int], Tensor] = {}
+
+    def constant(self, values: tuple[float, ...], like: Tensor) -> Tensor:
+        if values not in self._constants:
+            self._constants[values] = super().constant(values, like)
+        return self._constants[values]
+
+    def filter_kernel(self, taps: tuple[int, ...], channels: int, like: Tensor) -> Tensor:
+        if (taps, channels) not in self._kernels:
+            self._kernels[taps, channels] = super().filter_kernel(taps, channels, like)
+        return self._kernels[taps, channels]
+
+    def laid_out(self, maps: Tensor) -> Tensor:
+        return maps.contiguous()
+
+
+def stops_at_size(model: OriginModel, height: int, width: int) -> Callable[[Tensor], Tensor]:
+    """`Backend.stops`, for codes of that size."""
+    size = torch.tensor([height, width])
+    rows, columns = (matrix.to("cuda") for matrix in map(resampling, size, working_size(size)))
+    example = rows.new_zeros(CUES, len(rows), len(columns))
+    branch = graphs.captured(partial(model.stops, operations=_KeptConstants()), example)
+    return lambda codes: branch(rows @ derived(cues_of)(codes) @ columns.T)

@@ -1,0 +1,24 @@
+"""Replaying many small torch operations as one CUDA graph, since launching them takes longer than running them."""
+
+from collections.abc import Callable
+from threading import Lock
+
+import torch
+from torch import Tensor
+
+
+def captured(function: Callable[[Tensor], Tensor], example: Tensor) -> Callable[[Tensor], Tensor]:
+    """For inputs of the example's shape. After its first call, `function` must copy nothing from the CPU."""
+    given, graph, lock = example.clone(), torch.cuda.CUDAGraph(), Lock()
+    function(given)  # lets cuDNN choose its kernels
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):  # other threads are copying frames
+        result = function(given)
+
+    def replay(planes: Tensor) -> Tensor:
+        with lock:
+            given.copy_(planes)
+            graph.replay()
+            return result.clone()
+
+    vars(replay)["keep_alive"] = function  # the graph reads its weights and constants by address
+    return replay
