@@ -23,6 +23,8 @@ class Latitude(NamedTuple):
     """Where no channel clipped, and where one did."""
     area_power: float = 1.0
     """The higher it is, the more of a frame must be bright before the lift holds it down."""
+    is_graded: bool = False
+    """The model follows a colourist's reference, so neither the colour guard nor the lift acts on it."""
 
 
 class Model(Protocol):

@@ -21,6 +21,8 @@ _FILLING_SHARE = 0.95
 
 def excess_by_grey(model: Model, context: Context, device: str) -> Tensor:
     """How far above white, as a share of white, the model puts the grey of each histogram bin."""
+    if model.latitude.is_graded:
+        return torch.zeros(BINS)  # none that the lift may take away
     greys = torch.arange(BINS, device=device) / BINS_TO_WHITE
     ramp = greys.clamp_max(1).repeat_interleave(4)[: 4 * (BINS_TO_WHITE + 17)]  # ends on a flat white
     # Each grey is a 4x4 patch, the period of a network's ripple.

@@ -1,54 +1,45 @@
 """The options of a conversion, declared once. The library's keywords and the CLI's flags derive from these."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
-from numbers import Real
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from nitlift.errors import InputError
+from nitlift.steps.option import Option, options_of
+from nitlift.steps.trims import UNDER_THE_PEAK, Trims
 
+__all__ = ["OPTIONS", "Option", "Settings"]
 
-@dataclass(frozen=True)
-class Option:
-    help: str
-    metavar: str | None = None
-    limits: tuple[float, float] | None = None
-    choices: tuple[str, ...] | None = None
-
-    def check(self, name: str, value: Any) -> None:
-        if self.choices and value not in self.choices:
-            raise InputError(f"{name} must be one of {', '.join(self.choices)}, not {value!r}")
-        if self.limits and not (isinstance(value, Real) and self.limits[0] <= float(value) <= self.limits[1]):
-            raise InputError(f"{name} must be from {self.limits[0]:g} to {self.limits[1]:g}, not {value!r}")
-
-
-def _option(default: object, help: str, metavar: str | None = None, **constraints: Any) -> Any:
-    return field(default=default, metadata={"option": Option(help, metavar, **constraints)})
+_FIRST_OPTIONS = "model quality peak white strength saturation gamut deband raw device precision"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    model: str | Path = _option("lsn", "a name from `nitlift models list`, or a checkpoint", "NAME|FILE")
-    origin: str | Path = _option(
-        "generic", "how the SDR was made: a method of `nitlift degrade`, or its LUT", "generic|auto|NAME|FILE"
-    )
-    quality: str = _option("full", "draft is the model's look as a 3D LUT", choices=("full", "draft"))
-    peak: float = _option(1000.0, "the level that is approached and never passed", "NITS", limits=(100, 10000))
-    white: float = _option(203.0, "diffuse white", "NITS", limits=(48, 1000))
-    strength: float = _option(1.0, "0 is BT.2408 direct mapping, 1 is the model", "0..1", limits=(0, 1))
-    saturation: float = _option(1.0, "scales the model's chroma, at constant hue", "0..2", limits=(0, 2))
-    gamut: str = _option("p3", "the limit of colour inside the BT.2020 container", choices=("p3", "bt2020"))
-    deband: bool = _option(True, "smooth the steps of 8-bit gradients")
-    raw: bool = _option(False, "the bare model: no debanding, finish stage or checkpoint scale")
-    device: str = _option("auto", "auto is an NVIDIA GPU if one works", choices=("auto", "cpu", "cuda"))
-    precision: str = _option("exact", "exact is float32; fast permits less", choices=("exact", "fast"))
+class Settings(Trims):
+    model: Annotated[str | Path, Option("a name from `nitlift models list`, or a checkpoint", "NAME|FILE")] = "lsn"
+    origin: Annotated[
+        str | Path, Option("how the SDR was made: a method of `nitlift degrade`, or its LUT", "generic|auto|NAME|FILE")
+    ] = "generic"
+    quality: Annotated[str, Option("draft is the model's look as a 3D LUT", choices=("full", "draft"))] = "full"
+    gamut: Annotated[str, Option("the limit of colour inside the BT.2020 container", choices=("p3", "bt2020"))] = "p3"
+    deband: Annotated[bool, Option("smooth the steps of 8-bit gradients")] = True
+    raw: Annotated[bool, Option("the bare model: no debanding, finish stage or checkpoint scale")] = False
+    device: Annotated[str, Option("auto is an NVIDIA GPU if one works", choices=("auto", "cpu", "cuda"))] = "auto"
+    precision: Annotated[str, Option("exact is float32; fast permits less", choices=("exact", "fast"))] = "exact"
 
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():
             option.check(name, getattr(self, name))
-        if self.peak < self.white:
-            raise InputError(f"peak ({self.peak:g} nits) must be at least white ({self.white:g} nits)")
+        for name in UNDER_THE_PEAK:
+            if self.peak < (level := getattr(self, name)):
+                raise InputError(f"peak ({self.peak:g} nits) must be at least {name} ({level:g} nits)")
+
+    def stamped(self) -> dict[str, Any]:
+        """For a digest. An option since the first release counts only off its default, so that old stamps stay good."""
+        first = _FIRST_OPTIONS.split()
+        return {
+            name: value for name, value in asdict(self).items() if name in first or value != getattr(Settings, name)
+        }
 
     def within_reach(self, transfer: str | None, note: Callable[[str], None] = lambda line: None) -> "Settings":
         """With a peak that the output's transfer function can hold, so that highlights roll off and are not clipped."""
@@ -60,4 +51,4 @@ class Settings:
         return replace(self, peak=HLG_PEAK_NITS)
 
 
-OPTIONS: dict[str, Option] = {entry.name: entry.metadata["option"] for entry in fields(Settings)}
+OPTIONS = options_of(Settings)

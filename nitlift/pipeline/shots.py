@@ -32,7 +32,7 @@ from nitlift.pipeline.edited_json import Fields, read_edited_json
 from nitlift.pipeline.finding import Finding
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.survey import survey
-from nitlift.steps.finish import TRIMS
+from nitlift.steps.trims import TRIMS
 
 FORMAT_VERSION = 2
 

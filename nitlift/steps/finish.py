@@ -1,7 +1,9 @@
 """The finish stage: levels, guards and the matte. It makes the invariants hold whatever a model returns."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,14 +11,17 @@ from torch import Tensor
 from nitlift.colour import ictcp
 from nitlift.colour.primaries import BT709, BT2020, P3_D65, Matrix, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, REFERENCE_WHITE_NITS, pq_decode, signed_power
+from nitlift.models.lsn_origin.curve import smoothstep
 from nitlift.models.model import Latitude
+from nitlift.steps.trims import TRIMS, Trims
 
 GAMUTS = {"p3": P3_D65, "bt2020": BT2020}
-TRIMS = ("white", "peak", "strength", "saturation")
 
 _TO_BT2020 = between(BT709, BT2020)
 _LIFT_KNEE = 0.03  # of white: a reduced lift sets in over this much, so that it draws no contour
 _PEAK_KNEE = 0.75  # of the peak: where the roll-off starts
+# Where each tonal range takes over from the one below, in the fourth root of luminance with white at 1.
+_SHADOWS_FROM, _MIDTONES_FROM, _HIGHLIGHTS_FROM = (0.06, 0.2), (0.18, 0.62), (0.58, 1.12)
 _MIN_GAIN = 1 / 8  # over direct mapping
 _MAX_GAIN = (1.5, 32.0)  # at black, which keeps bars and their noise black, and at white
 _CLIPPED_CODE = 0.98
@@ -25,32 +30,57 @@ _BISECTIONS = 6
 _TINY = 1e-12
 
 
-class Terms(NamedTuple):
-    """All that the finish stage takes besides pictures. Kernels take them as arguments, so a slider compiles none."""
+_LikeATuple: Any = object  # the back ends still type the terms as a named tuple
 
+
+@dataclass(frozen=True)
+class _Display(_LikeATuple):  # type: ignore[misc]
     to_gamut: Matrix
     from_gamut: Matrix
-    white: float
-    peak: float
-    strength: float
-    saturation: float
-    lift: float
+
+
+@dataclass(frozen=True)
+class Terms(Trims, _Display):
+    """All that the finish stage takes besides pictures. Kernels take them as arguments, so a slider compiles none.
+
+    It is also a sequence: two matrices, then numbers. The defaults are typical values, to check a kernel with.
+    """
+
+    lift: float = 0.7
     """The share of the light above white that is kept."""
-    least_chroma: float
-    most_chroma: float
-    hue_slope: float
-    clipped_hue_slope: float
+    least_chroma: float = 0.6
+    most_chroma: float = 1.6
+    hue_slope: float = 0.02
+    clipped_hue_slope: float = 0.2
+    is_graded: float = 0.0
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(vars(self).values())
+
+    def __getitem__(self, index: slice) -> tuple[Any, ...]:
+        return tuple(self)[index]
+
+
+Terms._fields = tuple(Terms.__dataclass_fields__)
 
 
 def gamut_matrices(gamut: str) -> tuple[Matrix, Matrix]:
     return between(BT2020, GAMUTS[gamut]), between(GAMUTS[gamut], BT2020)
 
 
-def terms_of(trims: object, gamut: str, lift: float, latitude: Latitude) -> Terms:
-    """`trims` has each of TRIMS as an attribute."""
+def terms_of(trims: Trims, gamut: str, lift: float, latitude: Latitude) -> Terms:
     hue_slopes = (math.tan(math.radians(degrees)) for degrees in latitude.hue_degrees)
-    numbers = *(getattr(trims, name) for name in TRIMS), lift, *latitude.chroma_ratios, *hue_slopes
-    return Terms(*gamut_matrices(gamut), *numbers)
+    guards = *latitude.chroma_ratios, *hue_slopes, float(latitude.is_graded)
+    return Terms(*gamut_matrices(gamut), *(*(getattr(trims, name) for name in TRIMS), lift, *guards))
+
+
+def typical_terms(gamut: str = "p3") -> Terms:
+    """With each trim a tenth of the way from its default to the further of its limits."""
+    moved = {}
+    for name, option in TRIMS.items():
+        default = getattr(Trims, name)
+        moved[name] = default + max((limit - default for limit in option.limits or ()), key=abs) / 10
+    return Terms(*gamut_matrices(gamut), **moved)
 
 
 def finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
@@ -58,14 +88,16 @@ def finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms
 
     `matte` is (height, width), and holds a pixel at direct mapping where it is 1.
     """
-    direct = terms.white * transform(_TO_BT2020, signed_power(codes, BT1886_GAMMA))
+    held = torch.zeros_like(codes[:1]) if matte is None else matte
+    direct_white = terms.white + torch.where(_is_set(terms.graphics, held), held * (terms.graphics - terms.white), 0)
+    direct = direct_white * transform(_TO_BT2020, signed_power(codes, BT1886_GAMMA))
     source = ictcp.to_ictcp(direct)
 
-    nits = _limit_lift(terms.white * bounded_light(codes, model_nits), terms.white, terms.lift)
+    nits = _toned(_limit_lift(terms.white * bounded_light(codes, model_nits), terms.white, terms.lift), terms)
     guarded = _guard_colour(ictcp.to_ictcp(_rolled_off(nits, terms)), source, _top_code(codes), terms)
 
     # Mixing and limiting in linear light would bend hue.
-    strength = terms.strength * (1 - (torch.zeros_like(codes[:1]) if matte is None else matte))
+    strength = terms.strength * (1 - held)
     mixed = source + (guarded - source) * strength
     unlimited = torch.where(strength <= 0, direct, ictcp.from_ictcp(mixed))
     rgb = _fit_display(mixed, transform(terms.to_gamut, unlimited), terms.to_gamut, terms.peak)
@@ -93,6 +125,18 @@ def _limit_lift(nits: Tensor, white_nits: float, lift: float) -> Tensor:
     return torch.where(above > 0, nits * ((1 + kept) / (1 + above)), nits)
 
 
+def _toned(nits: Tensor, terms: Terms) -> Tensor:
+    """The tonal trims: one gain for all three channels, by the pixel's luminance."""
+    level = (luminance(nits) / terms.white).clamp_min(0).sqrt().sqrt()
+    stops = (
+        terms.shadows * smoothstep(level, *_SHADOWS_FROM)
+        + (terms.midtones - terms.shadows) * smoothstep(level, *_MIDTONES_FROM)
+        + (terms.highlights - terms.midtones) * smoothstep(level, *_HIGHLIGHTS_FROM)
+    )
+    moved = abs(terms.shadows) + abs(terms.midtones) + abs(terms.highlights)
+    return torch.where(_is_set(moved, level), nits * stops.exp2(), nits)
+
+
 def _rolled_off(nits: Tensor, terms: Terms) -> Tensor:
     """Brings the display's largest channel smoothly up to the peak."""
     start = _PEAK_KNEE * terms.peak
@@ -114,8 +158,9 @@ def _guard_colour(model: Tensor, source: Tensor, top_code: Tensor, terms: Terms)
     clipped = ((top_code - _CLIPPED_CODE) / (1 - _CLIPPED_CODE)).clamp_min(0)
     room = along * (terms.hue_slope + (terms.clipped_hue_slope - terms.hue_slope) * clipped)
     across = ((model_p * t - model_t * p) / square).clamp(-room, room)
-    chroma = terms.saturation * torch.cat([along * t - across * p, along * p + across * t], dim=-3)
-    return torch.cat([intensity, chroma], dim=-3)
+    guarded = torch.cat([along * t - across * p, along * p + across * t], dim=-3)
+    chroma = torch.where(_is_set(terms.is_graded, intensity), model[..., 1:, :, :], guarded)
+    return torch.cat([intensity, terms.saturation * chroma], dim=-3)
 
 
 def _fit_display(colour: Tensor, rgb: Tensor, to_gamut: Matrix, peak_nits: float) -> Tensor:
@@ -138,6 +183,11 @@ def _fit_display(colour: Tensor, rgb: Tensor, to_gamut: Matrix, peak_nits: float
     back = _largest(past / (past - overshoot(inside).clamp_max(0) + _TINY))
     fitted = torch.where(_largest(overshoot(rgb)) > 0, outside + (inside - outside) * back, rgb)
     return fitted.clamp(0, peak_nits)
+
+
+def _is_set(term: float, like: Tensor) -> Tensor:
+    """Whether a term is above 0, as a condition that every tracer takes. A kernel decides it once for all pixels."""
+    return torch.zeros_like(like) + term > 0
 
 
 def _largest(picture: Tensor) -> Tensor:

@@ -36,10 +36,10 @@ from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.mattes import SAMPLED_FRAMES, matte_plane, uses_alpha
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
+from nitlift.steps.trims import TRIMS
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
-_LOOK = ("peak", "white", "strength", "saturation", "gamut", "deband")
-_SLIDERS = {"peak": (400.0, 4000.0), "white": (100.0, 400.0)}
+_LOOK = (*TRIMS, "gamut", "deband")
 _DRAFT_LUT_BYTES = 4 << 20
 
 
@@ -145,8 +145,8 @@ def _setting(name: str, group: str) -> Parameter:
     if option.choices:
         return Choice(*words, default=default, choices={key: key for key in option.choices}, group=group)
     if option.limits:
-        unit = "nits" if option.metavar == "NITS" else ""
-        return Number(*words, default=default, limits=option.limits, slider=_SLIDERS.get(name), unit=unit, group=group)
+        unit = option.metavar.lower() if option.metavar in ("NITS", "STOPS") else ""
+        return Number(*words, default=default, limits=option.limits, slider=option.slider, unit=unit, group=group)
     return Toggle(*words, default=default, group=group)
 
 

@@ -1,22 +1,19 @@
 """Runs an exported model where nitlift cannot be imported: run_alone.py MODEL CASES.npz RESULTS.npz.
 
-It may run under an old Python. Case N is the array sdrN, with trimsN as white, peak, strength and saturation; those
-that are NaN are left alone.
+It may run under an old Python. Case N is the array sdrN, with trimsN as a JSON object.
 """
 
+import json
 import sys
 
 import numpy as np
-
-TRIMS = ("white", "peak", "strength", "saturation")
 
 
 def torchscript_runner(path):
     import torch
 
-    module = torch.jit.load(path)
-
     def run(sdr, trims):
+        module = torch.jit.load(path)
         for name, value in trims.items():
             setattr(module, name, value)
         with torch.no_grad(), torch.jit.optimized_execution(False):
@@ -40,6 +37,5 @@ if __name__ == "__main__":
     run, cases = (onnx_runner if model.endswith(".onnx") else torchscript_runner)(model), np.load(cases)
     outputs = []
     for n in range(len(cases.files) // 2):
-        trims = {name: float(cases[f"trims{n}"][i]) for i, name in enumerate(TRIMS)}
-        outputs.append(run(cases[f"sdr{n}"], {name: value for name, value in trims.items() if not np.isnan(value)}))
+        outputs.append(run(cases[f"sdr{n}"], json.loads(str(cases[f"trims{n}"]))))
     np.savez(results, *outputs)

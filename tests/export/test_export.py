@@ -1,5 +1,6 @@
 """Exported models against the library, in a process that cannot import nitlift."""
 
+import json
 import os
 import subprocess
 import sys
@@ -16,7 +17,6 @@ import nitlift
 from nitlift.cli.main import main
 from nitlift.colour.transfer import pq_encode
 from nitlift.pipeline.export import whole_picture
-from nitlift.pipeline.export.graph import TRIMS
 from nitlift.pipeline.lift import eased_lift
 from nitlift.pipeline.survey import BINS, survey
 from nitlift.quality.bars import without_bars
@@ -37,11 +37,16 @@ CASES = [
     (torch.tensor(lamp((90, 170)) / 255).float().permute(2, 0, 1).contiguous(), {}),
     (letterboxed(37, 53), {}),
     (1.5 * scenery(10, 7, seed=1), {"white": 300.0, "peak": 350.0, "strength": 0.7, "saturation": 1.4}),
+    (
+        torch.cat([scenery(9, 12, seed=2), noise(9, 12)[:1].round()]),  # with a matte
+        {"highlights": -0.5, "midtones": 0.3, "shadows": 1.0, "graphics": 120.0},
+    ),
 ]
 
 
 def library_pq(codes, **options):
-    return pq_encode(torch.from_numpy(nitlift.convert(codes.permute(1, 2, 0), **options)).permute(2, 0, 1))[None]
+    nits = nitlift.convert(codes[:3].permute(1, 2, 0), matte=codes[3] if len(codes) > 3 else None, **options)
+    return pq_encode(torch.from_numpy(nits).permute(2, 0, 1))[None]
 
 
 def export(path, *flags):
@@ -52,7 +57,7 @@ def export(path, *flags):
 def run_alone(python, model, cases):
     arrays = {}
     for n, (codes, trims) in enumerate(cases):
-        arrays |= {f"sdr{n}": codes[None].numpy(), f"trims{n}": [trims.get(name, np.nan) for name in TRIMS]}
+        arrays |= {f"sdr{n}": codes[None].numpy(), f"trims{n}": json.dumps(trims)}
     np.savez(model.with_name("cases.npz"), **arrays)
     runner = Path(__file__).with_name("run_alone.py")
     subprocess.run([python, "-I", runner, model, "cases.npz", "results.npz"], check=True, cwd=model.parent)

@@ -32,6 +32,9 @@ trims = st.fixed_dictionaries(
         "peak": st.floats(400, 4000),
         "strength": st.just(1.0) | st.floats(0, 1),
         "saturation": st.just(1.0) | st.floats(0.5, 2),
+        "highlights": st.just(0.0) | st.floats(-1, 1),
+        "midtones": st.just(0.0) | st.floats(-1, 1),
+        "shadows": st.just(0.0) | st.floats(-2, 2),
         "gamut": st.sampled_from(["p3", "bt2020"]),
     }
 )

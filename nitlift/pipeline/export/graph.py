@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -18,19 +17,22 @@ from nitlift.models.draft import BAKED_SIZE
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS
 from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context, Latitude, Model
 from nitlift.models.origins import for_origin
 from nitlift.models.tiled import TiledModel
 from nitlift.models.tiles import Span, read_tile
 from nitlift.pipeline.export.portable import Portable
 from nitlift.pipeline.export.whole_picture import lift_of_still, without_bars
 from nitlift.pipeline.lift import excess_by_grey
-from nitlift.pipeline.settings import OPTIONS, Settings
-from nitlift.steps.finish import TRIMS, terms_of
+from nitlift.pipeline.settings import Settings
+from nitlift.steps.finish import terms_of
+from nitlift.steps.trims import TRIMS, UNDER_THE_PEAK, Trims
 
 
 class Graph(torch.nn.Module):
     """SDR codes (1, 3, height, width) and the TRIMS, each of shape (1,), to BT.2020 PQ codes.
+
+    A fourth channel is a matte.
 
     It owns no parameters, so the weights are constants of the trace, and stay float32 if a host casts the module.
     """
@@ -56,25 +58,27 @@ class Graph(torch.nn.Module):
         self._excess = lambda context: excess_by_grey(self._backend.model, context, "cpu")
 
     def example(self) -> tuple[Tensor, ...]:
-        picture = torch.rand(1, 3, 19, 22, generator=torch.Generator().manual_seed(0))
+        picture = torch.rand(1, 4, 19, 22, generator=torch.Generator().manual_seed(0))
         return picture, *(torch.tensor([float(getattr(self._settings, name))]) for name in TRIMS)
 
     def forward(self, sdr: Tensor, *trims: Tensor) -> Tensor:
         with Portable():
-            codes = REC709.to_codes(sdr[0].nan_to_num(0))
+            codes = REC709.to_codes(sdr[0, :3].nan_to_num(0))
+            matte = torch.cat([torch.zeros_like(codes[:1]), sdr[0, 3:].nan_to_num(0)]).sum(0).clamp(0, 1)
             settings, terms = self._settings, None
             debands = settings.deband and not settings.raw
             context = self._backend.analyse(without_bars(codes), debands=debands)
             if not settings.raw:
                 lift = cast(float, lift_of_still(codes, self._excess(context), self._latitude.area_power))
                 terms = terms_of(self._trimmed(trims), settings.gamut, lift, self._latitude)
-            return pq_encode(self._backend.render(codes, Treatment(context, debands, terms)))[None]
+            return pq_encode(self._backend.render(codes, Treatment(context, debands, terms, matte)))[None]
 
-    def _trimmed(self, trims: tuple[Tensor, ...]) -> SimpleNamespace:
+    def _trimmed(self, values: tuple[Tensor, ...]) -> Trims:
         """A graph cannot refuse a value, so each is held within its limits."""
-        held = {name: trim[0].clamp(*OPTIONS[name].limits or ()) for name, trim in zip(TRIMS, trims, strict=True)}
-        held["white"] = torch.minimum(held["white"], held["peak"])
-        return SimpleNamespace(**held)
+        given = zip(TRIMS.items(), values, strict=True)
+        held: dict[str, Any] = {name: value[0].clamp(*option.limits or ()) for (name, option), value in given}
+        held.update({name: torch.minimum(held[name], held["peak"]) for name in UNDER_THE_PEAK})
+        return Trims(**held)
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,7 @@ class _Untiled:
 
     model: LsnModel
     is_draft: bool
+    latitude = Latitude()
 
     def analyse(self, codes: Tensor) -> Context:
         network, picture = self.model.network, codes[None]

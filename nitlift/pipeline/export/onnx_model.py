@@ -6,7 +6,7 @@ import torch
 
 from nitlift.errors import InputError
 from nitlift.pipeline.export.graph import Graph
-from nitlift.steps.finish import TRIMS
+from nitlift.steps.trims import TRIMS
 
 _OPSET = 17
 
@@ -23,7 +23,7 @@ def onnx_bytes(graph: Graph, format_version: int) -> bytes:
         saved,  # type: ignore[arg-type]
         input_names=["sdr", *TRIMS],
         output_names=["pq"],
-        dynamic_axes={"sdr": sides, "pq": sides},
+        dynamic_axes={"sdr": {1: "channels", **sides}, "pq": sides},
         opset_version=_OPSET,
         do_constant_folding=False,
         dynamo=False,

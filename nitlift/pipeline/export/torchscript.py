@@ -1,4 +1,4 @@
-"""TorchScript for Nuke's CatFileCreator: one 1x3xHxW tensor in and out, on any device, in float or half."""
+"""TorchScript for Nuke's CatFileCreator: one picture in and one out, on any device, in float or half."""
 
 import io
 import zipfile
@@ -7,21 +7,22 @@ import torch
 from torch import Tensor
 
 from nitlift.pipeline.export.graph import Graph
-from nitlift.steps.finish import TRIMS
+from nitlift.steps.trims import TRIMS
+
+_FORWARD = """
+def forward(self, sdr: Tensor) -> Tensor:
+    trims = torch.tensor([{attributes}], device=sdr.device)
+    return self.traced(sdr.float(), {arguments}).to(sdr.dtype)
+"""
 
 
 class Nitlift(torch.nn.Module):
-    """Knobs of the same names drive the attributes."""
+    """Each trim is an attribute, which a knob of the same name drives."""
 
     def __init__(self, traced: torch.jit.ScriptModule, trims: list[float], format_version: int) -> None:
         super().__init__()
         self.traced, self.format_version = traced, format_version
-        self.white, self.peak, self.strength, self.saturation = trims
-
-    def forward(self, sdr: Tensor) -> Tensor:
-        trims = torch.tensor([[self.white], [self.peak], [self.strength], [self.saturation]], device=sdr.device)
-        pq_code: Tensor = self.traced(sdr.float(), trims[0], trims[1], trims[2], trims[3])
-        return pq_code.to(sdr.dtype)
+        vars(self).update(zip(TRIMS, trims, strict=True))
 
 
 def torchscript_bytes(graph: Graph, format_version: int) -> bytes:
@@ -31,7 +32,10 @@ def torchscript_bytes(graph: Graph, format_version: int) -> bytes:
         node.output().replaceAllUsesWith(node.input())
     _follow_the_input_device(traced.graph)
     saved = io.BytesIO()
-    torch.jit.save(torch.jit.script(Nitlift(traced, list(map(float, example[-len(TRIMS) :])), format_version)), saved)
+    module = torch.jit.script(Nitlift(traced, list(map(float, example[1:])), format_version))
+    attributes = ", ".join(f"[self.{name}]" for name in TRIMS)
+    module.define(_FORWARD.format(attributes=attributes, arguments=", ".join(f"trims[{i}]" for i in range(len(TRIMS)))))
+    torch.jit.save(module, saved)
     return _without_debug_records(saved)
 
 

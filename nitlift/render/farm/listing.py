@@ -19,7 +19,8 @@ _SETTINGS = tuple(name for name in OPTIONS if name != "device")  # that is the c
 _COLUMNS = ("source", "output", "frames", "shots", "matte", "input_space", "output_space", "codec", *_SETTINGS)
 _ALIASES = {"input": "source", "in": "source", "out": "output"}
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
-_DECIMAL, _GROUPED = re.compile(r"\d*[.,]?\d+([eE][-+]?\d+)?"), re.compile(r"(\d{1,3})[.,'’](\d{3})([.,]\d+)?")
+_DECIMAL = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_GROUPED = re.compile(r"(\d{1,3})[.,'’](\d{3})([.,]\d+)?")
 
 
 def read_list(path: Path, note: Callable[[str], None]) -> list[dict[str, Any]]:
@@ -93,14 +94,17 @@ def _value(name: str, cell: str) -> object:
             raise InputError(f"{name} must be yes or no, not {cell!r}")
         return _TRUTHS[cell.lower()]
     limits = OPTIONS[name].limits
-    value = next((n for n in _readings(cell) if limits[0] <= n <= limits[1]), cell) if limits else cell.lower()
+    fitting = {number for number in _readings(cell) if limits[0] <= number <= limits[1]} if limits else set()
+    if len(fitting) > 1:
+        raise InputError(f"{name} {cell!r} could be {min(fitting):g} or {max(fitting):g}; write it as one of those")
+    value = fitting.pop() if fitting else cell.lower()
     OPTIONS[name].check(name, value)
     return value
 
 
 def _readings(cell: str) -> Iterator[float]:
-    """What a number may mean. 1,000 and 1.000 are one or a thousand, and no option's limits take both."""
-    text = re.sub(r"\s", "", cell)
+    """What a number may mean. 1,000 and 1.000 are one or a thousand."""
+    text = re.sub(r"\s", "", cell).replace("\N{MINUS SIGN}", "-")
     if _DECIMAL.fullmatch(number := text.removesuffix("%")):
         yield float(number.replace(",", ".")) / (1 if number == text else 100)
     if grouped := _GROUPED.fullmatch(text):
