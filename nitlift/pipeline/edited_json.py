@@ -2,6 +2,8 @@
 
 import json
 import re
+from bisect import bisect_left
+from collections import deque
 from json import decoder, scanner
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,23 +16,57 @@ T = TypeVar("T")
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|((?://|#)[^\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
+_PLUS_SIGN = re.compile(rf"{_STRING}|(?<![\w.])(\+)(?=\.?\d)")  # stops are written +0.5, or .5
+_BARE_POINT = re.compile(rf"{_STRING}|(?<!\d)(\.)(?=\d)")
 _KINDS = {int: "a whole number", str: "text in double quotes", list: "a list in [ ]"}
+
+
+class _Document:
+    """A file's text as strict JSON on the same lines, and its comments."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.text = path, read_text(path)
+        self._line_ends = _line_ends(self.text)
+        found = [match for match in _COMMENT.finditer(self.text) if match[1]]
+        self.comments = deque((self.line_at(match.start()), _closed(match[1])) for match in found)
+        for pattern in (_COMMENT, _TRAILING_COMMA, _PLUS_SIGN):
+            self.text = pattern.sub(lambda match: "\n" * match[1].count("\n") if match[1] else match[0], self.text)
+        self.text = _BARE_POINT.sub(lambda match: "0." if match[1] else match[0], self.text)
+        self._line_ends = _line_ends(self.text)
+
+    def line_at(self, position: int) -> int:
+        return bisect_left(self._line_ends, position) + 1
+
+
+def _line_ends(text: str) -> list[int]:
+    return [match.start() for match in re.finditer("\n", text)]
+
+
+def _closed(comment: str) -> str:
+    return comment + " */" * (comment.startswith("/*") and not comment[2:].endswith("*/"))
 
 
 class Fields(dict[str, Any]):
     """An object, with its keys in lower case, that knows where it stands in its file."""
 
-    def __init__(self, pairs: list[tuple[str, Any]], path: Path, text: str, span: tuple[int, int]) -> None:
-        self._path, self._text, self._span = path, text, span
+    def __init__(self, pairs: list[tuple[str, Any]], document: _Document, span: tuple[int, int]) -> None:
+        self._document, self._span = document, span
         for key, value in pairs:
             if key.lower() in self:
                 raise self.fault(f'"{key}" is given twice', key)
             self[key.lower()] = value
 
     def fault(self, message: str, key: str = "") -> InputError:
-        found = re.compile(f'"{re.escape(key)}"\\s*:', re.IGNORECASE).search(self._text, *self._span)
-        line = self._text.count("\n", 0, found.start() if found else self._span[0]) + 1
-        return InputError(f"{self._path}, line {line}: {message}")
+        found = re.compile(f'"{re.escape(key)}"\\s*:', re.IGNORECASE).search(self._document.text, *self._span)
+        line = self._document.line_at(found.start() if found else self._span[0])
+        return InputError(f"{self._document.path}, line {line}: {message}")
+
+    def claim_comments(self, *, all_left: bool = False) -> tuple[str, ...]:
+        """Those down to this object's last line that nothing has claimed yet."""
+        comments, last_line, claimed = self._document.comments, self._document.line_at(self._span[1] - 1), []
+        while comments and (all_left or comments[0][0] <= last_line):
+            claimed.append(comments.popleft()[1])
+        return tuple(claimed)
 
     def take(self, key: str, kind: type[T]) -> T:
         if key not in self:
@@ -54,20 +90,18 @@ class Fields(dict[str, Any]):
 
 
 def read_edited_json(path: Path) -> Fields:
-    text = read_text(path)
-    for pattern in (_COMMENT, _TRAILING_COMMA):
-        text = pattern.sub(lambda match: "\n" * match[1].count("\n") if match[1] else match[0], text)
+    file = _Document(path)
 
     def parse_object(at: tuple[str, int], *arguments: Any) -> tuple[Fields, int]:
         pairs, end = decoder.JSONObject(at, *arguments)  # type: ignore[attr-defined]
-        return Fields(pairs, path, text, (at[1], end)), end
+        return Fields(pairs, file, (at[1], end)), end
 
     # Only the scanner that is written in Python tells where each object stands.
     reader: Any = json.JSONDecoder(object_pairs_hook=list, strict=False)
     reader.parse_object = parse_object
     reader.scan_once = scanner.py_make_scanner(reader)  # type: ignore[attr-defined]
     try:
-        document = reader.decode(text)
+        document = reader.decode(file.text)
     except InputError:
         raise
     except json.JSONDecodeError as error:

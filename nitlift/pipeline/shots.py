@@ -1,15 +1,9 @@
 """Shot files: the cuts, trims and looks of a source. docs/shots.md describes the format.
 
-    shots = read_shot_file(path)
-    trimmed = converter.with_settings(shots.settings(number, converter.settings))
-    nits = trimmed.render(codes, shots.look(number, converter))
-
-That needs no other frame, and `codes` may be a proxy. The converter's origin is `shots.origin_for` the job's.
-Where a host's clock is unknown, `shots.locate` gives the number.
+`looks.py` gives a frame its look from one. That needs no other frame, so the picture may be a proxy.
 """
 
 import hashlib
-import json
 import os
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -30,22 +24,26 @@ from nitlift.pipeline.analysis import Analysis, model_digest, signature
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.edited_json import Fields, read_edited_json
 from nitlift.pipeline.finding import Finding
-from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shot_list import (
+    Clock,
+    SharedTrims,
+    Shot,
+    dumps,
+    read_clock,
+    read_shared,
+    read_shots,
+    shared_lines,
+    shot_lines,
+)
 from nitlift.pipeline.survey import survey
-from nitlift.steps.trims import TRIMS
 
-FORMAT_VERSION = 2
+__all__ = ["Shot", "ShotFile", "read_shot_file"]
+
+FORMAT_VERSION = 3
 
 _FORMAT_NAME = "nitlift shots"
 _SAME_PICTURE_CODES = 0.06  # a proxy, a re-encode or subtitles move a signature by far less
-
-
-@dataclass(frozen=True)
-class Shot:
-    frames: range
-    name: str = ""
-    trims: dict[str, float] = field(default_factory=dict)
-    """Those of TRIMS that stand in for the job's settings."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,10 @@ class ShotFile:
     analysed_origin: str = GENERIC
     """The digest of the one that the looks are for."""
     finding: Finding | None = None
+    shared: list[SharedTrims] = field(default_factory=list)
+    clock: Clock | None = None
+    comments: tuple[str, ...] = ()
+    """Those that belong to no shot and no shared trims."""
 
     @classmethod
     def of(
@@ -88,6 +90,10 @@ class ShotFile:
         inner = [shot.frames.start for shot in self.shots[1:]]
         return [self.analyses[0].extent.start, *inner, self.analyses[-1].extent.stop]
 
+    def shift_from(self, numbers: range) -> int:
+        """From a source's numbers to the file's: a clip and its sequence match by position, all else by number."""
+        return self.source_frames.start - numbers.start if len(self.source_frames) == len(numbers) else 0
+
     def shot_at(self, number: int) -> Shot:
         if number not in self.frames:
             raise InputError(f"{self.path} has frames {self.frames[0]}-{self.frames[-1]}, not {number}")
@@ -99,13 +105,14 @@ class ShotFile:
 
     def digest(self, shot: Shot) -> str:
         """Of all in the file that bears on this shot's pixels."""
-        stored = self._analysis_at(shot.frames.start).tensor_bytes()
-        return hashlib.sha256(f"{shot.frames} {sorted(shot.trims.items())}".encode() + stored).hexdigest()
+        stored = self.analysis_at(shot.frames.start).tensor_bytes()
+        return hashlib.sha256(f"{shot.frames} {sorted(shot.all_trims.items())}".encode() + stored).hexdigest()
 
     def settings(self, number: int, base: Settings) -> Settings:
         """`base` with the trims of this frame's shot. The peak of `base` is the display's, so no trim passes it."""
         shot = self.shot_at(number)
-        trims: dict[str, Any] = shot.trims | {"peak": min(shot.trims.get("peak", base.peak), base.peak)}
+        trims: dict[str, Any] = shot.all_trims
+        trims["peak"] = min(trims.get("peak", base.peak), base.peak)
         try:
             return replace(base, **trims)
         except InputError as error:
@@ -120,7 +127,7 @@ class ShotFile:
         self.check(converter.settings)
         if reason := self.lacks_look(number, converter.settings):
             raise InputError(f"{reason}; run `nitlift analyse` on it with --update")
-        return self._analysis_at(number).look(number, converter.settings.quality)
+        return self.analysis_at(number).look(number, converter.settings.quality)
 
     def check(self, settings: Settings) -> None:
         """Refuse settings to which the stored looks do not belong."""
@@ -138,7 +145,7 @@ class ShotFile:
 
     def lacks_look(self, number: int, settings: Settings) -> str | None:
         """Why this frame's look is not stored, if it is not."""
-        shot, analysis = self.shot_at(number), self._analysis_at(number)
+        shot, analysis = self.shot_at(number), self.analysis_at(number)
         if shot.frames != analysis.frames:
             return f"the cuts in {self.path} were edited after its analysis"
         if model_digest(settings.model) != self.model_digest:
@@ -149,6 +156,7 @@ class ShotFile:
 
     def shows(self, number: int, codes: Tensor) -> bool:
         """Whether this whole picture, at any size, can be that frame."""
+        self.shot_at(number)
         stored = self._signatures[number - self.frames.start]
         return float(_distances(stored, codes)) <= _SAME_PICTURE_CODES
 
@@ -162,22 +170,27 @@ class ShotFile:
 
     def write(self) -> None:
         """One line a shot, ahead of what only a program reads."""
+        clock = {"timecode": self.clock.label(self.clock.first), "rate": str(self.clock.rate)} if self.clock else {}
         head = {
             "format": _FORMAT_NAME,
             "version": FORMAT_VERSION,
             "origin": origin_name(self.origin) or _relative(Path(self.origin), self.path.parent),
             "found": self.finding and asdict(self.finding),
             "model": {"name": self.model, "digest": self.model_digest, "origin": self.analysed_origin},
-            "source": {"first": self.source_frames[0], "last": self.source_frames[-1]},
+            "source": {"first": self.source_frames[0], "last": self.source_frames[-1], **clock},
         }
-        shots = ({"first": s.frames.start, "name": s.name, "trims": dict.fromkeys(TRIMS) | s.trims} for s in self.shots)
-        lists = {"shots": shots, "analysis": ({"data": analysis.pack()} for analysis in self.analyses)}
-        entries = [f'"{key}": {_dumps(value)}' for key, value in head.items()]
-        entries += [f'"{key}": [\n    ' + ",\n    ".join(map(_dumps, rows)) + "\n  ]" for key, rows in lists.items()]
+        blocks = {
+            '"shared": {%s}': shared_lines(self.shared),
+            '"shots": [%s]': shot_lines(self.shots, self.clock),
+            '"analysis": [%s]': [dumps({"data": analysis.pack()}) for analysis in self.analyses],
+        }
+        entries = [f'"{key}": {dumps(value)}' for key, value in head.items()]
+        entries += [form % ("\n    " + ",\n    ".join(rows) + "\n  " if rows else "") for form, rows in blocks.items()]
+        text = "\n".join([*self.comments, "{\n  " + ",\n  ".join(entries) + "\n}\n"])
         with atomic_write(self.path) as scratch:
-            scratch.write_text("{\n  " + ",\n  ".join(entries) + "\n}\n", "utf-8", "backslashreplace")
+            scratch.write_text(text, "utf-8", "backslashreplace")
 
-    def _analysis_at(self, number: int) -> Analysis:
+    def analysis_at(self, number: int) -> Analysis:
         return self.analyses[_index_at(self.analyses, number)]
 
     @cached_property
@@ -191,7 +204,7 @@ def read_shot_file(path: Path) -> ShotFile:
         raise document.fault("this is not a nitlift shot file", "format")
     if (version := document.take("version", int)) not in range(1, FORMAT_VERSION + 1):
         raise document.fault(f"it has shot file format {version}; upgrade nitlift to read it", "version")
-    document.allow_only("format", "version", "origin", "found", "model", "source", "shots", "analysis")
+    document.allow_only("format", "version", "origin", "found", "model", "source", "shared", "shots", "analysis")
     model, source = document.take("model", Fields), document.take("source", Fields)
     analyses: list[Analysis] = []
     for entry in document.objects("analysis"):
@@ -201,11 +214,14 @@ def read_shot_file(path: Path) -> ShotFile:
             raise entry.fault("the analysis is damaged") from error
         if len(analyses) > 1 and analyses[-1].frames.start != analyses[-2].frames.stop:
             raise entry.fault("the analysis of the shot before this one is missing")
-    shots = _shots(document.objects("shots"), range(analyses[0].frames.start, analyses[-1].frames.stop))
+    comments, shared, clock = source.claim_comments(), read_shared(document), read_clock(source)
+    frames, cuts = range(analyses[0].frames.start, analyses[-1].frames.stop), {each.frames.start for each in analyses}
+    shots = read_shots(document.objects("shots"), frames, cuts, shared, clock)
+    comments += document.claim_comments(all_left=True)
     source_frames = range(source.take("first", int), source.take("last", int) + 1)
     name, digest = model.take("name", str), model.take("digest", str).lower()
     origins = _origin(document, path.parent), str(model.get("origin", GENERIC)).lower(), _finding(document)
-    return ShotFile(path, name, digest, source_frames, shots, analyses, *origins)
+    return ShotFile(path, name, digest, source_frames, shots, analyses, *origins, shared, clock, comments)
 
 
 def _origin(document: Fields, folder: Path) -> str | Path:
@@ -232,45 +248,9 @@ def _finding(document: Fields) -> Finding | None:
     raise document.fault("what was found of the origin is damaged", "found")
 
 
-def _shots(entries: list[Fields], frames: range) -> list[Shot]:
-    by_first: dict[int, Fields] = {}
-    for entry in entries:
-        entry.allow_only("first", "name", "trims")
-        first = entry.take("first", int)
-        if first not in frames:
-            raise entry.fault(f"frame {first} is outside the analysed frames, {frames[0]}-{frames[-1]}", "first")
-        if by_first.setdefault(first, entry) is not entry:
-            raise entry.fault(f"another shot starts at frame {first}", "first")
-    firsts = sorted(by_first)
-    if firsts[0] != frames.start:
-        raise by_first[firsts[0]].fault(f"the first shot must start at frame {frames.start}", "first")
-    return [
-        Shot(range(first, stop), str(by_first[first].get("name") or ""), _trims(by_first[first]))
-        for first, stop in zip(firsts, [*firsts[1:], frames.stop], strict=True)
-    ]
-
-
-def _trims(shot: Fields) -> dict[str, float]:
-    if shot.get("trims") is None:
-        return {}
-    entry = shot.take("trims", Fields)
-    entry.allow_only(*TRIMS)
-    trims = {name: value for name, value in entry.items() if value is not None}
-    for name, value in trims.items():
-        try:
-            OPTIONS[name].check(name, str(value) if isinstance(value, bool) else value)
-        except InputError as error:
-            raise entry.fault(str(error), name) from error
-    return {name: float(value) for name, value in trims.items()}
-
-
 def _index_at(parts: Sequence[Shot | Analysis], number: int) -> int:
     return bisect_right(parts, number, key=lambda part: part.frames.start) - 1
 
 
 def _distances(signatures: Tensor, codes: Tensor) -> Tensor:
     return (signatures - signature(survey(codes).thumbnail).float()).abs().mean(-1)
-
-
-def _dumps(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

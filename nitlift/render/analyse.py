@@ -18,11 +18,13 @@ from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.edits import cuts_of, read_events
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shot_list import Clock
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.frame_range import format_frames
 from nitlift.render.inputs import open_inputs
 from nitlift.render.origin import find_in_sources
-from nitlift.render.stages import check_levels_are_sdr, code_reader, shot_file_shift
+from nitlift.render.outputs import DEFAULT_RATE
+from nitlift.render.stages import check_levels_are_sdr, code_reader
 
 
 def analyse_files(
@@ -59,6 +61,7 @@ def analyse_files(
         raise InputError("a shot file covers frames that follow each other: give --frames as A-B")
     takes_origins = isinstance(load_model(settings.model), OriginModel)
     given: dict[int, Shot] | None = None
+    earlier = None
     if update or (cuts and Path(cuts).suffix.lower() == ".json"):
         earlier = read_shot_file(Path(cuts or path))
         given, covered = _shots_of_file(earlier, picture)
@@ -90,13 +93,22 @@ def analyse_files(
         for first, analysis in zip(firsts, analyses, strict=True)
     ]
     shot_file = ShotFile.of(path, settings, picture.numbers, shots, analyses, finding)
+    if earlier:
+        shot_file = replace(shot_file, shared=earlier.shared, comments=earlier.comments)
+    shot_file = replace(shot_file, clock=_clock(picture, rate, earlier.clock if earlier and update else None))
     shot_file.write()
     return shot_file
 
 
+def _clock(source: Source, rate: Fraction | None, earlier: Clock | None) -> Clock | None:
+    """An update keeps the timecodes that people have been working with."""
+    label = earlier.label(earlier.first) if earlier else next(source.read(source.numbers[:1])).timecode
+    return Clock.of(source.numbers.start, label, rate or (earlier.rate if earlier else source.rate) or DEFAULT_RATE)
+
+
 def _shots_of_file(shots: ShotFile, source: Source) -> tuple[dict[int, Shot], range]:
     """By their first frame in the source; and the frames that they cover."""
-    shift = shot_file_shift(shots, source)
+    shift = shots.shift_from(source.numbers)
     covered = range(shots.frames.start - shift, shots.frames.stop - shift)
     if covered[0] not in source.numbers or covered[-1] not in source.numbers:
         raise InputError(f"{shots.path} has frames {format_frames(covered)}, and the source does not")

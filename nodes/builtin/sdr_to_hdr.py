@@ -33,6 +33,7 @@ from nitlift.nodes.parameters import Values
 from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.mattes import SAMPLED_FRAMES, matte_plane, uses_alpha
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
@@ -59,11 +60,11 @@ def _render(request: Request) -> Tensor:
     sdr = replace(sdr, decode=partial(computed_on, converter.device, sdr.decode))  # frames stay there from now on
     codes = sdr.decode(request.source)
     if shots:
-        number = _number_in(shots, request, codes)
-        look, settings = shots.look(number, converter), shots.settings(number, settings)
+        looks = Looks(converter.with_settings(settings), None, shots)  # the host is asked for no other frame
+        trimmed, look = looks(_number_in(shots, request, codes), lambda: codes)
     else:
-        look = found_look(request, converter, codes, sdr)
-    return hdr.encode_into(converter.with_settings(settings).render(codes, look, _matte(request)), request.output)
+        trimmed, look = converter.with_settings(settings), found_look(request, converter, codes, sdr)
+    return hdr.encode_into(trimmed.render(codes, look, _matte(request)), request.output)
 
 
 def _origin(values: Values, shots: ShotFile | None) -> str | Path:

@@ -15,7 +15,9 @@ from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.pipeline.analysis import analyse_shots, model_digest
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.edits import cuts_of, read_events
+from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.shot_list import Clock
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.pipeline.timeline import Timeline
 from tests.pipeline.test_time import pan
@@ -24,6 +26,7 @@ from tests.support import random_lsn, scenery
 FRAMES = pan(1, 150) + pan(2, 20)
 NUMBERS = range(len(FRAMES))
 NTSC = Fraction(30000, 1001)
+CLOCK = Clock.of(0, "23:59:56;00", NTSC)
 
 
 def read(numbers):
@@ -33,7 +36,7 @@ def read(numbers):
 def written(path, settings, wanted=NUMBERS):
     analyses = list(analyse_shots(settings, NUMBERS, read, wanted))
     shots = [Shot(analysis.frames, "Café // 1", {"white": 250.0}) for analysis in analyses]
-    ShotFile(path, "look", model_digest(settings.model), NUMBERS, shots, analyses).write()
+    ShotFile(path, "look", model_digest(settings.model), NUMBERS, shots, analyses, clock=CLOCK).write()
     return read_shot_file(path)
 
 
@@ -56,13 +59,13 @@ def test_stored_looks_are_the_timelines_at_both_qualities_even_for_a_part(tmp_pa
         converter = Converter(replace(settings, quality=quality))
         timeline = Timeline(converter, NUMBERS, read)
         for number in (146, 149, 152):
-            stored, found = shots.look(number, converter), timeline.look(number)
+            stored, found = Looks(converter, None, shots).look(number), timeline.look(number)
             torch.testing.assert_close(stored.context, found.context, atol=0, rtol=0)
             assert stored.lift == found.lift < 1
     with pytest.raises(InputError, match="analysed with the model look"):
-        shots.look(146, Converter(Settings(model="bt2408")))
+        Looks(Converter(Settings(model="bt2408")), None, shots)
     with pytest.raises(InputError, match="has frames 146-152, not 3"):
-        shots.look(3, converter)
+        Looks(converter, None, shots)(3, lambda: FRAMES[3])
 
 
 def test_a_frame_is_found_by_its_picture_at_any_size(text, tmp_path):
@@ -99,19 +102,25 @@ def test_a_shot_file_as_other_tools_save_it(change, encoding, text, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "line", "cause"),
     [
-        ('"version": 2', '"version": 3', 3, "upgrade"),
+        ('"version": 3', '"version": 4', 3, "upgrade"),
         ('"origin": "generic"', '"origin": 7', 4, "origin"),
         ('"found": null', '"found": {"likeliest": "x"}', 5, "damaged"),
         ('"found": null', '"found": {"likeliest": "clip", "confidence": NaN, "scenes": 3}', 5, "damaged"),
-        ('"first": 150,', '"first": 150', 10, "not valid JSON"),
-        ('"first": 150', '"first": 170', 10, "outside"),
-        ('"first": 150', '"first": 0', 10, "another shot"),
-        ('"first": 150', '"first": "150"', 10, "whole number"),
-        ('"strength": null', '\n"strenght": 0.5', 10, "strenght"),
-        ('"strength": null', '"strength": 50', 9, "from 0 to 1"),
-        ('"strength": null', '"strength": NaN', 9, "from 0 to 1"),
-        ('"strength": null', '"White": 100', 9, "twice"),
-        ('"data": "eA', '"data": "eAAAAA', 13, "damaged"),
+        ('"first": 150,', '"first": 150', 11, "not valid JSON"),
+        ('"first": 150', '"first": 170', 11, "outside"),
+        ('"00:00:01;00", "first": 150', 'null, "first": 0', 11, "another shot"),
+        ('"first": 150', '"first": 0', 11, "delete one"),
+        ('01;00", "first": 150', '01;01", "first": 152', 11, "is frame 151"),
+        ("00:00:01;00", "00:01:00;00", 11, "no timecode at 29.97"),
+        ('"use": null', '"use": "Night"', 10, "not among"),
+        ('"shared": {}', '"shared": {"night": {"shadows": 3}}', 8, "from -2 to 2"),
+        ('"30000/1001"', '"30/0"', 7, "rate"),
+        ('"first": 150', '"first": "150"', 11, "whole number"),
+        ('"strength": null', '\n"strenght": 0.5', 11, "strenght"),
+        ('"strength": null', '"strength": 50', 10, "from 0 to 1"),
+        ('"strength": null', '"strength": NaN', 10, "from 0 to 1"),
+        ('"strength": null', '"White": 100', 10, "twice"),
+        ('"data": "eA', '"data": "eAAAAA', 14, "damaged"),
     ],
 )
 def test_a_broken_shot_file_names_its_line(old, new, line, cause, text, tmp_path):
@@ -119,12 +128,50 @@ def test_a_broken_shot_file_names_its_line(old, new, line, cause, text, tmp_path
         from_text(text.replace(old, new, 1), tmp_path)
 
 
-@given(st.integers(0, 600), st.text('{}[]",:/*#\n1-', max_size=3), st.integers(0, 4))
+@given(st.integers(0, 900), st.text('{}[]",:/*#\n1-', max_size=3), st.integers(0, 4))
 def test_any_edit_of_a_shot_file_is_read_or_refused(text, tmp_path, at, typed, deleted):
     try:
         assert from_text(text[:at] + typed + text[at + deleted :], tmp_path).frames == NUMBERS
     except InputError as error:
         assert re.search(r"line \d+", str(error))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"first": 150', '"first": 119'),
+        ("00:00:01;00", "23:59:59;29"),
+        ('"00:00:01;00", "first": 150', '"23.59.59:29"'),
+        ('"00:00:01;00", "first": 150', '"23:59:59;29", "first": 119'),
+    ],
+)
+def test_a_cut_is_moved_by_its_frame_or_its_timecode(old, new, text, tmp_path):
+    assert from_text(text.replace(old, new), tmp_path).cuts == [0, 119, 170]
+
+
+def test_shots_share_named_trims_and_their_own_come_first(text, tmp_path):
+    text = text.replace('"shared": {}', '"shared": {"Night": {"white": 150, "shadows": +.5, "midtones": -.25}}')
+    shots = from_text(text.replace('"use": null', '"use": "night"', 1), tmp_path)
+    assert shots.settings(0, Settings()) == Settings(white=250, shadows=0.5, midtones=-0.25)
+    assert shots.settings(150, Settings()) == Settings(white=250)
+    assert shots.digest(shots.shots[0]) != from_text(text, tmp_path).digest(replace(shots.shots[0], shared=None))
+
+
+def test_a_missing_look_is_found_with_a_note_or_else_refused(text, tmp_path):
+    shots = from_text(text.replace('"first": 150', '"first": 119'), tmp_path)
+    converter, notes = Converter(Settings(model="bt2446a")), []
+    found = Looks.of_source(converter, NUMBERS, read, shots, notes.append).look(120)
+    assert found == Timeline(converter, NUMBERS, read, [119]).look(120)
+    assert "were edited" in notes[0]
+    with pytest.raises(InputError, match=r"were edited .* --update"):
+        Looks(converter, None, shots).look(120)
+
+
+def test_a_shot_file_of_format_2_opens(text, tmp_path):
+    document = json.loads(text) | {"version": 2, "source": {"first": 0, "last": 169}}
+    del document["shared"]
+    document["shots"] = [{key: shot[key] for key in ("first", "name", "trims")} for shot in document["shots"]]
+    assert from_text(json.dumps(document), tmp_path).shots == from_text(text, tmp_path).shots
 
 
 EDL = """TITLE: 12 Monkeys

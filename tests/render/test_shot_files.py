@@ -59,6 +59,21 @@ def test_a_moved_cut_counts_at_once_and_an_update_keeps_the_trims(tmp_path):
     assert torch.equal(converted(tmp_path / "out", shots="shots.json", model="lsn-v1"), moved)
 
 
+def test_an_update_keeps_comments_and_shared_trims_and_numbers_the_shots(tmp_path):
+    path = tmp_path / "shots.json"
+    nitlift.analyse_files("sdr.####.png", path, model="bt2408", rate=Fraction(25))
+    edit(path, "{", "// reel 1\n{")
+    edit(path, '"shared": {}', '"shared": {"night": {"white": 150} /* the DoP\'s */, "spare": {}}')
+    edit(path, "null}},", 'null}},\n{"timecode": "00:00:00:03", "use": "night"},  # too hot')
+    nitlift.analyse_files("sdr.####.png", path, model="bt2408", update=True)
+    lines = [line.strip() for line in path.read_text().splitlines()]
+    assert lines[0] == "// reel 1"
+    assert lines[lines.index("/* the DoP's */") + 1 :][:2] == ['"night": {"white": 150.0},', '"spare": {}']
+    second, third = lines[lines.index("# too hot") + 1 :][:2]
+    assert second.startswith('{"shot": 2, "timecode": "00:00:00:03", "first": 1004, "name": "", "use": "night"')
+    assert third.startswith('{"shot": 3, "timecode": "00:00:00:07", "first": 1008')
+
+
 def test_the_shot_file_of_another_source_is_refused(tmp_path):
     nitlift.analyse_files("sdr.####.png", "shots.json", quality="draft")
     write_pixels(tmp_path / "sdr.1001.png", pan(7, 1)[0])

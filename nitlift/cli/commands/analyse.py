@@ -15,7 +15,7 @@ def declare(add_command: AddCommand) -> None:
     add_settings(parser, only=("model", "origin", "quality", "deband", "device", "precision"))
     files = parser.add_argument_group("the files")
     files.add_argument("--cuts", metavar="FILE", help="take the cuts from an EDL, an .otio or another shot file")
-    files.add_argument("--rate", metavar="FPS", type=parse_rate, help="of the EDL, if the source gives none")
+    files.add_argument("--rate", metavar="FPS", type=parse_rate, help="of timecodes, if the source gives none")
     add_input_options(files, "rec709, srgb, linear")
     files.add_argument("--update", action="store_true", help="analyse again, keeping the file's cuts and trims")
     files.add_argument("--overwrite", action="store_true", help="replace SHOTS.json, and its trims, if it exists")
