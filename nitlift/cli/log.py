@@ -1,11 +1,12 @@
 """What a job says as it runs: to a person, to a farm's log parser, or as JSON."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import UTC, datetime
 
-from nitlift.cli.output import progress_bar, say
+from nitlift.cli.output import progress_bar, progress_lines, say
 from nitlift.errors import exit_code_of
 
 JSON_LOG_VERSION = 1
@@ -13,7 +14,7 @@ JSON_LOG_VERSION = 1
 
 class Log:
     def progress(self) -> AbstractContextManager[Callable[[int, int], None]]:
-        return progress_bar()
+        return progress_bar() if sys.stderr.isatty() else nullcontext(progress_lines())
 
     def note(self, message: str) -> None:
         say(message)

@@ -3,6 +3,10 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
+
+_FIRST_LINE_SECONDS, _LINE_SECONDS = 2, 60
+_LINES = 10
 
 
 def say(message: str) -> None:
@@ -32,3 +36,19 @@ def progress_bar(unit: str = "frames") -> Iterator[Callable[[int, int], None]]:
             bar.update(task, completed=done, total=total, rate=rate)
 
         yield update
+
+
+def progress_lines() -> Callable[[int, int], None]:
+    """In place of the bar: a line for each tenth of the frames, and one a minute. A job of a moment has none."""
+    started = said = monotonic()
+    tenth = 0
+
+    def update(done: int, total: int) -> None:
+        nonlocal said, tenth
+        now, reached = monotonic(), _LINES * done // max(total, 1)
+        is_due = reached > tenth or now - said >= _LINE_SECONDS
+        if is_due and 0 < done < total and now - started >= _FIRST_LINE_SECONDS:
+            said, tenth, left = now, reached, round((now - started) * (total - done) / done)
+            say(f"{100 * done // total}%: {done} of {total} frames, about {left // 60}:{left % 60:02} left")
+
+    return update

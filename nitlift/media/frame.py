@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -22,6 +22,9 @@ Space = SdrSpace | HdrSpace
 """What a signal that is read can mean."""
 
 OutputSpace = SdrEncoding | HdrSpace
+
+FieldOrder = Literal["top", "bottom"]
+"""Which field is first in time. The top one has the first row."""
 
 
 class Readings(NamedTuple):
@@ -49,7 +52,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Frame:
-    """One upright, progressive picture, and all that travels with it."""
+    """One upright picture, and all that travels with it."""
 
     number: int
     signal: Tensor
@@ -76,6 +79,10 @@ class Frame:
     """What the signal is if taken as HDR. With `space`, these are the file's `Readings`."""
     stored: YCbCrPicture | None = None
     """The integer planes of a clip, in place of the signal's values. Only those who ask for them get them."""
+    field_order: FieldOrder | None = None
+    """Set where the frame is to be written as interlaced."""
+    captions: bytes = b""
+    """Closed captions, as the triplets of CTA-708."""
 
     def with_planes(self, stored: YCbCrPicture) -> "Frame":
         return replace(self, signal=shape_of(stored), stored=stored)

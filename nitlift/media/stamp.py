@@ -20,7 +20,7 @@ _STAMP = re.compile(
 )
 _BLOCK_BYTES = 1 << 20
 _NEAR_BYTES, _FAR_BYTES = 1 << 16, 1 << 26  # a movie's index comes before its tags
-_PNG, _MATROSKA = b"\x89PNG", b"\x1a\x45\xdf\xa3"
+_PNG, _MATROSKA, _MXF = b"\x89PNG", b"\x1a\x45\xdf\xa3", b"\x06\x0e\x2b\x34"
 _MATROSKA_TAGS = re.compile(rb"\x12\x54\xc3\x67([\x80-\xff]|[\x40-\x7f].|[\x20-\x3f]..)\xbf\x84", re.DOTALL)
 
 
@@ -73,19 +73,27 @@ def seal(path: Path) -> None:
             raise OSError("the file was cut short; is the disk full?")
         checksum = _checksum(file, found.place, _format_checksum(file, found.place)[0])
         file.seek(found.place.start)
-        file.write(b"%08x" % checksum)
+        file.write(bytes(found.place.step - 1).join(bytes([digit]) for digit in b"%08x" % checksum))
         own, own_bytes = _format_checksum(file, found.place)
         file.seek(own.start)
         file.write(own_bytes)
 
 
+def without_stamps(text: str) -> str:
+    return re.sub(_STAMP.pattern.decode(), "", text).strip()
+
+
 def _find(file: BinaryIO) -> _Found | None:
-    size = file.seek(0, os.SEEK_END)
+    """MXF's text is UTF-16, so there the stamp is in every other byte."""
+    size, step = file.seek(0, os.SEEK_END), 2 if _read(file, range(4)) == _MXF else 1
     for span in (range(_NEAR_BYTES), range(max(0, size - _NEAR_BYTES), size), range(min(size, _FAR_BYTES))):
-        if match := _STAMP.search(_read(file, span)):
-            place = range(span.start + match.start("crc"), span.start + match.end("crc"))
-            stamp = Stamp(match["job"].decode(), match["from"].decode(), match["of"].decode() if match["of"] else None)
-            return _Found(stamp, int(match["crc"], 16), place)
+        data = _read(file, span)
+        for first in range(step):
+            if match := _STAMP.search(data[first::step]):
+                stamp = Stamp(
+                    match["job"].decode(), match["from"].decode(), match["of"].decode() if match["of"] else None
+                )
+                return _Found(stamp, int(match["crc"], 16), span[first::step][slice(*match.span("crc"))])
     return None
 
 

@@ -2,20 +2,19 @@
 
 import os
 from contextlib import nullcontext
-from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.primaries import BT2020
-from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS
+from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.files import Folder
 from nitlift.media.clips.index import ClipIndex
-from nitlift.media.frame import Mastering, Note, Source
+from nitlift.media.file_options import FileOptions
+from nitlift.media.frame import Mastering, Source
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
@@ -24,7 +23,8 @@ from nitlift.render.leftovers import overwriting
 from nitlift.render.loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.matte import Matte
 from nitlift.render.origin import with_origin
-from nitlift.render.outputs import Delivery, Output, check_outputs, plan_outputs
+from nitlift.render.outputs import Delivery, Output, check_outputs
+from nitlift.render.planning import plan_outputs
 from nitlift.render.provenance import Provenance
 from nitlift.render.resume import unfinished
 from nitlift.render.stages import (
@@ -36,14 +36,6 @@ from nitlift.render.stages import (
     stored_looks,
 )
 from nitlift.steps.finish import GAMUTS
-
-
-def within_reach(settings: Settings, space: HdrSpace, note: Note) -> Settings:
-    """With a peak that the output space can hold, so that highlights roll off and are not clipped."""
-    if space.transfer != "hlg" or settings.peak <= HLG_PEAK_NITS:
-        return settings
-    note(f"HLG ends at {HLG_PEAK_NITS:g} nits, so that is the peak, and not {settings.peak:g}")
-    return replace(settings, peak=HLG_PEAK_NITS)
 
 
 class Conversion:
@@ -65,6 +57,7 @@ class Conversion:
         index: ClipIndex | None = None,
         **options: Any,
     ) -> None:
+        file_options = FileOptions.take(options)
         settings = Settings(**options)
         if settings.raw and matte:
             raise InputError("--matte is part of the finish stage, which --raw skips")
@@ -84,7 +77,13 @@ class Conversion:
         gamut, peak = (BT2020, PQ_PEAK_NITS) if settings.raw else (GAMUTS[settings.gamut], settings.peak)
         self.provenance = Provenance(settings, input_space, self._matte, self.shots)
         self.delivery = Delivery(
-            Mastering(gamut, peak), output_space, codec and codec.lower(), rate, overwrite, self.provenance
+            Mastering(gamut, peak),
+            output_space,
+            codec and codec.lower(),
+            rate,
+            overwrite,
+            self.provenance,
+            file_options,
         )
         self.outputs = plan_outputs(self.inputs, os.fspath(output), self.delivery, note)
 
@@ -119,7 +118,7 @@ class Conversion:
         shots: ShotFile | None,
     ) -> None:
         folder_of = cache(Folder)
-        left = unfinished(outputs, folder_of) if resume else outputs
+        left = [output for output in (unfinished(outputs, folder_of) if resume else outputs) if output.written]
         check_outputs(left, self.sources, overwrite=resume or self.delivery.overwrite)
         self.result.skipped_frames += frame_count(outputs) - frame_count(left)
         if not left:
@@ -132,7 +131,7 @@ class Conversion:
             if id(source) not in looks:  # the runs of one source share what is known of its shots
                 self.check_source(source)
                 looks.clear()
-                span = range(numbers[0], left[-1].numbers[-1] + 1)
+                span = range(numbers[0], left[-1].cadence.needed(left[-1].written)[-1] + 1)
                 looks[id(source)] = (
                     stored_looks(converter, shots, source, span, self.result.note)
                     if shots

@@ -7,6 +7,7 @@ from pathlib import Path
 from nitlift.errors import InputError
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
+from nitlift.media.clips.cadence import ClipCadence
 from nitlift.media.clips.index import ClipIndex
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.render.frame_range import format_frames, parse_frame_list
@@ -95,8 +96,10 @@ def passed_over(path: Path, note: Note) -> list[str]:
 
 
 def read_planes(source: Source, numbers: range) -> Iterator[Frame]:
-    """Frames with their `stored` planes, where the source has any."""
-    return source.read_planes(numbers) if isinstance(source, ClipSource) else source.read(numbers)
+    """Progressive frames for analysis, with their `stored` planes where the source has any."""
+    if not isinstance(source, ClipSource):
+        return source.read(numbers)
+    return (showing.moments[0] for showing in ClipCadence(source).showings(numbers))
 
 
 def files_of(source: Source) -> Iterator[Path]:

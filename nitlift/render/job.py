@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from nitlift.colour.ocio import hdr_space
+from nitlift.media.file_options import FileOptions
 from nitlift.pipeline.degrader import Degrader
 from nitlift.render.conversion import Conversion
 from nitlift.render.degrading import degradation
 from nitlift.render.inputs import open_inputs, passed_over
 from nitlift.render.leftovers import overwriting
 from nitlift.render.loop import Observer, Progress, Result, render
-from nitlift.render.outputs import Delivery, check_outputs, plan_outputs
+from nitlift.render.outputs import Delivery, check_outputs
+from nitlift.render.planning import plan_outputs
 
 __all__ = ["Observer", "Progress", "Result", "convert_files", "degrade_files"]
 
@@ -37,7 +39,7 @@ def convert_files(
 ) -> Result:
     """Convert a still, clip, sequence or folder, as `nitlift convert` does.
 
-    The other keywords are the fields of `nitlift.Settings`. Raises `nitlift.Error`.
+    The other keywords are the fields of `nitlift.Settings` and of `FileOptions`. Raises `nitlift.Error`.
     """
     job = Conversion(
         source,
@@ -70,13 +72,16 @@ def degrade_files(
     rate: Fraction | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Result:
     """Turn an HDR still, clip, sequence or folder into SDR, as `nitlift degrade` does.
 
-    `method`, `jpeg` and `device` are those of `nitlift.degrade`. Raises `nitlift.Error`.
+    `method`, `jpeg` and `device` are those of `nitlift.degrade`, and the rest those of `FileOptions`.
+    Raises `nitlift.Error`.
     """
-    degrader = Degrader(method, jpeg, device)
-    result, delivery = Result(), Delivery(None, None, codec and codec.lower(), rate, overwrite)
+    file_options = FileOptions.take(options)
+    degrader = Degrader(method, jpeg, device, **options)
+    result, delivery = Result(), Delivery(None, None, codec and codec.lower(), rate, overwrite, options=file_options)
     inputs = open_inputs(source, frames, hdr_space(input_space, reading=True) if input_space else None, result.note)
     outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
     check_outputs(outputs, inputs.sources, overwrite=overwrite)

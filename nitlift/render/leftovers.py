@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from nitlift.files import Folder
 from nitlift.media.frame import Note
 from nitlift.media.stamp import is_intact, read_stamp
+from nitlift.media.stills import Pattern
 from nitlift.render.frame_range import format_frames, runs_of
 from nitlift.render.inputs import Inputs
 from nitlift.render.outputs import Output, StillsOutput
@@ -26,9 +27,9 @@ def overwriting(outputs: list[Output], inputs: Inputs, note: Note) -> Iterator[N
 
 def replaced_version(output: Output) -> str | None:
     """Which job, and which version of its source, made the frame that will become the last. Ask before writing it."""
-    if not isinstance(output, StillsOutput) or not output.pattern:
+    if not isinstance(output, StillsOutput) or not isinstance(output.names, Pattern):
         return None
-    return _version(output, output.source.numbers[-1])
+    return _version(output, output.cadence.numbers[-1])
 
 
 def clear_leftovers(output: Output, version: str | None, note: Note) -> None:
@@ -36,9 +37,9 @@ def clear_leftovers(output: Output, version: str | None, note: Note) -> None:
 
     If that version also has frames before the source's first, the source is a patch, and nothing is removed.
     """
-    if not isinstance(output, StillsOutput) or not (pattern := output.pattern):
+    if not isinstance(output, StillsOutput) or not isinstance(pattern := output.names, Pattern):
         return
-    own = output.source.numbers
+    own = output.cadence.numbers
     present = (pattern.number(name) for name in Folder(pattern.folder).names)
     outside = sorted(number for number in present if number is not None and number not in own)
     proven = [number for number in outside if version and _version(output, number) == version]

@@ -9,10 +9,10 @@ from torch import Tensor
 from nitlift.errors import InputError, exit_code_of
 from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.transfer import fastest
+from nitlift.media.clips.cadence import Showing
 from nitlift.media.frame import Frame, LightLevels, Source
 from nitlift.pipeline.repair import repair
 from nitlift.render.heap import release_freed_memory
-from nitlift.render.inputs import read_planes
 from nitlift.render.outputs import ClipOutput, Output, Write
 from nitlift.render.overlap import read_ahead, write_behind
 from nitlift.render.stages import Stage, UpConversion
@@ -22,7 +22,7 @@ _FRAMES_A_RELEASE = 4  # planes leave little to hand back, and taking it again c
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""
 Observer = Callable[[Output, Frame, Tensor], None]
-"""Shown each source frame, and the signal that is written for it, in the output's space."""
+"""Shown each source picture, numbered as in the output, and the signal that is written for it."""
 
 
 @dataclass
@@ -63,36 +63,49 @@ def render(
     total = frame_count(outputs)
 
     def again(output: Output, positions: range) -> Iterator[Frame]:
-        numbers = output.numbers[positions.start : positions.stop]
-        stage = stage_for(output.source, numbers)
-        return (_on_cpu(_converted(frame, stage, output, Result(), None)) for frame in output.source.read(numbers))
+        written = output.written[positions.start : positions.stop]
+        convert = _converter(stage_for(output.source, output.cadence.needed(written)), output, Result(), None)
+        return (_on_cpu(convert(showing)) for showing in output.cadence.showings(written))
 
     def render_one(output: Output) -> None:
-        stage = stage_for(output.source, output.numbers)
-        shortcut = None if observer else _shortcut(stage, output)
-        read = partial(read_planes, output.source) if shortcut else output.source.read
+        convert = _converter(stage_for(output.source, output.cadence.needed(output.written)), output, result, observer)
+        showings = output.cadence.showings(output.written)
         with (
             output.open(result.note, partial(again, output)) as write,
             write_behind(partial(_write_from_cpu, write)) as submit,
-            read_ahead(read(output.numbers)) as frames,
+            read_ahead(showings) as ready,
         ):
-            for frame in frames:
-                planes = shortcut(frame) if shortcut else None
-                submit(planes or _converted(frame.with_signal(), stage, output, result, observer))
-                if not planes or result.frames % _FRAMES_A_RELEASE == 0:
+            for showing in ready:
+                submit(frame := convert(showing))
+                if not frame.stored or result.frames % _FRAMES_A_RELEASE == 0:
                     release_freed_memory()
                 result.frames += 1
                 if progress:
                     progress(result.frames, total)
         result.light_levels = output.light_levels
 
-    for output in outputs:
+    for output in (output for output in outputs if output.written):
         try:
             render_one(output)
         except InputError as error:
             if not goes_on or exit_code_of(error) != InputError.exit_code:
                 raise
             result.failures.append(str(error))
+
+
+def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], Frame]:
+    shortcut = None if observer else _shortcut(stage, output)
+
+    def convert(showing: Showing) -> Frame:
+        if shortcut and all(planes := list(map(shortcut, showing.moments))):
+            return showing.joined(list(filter(None, planes)))
+        moments = [moment.with_signal() for moment in showing.moments]
+        frame = showing.joined([_converted(moment, stage, output, result) for moment in moments])
+        if observer:
+            observer(output, showing.joined(moments), download(frame.signal))
+        return frame
+
+    return convert
 
 
 def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], Frame | None] | None:
@@ -102,12 +115,10 @@ def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], Frame | None] |
     return lambda frame: stage.in_one_pass(frame, layout) if (layout := output.pq_layout(frame)) else None
 
 
-def _converted(frame: Frame, stage: Stage, output: Output, result: Result, observer: Observer | None) -> Frame:
+def _converted(frame: Frame, stage: Stage, output: Output, result: Result) -> Frame:
     views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
     result.repaired_pixels += sum(repaired)
     signal, *others = map(fastest(output.space.encode), stage(frame, list(views)))
-    if observer:
-        observer(output, frame, download(signal))
     return replace(frame, signal=signal, other_views=tuple(others))
 
 
@@ -123,4 +134,4 @@ def _on_cpu(frame: Frame) -> Frame:
 
 
 def frame_count(outputs: list[Output]) -> int:
-    return sum(len(output.numbers) for output in outputs)
+    return sum(len(output.written) for output in outputs)

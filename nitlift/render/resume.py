@@ -16,21 +16,23 @@ from nitlift.render.outputs import ClipOutput, Output, StillsOutput
 
 def unfinished(outputs: list[Output], folder_of: Callable[[Path], Folder]) -> list[Output]:
     """The outputs, without the frames that are finished. Refuses before anything is written."""
+    if any(isinstance(output, ClipOutput) and output.is_piped for output in outputs):
+        raise InputError("standard output cannot be resumed")
     stills = [output for output in outputs if isinstance(output, StillsOutput)]
     left: list[Output] = [
         output
         for output in outputs
         if isinstance(output, ClipOutput)
+        and output.written
         and not is_finished(
-            output.paths[0], output.stamp, overwrite=output.delivery.overwrite, is_scratch=output.is_scratch
+            output.file, output.stamp, overwrite=output.delivery.overwrite, is_scratch=output.is_scratch
         )
     ]
     for output in stills:
         numbers = (
             number
             for number in output.numbers
-            if not output.path(number).exists()
-            or not is_finished(output.path(number), output.stamp(number), overwrite=output.delivery.overwrite)
+            if False in [_is_finished(output, written) for written in output.cadence.span(range(number, number + 1))]
         )
         left += [replace(output, numbers=run) for run in runs_of(numbers)]
     if stills and stills[0].source is stills[-1].source and not stills[0].delivery.overwrite:
@@ -38,12 +40,17 @@ def unfinished(outputs: list[Output], folder_of: Callable[[Path], Folder]) -> li
     return left
 
 
+def _is_finished(output: StillsOutput, written: int) -> bool:
+    path = output.path(written)
+    return path.exists() and is_finished(path, output.stamp(written), overwrite=output.delivery.overwrite)
+
+
 def _check_neighbours(runs: list[StillsOutput], folder: Folder) -> None:
     """A task also looks at the nearest frames of other tasks, so no two sets of settings can meet in a sequence."""
-    output, whole = runs[0], runs[0].source.numbers
-    own = set(chain.from_iterable(run.numbers for run in runs))
+    output, whole = runs[0], runs[0].cadence.numbers
+    own = set(chain.from_iterable(run.written for run in runs))
     others = folder.names - {output.path(number).name for number in own}
-    first, last = min(own), max(own)
+    first, last = min(own, default=0), max(own, default=0)
     sides: list[Iterable[int]] = [range(first - 1, whole.start - 1, -1), range(first, last), range(last, whole.stop)]
     for side in sides if others else ():
         for number in side:

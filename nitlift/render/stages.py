@@ -39,23 +39,28 @@ class UpConversion:
     ) -> None:
         self.has_one_pass = converter.has_one_pass
         self._look_of, self._matte, self._source = look_of, matte, source
-        self._matte_frames = matte.frames(source, numbers) if matte else iter(())
+        self._matte_frames = zip(numbers, matte.frames(source, numbers), strict=False) if matte else iter(())
+        self._last: tuple[int, Converter, Look, Tensor | None] | None = None
 
     def __call__(self, frame: Frame, views: list[Tensor]) -> list[Tensor]:
-        held = self._held(frame)
         codes = [_sdr_codes(self._source, frame, view) for view in views]
-        trimmed, look = self._look_of(frame.number, lambda: codes[0])
+        trimmed, look, held = self._settings_of(frame, lambda: codes[0])
         return [trimmed.render(upload(view, trimmed.device), look, held) for view in codes]
 
     def in_one_pass(self, frame: Frame, layout: YCbCrFormat) -> Frame | None:
         """The frame as PQ planes, with the bits that the long way gives. None if it has to go that way."""
         if not frame.stored or frame.space != REC709:
             return None
-        trimmed, look = self._look_of(frame.number, lambda: _glance_at(self._source, frame).sample)
-        return frame.with_planes(trimmed.pq_planes(frame.stored, layout, look, self._held(frame)))
+        trimmed, look, held = self._settings_of(frame, lambda: _glance_at(self._source, frame).sample)
+        return frame.with_planes(trimmed.pq_planes(frame.stored, layout, look, held))
 
-    def _held(self, frame: Frame) -> Tensor | None:
-        return self._matte.plane(next(self._matte_frames), frame) if self._matte else None
+    def _settings_of(self, frame: Frame, codes: Callable[[], Tensor]) -> tuple[Converter, Look, Tensor | None]:
+        """A frame's second field has the look and the matte of its first."""
+        if self._last is None or self._last[0] != frame.number:
+            mattes = (matte for number, matte in self._matte_frames if number == frame.number)
+            held = self._matte.plane(next(mattes), frame) if self._matte else None
+            self._last = frame.number, *self._look_of(frame.number, codes), held
+        return self._last[1:]
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class _CodeReader:
     source: Source
 
     def __call__(self, numbers: range) -> Iterator[Tensor]:
-        return (_whole_codes(self.source, frame) for frame in self.source.read(numbers))
+        return (_whole_codes(self.source, frame) for frame in read_planes(self.source, numbers))
 
     def glance(self, numbers: range) -> Iterator[Glance]:
         frames = read_planes(self.source, numbers)

@@ -11,6 +11,7 @@ from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, Source
 from nitlift.media.stills import StillSource
 from nitlift.render.conversion import Conversion
+from nitlift.render.frame_range import runs_of
 from nitlift.render.inputs import files_of
 from nitlift.render.job import Progress, Result
 from nitlift.render.outputs import ClipOutput, Output
@@ -44,14 +45,18 @@ def convert_with_report(
 
     def observe(output: Output, frame: Frame, signal: Tensor) -> None:
         assert frame.space and isinstance(output.space, HdrSpace)
-        if frame.number == output.numbers[0]:
+        if frame.number == output.written[0]:
             inspector.start_run()
         inspector.add(Picture.of(frame, signal, output.space), Picture.of(frame, frame.signal, frame.space))
 
     job.run(job.outputs, resume=resume, progress=progress, observer=None if resume else observe)
     job.result.raise_failures()
     written = Footage(str(output), _written_runs(job))
-    original = Footage(str(source), [(each.source, each.numbers) for each in job.outputs], prefer_hdr=False)
+    original = Footage(
+        str(source),
+        [(each.cadence.as_written, run) for each in job.outputs for run in runs_of(each.written)],
+        prefer_hdr=False,
+    )
     stated = read_stated(*written.locate(0), space_was_named=True)
     if resume:  # frames that were skipped can only be read back
         findings = inspect_files(written, original, profile, stated, progress)
@@ -70,8 +75,9 @@ def _written_runs(job: Conversion) -> list[Run]:
     for each in job.outputs:
         assert isinstance(each.space, HdrSpace)
         if isinstance(each, ClipOutput):
-            runs.append((ClipSource(each.paths[0], job.result.note, each.space), range(len(each.numbers))))
+            runs.append((ClipSource(each.paths[0], job.result.note, each.space), range(len(each.written))))
         else:
-            stills = StillSource(each.numbers, each.path, job.result.note, each.space)
-            runs.append((sequences.setdefault(id(each.source), stills), each.numbers))
+            for run in runs_of(each.written):
+                stills = StillSource(run, each.path, job.result.note, each.space)
+                runs.append((sequences.setdefault(id(each.source), stills), run))
     return runs

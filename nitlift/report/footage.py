@@ -15,6 +15,8 @@ from nitlift.colour.primaries import BT2020, between, transform
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
 from nitlift.kernels.transfer import pq_decode
+from nitlift.media.clips import ClipSource
+from nitlift.media.clips.cadence import cadence_giving
 from nitlift.media.clips.write import placed
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.media.hdr import hdr_space_of
@@ -158,6 +160,9 @@ def open_to_measure(path: str | Path, frames: str | range | None, space: str | N
 
 def counterpart(footage: Footage, other: Footage, *, same_positions: bool) -> Footage:
     """`other`, which must have a frame for each of `footage`; with `same_positions`, before either was cut down."""
+    (source, numbers), count = other.runs[0], len(footage.runs[0][0].numbers) if same_positions else len(footage)
+    if isinstance(source, ClipSource) and numbers == source.numbers and (cadence := cadence_giving(source, count)):
+        other.runs = [(cadence, cadence.numbers)]
     if same_positions:
         whole = footage.runs[0][0].numbers
         _check_counts(footage.name, len(whole), other.name, len(other))

@@ -6,15 +6,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nitlift.media.clips.hdr_metadata import StaticMetadata, add_to_hvcc, add_to_keyframe, add_to_movie
+from nitlift.media.clips.boxes import add_boxes, read_box
 from nitlift.media.clips.integrity import is_whole
+from nitlift.media.clips.messages import Message, add_to_hvcc, add_to_sample
 from nitlift.media.clips.timecode import parse_timecode
 
 MXF_HEADER = bytes.fromhex("060e2b34020501010d01020101020400")
 zero_heavy = st.sampled_from([0, 0, 0, 1, 2, 3, 4, 255])
-metadatas = st.builds(
-    StaticMetadata, *(st.lists(zero_heavy, min_size=size, max_size=size).map(bytes) for size in (24, 4))
-)
+metadatas = st.tuples(*(st.lists(zero_heavy, min_size=size, max_size=size).map(bytes) for size in (24, 4)))
 payloads = st.lists(st.binary(min_size=1, max_size=40), min_size=1, max_size=4)
 
 
@@ -58,20 +57,21 @@ def test_a_container_is_whole_until_it_is_cut(frames, data):
 
 
 @given(metadatas, payloads)
-@example(StaticMetadata(bytes(24), bytes(4)), [b"\0"])
+@example((bytes(24), bytes(4)), [b"\0"])
 def test_sei_goes_before_the_slices_and_holds_no_start_code(metadata, bodies):
     headers, slices = ([bytes([kind << 1, 1]) + body for body in bodies] for kind in (33, 19))
-    sample = io.BytesIO(add_to_keyframe(b"".join(len(u).to_bytes(4) + u for u in headers + slices), metadata))
+    messages = list(map(Message, (137, 144), metadata))
+    sample = io.BytesIO(add_to_sample(b"".join(len(u).to_bytes(4) + u for u in headers + slices), "hevc", messages))
     units = [sample.read(int.from_bytes(length)) for length in iter(lambda: sample.read(4), b"")]
     display, levels = units[len(headers) : len(headers) + 2]
     assert units == [*headers, display, levels, *slices]
-    assert unescaped(display) == b"\x4e\x01\x89\x18" + metadata.mastering_display + b"\x80"
-    assert unescaped(levels) == b"\x4e\x01\x90\x04" + metadata.light_levels + b"\x80"
+    assert unescaped(display) == b"\x4e\x01\x89\x18" + metadata[0] + b"\x80"
+    assert unescaped(levels) == b"\x4e\x01\x90\x04" + metadata[1] + b"\x80"
     assert not any(bytes([0, 0, last]) in display + levels for last in range(3))
 
     arrays = b"\xa0\0\1" + len(bodies[0]).to_bytes(2) + bodies[0]
     sei = b"\x27\0\2" + b"".join(len(unit).to_bytes(2) + unit for unit in (display, levels))
-    assert add_to_hvcc(bytes(22) + b"\1" + arrays, metadata) == bytes(22) + b"\2" + arrays + sei
+    assert add_to_hvcc(bytes(22) + b"\1" + arrays, messages) == bytes(22) + b"\2" + arrays + sei
 
 
 @given(metadatas, st.binary(max_size=60), st.booleans())
@@ -84,8 +84,14 @@ def test_boxes_go_into_the_sample_entry(metadata, filler, is_large):
         return (large if is_large else box(b"mdat", filler)) + nested
 
     file = io.BytesIO(movie())
-    add_to_movie(file, metadata)
-    assert file.getvalue() == movie(box(b"mdcv", metadata.mastering_display), box(b"clli", metadata.light_levels))
+    add_boxes(file, {b"mdcv": metadata[0], b"clli": metadata[1]})
+    assert file.getvalue() == movie(box(b"mdcv", metadata[0]), box(b"clli", metadata[1]))
+    assert read_box(file, 0, b"clli", 4) == metadata[1] and read_box(file, 1, b"clli", 4) is None
+
+
+@given(st.binary(max_size=80))
+def test_a_damaged_movie_has_no_box(rest):
+    assert read_box(io.BytesIO(box(b"moov", box(b"trak", rest))), 0, b"clap", 32) is None
 
 
 @given(st.integers(0, 24 * 60 - 1), st.sampled_from([(24, 0), (25, 0), (30, 0), (30, 2), (60, 4)]))

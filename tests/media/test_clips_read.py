@@ -86,16 +86,15 @@ def test_real_footage(path):
 @pytest.mark.parametrize("name", SEEKABLE)
 def test_any_range_gives_the_frames_that_ffmpeg_decodes(tmp_path, name, capfd):
     path = make_clip(tmp_path / name, SEEKABLE[name], frames=30)
-    interlaced = INTERLACED in SEEKABLE[name]
-    expected = ffmpeg_luma(path, "bwdif=send_frame" if interlaced else "null")
+    expected = ffmpeg_luma(path)
     capfd.readouterr()
     notes = []
     source = ClipSource(path, notes.append)
     whole = list(source.read(source.numbers))
     assert source.numbers == range(30) and source.rate == 25
-    # bwdif's edge rows changed between versions of FFmpeg, and MPEG leaves the rounding of its IDCT open.
-    assert np.abs(np.stack([luma_codes(frame) for frame in whole]) - expected)[:, 6:-6].max() < 1.01
-    assert any("deinterlaced" in line for line in notes) == interlaced
+    # MPEG leaves the rounding of its IDCT open.
+    assert np.abs(np.stack([luma_codes(frame) for frame in whole]) - expected).max() < 1.01
+    assert source.field_order == ("top" if INTERLACED in SEEKABLE[name] else None) and not notes
 
     ranges = [range(start, start + 2) for start in (6, 7, 8, 9, 15, 16, 23, 28)] + [range(1, 30, 13)]
     with ThreadPoolExecutor(2) as pool:

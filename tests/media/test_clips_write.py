@@ -55,7 +55,7 @@ def flat(count=3, size=(64, 48), rgb=(0.75, 0.5, 0.25), **fields):
 
 def convert(source_path, path, numbers=None, **options):
     source = ClipSource(source_path, ignore)
-    return write(path, source.read(numbers or source.numbers), rate=source.rate, audio_from=source_path, **options)
+    return write(path, source.read(numbers or source.numbers), rate=source.rate, audio_from=source, **options)
 
 
 def side_data(entry):
@@ -230,7 +230,7 @@ def test_a_whole_clip_keeps_all_its_sound(tmp_path, name):
     streams = probe(tmp_path / name)["streams"][1:]
     codecs = ["aac", "alac", "flac"] if name == "out.mp4" else ["aac", "pcm_s24le", "pcm_s16le"]
     assert [stream["codec_name"] for stream in streams] == codecs
-    assert len(notes) == (2 if name == "out.mp4" else 0)
+    assert len(notes) == {"out.mp4": 2, "out.mkv": 1, "out.mov": 0}[name]  # Matroska's PCM has no channel layout
     assert [stream["tags"]["language"] for stream in streams[:2]] == ["fra", "jpn"]
     for options in ("-map 0:a:0 -c copy -f data", "-map 0:a:1 -f s32le", "-map 0:a:2 -f s32le"):
         assert np.array_equal(decode_raw(tmp_path / name, options), decode_raw(source, options))
@@ -274,23 +274,11 @@ def test_real_sound_keeps_its_offset(tmp_path, name):
     path = FOOTAGE / "sdr-video" / name
     source = ClipSource(path, ignore)
     small = (replace(frame, signal=frame.signal[:, :32, :32]) for frame in source.read(source.numbers))
-    write(tmp_path / "a.mp4", small, rate=source.rate, audio_from=path)
+    write(tmp_path / "a.mp4", small, rate=source.rate, audio_from=source)
     assert frame_seconds(tmp_path / "a.mp4") == pytest.approx(frame_seconds(path))
     (before, before_seconds), (after, after_seconds) = sound(path), sound(tmp_path / "a.mp4")
     assert after_seconds == pytest.approx(before_seconds, abs=1e-4)
     assert np.array_equal(after[: len(before)], before)
-
-
-def test_subtitles_and_chapters_are_named(tmp_path):
-    (tmp_path / "a.srt").write_text("1\n00:00:00,000 --> 00:00:00,200\nHello\n")
-    (tmp_path / "a.txt").write_text(";FFMETADATA1\n[CHAPTER]\nTIMEBASE=1/10\nSTART=0\nEND=2\n")
-    source = make_clip(tmp_path / "in.mkv", "-c:a flac", inputs=f"{NOISE} -i {tmp_path}/a.srt -i {tmp_path}/a.txt")
-    assert ClipSource(source, ignore).other_tracks == [
-        "audio track 1 (flac)",
-        "subtitle track 2 (ass)",
-        "chapters",
-    ]
-    assert convert(source, tmp_path / "out.mp4") == [f"{source}: dropped subtitle track 2 (ass), chapters"]
 
 
 @pytest.mark.parametrize(

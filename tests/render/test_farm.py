@@ -156,7 +156,7 @@ def test_a_join_is_done_if_its_twin_finished_and_is_still_clearing_up(clip, one_
 
     def join_after_twin(whole, chunks, note):
         join(whole, chunks, note)
-        chunks[-1].unlink()
+        chunks[max(chunks)].unlink()
         return join(whole, chunks, note)
 
     monkeypatch.setattr(tasks, "join", join_after_twin)

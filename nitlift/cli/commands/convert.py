@@ -1,7 +1,9 @@
 """`nitlift convert`."""
 
 import argparse
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -9,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from nitlift.cli.log import Log, open_log
 from nitlift.cli.options import AddCommand, add_settings, add_task_options
+from nitlift.errors import InputError
+from nitlift.media.file_options import FILE_OPTIONS, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
     from nitlift.render.job import Result
@@ -17,8 +21,8 @@ if TYPE_CHECKING:
 def declare(add_command: AddCommand) -> None:
     parser = add_command("convert")
     parser.set_defaults(run=run)
-    add_paths(parser, ".mp4, .mkv, .mov, .exr, .tif, .png, .dpx")
-    files = add_conversion_options(parser, "hevc, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
+    add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .exr, .tif, .png, .dpx")
+    files = add_conversion_options(parser, "hevc, av1, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
     files.add_argument("--resume", action="store_true", help="skip what is finished, and redo what is damaged")
     files.add_argument("--report", dest="report_path", metavar="OUT.html", type=Path, help="also write a QC page")
     add_task_options(parser)
@@ -39,7 +43,7 @@ def add_conversion_options(parser: argparse.ArgumentParser, codecs: str) -> argp
 
 def add_paths(parser: argparse.ArgumentParser, suffixes: str) -> None:
     parser.add_argument("source", metavar="IN", help="a file, a folder, or a sequence such as shot.####.dpx")
-    parser.add_argument("output", metavar="OUT", help=f"{suffixes}, or a folder/")
+    parser.add_argument("output", metavar="OUT", help=f"{suffixes}, a folder/, or - for standard output")
 
 
 def add_input_options(files: argparse._ArgumentGroup, spaces: str) -> None:
@@ -52,6 +56,10 @@ def add_output_options(files: argparse._ArgumentGroup, codecs: str) -> None:
     files.add_argument(
         "--rate", metavar="FPS", type=parse_rate, help="of a clip made from stills: 25, 23.976, 30000/1001"
     )
+    for name, option in FILE_OPTIONS.items():
+        files.add_argument(
+            f"--{name}", metavar=option.metavar, type=option.parse, choices=option.choices, help=option.help
+        )
     files.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
 
 
@@ -75,14 +83,21 @@ def run(source: str, output: str, report_path: Path | None, log: str, threads: i
 
     use_threads(threads)
     convert: Callable[..., Result] = convert_files
+    if report_path and output == STANDARD_OUTPUT:
+        raise InputError("--report reads the output back, so that must be a file")
     if report_path:
         from nitlift.report.converting import convert_with_report
 
         convert = partial(convert_with_report, report=report_path)
-    with open_log(log) as events:
+    with _clear_of(output), open_log(log) as events:
         with events.progress() as progress:
             result = convert(source, output, progress=progress, **options)
         report(result, output, events)
+
+
+def _clear_of(output: object) -> AbstractContextManager[object]:
+    """What is printed must not get into a clip on standard output."""
+    return redirect_stdout(sys.stderr) if output == STANDARD_OUTPUT else nullcontext()
 
 
 def report(result: "Result", output: object, log: Log | None = None) -> None:
@@ -94,10 +109,11 @@ def report(result: "Result", output: object, log: Log | None = None) -> None:
     levels = result.light_levels
     measured = f" (MaxCLL {levels.max_cll}, MaxFALL {levels.max_fall})" if levels else ""
     skipped = f"; {result.skipped_frames} were already finished" if result.skipped_frames else ""
-    log.done(
-        f"wrote {result.frames} frame{'s' * (result.frames != 1)} to {output}{measured}{skipped}",
-        output=str(output),
-        frames=result.frames,
-        skipped_frames=result.skipped_frames,
-        **(levels._asdict() if levels else {}),
-    )
+    with _clear_of(output):
+        log.done(
+            f"wrote {result.frames} frame{'s' * (result.frames != 1)} to {output}{measured}{skipped}",
+            output=str(output),
+            frames=result.frames,
+            skipped_frames=result.skipped_frames,
+            **(levels._asdict() if levels else {}),
+        )

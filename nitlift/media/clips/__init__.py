@@ -1,7 +1,8 @@
 """Clips in and out, through PyAV. docs/clips.md says what is read and written."""
 
-from nitlift.media.clips.codecs import CODECS, WRITE_SUFFIXES, check_output
+from nitlift.media.clips.codecs import CODECS, check_output
 from nitlift.media.clips.read import ClipSource
+from nitlift.media.clips.wrappers import WRITE_SUFFIXES
 from nitlift.media.clips.write import ClipWriter, write_clip
 
 __all__ = ["CODECS", "WRITE_SUFFIXES", "ClipSource", "ClipWriter", "check_output", "write_clip"]

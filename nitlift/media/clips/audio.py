@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
@@ -14,24 +13,16 @@ from av.container import InputContainer, OutputContainer
 from av.filter import Graph
 from av.packet import Packet
 
-from nitlift.media.clips.container import blaming, fraction_of, keep_only, track_name
+from nitlift.errors import InputError
+from nitlift.media.clips.container import blaming, codec_name, copy_labels, fraction_of, keep_only, track_name
+from nitlift.media.clips.target import Target
 from nitlift.media.frame import Note
 
-_EVERYWHERE = {"aac", "ac3", "eac3", "mp2", "mp3", "alac", "dts"}
-_PCM = {
-    "pcm_u8",
-    "pcm_f32le",
-    "pcm_f64le",
-    *(f"pcm_s{bits}{end}" for bits in (16, 24, 32) for end in ("le", "be")),
-}
-# FFmpeg would also put PCM and Vorbis in MP4, but few programs could play them.
-_HELD = {
-    "mp4": _EVERYWHERE | {"flac", "opus"},
-    "mov": _EVERYWHERE | _PCM | {"pcm_f32be", "pcm_f64be", "pcm_alaw", "pcm_mulaw"},
-    "matroska": _EVERYWHERE | _PCM | {"flac", "opus", "vorbis", "truehd", "tta", "wavpack"},
-}
 _PCM_OF_SAMPLE_FORMAT = {"u8": "s16", "s16": "s16", "s32": "s24", "s64": "f64", "flt": "f32", "dbl": "f64"}
 _FLAC_MAX_CHANNELS = 8
+_BITS_A_CHANNEL = {"aac": 128_000, "eac3": 128_000}  # a second
+_USUAL_RATE = 48000
+_CHOICES = {"mxf": ("copy", "pcm", "none"), "mpegts": ("copy", "aac", "eac3", "none")}
 _PREROLL_SECONDS = Fraction(2, 25)  # what Opus needs to settle, and more than the others do
 
 
@@ -44,6 +35,15 @@ class Span(NamedTuple):
     """None keeps all there is, as does the next."""
     end_seconds: Fraction | None
 
+    def cut(self, start: Fraction, end: Fraction) -> tuple[Fraction, Fraction] | None:
+        """What is left of something that lasts so long, on the output's clock."""
+        if (start < self.origin_seconds and end <= self.origin_seconds) or (
+            self.end_seconds is not None and start >= self.end_seconds
+        ):
+            return None
+        end = end if self.end_seconds is None else min(end, self.end_seconds)
+        return max(start, self.origin_seconds) - self.origin_seconds, end - self.origin_seconds
+
 
 def usable_tracks(source: InputContainer) -> list[AudioStream]:
     return [
@@ -51,6 +51,11 @@ def usable_tracks(source: InputContainer) -> list[AudioStream]:
         for stream in source.streams.audio
         if stream.codec_context and stream.codec_context.sample_rate and stream.codec_context.format
     ]
+
+
+def channel_names(layout: av.AudioLayout) -> list[str]:
+    """Empty if they are unknown."""
+    return [] if layout.name.endswith(" channels") else [channel.name for channel in layout.channels]
 
 
 def sound_start_seconds(source: InputContainer) -> Fraction | None:
@@ -72,8 +77,8 @@ class _Copy:
         self._end = None if span.end_seconds is None else round(span.end_seconds * self._rate)
         self._start = None
         if span.start_seconds is not None:
-            # An edit list hides the packets that prime the decoder. Matroska has none.
-            preroll_seconds = 0 if output.format.name == "matroska" else _PREROLL_SECONDS
+            # An edit list hides the packets that prime the decoder. Only QuickTime and MP4 have one.
+            preroll_seconds = _PREROLL_SECONDS if output.format.name in ("mov", "mp4") else 0
             self._start = round((span.start_seconds - preroll_seconds) * self._rate)
         self._last: int | None = None
         self._next = self._jump = 0
@@ -104,21 +109,28 @@ class _Copy:
 
 
 class _Convert:
-    """Decoded, cut to the sample, and encoded without loss."""
+    """Decoded, cut to the sample, and encoded. MXF has 48 kHz, and exactly as much sound as picture."""
 
     def __init__(self, source: AudioStream, output: OutputContainer, span: Span, encoder: str) -> None:
         self._decoder, self._span = source.codec_context, span
-        self._rate = self._decoder.sample_rate
+        self._is_padded, rates = output.format.name == "mxf", av.Codec(encoder, "w").audio_rates
+        fits = not self._is_padded and (not rates or self._decoder.sample_rate in rates)
+        self._rate = self._decoder.sample_rate if fits else _USUAL_RATE
         stream = output.add_stream(encoder, self._rate, time_base=Fraction(1, self._rate))
         assert isinstance(stream, AudioStream)
         self.stream = stream
         layout = self._decoder.layout
-        if layout.nb_channels <= 2:
+        is_named = " channels" not in layout.name
+        if not (encoder.startswith("pcm_") and channel_names(layout)) and layout.nb_channels <= 2:
             layout = av.AudioLayout(("mono", "stereo")[layout.nb_channels - 1])
+        elif not is_named and encoder in _BITS_A_CHANNEL and layout.nb_channels <= _FLAC_MAX_CHANNELS:
+            layout = av.AudioLayout(f"{layout.nb_channels}c")  # the usual one for so many
         stream.codec_context.layout = layout
+        stream.codec_context.bit_rate = _BITS_A_CHANNEL.get(encoder, 0) * layout.nb_channels
         if encoder in ("alac", "flac"):
             width = "s16" if self._decoder.format.bits <= 16 else "s32"
             stream.codec_context.format = av.AudioFormat(width + ("p" if encoder == "alac" else ""))
+        stream.codec_context.open()
         self._graph: Graph | None = None
         self.is_done = False
 
@@ -135,12 +147,14 @@ class _Convert:
 
     def _trimmer(self, frame: AudioFrame) -> Graph:
         limits = {"start_pts": self._span.start_seconds, "end_pts": self._span.end_seconds}
+        first = f":first_pts={round(self._span.origin_seconds * frame.rate)}" if self._is_padded else ""
         graph = Graph()
         graph.link_nodes(
             graph.add_abuffer(
                 sample_rate=frame.rate, format=frame.format, layout=frame.layout, time_base=frame.time_base
             ),
-            graph.add("aresample", "async=1"),  # counts samples, and fills only true gaps with silence
+            graph.add("aresample", f"{self._rate}:async=1{first}"),  # counts samples, and fills only true gaps
+            graph.add("apad" if self._is_padded else "anull"),
             graph.add(
                 "atrim",
                 **{name: str(round(at * self._rate)) for name, at in limits.items() if at is not None},
@@ -168,42 +182,58 @@ class _Convert:
         return packets
 
 
-def _encoder_for(source: AudioStream, muxer: str) -> str:
-    decoder = source.codec_context
-    if muxer == "mp4" and decoder.layout.nb_channels <= _FLAC_MAX_CHANNELS:
+def _encoder_for(source: AudioStream, target: Target, *, is_cut: bool) -> str | None:
+    """None if it is copied."""
+    decoder, codec, muxer, asked = source.codec_context, codec_name(source) or "", target.wrapper.muxer, target.audio
+    if asked not in (choices := _CHOICES.get(muxer, (asked,))):
+        raise InputError(f"{target.path.suffix} cannot hold {asked}; give --audio one of {', '.join(choices)}")
+    if codec in target.wrapper.sound and (asked == "copy" or codec.partition("_")[0] == asked):
+        return codec if is_cut and codec.startswith(("pcm_", "flac", "alac")) else None
+    if asked in _BITS_A_CHANNEL:
+        return asked
+    if muxer == "mpegts":
+        return "aac"
+    if muxer == "mxf":
+        return "pcm_s16le" if decoder.format.bits <= 16 else "pcm_s24le"
+    if muxer == "mp4" and asked == "copy" and decoder.layout.nb_channels <= _FLAC_MAX_CHANNELS:
         return "alac" if decoder.layout.nb_channels <= 2 else "flac"  # ALAC knows few surround layouts
-    return f"pcm_{_PCM_OF_SAMPLE_FORMAT[decoder.format.packed.name]}le"
+    depth = _PCM_OF_SAMPLE_FORMAT[decoder.format.packed.name]
+    return "pcm_s24le" if asked == "pcm" and depth.startswith("f") else f"pcm_{depth}le"
 
 
 class Sound:
     """Adds a track to `output` for each one of `source`, and gives their packets."""
 
-    def __init__(self, path: Path, source: InputContainer, output: OutputContainer, span: Span, note: Note) -> None:
-        self._path, self._source = path, source
+    def __init__(self, source: InputContainer, output: OutputContainer, target: Target, span: Span, note: Note) -> None:
+        assert target.original
+        self._path = path = target.original.paths[0]
+        self._source = source
         self._tracks: dict[int, _Copy | _Convert] = {}
-        muxer, usable = output.format.name, usable_tracks(source)
-        is_cut = span.start_seconds is not None or span.end_seconds is not None
-        for stream in source.streams.audio:
+        self.layouts: list[tuple[str, list[str]]] = []
+        """Each track's name and its channels'."""
+        usable, is_cut = usable_tracks(source), span.start_seconds is not None or span.end_seconds is not None
+        for stream in () if target.audio == "none" else source.streams.audio:
+            name = track_name(stream)
             if stream not in usable:
-                note(f"{path}: {track_name(stream)} cannot be decoded, and is dropped")
+                note(f"{path}: {name} cannot be decoded, and is dropped")
                 continue
-            codec = stream.codec_context.codec.canonical_name
-            track: _Copy | _Convert
-            if codec not in _HELD[muxer]:
-                encoder = _encoder_for(stream, muxer)
-                is_deep = stream.codec_context.format.name.startswith(("flt", "dbl")) or "s32" in codec
+            decoder, encoder = stream.codec_context, _encoder_for(stream, target, is_cut=is_cut)
+            try:
+                track = _Convert(stream, output, span, encoder) if encoder else _Copy(stream, output, span)
+            except av.FFmpegError as error:
+                raise InputError(
+                    f"{encoder} cannot hold {name} of {path}, which has {decoder.layout.nb_channels} channels; "
+                    "choose another --audio or container"
+                ) from error
+            if encoder and encoder != codec_name(stream) and target.audio == "copy":
+                is_deep = decoder.format.name.startswith(("flt", "dbl")) or "s32" in decoder.name
                 depth = " of 24 bits" if is_deep and encoder in ("alac", "flac") else ""
-                note(f"{path}: {track_name(stream)} does not fit the container, and becomes {encoder}{depth}")
-                track = _Convert(stream, output, span, encoder)
-            elif is_cut and codec.startswith(("pcm_", "flac", "alac")):
-                track = _Convert(stream, output, span, codec)
-            else:
-                track = _Copy(stream, output, span)
-            track.stream.disposition = stream.disposition
-            track.stream.metadata.update(
-                {key: value for key, value in stream.metadata.items() if key in ("language", "title")}
-            )
+                note(f"{path}: {name} does not fit the container, and becomes {encoder}{depth}")
+            if (rate := track.stream.codec_context.sample_rate) != decoder.sample_rate:
+                note(f"{path}: {name} is resampled to {rate} Hz")
+            copy_labels(stream, track.stream)
             self._tracks[stream.index] = track
+            self.layouts.append((name, channel_names(decoder.layout)))
 
     def packets(self) -> Iterator[Packet[Any]]:
         streams = [self._source.streams[index] for index in self._tracks]

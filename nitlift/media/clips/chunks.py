@@ -8,7 +8,6 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,14 +15,15 @@ from torch import Tensor
 
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write, scratch_beside
-from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import open_clip
+from nitlift.media.clips.remux import deliver
+from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.clips.timeline import Timeline
-from nitlift.media.clips.write import Again, ClipWriter, deliver, encoding
-from nitlift.media.frame import LightLevels, Mastering, Note, OutputSpace
+from nitlift.media.clips.write import Again, ClipWriter, writing_movie
+from nitlift.media.frame import FieldOrder, LightLevels, Note
 from nitlift.media.stamp import Stamp, seal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LENGTH_BYTES = 4
 
 
@@ -33,27 +33,23 @@ class ChunkRecord(NamedTuple):
     """What `measure` returned."""
     stamp: str
     version: int = FORMAT_VERSION
+    field_order: FieldOrder | None = None
+    captions: Sequence[tuple[int, str]] = ()
+    """Positions in the chunk, and triplets in hexadecimal. Format 1 has neither this nor a field order."""
 
 
 @contextmanager
 def write_chunk(
-    path: Path,
-    codec: Codec,
-    space: OutputSpace,
-    mastering: Mastering | None,
-    rate: Fraction,
-    measure: Callable[[Iterator[Tensor]], object],
-    stamp: Stamp,
-    note: Note,
-    again: Again,
+    path: Path, target: Target, measure: Callable[[Iterator[Tensor]], object], stamp: Stamp, note: Note, again: Again
 ) -> Iterator[ClipWriter]:
     """As `write_clip`. What `measure` returns is kept, so it must be JSON."""
     with atomic_write(path) as scratch:
-        with encoding(ClipWriter(path, scratch, codec, space, mastering, rate, note)) as writer:
+        with writing_movie(target, scratch, note) as writer:
             yield writer
-        record = json.dumps(
-            ChunkRecord(writer.timecode, writer.measured(measure, again), stamp.text)._asdict()
-        ).encode()
+        found, light = writer.particulars, writer.measured(scratch, measure, again)
+        captions = [(position, triplets.hex()) for position, triplets in found.captions.items()]
+        fields = ChunkRecord(found.timecode, light, stamp.text, FORMAT_VERSION, found.field_order, captions)._asdict()
+        record = json.dumps(fields, sort_keys=True).encode()  # which puts the stamp near the end, where it is sought
         with scratch.open("ab") as file:
             box_bytes = 8 + len(record) + _LENGTH_BYTES
             file.writelines([box_bytes.to_bytes(4), b"free", record, len(record).to_bytes(_LENGTH_BYTES)])
@@ -69,38 +65,28 @@ def read_record(chunk: Path) -> ChunkRecord:
 
 
 def join_chunks(
-    chunks: Sequence[Path],
-    path: Path,
-    *,
+    chunks: dict[int, Path],
+    target: Target,
     timeline: Timeline,
-    space: OutputSpace,
-    mastering: Mastering | None,
     levels: LightLevels,
-    audio_from: Path | None,
     stamp: Stamp,
     note: Note,
-    check_existing: CheckExisting | None = None,
+    check_existing: CheckExisting,
 ) -> None:
-    """`timeline` and `levels` are those of the whole programme."""
-    first_format = _format(chunks[0])
-    if odd := next((chunk for chunk in chunks[1:] if _format(chunk) != first_format), None):
-        raise InputError(f"cannot join {path}: {odd} differs from the first chunk in size, alpha or encoder")
-    with scratch_beside(path) as first:
-        shutil.copyfile(chunks[0], first)  # the programme's metadata is written into it
-        timecode = read_record(chunks[0]).timecode
-        deliver(
-            [first, *chunks[1:]],
-            path,
-            timeline,
-            timecode,
-            space,
-            mastering,
-            levels,
-            audio_from,
-            stamp,
-            note,
-            check_existing,
-        )
+    """`chunks` are keyed by the position of their first frame. `timeline` and `levels` are the whole programme's."""
+    head, *others = chunks.values()
+    first_format, record = _format(head), read_record(head)
+    if odd := next((chunk for chunk in others if _format(chunk) != first_format), None):
+        raise InputError(f"cannot join {target.path}: {odd} differs from the first chunk in size, alpha or encoder")
+    captions = {
+        start + position: bytes.fromhex(triplets)
+        for start, chunk in chunks.items()
+        for position, triplets in read_record(chunk).captions
+    }
+    particulars = Particulars(record.timecode, record.field_order, captions)
+    with scratch_beside(target.path) as first:
+        shutil.copyfile(head, first)  # the programme's metadata is written into it
+        deliver([first, *others], target, timeline, particulars, levels, stamp, note, check_existing)
 
 
 def _format(chunk: Path) -> tuple[object, ...]:

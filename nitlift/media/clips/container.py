@@ -8,10 +8,11 @@ from typing import Any
 
 import av
 from av.container import InputContainer, OutputContainer
+from av.packet import Packet
 from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
-from nitlift.errors import InputError
+from nitlift.errors import Error, InputError
 
 # Playlists, scripts and image patterns are left out: their demuxers open further files and addresses.
 _DEMUXERS = "mov,matroska,mxf,mpegts,mpeg,avi,asf,flv,ogg,nut,dv,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
@@ -57,6 +58,15 @@ def blaming(path: Path) -> Iterator[None]:
 
 
 @contextmanager
+def reporting(path: Path) -> Iterator[None]:
+    """Report what FFmpeg raises in the block as a failure to write this output."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise Error(f"cannot write {path}: {error.strerror}") from error
+
+
+@contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """The clip and its picture track, with the demuxer told to pass over the rest."""
     with open_clip(path) as container, blaming(path):
@@ -97,20 +107,43 @@ def main_video(container: InputContainer) -> VideoStream | None:
     return next((stream for stream in container.streams.video if not stream.disposition & covers), None)
 
 
+def codec_name(stream: Stream) -> str | None:
+    """None if there is no decoder for it."""
+    return stream.codec_context.codec.canonical_name if stream.codec_context else None
+
+
 def track_name(stream: Stream) -> str:
-    codec = stream.codec_context.codec.canonical_name if stream.codec_context else None
+    codec = codec_name(stream)
     details = ", ".join(detail for detail in (codec, stream.language) if detail not in (None, "und") and detail)
     return f"{stream.type} track {stream.index}" + (f" ({details})" if details else "")
 
 
-def side_track_names(container: InputContainer) -> list[str]:
-    """All but the picture, the sound and the timecode."""
+def side_tracks(container: InputContainer) -> list[Stream]:
+    """All but the picture, the sound, and the tracks that hold a timecode or QuickTime's chapters."""
     video = main_video(container)
-    names = [
-        track_name(stream)
+    return [
+        stream
         for stream in container.streams
         if stream is not video
         and stream.type != "audio"
         and not (stream.type == "data" and "timecode" in stream.metadata)
+        and not (stream.type == "data" and getattr(stream, "name", None) == "bin_data" and container.chapters())
     ]
-    return [*names, "chapters"] if container.chapters() else names
+
+
+def tag_named(tag_sets: list[dict[str, str]], name: str) -> str | None:
+    """The first value under that name, which Matroska spells in capitals."""
+    return next((value for tags in tag_sets for key, value in tags.items() if key.lower() == name), None)
+
+
+def packet_of(data: bytes) -> "Packet[Any]":
+    packet: Packet[Any] = Packet(len(data))  # allocated by FFmpeg, with the padding that it expects
+    packet.update(data)
+    return packet
+
+
+def copy_labels(source: Stream, track: Stream) -> None:
+    """QuickTime calls a track's title its name."""
+    track.disposition = source.disposition
+    labels = {"language": source.language, "title": source.metadata.get("title") or source.metadata.get("name")}
+    track.metadata.update({key: value for key, value in labels.items() if value})

@@ -32,6 +32,7 @@ class Overshoot:
     """Where the frames of one group of pictures have passed the peak, and so how far to lower each block."""
 
     def __init__(self, peak_nits: float) -> None:
+        self.peak_nits = peak_nits
         self._limit_pq = float(pq_encode(torch.tensor(float(math.ceil(peak_nits)))))
         self._depths_pq: dict[int, Tensor] = {}
 

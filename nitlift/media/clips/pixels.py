@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import torch
-from av.filter import Graph
 from av.video.format import VideoFormat
 from av.video.frame import VideoFrame
 from av.video.plane import VideoPlane
@@ -15,7 +14,6 @@ from torch import Tensor
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 
 SUBSAMPLING_NAMES = {(1, 1): "444", (1, 2): "422", (2, 2): "420", (2, 1): "440", (1, 4): "411", (4, 4): "410"}
-_BWDIF_MIN_SIZE = (3, 4)
 
 
 def is_ycbcr(pixel_format: VideoFormat) -> bool:
@@ -52,36 +50,9 @@ def to_planar(picture: VideoFrame) -> VideoFrame:
     return picture if name == source.name else picture.reformat(format=name)
 
 
-def deinterlace(before: VideoFrame | None, picture: VideoFrame, after: VideoFrame | None) -> VideoFrame:
-    """A planar picture at the time of its first field, by bwdif.
-
-    Each frame gets a filter of its own, so the result cannot depend on where reading began.
-    """
-    if any(plane.width < _BWDIF_MIN_SIZE[0] or plane.height < _BWDIF_MIN_SIZE[1] for plane in picture.planes):
-        return picture
-    shape = (picture.width, picture.height, picture.format.name)
-    window = [
-        frame
-        for frame in (before, picture, after)
-        if frame is not None and (frame.width, frame.height, frame.format.name) == shape
-    ]
-    graph = Graph()
-    graph.threads = 1
-    graph.link_nodes(
-        graph.add(
-            "buffer",
-            video_size=f"{picture.width}x{picture.height}",
-            pix_fmt=picture.format.name,
-            time_base="1",
-        ),
-        graph.add("bwdif", mode="send_frame", parity="auto", deint="all"),
-        graph.add("buffersink"),
-    ).configure()
-    for frame in (*window, None):
-        graph.vpush(frame)
-    if window[0] is not picture:
-        graph.vpull()
-    return graph.vpull()
+def sample_type(pixel_format: VideoFormat) -> DTypeLike:
+    bits = pixel_format.components[0].bits
+    return np.uint8 if bits == 8 else np.int16 if bits < 16 else np.uint16 if bits == 16 else np.float32
 
 
 def samples(plane: VideoPlane, dtype: DTypeLike) -> NDArray[np.generic]:
@@ -99,7 +70,7 @@ def split_alpha(
     """The Y'CbCr planes of a planar picture, or else its unclipped R'G'B'; and its straight alpha."""
     pixel_format = picture.format
     bits = pixel_format.components[0].bits
-    dtype = np.uint8 if bits == 8 else np.int16 if bits < 16 else np.uint16 if bits == 16 else np.float32
+    dtype = sample_type(pixel_format)
     planes = [samples(plane, dtype) for plane in picture.planes]
     top_code = 1 if dtype is np.float32 else 2**bits - 1
     alpha = torch.from_numpy(planes.pop().astype(np.float32)) / top_code if _has_alpha(pixel_format) else None

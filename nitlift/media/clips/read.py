@@ -3,45 +3,58 @@
 from collections.abc import Iterator
 from contextlib import closing
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
 from av.sidedata.sidedata import Type
+from av.video.frame import VideoFrame
 
 from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.errors import InputError
 from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.limits import check_picture_size
+from nitlift.media.clips.captions import TRACK_CODEC, read_track
 from nitlift.media.clips.container import (
     blaming,
+    codec_name,
     container_kind,
     damaged,
     fraction_of,
+    open_clip,
     open_video,
-    side_track_names,
+    side_tracks,
+    tag_named,
     track_name,
 )
 from nitlift.media.clips.decode import Decoder
+from nitlift.media.clips.framing import Crop, matroska_crop, movie_crop, stereo_mode
 from nitlift.media.clips.index import ClipIndex, index_clip
 from nitlift.media.clips.integrity import STATES_ITS_LENGTH, is_whole
+from nitlift.media.clips.interlace import flagged_order
 from nitlift.media.clips.orientation import Orientation
-from nitlift.media.clips.pixels import deinterlace, is_ycbcr, split_alpha, to_planar
-from nitlift.media.clips.tags import Tags, chroma_siting, luma_weights, tagged_space
+from nitlift.media.clips.pixels import is_ycbcr, split_alpha, to_planar
+from nitlift.media.clips.tags import Tags, chroma_siting, luma_weights, matroska_header, tagged_space
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, Note, Readings, Space, shape_of
+from nitlift.media.frame import FieldOrder, Frame, Note, Readings, Space, shape_of
+
+_HEADER_ORDERS: dict[int, FieldOrder] = {2: "top", 3: "bottom", 4: "top", 5: "bottom"}  # AVFieldOrder
+_FLAG_SAMPLES = 16
 
 
 class ClipSource:
-    """Upright, progressive frames, numbered from 0. `space` stands in for the transfer and primaries tags.
+    """Upright frames as they are stored, numbered from 0. `space` stands in for the transfer and primaries tags.
 
     Opening may read the whole file. The `index` of an earlier opening saves that.
     """
 
     other_tracks: list[str]
     """Names for the audio and all else that is not picture or timecode."""
+    crop: Crop | None
+    """What the container says of the upright picture. It is not applied."""
 
     def __init__(self, path: Path, note: Note, space: Space | None = None, index: ClipIndex | None = None) -> None:
-        self._path, self._note, self._space = path, note, space
+        self._path, self.note, self._space = path, note, space
         _check_file(path)
         self.file_bytes = path.stat().st_size
         with open_video(path) as (container, video):
@@ -53,16 +66,27 @@ class ClipSource:
                 raise damaged(path, "no frame decodes")
             check_picture_size(path, header.width, header.height)
             self._container_tags = Tags.of(header)
-            self._siting = chroma_siting(video)
+            in_matroska, stored_size = matroska_header(video), (header.width, header.height)
+            self._siting = chroma_siting(in_matroska)
+            crop = (
+                movie_crop(path, video.index, *stored_size)
+                if kind == "mov"
+                else matroska_crop(in_matroska, *stored_size)
+            )
             stored_aspect = fraction_of(video.sample_aspect_ratio)
-            self.other_tracks = [*map(track_name, container.streams.audio), *side_track_names(container)]
+            self.other_tracks = list(map(track_name, (*container.streams.audio, *side_tracks(container))))
+            self.other_tracks += ["chapters"] * bool(container.chapters())
+            has_caption_track = TRACK_CODEC in map(codec_name, container.streams.subtitles)
+            # These flag each frame, and their headers may say interlaced of film with pulldown flags.
+            self._stated_order = (
+                None if header.name in ("mpeg2video", "h264") else _HEADER_ORDERS.get(header.field_order)
+            )
+            self._may_switch = header.name == "mpeg2video" or kind == "mpegts"
             tag_sets = [
                 video.metadata,
                 container.metadata,
                 *(data.metadata for data in container.streams.data),
             ]
-            if _tag([video.metadata], "alpha_mode") == "1" and header.name in ("vp8", "vp9"):
-                note(f"{path}: the alpha of VP8 and VP9 is not read")
 
         self.index = index or index_clip(path)
         if count := self.index.undecodable_count:
@@ -80,12 +104,38 @@ class ClipSource:
         if not self._orientation.is_exact:
             note(f"{path}: its rotation is rounded to a right angle")
         self._pixel_aspect = 1 / stored_aspect if self._orientation.transposed else stored_aspect
-        if Type.A53_CC in first.side_data:
-            note(f"{path}: its closed captions are dropped")
-        label = _tag([*tag_sets, first.metadata], "timecode")
-        self._timecode = parse_timecode(label, self.rate) if label else None
-        if label and not self._timecode:
+        self._size, self._first_order = (first.width, first.height), flagged_order(first)
+        self.crop = crop and crop.upright(self._orientation, *stored_size)
+        self.stereo_mode, self.is_spherical = stereo_mode(first), Type.SPHERICAL in first.side_data
+        self._captions: dict[int, bytes] = {}
+        if has_caption_track:
+            with open_clip(path) as container, blaming(path):
+                self._captions = read_track(container, self.seconds(0), self.rate)
+        label = tag_named([*tag_sets, first.metadata], "timecode")
+        self.timecode = parse_timecode(label, self.rate) if label else None
+        if label and not self.timecode and round(self.rate) == 24:  # film with pulldown flags has its video's labels
+            self.timecode = (in_video := parse_timecode(label, Fraction(30))) and in_video.scaled(Fraction(4, 5))
+        if label and not self.timecode:
             note(f"{path}: timecode {label!r} does not fit the frame rate, and is dropped")
+
+    @cached_property
+    def field_order(self) -> FieldOrder | None:
+        """By its flags. A broadcast or a DVD may start with progressive frames, so further keyframes are asked."""
+        if self._first_order or not self._may_switch:
+            return self._first_order or self._stated_order
+        keyframes = self.index.entries["number"].tolist()
+        with closing(self.decoder()) as decoder, blaming(self._path):
+            orders = (flagged_order(decoder.picture(n)) for n in keyframes[:: len(keyframes) // _FLAG_SAMPLES + 1])
+            return next(filter(None, orders), None)
+
+    @property
+    def is_upright(self) -> bool:
+        """Whether its rows are stored as they are shown."""
+        return not self._orientation.transposed and -2 not in self._orientation.flipped_axes
+
+    @property
+    def is_evenly_timed(self) -> bool:
+        return self.index.timing.ticks is None
 
     @property
     def numbers(self) -> range:
@@ -111,26 +161,27 @@ class ClipSource:
         """As `read`, but a picture that is stored upright in Y'CbCr stays so."""
         if numbers and not (numbers[0] in self.numbers and numbers[-1] in self.numbers):
             raise InputError(f"{self._path} has only frames 0-{self.numbers[-1]}")
-        with closing(Decoder(self._path, self.index)) as decoder, blaming(self._path):
+        with closing(self.decoder()) as decoder, blaming(self._path):
             for number in numbers:
-                yield self._frame(decoder, number)
+                yield self.frame(number, decoder.picture(number))
 
-    def _frame(self, decoder: Decoder, number: int) -> Frame:
-        decoded = decoder.picture(number)
+    def decoder(self) -> Decoder:
+        return Decoder(self._path, self.index)
+
+    def frame(self, number: int, decoded: VideoFrame, picture: VideoFrame | None = None) -> Frame:
+        """With the pixels of a planar `picture` that was made from it, if one is given."""
         check_picture_size(self._path, decoded.width, decoded.height)
         tags = Tags.of(decoded).completed_by(self._container_tags)
-        readings, picture = self._readings(tags), to_planar(decoded)
-        if decoded.interlaced_frame:
-            self._note(f"{self._path} is interlaced, and is deinterlaced to one frame for each pair of fields")
-            before, after = (
-                to_planar(decoder.picture(near)) if near in self.numbers else None for near in (number - 1, number + 1)
-            )
-            picture = deinterlace(before, picture, after)
+        readings, picture = self._readings(tags), picture or to_planar(decoded)
+        if (decoded.width, decoded.height) != self._size:
+            self.note("{} changes size midway, and is scaled to its first, {}x{}".format(self._path, *self._size))
+            picture = picture.reformat(*self._size, interpolation="BICUBIC")
+        captions = decoded.side_data.get(Type.A53_CC)
         pixels, alpha = split_alpha(
             picture,
             tags.range,
             self._siting,
-            lambda: luma_weights(self._path, tags, picture.width, picture.height, readings.hdr is not None),
+            lambda: luma_weights(self._path, tags, decoded.width, decoded.height, readings.hdr is not None),
         )
         stored = None
         if not isinstance(pixels, YCbCrPicture):
@@ -145,16 +196,17 @@ class ClipSource:
             readings.sdr,
             alpha=None if alpha is None else self._orientation.upright(alpha),
             pixel_aspect=self._pixel_aspect,
-            timecode=self._timecode.after(number) if self._timecode else None,
+            timecode=self.timecode.after(number) if self.timecode else None,
             seconds=self.seconds(number),
             duration_seconds=self.seconds(number + 1) - self.seconds(number),
             hdr_space=readings.hdr,
             stored=stored,
+            captions=self._captions.get(number, b"") if captions is None else bytes(captions),
         )
 
     def _readings(self, tags: Tags) -> Readings:
         return choose_readings(
-            self._path, self._space, lambda _: Readings.of(tagged_space(self._path, tags)), self._note
+            self._path, self._space, lambda _: Readings.of(tagged_space(self._path, tags)), self.note
         )
 
 
@@ -167,8 +219,3 @@ def _check_file(path: Path) -> None:
                 raise InputError(f"{path} is empty")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-
-
-def _tag(tag_sets: list[dict[str, str]], name: str) -> str | None:
-    """The first value under that name, which Matroska spells in capitals."""
-    return next((value for tags in tag_sets for key, value in tags.items() if key.lower() == name), None)

@@ -1,4 +1,4 @@
-"""Putting the encoded picture, its HDR metadata and the source's sound into the final container."""
+"""Putting the encoded picture, its metadata and all that the source carries into the final container."""
 
 from __future__ import annotations
 
@@ -10,75 +10,124 @@ from pathlib import Path
 from typing import Any
 
 import av
-from av.container import InputContainer
+from av.container import OutputContainer
 from av.packet import Packet
 from av.video.stream import VideoStream
 
-from nitlift.media.clips.audio import Sound, Span, sound_start_seconds
-from nitlift.media.clips.container import copy_video_track, file_url, open_clip
-from nitlift.media.clips.hdr_metadata import StaticMetadata, add_to_hvcc, add_to_keyframe, add_to_movie
-from nitlift.media.clips.index import index_clip
+from nitlift.files import CheckExisting, atomic_write
+from nitlift.media.clips import captions
+from nitlift.media.clips.boxes import add_boxes
+from nitlift.media.clips.carried import Carried, by_time, framing_boxes
+from nitlift.media.clips.container import copy_video_track, file_url, fraction_of, open_clip, packet_of, reporting
+from nitlift.media.clips.encode import FIELD_ORDERS
+from nitlift.media.clips.hdr_metadata import StaticMetadata
+from nitlift.media.clips.matroska_aspect import HEADER_BYTES, display_width, reserve_room, with_display_width
+from nitlift.media.clips.messages import add_to_hvcc, add_to_sample, caption_messages
+from nitlift.media.clips.mxf_descriptor import restate
 from nitlift.media.clips.packets import video_packets
+from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.clips.timeline import Timeline
-from nitlift.media.frame import Note
+from nitlift.media.frame import LightLevels, Note
+from nitlift.media.stamp import Stamp, seal
+
+_BITRATE_TOLERANCE = 0.15
+_NULL_PACKET_HEADER, _TS_PACKET_BYTES = b"\x47\x1f\xff\x10", 188  # ISO/IEC 13818-1: every decoder passes over it
 
 
-def remux(
+def deliver(
     encoded: Sequence[Path],
-    destination: Path,
-    muxer: str,
+    target: Target,
     timeline: Timeline,
-    timecode: str | None,
-    metadata: StaticMetadata | None,
-    audio_from: Path | None,
-    comment: str | None,
+    particulars: Particulars,
+    levels: LightLevels | None,
+    stamp: Stamp | None,
     note: Note,
+    check_existing: CheckExisting | None,
 ) -> None:
     """`encoded` are movies that follow each other. The first is changed."""
-    if metadata:
+    metadata = StaticMetadata(target.hdr10_mastering, levels) if target.hdr10_mastering else None
+    with atomic_write(target.path, check_existing) as final, reporting(target.path):
+        with open_clip(encoded[0]) as first:
+            size = first.streams.video[0].width, first.streams.video[0].height
         with encoded[0].open("rb+") as movie:
-            add_to_movie(movie, metadata)
-    timescale = str(timeline.timescale)
-    options = {"movflags": "+faststart", "video_track_timescale": timescale, "movie_timescale": timescale}
+            add_boxes(movie, (metadata.boxes() if metadata else {}) | framing_boxes(target, size))
+        _remux(encoded, final, target, timeline, particulars, metadata, stamp, note)
+        if asked := int(target.codec.options.get("b", 0)):
+            bits = 8 * sum(packet.size for _, packet in _packets(encoded))
+            if abs((reached := bits * target.rate / len(timeline)) / asked - 1) > _BITRATE_TOLERANCE:
+                note(f"the picture has {round(reached / 1000)} kb/s, and not the {asked // 1000} that were asked for")
+        if stamp and target.wrapper.muxer == "mpegts":
+            with final.open("ab") as file:
+                file.write((_NULL_PACKET_HEADER + stamp.text.encode()).ljust(_TS_PACKET_BYTES, b"\xff"))
+        if stamp:
+            seal(final)
+
+
+def _remux(
+    encoded: Sequence[Path],
+    final: Path,
+    target: Target,
+    timeline: Timeline,
+    particulars: Particulars,
+    metadata: StaticMetadata | None,
+    stamp: Stamp | None,
+    note: Note,
+) -> None:
+    muxer, bitstream = target.wrapper.muxer, target.codec.bitstream
     with ExitStack() as stack:
-        picture = stack.enter_context(open_clip(encoded[0]))
-        output = stack.enter_context(
-            av.open(file_url(destination), "w", muxer, container_options={} if muxer == "matroska" else options)
-        )
-        template = picture.streams.video[0]
+        template = stack.enter_context(open_clip(encoded[0])).streams.video[0]
+        shown_width = display_width(target, template.codec_context, template.sample_aspect_ratio)
+        display_aspect = fraction_of(template.sample_aspect_ratio) * template.width / template.height
+        options = _muxer_options(muxer, timeline, has_checksums=shown_width is None)
+        output = stack.enter_context(av.open(file_url(final), "w", muxer, container_options=options))
         video = copy_video_track(template, output)
         video.codec_context.framerate = timeline.rate
-        is_hevc = template.codec_context.name == "hevc"
-        sei = metadata if is_hevc else None
-        if sei:
-            video.codec_context.extradata = add_to_hvcc(template.codec_context.extradata or b"", sei)
-        if timecode:
-            output.metadata["timecode"] = timecode
-        if comment:
-            output.metadata["comment"] = comment
-
-        sound: Iterator[Packet[Any]] = iter(())
-        delay_seconds = Fraction(0)
-        if audio_from:
-            source = stack.enter_context(open_clip(audio_from))
-            span = _span(audio_from, source, timeline)
-            sound = Sound(audio_from, source, output, span, note).packets()
-            delay_seconds = timeline.start_seconds - span.origin_seconds
-        frames = _retimed(encoded, video, timeline, round(delay_seconds * timeline.timescale), sei)
-        for packet in heapq.merge(frames, sound, key=lambda packet: (packet.dts or 0) * packet.time_base):
+        video.codec_context.field_order = FIELD_ORDERS[particulars.field_order]
+        if muxer == "mxf":
+            video.time_base = 1 / timeline.rate
+        if metadata and bitstream == "hevc" and muxer != "mpegts":  # there the record is put before each keyframe
+            video.codec_context.extradata = add_to_hvcc(
+                template.codec_context.extradata or b"", metadata.messages("hevc")
+            )
+        if shown_width:
+            reserve_room(video)
+        carried = Carried(stack, target, output, video, timeline, particulars.timecode, stamp, note)
+        clock = _Clock(timeline, carried.delay_seconds)
+        frames = _retimed(encoded, video, clock, target, metadata, particulars.captions)
+        caption_track = _caption_track(output, clock, target, particulars.captions, note)
+        for packet in heapq.merge(frames, carried.packets, caption_track, key=by_time):
             output.mux(packet)
+    if shown_width:
+        with final.open("rb+") as file:
+            header = with_display_width(file.read(HEADER_BYTES), shown_width)
+            file.seek(0)
+            file.write(header)
+    if muxer == "mxf":
+        restate(final, display_aspect, particulars.field_order)
+    carried.name_what_is_missing(final)
 
 
-def _span(path: Path, source: InputContainer, timeline: Timeline) -> Span:
-    """A whole clip keeps all its sound, even before its first frame. A part keeps only its own."""
-    sound_start = sound_start_seconds(source)
-    if sound_start is None:
-        return Span(timeline.start_seconds, None, None)
-    index = index_clip(path)
-    has_last = timeline.last_seconds >= index.timing.seconds(index.frame_count - 1)
-    if timeline.start_seconds <= index.timing.seconds(0) and has_last:
-        return Span(min(timeline.start_seconds, sound_start), None, None)
-    return Span(timeline.start_seconds, timeline.start_seconds, timeline.end_seconds)
+def _muxer_options(muxer: str, timeline: Timeline, *, has_checksums: bool) -> dict[str, str]:
+    if muxer == "matroska":
+        return {"write_crc32": str(int(has_checksums))}
+    if muxer not in ("mov", "mp4"):
+        return {}
+    timescale = str(timeline.timescale)
+    options = {"movflags": "+faststart", "video_track_timescale": timescale, "movie_timescale": timescale}
+    return options | {"strict": "unofficial"}  # for the box of a stereo layout
+
+
+class _Clock:
+    def __init__(self, timeline: Timeline, delay_seconds: Fraction) -> None:
+        self.timeline, self._delay_ticks = timeline, round(delay_seconds * timeline.timescale)
+
+    def time(self, packet: Packet[Any], shown: int, decoded: int) -> Packet[Any]:
+        """Given positions in the clip."""
+        ticks = self.timeline.ticks
+        packet.time_base = Fraction(1, self.timeline.timescale)
+        packet.pts, packet.dts = self._delay_ticks + ticks(shown), self._delay_ticks + ticks(decoded)
+        packet.duration = ticks(shown + 1) - ticks(shown)
+        return packet
 
 
 def _packets(movies: Sequence[Path]) -> Iterator[tuple[int, Packet[VideoStream]]]:
@@ -95,21 +144,42 @@ def _packets(movies: Sequence[Path]) -> Iterator[tuple[int, Packet[VideoStream]]
 def _retimed(
     movies: Sequence[Path],
     video: VideoStream,
-    timeline: Timeline,
-    delay_ticks: int,
-    sei: StaticMetadata | None,
+    clock: _Clock,
+    target: Target,
+    metadata: StaticMetadata | None,
+    triplets: dict[int, bytes],
 ) -> Iterator[Packet[Any]]:
+    bitstream = target.codec.bitstream
+    on_keyframes = metadata.messages(bitstream) if metadata and bitstream else []
     for frames_before, encoded in _packets(movies):
         shown, decoded = (
-            frames_before + round((at or 0) * encoded.time_base * timeline.rate) for at in (encoded.pts, encoded.dts)
+            frames_before + round((at or 0) * encoded.time_base * target.rate) for at in (encoded.pts, encoded.dts)
         )
         packet: Packet[Any] = encoded
-        if sei and encoded.is_keyframe:
-            sample = add_to_keyframe(bytes(encoded), sei)
-            packet = Packet(len(sample))  # allocated by FFmpeg, with the padding that it expects
-            packet.update(sample)
-            packet.is_keyframe = True
-        packet.stream, packet.time_base = video, Fraction(1, timeline.timescale)
-        packet.pts, packet.dts = delay_ticks + timeline.ticks(shown), delay_ticks + timeline.ticks(decoded)
-        packet.duration = timeline.ticks(shown + 1) - timeline.ticks(shown)
-        yield packet
+        messages = on_keyframes * encoded.is_keyframe + caption_messages(triplets.get(shown, b""))
+        if bitstream and messages:
+            packet = packet_of(add_to_sample(bytes(encoded), bitstream, messages))
+            packet.is_keyframe = encoded.is_keyframe
+        packet.stream = video
+        yield clock.time(packet, shown, decoded)
+
+
+def _caption_track(
+    output: OutputContainer, clock: _Clock, target: Target, triplets: dict[int, bytes], note: Note
+) -> list[Packet[Any]]:
+    """For a codec that has no place for captions."""
+    if target.codec.bitstream or not triplets:
+        return []
+    if "captions" not in target.wrapper.holds:
+        note(f"closed captions are dropped: {target.codec.name} in this container cannot hold them")
+        return []
+    if any(map(captions.passes_track, triplets.values())):
+        note("closed captions other than CC1 and CC2 are dropped: a QuickTime track cannot hold them")
+    spoken = {at: pairs for at, each in triplets.items() if (pairs := captions.for_track(each))}
+    if not spoken:
+        return []
+    track = output.add_mux_stream(captions.TRACK_CODEC, time_base=Fraction(1, clock.timeline.timescale))
+    packets = [clock.time(packet_of(pairs), at, at) for at, pairs in spoken.items()]
+    for packet in packets:
+        packet.stream = track
+    return packets

@@ -125,16 +125,18 @@ def luma_weights(path: Path, tags: Tags, width: int, height: int, is_hdr: bool) 
     return BT601_LUMA if is_sd else primaries.BT709_LUMA
 
 
-def chroma_siting(video: VideoStream) -> tuple[float, float]:
-    """Where a halved chroma sample lies between its luma samples, down and across, from 0 to 1.
-
-    PyAV has no attribute for this, so it is read from a Matroska header that FFmpeg writes for the stream.
-    """
+def matroska_header(video: VideoStream) -> bytes:
+    """What FFmpeg would write for the stream, or nothing. It shows what PyAV has no attribute for."""
     header = io.BytesIO()
     with av.open(header, "w", format="matroska") as muxer:
         if video.codec_context.name not in muxer.supported_codecs or video.codec_context.name == "rawvideo":
-            return _LEFT
+            return b""
         muxer.add_stream_from_template(video, opaque=True)
         muxer.start_encoding()
-    match = _MATROSKA_SITING.search(header.getvalue())
+    return header.getvalue()
+
+
+def chroma_siting(header: bytes) -> tuple[float, float]:
+    """From a `matroska_header`: where a halved chroma sample lies between its luma samples, down and across."""
+    match = _MATROSKA_SITING.search(header)
     return ((match[2][0] - 1) / 2, (match[1][0] - 1) / 2) if match else _LEFT

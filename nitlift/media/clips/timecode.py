@@ -1,7 +1,7 @@
 """SMPTE ST 12-1 timecode, as a count of frames since midnight and back."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from fractions import Fraction
 
 _PATTERN = re.compile(r"(\d\d):([0-5]\d):([0-5]\d)([:;.])(\d{2,3})", re.ASCII)
@@ -27,6 +27,19 @@ class Timecode:
         seconds, frame = divmod(self.count + frames + skipped, self.labels_a_second)
         clock = f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
         return f"{clock}{';' if dropped else ':'}{frame:02}"
+
+    def scaled(self, ratio: Fraction) -> "Timecode":
+        """The same moment, where that many frames take the place of each. Film has no drop-frame.
+
+        >>> start = parse_timecode("01:00:00;15", Fraction(30000, 1001))
+        >>> start.scaled(Fraction(2)).after(1), start.scaled(Fraction(4, 5)).after(0)
+        ('01:00:00;31', '01:00:00:12')
+        """
+        if ratio.denominator == 1:
+            return Timecode(*(value * ratio.numerator for value in astuple(self)))
+        labelled = parse_timecode(self.after(0).replace(";", ":"), Fraction(self.labels_a_second))
+        assert labelled
+        return Timecode(round(labelled.count * ratio), round(self.labels_a_second * ratio), 0)
 
 
 def parse_timecode(label: str, rate: Fraction) -> Timecode | None:

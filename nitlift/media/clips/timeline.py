@@ -21,6 +21,9 @@ class Timeline:
         self._offsets_seconds = array("d")
         self._denominator = rate.numerator
 
+    def __len__(self) -> int:
+        return len(self._offsets_seconds)
+
     def add(self, frame: Frame) -> None:
         self.add_time(frame.number, frame.seconds, frame.duration_seconds)
 

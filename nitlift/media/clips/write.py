@@ -1,102 +1,102 @@
-"""Writing a clip: encode, measure what was encoded if it is HDR, then remux it with its metadata and sound."""
+"""Writing a clip: encode, measure what was encoded if it is HDR, then remux it with all that it carries."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
-import av
 import torch
+from av.video.frame import VideoFrame
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import Error, InputError
-from nitlift.files import CheckExisting, atomic_write, scratch_beside
+from nitlift.files import CheckExisting, scratch_beside
 from nitlift.kernels.ycbcr import planes_to_largest
 from nitlift.limits import check_picture_size
-from nitlift.media.clips.codecs import MUXERS, Codec, check_output
-from nitlift.media.clips.container import open_clip, side_track_names
-from nitlift.media.clips.encode import Encoder, coded_size, open_movie
-from nitlift.media.clips.hdr_metadata import StaticMetadata
+from nitlift.media.clips.codecs import check_output
+from nitlift.media.clips.container import reporting
+from nitlift.media.clips.encode import Encoder, Lower, Pictures, Raster, open_movie
 from nitlift.media.clips.overshoot import RETRIES, Overshoot, groups_holding, splice
 from nitlift.media.clips.read import ClipSource
-from nitlift.media.clips.remux import remux
+from nitlift.media.clips.remux import deliver
+from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.clips.timeline import Timeline
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Window
-from nitlift.media.stamp import Stamp, seal
+from nitlift.media.stamp import Stamp
 
 T = TypeVar("T")
 Again = Callable[[range], Iterator[Frame]]
 """Makes the frames at these positions of a clip once more."""
 
 
+class Sink(Protocol):
+    pictures: Pictures
+
+    def encode(self, picture: VideoFrame) -> None: ...
+
+    def finish(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
 class ClipWriter:
-    """What `write_clip` yields. `write` may be called from another thread."""
+    """Takes frames whose `signal` is in the target's space. `write` may be called from another thread."""
 
     light_levels: LightLevels | None = None
-    """Set for HDR when the block ends."""
+    """Set for HDR when the block of `write_clip` ends."""
 
-    def __init__(
-        self,
-        path: Path,
-        scratch: Path,
-        codec: Codec,
-        space: OutputSpace,
-        mastering: Mastering | None,
-        rate: Fraction,
-        note: Note,
-    ) -> None:
-        self._mastering = mastering
-        self.path, self._scratch, self._codec, self._space, self._note = path, scratch, codec, space, note
-        self.timeline = Timeline(rate)
-        self.timecode: str | None = None
-        self._encoder: Encoder | None = None
-        self._size = (0, 0)
-        self._with_alpha = self._is_closed = False
+    def __init__(self, target: Target, open_sink: Callable[[Raster, Particulars], Sink], note: Note) -> None:
+        self.target, self._open_sink, self._note = target, open_sink, note
+        self.timeline, self.particulars = Timeline(target.rate), Particulars()
+        self._sink: Sink | None = None
+        self._is_closed = False
         self._lock = threading.Lock()  # Ctrl-C must not close the encoder under a write
 
     def write(self, frame: Frame) -> None:
-        with self._lock, _reporting(self.path):
+        with self._lock, reporting(self.target.path):
             if self._is_closed:
-                raise Error(f"cannot write {self.path}: it is already closed")
+                raise Error(f"cannot write {self.target.path}: it is already closed")
             height, width = frame.signal.shape[1:]
             size = (frame.window.display_width, frame.window.display_height) if frame.window else (width, height)
-            self._encoder = self._encoder or self._start(frame, size)
-            if size != self._size:
+            self._sink = self._sink or self._start(frame, size)
+            if size != self._raster.size:
                 raise InputError(
-                    f"frame {frame.number} is {size[0]}x{size[1]}, but the clip is {self._size[0]}x{self._size[1]}"
+                    "frame {} is {}x{}, but the clip is {}x{}".format(frame.number, *size, *self._raster.size)
                 )
             self._name_losses(frame)
+            if frame.captions:
+                self.particulars.captions[len(self.timeline)] = frame.captions
             self.timeline.add(frame)
-            self._encode(self._encoder, frame)
+            self._encode(self._sink, frame)
 
     def close(self, finished: bool) -> None:
         with self._lock:
-            encoder, self._encoder, self._is_closed = self._encoder, None, True
-            if encoder is None:
+            sink, self._sink, self._is_closed = self._sink, None, True
+            if sink is None:
                 if finished:
-                    raise InputError(f"{self.path}: there are no frames to write")
+                    raise InputError(f"{self.target.path}: there are no frames to write")
                 return
-            try:
+            with closing(sink):
                 if finished:
-                    encoder.finish()
-            finally:
-                encoder.close()
+                    sink.finish()
 
-    def measured(self, measure: Callable[[Iterator[Tensor]], T], again: Again | None) -> T:
+    def measured(self, movie: Path, measure: Callable[[Iterator[Tensor]], T], again: Again | None) -> T:
         """Once it is closed: `measure` of the largest channel of each frame as a player gets it, (height, width).
 
         Given the frames `again`, those that decode above the peak are mended first.
         """
-        if not (again and self._mastering and self._space.transfer == "pq"):
-            return measure(self._decoded(self._scratch))
-        peak, over = Overshoot(self._mastering.peak_nits), []
+        if not (again and (mastering := self.target.hdr10_mastering)):
+            return measure(self._decoded(movie))
+        new_overshoot, over = partial(Overshoot, mastering.peak_nits), []
 
         def watched() -> Iterator[Tensor]:
-            for position, largest_pq in enumerate(self._decoded(self._scratch)):
+            peak = new_overshoot()
+            for position, largest_pq in enumerate(self._decoded(movie)):
                 if peak.is_passed_by(largest_pq):
                     over.append(position)
                 yield largest_pq
@@ -104,35 +104,36 @@ class ClipWriter:
         found = measure(watched())
         if not over:
             return found
-        with ExitStack() as stack, _reporting(self.path):
-            patches, encoded = {}, self._read_back(self._scratch)
-            for group in groups_holding(self._scratch, over):
-                patches[group.start] = stack.enter_context(scratch_beside(self.path))
-                self._mend(encoded, group, again, patches[group.start])
-            spliced = stack.enter_context(scratch_beside(self.path))
-            with open_movie(spliced, self.timeline.rate) as movie:
-                splice(self._scratch, patches, movie)
-            spliced.replace(self._scratch)
-        return measure(self._decoded(self._scratch))
+        with ExitStack() as stack, reporting(self.target.path):
+            patches, encoded = {}, self._read_back(movie)
+            for group in groups_holding(movie, over):
+                patches[group.start] = patch = stack.enter_context(scratch_beside(self.target.path))
+                self._mend(_largest(encoded, group), partial(again, group), new_overshoot(), patch)
+            spliced = stack.enter_context(scratch_beside(self.target.path))
+            with open_movie(spliced, self.target) as output:
+                splice(movie, patches, output)
+            spliced.replace(movie)
+        return measure(self._decoded(movie))
 
-    def _mend(self, encoded: ClipSource, group: range, again: Again, patch: Path) -> None:
-        assert self._mastering
-        overshoot, decoded = Overshoot(self._mastering.peak_nits), _largest(encoded, group)
+    def _mend(
+        self, decoded: Iterator[Tensor], frames: Callable[[], Iterator[Frame]], overshoot: Overshoot, patch: Path
+    ) -> None:
         for retry in range(RETRIES):
             overshoot.learn(decoded, retry)
             numbers = []
-            with closing(self._open_encoder(patch)) as encoder:
-                for frame in again(group):
+            with closing(Encoder(patch, self.target, self._raster)) as encoder:
+                for position, frame in enumerate(frames()):
                     numbers.append(frame.number)
-                    self._encode(encoder, frame, overshoot)
+                    self._encode(encoder, frame, partial(overshoot.lower, position))
                 encoder.finish()
             passes = map(overshoot.is_passed_by, self._decoded(patch))
             if not (over := [str(number) for number, is_over in zip(numbers, passes, strict=True) if is_over]):
                 return
             decoded = self._decoded(patch)
         raise InputError(
-            f"cannot write {self.path}: {self._codec.name} takes frame{'s' * (len(over) > 1)} {', '.join(over)} "
-            f"past the peak of {self._mastering.peak_nits:g} nits, even when lowered; give it more bits"
+            f"cannot write {self.target.path}: {self.target.codec.name} takes frame{'s' * (len(over) > 1)} "
+            f"{', '.join(over)} past the peak of {overshoot.peak_nits:g} nits, even when lowered; "
+            "give it more bits, with --crf, --bitrate or --codec"
         )
 
     def _decoded(self, movie: Path) -> Iterator[Tensor]:
@@ -140,38 +141,38 @@ class ClipWriter:
             encoded = self._read_back(movie)
             yield from _largest(encoded, encoded.numbers)
         except InputError as error:  # the fault is the disk's, so a retry may succeed
-            raise Error(f"cannot write {self.path}: it does not read back; is the disk full?") from error
+            raise Error(f"cannot write {self.target.path}: it does not read back; is the disk full?") from error
 
     def _read_back(self, movie: Path) -> ClipSource:
-        return ClipSource(movie, self._note, self._space if isinstance(self._space, HdrSpace) else None)
+        space = self.target.space
+        return ClipSource(movie, self._note, space if isinstance(space, HdrSpace) else None)
 
-    def _encode(self, encoder: Encoder, frame: Frame, overshoot: Overshoot | None = None) -> None:
-        alpha = placed(frame.alpha, frame.window) if self._with_alpha and frame.alpha is not None else None
-        encoder.encode(frame.stored or placed(frame.signal, frame.window), alpha, overshoot)
+    def _encode(self, sink: Sink, frame: Frame, lower: Lower | None = None) -> None:
+        alpha = placed(frame.alpha, frame.window) if self._raster.with_alpha and frame.alpha is not None else None
+        sink.encode(sink.pictures.make(frame.stored or placed(frame.signal, frame.window), alpha, lower))
 
-    def _start(self, frame: Frame, size: tuple[int, int]) -> Encoder:
-        check_picture_size(self.path, *size)
-        codec, rate = self._codec, self.timeline.rate
-        self._size, self._with_alpha = size, codec.keeps_alpha and frame.alpha is not None
-        if (coded := coded_size(codec, *size)) != size:
+    def _start(self, frame: Frame, size: tuple[int, int]) -> Sink:
+        check_picture_size(self.target.path, *size)
+        codec, rate = self.target.codec, self.target.rate
+        self._raster = Raster(
+            size, frame.pixel_aspect, codec.keeps_alpha and frame.alpha is not None, frame.field_order
+        )
+        self.particulars.field_order = frame.field_order
+        if frame.timecode and parse_timecode(frame.timecode, rate):
+            self.particulars.timecode = frame.timecode
+        elif frame.timecode:
+            self._note(f"timecode {frame.timecode} does not fit {rate} frames a second, and is dropped")
+        sink = self._open_sink(self._raster, self.particulars)
+        if (coded := sink.pictures.size) != size:
             self._note(
                 f"{codec.name} cannot hold {size[0]}x{size[1]}: "
                 f"the last column or row is repeated to make {coded[0]}x{coded[1]}"
             )
-        if frame.timecode and parse_timecode(frame.timecode, rate):
-            self.timecode = frame.timecode
-        elif frame.timecode:
-            self._note(f"timecode {frame.timecode} does not fit {rate} frames a second, and is dropped")
-        self._pixel_aspect = frame.pixel_aspect
-        return self._open_encoder(self._scratch)
-
-    def _open_encoder(self, path: Path) -> Encoder:
-        rate, aspect = self.timeline.rate, self._pixel_aspect
-        return Encoder(path, self._codec, self._space, self._mastering, rate, self._size, aspect, self._with_alpha)
+        return sink
 
     def _name_losses(self, frame: Frame) -> None:
-        if frame.alpha is not None and not self._with_alpha:
-            reason = "the first frame has none" if self._codec.keeps_alpha else "prores-4444 would keep it"
+        if frame.alpha is not None and not self._raster.with_alpha:
+            reason = "the first frame has none" if self.target.codec.keeps_alpha else "prores-4444 would keep it"
             self._note(f"alpha is dropped: {reason}")
         if frame.extra_names:
             self._note(f"dropped, as a clip cannot hold them: {', '.join(frame.extra_names)}")
@@ -208,15 +209,6 @@ def placed(picture: Tensor, window: Window | None) -> Tensor:
     return torch.nn.functional.pad(picture, (left, right, top, bottom))
 
 
-@contextmanager
-def _reporting(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except av.FFmpegError as error:
-        raise Error(f"cannot write {path}: {error.strerror}") from error
-
-
-@contextmanager
 def write_clip(
     path: Path,
     *,
@@ -224,72 +216,46 @@ def write_clip(
     space: OutputSpace,
     mastering: Mastering | None,
     rate: Fraction,
-    audio_from: Path | None,
+    audio_from: ClipSource | None,
+    measure: Callable[[Iterator[Tensor]], LightLevels],
+    note: Note,
+) -> AbstractContextManager[ClipWriter]:
+    """`write_target`, with a codec's name and its default options. `audio_from` is the target's `original`."""
+    target = Target(path, check_output(path.suffix, codec, space), space, mastering, rate, audio_from)
+    return write_target(target, measure, note)
+
+
+@contextmanager
+def write_target(
+    target: Target,
     measure: Callable[[Iterator[Tensor]], LightLevels],
     note: Note,
     stamp: Stamp | None = None,
     check_existing: CheckExisting | None = None,
     again: Again | None = None,
 ) -> Iterator[ClipWriter]:
-    """Write frames encoded in `space`. The file appears under `path` only when the block has succeeded.
+    """The file appears under its name only when the block has succeeded.
 
-    `measure` and `again` are those of `ClipWriter.measured`. SDR has no `mastering`, and is not measured.
-    `audio_from` is the clip whose clock the frames' `seconds` are on.
+    `measure` and `again` are those of `ClipWriter.measured`. SDR is not measured.
     """
-    chosen = check_output(path.suffix, codec, space)
-    with scratch_beside(path) as scratch:
-        with encoding(ClipWriter(path, scratch, chosen, space, mastering, rate, note)) as writer:
+    with scratch_beside(target.path) as scratch:
+        with writing_movie(target, scratch, note) as writer:
             yield writer
-        levels = writer.light_levels = writer.measured(measure, again) if mastering else None
-        deliver(
-            [scratch],
-            path,
-            writer.timeline,
-            writer.timecode,
-            space,
-            mastering,
-            levels,
-            audio_from,
-            stamp,
-            note,
-            check_existing,
-        )
+        levels = writer.light_levels = writer.measured(scratch, measure, again) if target.mastering else None
+        deliver([scratch], target, writer.timeline, writer.particulars, levels, stamp, note, check_existing)
+
+
+def writing_movie(target: Target, movie: Path, note: Note) -> AbstractContextManager[ClipWriter]:
+    """The picture alone."""
+    return writing(ClipWriter(target, lambda raster, _: Encoder(movie, target, raster), note))
 
 
 @contextmanager
-def encoding(writer: ClipWriter) -> Iterator[ClipWriter]:
-    with _reporting(writer.path):
+def writing(writer: ClipWriter) -> Iterator[ClipWriter]:
+    with reporting(writer.target.path):
         finished = False
         try:
             yield writer
             finished = True
         finally:
             writer.close(finished)
-
-
-def deliver(
-    encoded: Sequence[Path],
-    path: Path,
-    timeline: Timeline,
-    timecode: str | None,
-    space: OutputSpace,
-    mastering: Mastering | None,
-    levels: LightLevels | None,
-    audio_from: Path | None,
-    stamp: Stamp | None,
-    note: Note,
-    check_existing: CheckExisting | None,
-) -> None:
-    """Copy encoded movies, one after the other, into the final file."""
-    if audio_from:
-        with open_clip(audio_from) as source:
-            if dropped := side_track_names(source):
-                note(f"{audio_from}: dropped {', '.join(dropped)}")
-    metadata = None
-    if mastering and levels and space.transfer == "pq":
-        metadata = StaticMetadata.of(mastering, levels)
-    with atomic_write(path, check_existing) as final, _reporting(path):
-        muxer, comment = MUXERS[path.suffix.lower()], stamp.text if stamp else None
-        remux(encoded, final, muxer, timeline, timecode, metadata, audio_from, comment, note)
-        if stamp:
-            seal(final)

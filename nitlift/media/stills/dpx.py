@@ -16,8 +16,6 @@ from nitlift.media.stills.fields import frame_rate, pack_timecode, unpack_timeco
 from nitlift.media.stills.library import cut_short, open_bytes, open_picture
 from nitlift.media.stills.tags import own_mark
 
-WRITTEN_BITS = 10
-
 _HEADER_BYTES = 2048  # with the film and television sections
 _PIXELS_OFFSET, _FILE_SIZE, _ORIENTATION = slice(4, 8), slice(16, 20), slice(768, 770)
 _EXIF_ORIENTATIONS = dict(enumerate((1, 2, 4, 3, 5, 6, 8, 7)))
@@ -110,7 +108,7 @@ def header_readings(spec: oiio.ImageSpec, untagged: Readings, note: Note) -> Rea
     return untagged
 
 
-def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, note: Note) -> None:
+def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, bits: int, note: Note) -> None:
     """Fill the header of a file to be written."""
     if isinstance(frame.extras, DpxExtras):
         for name, field in frame.extras.fields.items():
@@ -118,20 +116,22 @@ def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, note: Note)
     if "smpte:TimeCode" not in spec and (word := pack_timecode(frame.timecode, note)) is not None:
         spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, np.array([word, 0], np.uint32))
     spec.attribute("ImageDescription", own_mark(space)[:_DESCRIPTION_BYTES].decode())
-    spec.attribute("oiio:BitsPerSample", WRITTEN_BITS)
+    spec.attribute("oiio:BitsPerSample", bits)
     spec.attribute("oiio:Endian", "big")
     spec.attribute("dpx:Transfer", _BT709 if space is SDR_CODES else "User defined")
     if space is SDR_CODES:
         spec.attribute("dpx:Colorimetric", _BT709)
     spec.attribute("dpx:LowData", 0)
-    spec.attribute("dpx:HighData", 2**WRITTEN_BITS - 1)
+    spec.attribute("dpx:HighData", 2**bits - 1)
 
 
 def finish(path: Path, spec: oiio.ImageSpec) -> None:
     """Check that all of a written file is there, and blank the scratch name and the date in it."""
-    words_a_row = -(-spec.width * spec.nchannels // 3)
+    row_bytes = spec.width * spec.nchannels * 2
+    if spec.get_int_attribute("oiio:BitsPerSample") == 10:  # three to a word
+        row_bytes = 4 * -(-spec.width * spec.nchannels // 3)
     pixels_offset = max(_header_number(path, _PIXELS_OFFSET), _HEADER_BYTES)
-    if path.stat().st_size < pixels_offset + 4 * words_a_row * spec.height:
+    if path.stat().st_size < pixels_offset + row_bytes * spec.height:
         raise cut_short()
     with path.open("r+b") as file:
         file.seek(_NAME_AND_DATE.start)

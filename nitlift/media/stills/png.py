@@ -13,7 +13,7 @@ from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import BT709
 from nitlift.colour.sdr import SDR_SPACES, bt1886
 from nitlift.limits import check_picture_size
-from nitlift.media.frame import Mastering, OutputSpace, Readings
+from nitlift.media.frame import LightLevels, Mastering, OutputSpace, Readings
 from nitlift.media.stamp import Stamp
 from nitlift.media.stills import tags
 from nitlift.media.stills.faults import Unreadable, UnusableTag
@@ -83,7 +83,12 @@ def chunk_readings(chunks: Chunks, untagged: Readings) -> Readings:
 
 
 def retag(
-    path: Path, space: OutputSpace, mastering: Mastering | None, aspect: tuple[int, int], stamp: Stamp | None
+    path: Path,
+    space: OutputSpace,
+    mastering: Mastering | None,
+    levels: LightLevels | None,
+    aspect: tuple[int, int],
+    stamp: Stamp | None,
 ) -> None:
     """Keep the pixels that OpenImageIO wrote, and replace all that it said about them."""
     try:
@@ -92,6 +97,8 @@ def retag(
         raise cut_short() from error
     with path.open("wb") as file:
         file.writelines([SIGNATURE, header[1], *_colour_chunks(space, mastering)])
+        if levels:
+            file.write(_chunk(b"cLLI", struct.pack(">2I", *(10_000 * nits for nits in levels))))
         if aspect != (1, 1):
             file.write(_chunk(b"pHYs", struct.pack(">IIB", *aspect[::-1], 0)))
         file.write(_chunk(b"tEXt", b"Description\0" + tags.own_mark(space)))

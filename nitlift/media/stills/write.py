@@ -1,5 +1,6 @@
 """Writes one still, in the format that its suffix names."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write
-from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
+from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
 from nitlift.media.stamp import Stamp, seal
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.exr_read import ExrExtras
@@ -28,6 +29,9 @@ _FORMATS = _HDR_FORMATS | dict.fromkeys(JPEG_SUFFIXES, "JPEG")
 
 _PROBE_NITS = 400.0  # four times a linear space's unit, and within any HDR curve
 _PNG_FILTER_UP = 0x20
+_DEPTHS: dict[str, tuple[int, ...]] = {"DPX": (10, 16), "JPEG": (8,), "EXR": ()}
+
+Measure = Callable[[Iterable[Tensor]], LightLevels]
 
 
 def write_suffixes(*, is_hdr: bool) -> tuple[str, ...]:
@@ -52,6 +56,16 @@ def check_space(suffix: str, space: OutputSpace) -> None:
         raise InputError(f"{suffix} holds values from 0 to 1, and {space.name} goes past that; write .exr")
 
 
+def check_depth(suffix: str, space: OutputSpace, depth: int | None) -> int:
+    """The bits of an integer format: those asked for, or its usual ones."""
+    is_hdr = isinstance(space, HdrSpace)
+    depths = _DEPTHS.get(_format(suffix, is_hdr=is_hdr), (16,) if is_hdr else (8, 16))
+    if depth not in (None, *depths):
+        choices = f"has {' or '.join(map(str, depths))} bits" if depths else "takes no --depth"
+        raise InputError(f"{'HDR' if is_hdr else 'SDR'} in {suffix} {choices}, so it cannot have {depth}")
+    return depth or next(iter(depths), 0)
+
+
 def write_still(
     path: Path,
     frame: Frame,
@@ -60,9 +74,15 @@ def write_still(
     note: Note,
     stamp: Stamp | None = None,
     check_existing: CheckExisting | None = None,
+    depth: int | None = None,
+    measure: Measure | None = None,
 ) -> None:
-    """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`."""
+    """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`.
+
+    With `measure`, a PQ PNG states its light levels.
+    """
     check_space(path.suffix, space)
+    bits = check_depth(path.suffix, space, depth)
     format_name = _FORMATS[path.suffix.lower()]
     if dropped := _dropped(frame, format_name):
         note(f"dropped from {format_name} output: {'; '.join(dropped)}")
@@ -71,13 +91,14 @@ def write_still(
         if format_name == "EXR":
             write_exr(scratch, frame, space, note, stamp)
         elif format_name == "DPX":
-            _write_dpx(scratch, frame, space, note, stamp)
+            _write_dpx(scratch, frame, space, bits, note, stamp)
         elif format_name == "TIFF":
-            _write_tiff(scratch, frame, space, note, stamp)
+            _write_tiff(scratch, frame, space, bits, note, stamp)
         elif format_name == "JPEG":
             scratch.write_bytes(jpeg_bytes(_fill_display_window(frame, space, note)[:3], frame.pixel_aspect))
         else:
-            _write_png(scratch, frame, space, mastering, note, stamp)
+            levels = measure([_largest_code(frame, space, note)]) if measure and space.transfer == "pq" else None
+            _write_png(scratch, frame, space, bits, mastering, levels, note, stamp)
         if stamp:
             seal(scratch)
 
@@ -92,6 +113,8 @@ def _format(suffix: str, *, is_hdr: bool) -> str:
 
 def _dropped(frame: Frame, format_name: str) -> list[str]:
     dropped = ["alpha"] if frame.alpha is not None and format_name == "JPEG" else []
+    if frame.captions:
+        dropped.append("closed captions")
     if frame.timecode and format_name not in ("DPX", "EXR"):
         dropped.append("timecode")
     if isinstance(frame.extras, dpx.DpxExtras) and frame.extras.fields and format_name != "DPX":
@@ -107,17 +130,24 @@ def _dropped(frame: Frame, format_name: str) -> list[str]:
 
 
 def _write_png(
-    path: Path, frame: Frame, space: OutputSpace, mastering: Mastering | None, note: Note, stamp: Stamp | None
+    path: Path,
+    frame: Frame,
+    space: OutputSpace,
+    bits: int,
+    mastering: Mastering | None,
+    levels: LightLevels | None,
+    note: Note,
+    stamp: Stamp | None,
 ) -> None:
-    spec, pixels = _quantised(frame, space, _usual_bits(space), note)
+    spec, pixels = _quantised(frame, space, bits, note)
     spec.attribute("compression", "rle")
     spec.attribute("png:filter", _PNG_FILTER_UP)
     write_parts(path, "png", [spec], iter([pixels]))
-    png.retag(path, space, mastering, frame.pixel_aspect.as_integer_ratio(), stamp)
+    png.retag(path, space, mastering, levels, frame.pixel_aspect.as_integer_ratio(), stamp)
 
 
-def _write_tiff(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: Stamp | None) -> None:
-    spec, pixels = _quantised(frame, space, _usual_bits(space), note, stamp)
+def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None) -> None:
+    spec, pixels = _quantised(frame, space, bits, note, stamp)
     spec.attribute("compression", "none")
     spec.attribute("tiff:write_exif", 0)
     spec.attribute("ImageDescription", own_mark(space).decode())
@@ -132,15 +162,15 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp:
         raise cut_short()
 
 
-def _write_dpx(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: Stamp | None) -> None:
-    spec, pixels = _quantised(frame, space, dpx.WRITTEN_BITS, note, stamp)
-    dpx.describe(spec, frame, space, note)
-    write_parts(path, "dpx", [spec], iter([pixels << (16 - dpx.WRITTEN_BITS)]))  # it keeps the top bits
+def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None) -> None:
+    spec, pixels = _quantised(frame, space, bits, note, stamp)
+    dpx.describe(spec, frame, space, bits, note)
+    write_parts(path, "dpx", [spec], iter([pixels << (16 - bits)]))  # it keeps the top bits
     dpx.finish(path, spec)
 
 
-def _usual_bits(space: OutputSpace) -> int:
-    return 16 if isinstance(space, HdrSpace) else 8
+def _largest_code(frame: Frame, space: OutputSpace, note: Note) -> Tensor:
+    return _fill_display_window(frame, space, note)[:3].amax(0).nan_to_num_().clamp_(0, 1)
 
 
 def _quantised(

@@ -9,6 +9,7 @@ from typing import Any
 
 from nitlift.errors import InputError
 from nitlift.media import clips, stills
+from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
 from nitlift.media.frame import Note
 from nitlift.media.stills.read import JPEG_SUFFIXES
 from nitlift.models.catalogue import FIRST_LSN, LSN
@@ -22,6 +23,7 @@ _CLIP_SUFFIXES = (
     *(".mov", ".mp4", ".m4v", ".mkv", ".webm", ".mxf", ".ts", ".m2ts", ".mts", ".mpg", ".mpeg", ".m2v", ".vob"),
     *(".avi", ".wmv", ".asf", ".flv", ".ogv", ".nut", ".dv", ".ivf", ".y4m", ".h264", ".hevc"),
 )
+_KEPT_CLIP_SUFFIXES = (".mov", ".mp4", ".mkv")  # MXF and transport streams hold less, so they must be asked for
 _LAST_NUMBER = re.compile(r"(.*?)((?<=[._])-[0-9]{2,}|[0-9]{3,})([^0-9]*)", re.DOTALL)
 
 
@@ -34,6 +36,9 @@ def list_jobs(
     chunk_frames: int = DEFAULT_CHUNK_FRAMES,
 ) -> list[Job]:
     """`options` are keywords of `convert_files`. A list's cells stand in for them."""
+    if output == STANDARD_OUTPUT:
+        raise InputError("a farm writes files, so OUT cannot be standard output")
+    FileOptions.take(dict(options))
     path, out = Path(source).absolute(), Path(output).absolute()
     Settings(**{name: value for name, value in options.items() if name in OPTIONS})
     suffixes = (*stills.write_suffixes(is_hdr=True), *clips.WRITE_SUFFIXES)
@@ -101,7 +106,7 @@ def _output_name(source: Path, suffix: str | None) -> str:
     """Without a format, a source keeps its own if that can hold HDR."""
     own = source.suffix.lower()
     is_clip = own not in stills.READ_SUFFIXES
-    keeps_own = own in (*clips.WRITE_SUFFIXES, *stills.write_suffixes(is_hdr=True))
+    keeps_own = own in (*_KEPT_CLIP_SUFFIXES, *stills.write_suffixes(is_hdr=True))
     suffix = suffix or (own if keeps_own else ".mov" if is_clip else ".png")
     pattern = None if is_clip or source.exists() else stills.Pattern.parse(source)
     if suffix not in clips.WRITE_SUFFIXES:

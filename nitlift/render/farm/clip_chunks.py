@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from nitlift.media.clips import ClipSource
 from nitlift.media.clips.chunks import join_chunks, read_record, write_chunk
-from nitlift.media.clips.timeline import Timeline
+from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.write import Again
 from nitlift.media.frame import LightLevels, Note
 from nitlift.quality.bars import Area
@@ -20,21 +20,23 @@ from nitlift.render.outputs import ClipOutput, Write
 CHUNK_NAMES = "chunk.*.mov"
 
 
+@dataclass
 class ChunkOutput(ClipOutput):
+    whole: ClipOutput
     is_scratch = True
 
     @classmethod
     def of(cls, whole: ClipOutput, numbers: range, folder: Path) -> "ChunkOutput":
         path = folder / CHUNK_NAMES.replace("*", f"{numbers[0]}-{numbers[-1]}")
-        delivery = replace(whole.delivery, codec=whole.codec.name, overwrite=True)
-        return cls(whole.source, numbers, [path], whole.space, delivery)
+        return cls(whole.cadence, numbers, whole.space, replace(whole.delivery, overwrite=True), path, whole)
+
+    @cached_property
+    def codec(self) -> Codec:
+        return self.whole.codec
 
     @contextmanager
     def open(self, note: Note, again: Again) -> Iterator[Write]:
-        mastering, rate = self.delivery.mastering, self.rate(note)
-        with write_chunk(
-            self.paths[0], self.codec, self.space, mastering, rate, _measure, self.stamp, note, again
-        ) as writer:
+        with write_chunk(self.file, self.target(note), _measure, self.stamp, note, again) as writer:
             yield writer.write
 
 
@@ -60,25 +62,10 @@ def _measure(pq_frames: Iterable[Tensor]) -> list[Any]:
     return meter.state()
 
 
-def join(whole: ClipOutput, chunks: list[Path], note: Note) -> LightLevels | None:
-    meter, timeline, source = _Meter(), Timeline(whole.rate(note)), whole.source
-    for chunk in chunks:
+def join(whole: ClipOutput, chunks: dict[int, Path], note: Note) -> LightLevels | None:
+    """`chunks` are keyed by the position of their first frame."""
+    meter, target = _Meter(), whole.target(note)
+    for chunk in chunks.values():
         meter.absorb(*read_record(chunk).light)
-    for number in whole.numbers:
-        if isinstance(source, ClipSource):
-            timeline.add_time(number, source.seconds(number), source.seconds(number + 1) - source.seconds(number))
-        else:
-            timeline.add_time(number, None, None)
-    join_chunks(
-        chunks,
-        whole.paths[0],
-        timeline=timeline,
-        space=whole.space,
-        mastering=whole.delivery.mastering,
-        levels=meter.levels,
-        audio_from=whole.audio_from,
-        stamp=whole.stamp,
-        note=note,
-        check_existing=whole.check_existing,
-    )
+    join_chunks(chunks, target, whole.timeline(target.rate), meter.levels, whole.stamp, note, whole.check_existing)
     return meter.levels if whole.space.transfer == "pq" else None

@@ -44,6 +44,7 @@ def run_jobs(
     outcomes, run_id = [Outcome(job, Result()) for job in jobs], secrets.token_hex(4)
     plans: dict[int, Plan] = {}
     chunks_left: dict[int, int] = {}
+    frames_left: dict[int, int] = {}
     running: list[dict[distributed.Future[Any], tuple[str, int]]] = [{} for _ in jobs]
     finished = distributed.as_completed(loop=client.loop)
     unplanned, done_frames, all_frames = len(jobs), 0, 0
@@ -71,10 +72,10 @@ def run_jobs(
             outcome.failure = result
             client.cancel(list(running[number]))
             running[number].clear()
-            if number in plans:
-                all_frames -= len(plans[number].frames) - outcome.result.frames - outcome.result.skipped_frames
+            all_frames -= frames_left.get(number, 0)
         elif step == "plan":
             plans[number], chunks_left[number] = result, result.task_count("render")
+            frames_left[number] = len(result.frames)
             all_frames += len(result.frames)
             for piece in range(result.task_count("analyse")):
                 submit(number, "analyse", piece)
@@ -84,6 +85,7 @@ def run_jobs(
                 submit(number, "render", chunk)
             if step == "render":
                 done_frames += len(plans[number].chunk(index))
+                frames_left[number] -= len(plans[number].chunk(index))
                 chunks_left[number] -= 1
                 if not chunks_left[number]:
                     submit(number, "join", 0)

@@ -34,6 +34,8 @@ def plan_job(job: Job, *, prepare: bool = False) -> Plan:
     work.conversion.check_source(work.whole.source)
     if origin_name(job.options.get("origin", "")) == AUTO:  # found once, and not by each task
         job = replace(job, options=job.options | {"origin": str(work.conversion.settings.origin)})
+    if work.whole.cadence.has_fields and job.options.get("fields") in (None, "auto"):  # likewise
+        job = replace(job, options=job.options | {"fields": work.whole.cadence.mode})
     plan = Plan(job, work.whole.numbers, work.whole.job_digest)
     if prepare:
         work.prepare(plan)
@@ -91,8 +93,8 @@ class _Work:
                 if (found := read_stamp(chunk)) and found.job != plan.digest and is_intact(chunk):
                     raise conflict(chunk, found, plan.digest)
         else:
-            starts = (plan.chunk(index)[0] for index in range(plan.task_count("render")))
-            if (first := next((n for n in starts if whole.path(n).exists()), None)) is not None:
+            starts = (whole.cadence.span(plan.chunk(index)).start for index in range(plan.task_count("render")))
+            if (first := next((n for n in starts if n in whole.written and whole.path(n).exists()), None)) is not None:
                 is_finished(whole.path(first), whole.stamp(first), overwrite=overwrite)
         self._folder.mkdir(parents=True, exist_ok=True)
         if overwrite and self.conversion.inputs.wanted is None and not self._replaced_path.exists():
@@ -108,7 +110,7 @@ class _Work:
             return
         if all(path.exists() for part in parts for path in part.paths) or self._stored_analysis(plan, piece):
             return
-        path, frames = self._analysis_path(plan, piece), _piece_frames(plan, piece)
+        path, frames = self._analysis_path(plan, piece), self._piece_frames(plan, piece)
 
         def after_frame(number: int) -> None:
             if self._progress:
@@ -121,7 +123,7 @@ class _Work:
 
     def render(self, plan: Plan, index: int) -> None:
         if self.is_joined(plan):
-            self.conversion.result.skipped_frames += len(plan.chunk(index))
+            self.conversion.result.skipped_frames += len(self._part(plan, index).written)
             return
         analysis = self._stored_analysis(plan, plan.piece_of(index))
         self.conversion.run([self._part(plan, index)], resume=True, progress=self._progress, analysis=analysis)
@@ -136,11 +138,13 @@ class _Work:
                 version = self._replaced_path.read_text() if self._replaced_path.exists() else None
                 clear_leftovers(whole, version, result.note)
         elif not self._is_whole_finished(whole):
-            chunks, folder = list(parts), Folder(whole.folder)
+            chunks, folder = [part for part in parts if part.written], Folder(whole.folder)
             check_outputs([whole], self.conversion.sources, overwrite=True)
             self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
             result.skipped_frames = 0
-            result.light_levels = join(whole, [chunk.paths[0] for chunk in chunks], result.note)
+            result.light_levels = join(
+                whole, {chunk.written[0] - whole.written[0]: chunk.paths[0] for chunk in chunks}, result.note
+            )
             folder.sweep(whole.paths)
         shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -171,7 +175,7 @@ class _Work:
         return replace(self.whole, numbers=plan.chunk(index))
 
     def _analysis_path(self, plan: Plan, piece: int) -> Path:
-        made_from = self.conversion.provenance.quick_digest(self.whole.source, _piece_frames(plan, piece))
+        made_from = self.conversion.provenance.quick_digest(self.whole.source, self._piece_frames(plan, piece))
         return self._folder / f"analysis.{plan.digest}.{made_from}.json"
 
     def _stored_analysis(self, plan: Plan, piece: int) -> ShotFile | None:
@@ -179,7 +183,7 @@ class _Work:
             return read_shot_file(self._analysis_path(plan, piece))
         return None
 
-
-def _piece_frames(plan: Plan, piece: int) -> range:
-    chunks = plan.chunks_of(piece)
-    return range(plan.chunk(chunks[0])[0], plan.chunk(chunks[-1])[-1] + 1)
+    def _piece_frames(self, plan: Plan, piece: int) -> range:
+        chunks, cadence = plan.chunks_of(piece), self.whole.cadence
+        own = range(plan.chunk(chunks[0])[0], plan.chunk(chunks[-1])[-1] + 1)
+        return cadence.needed(cadence.span(own)) if cadence.span(own) else own

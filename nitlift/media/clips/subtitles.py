@@ -1,0 +1,114 @@
+"""Carrying the subtitles of one clip into another: copied where it holds their format, and else as its own text."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from av.container import InputContainer, OutputContainer
+from av.packet import Packet
+from av.subtitles.stream import SubtitleStream
+from av.subtitles.subtitle import AssSubtitle, SubtitleSet
+
+from nitlift.media.clips.audio import Span
+from nitlift.media.clips.container import blaming, codec_name, copy_labels, fraction_of, keep_only, open_clip
+from nitlift.media.clips.wrappers import Wrapper
+
+_TEXT_CODECS = ("subrip", "ass", "webvtt", "mov_text", "text")
+_MILLISECOND = Fraction(1, 1000)
+_ASS_FIELDS_BEFORE_TEXT = 8
+
+
+class _Cue(NamedTuple):
+    start_ms: int
+    end_ms: int
+    dialogue: bytes
+    """As ASS has it, which is how FFmpeg decodes all text."""
+
+
+def can_carry(track: SubtitleStream, wrapper: Wrapper) -> bool:
+    return codec_name(track) in wrapper.subtitles or bool(wrapper.text_encoder and codec_name(track) in _TEXT_CODECS)
+
+
+def carry_subtitles(
+    path: Path, indices: list[int], output: OutputContainer, wrapper: Wrapper, span: Span
+) -> Iterator[Packet[Any]]:
+    """Adds a track to `output` for each of these, and gives their packets. They are small, and are read at once."""
+    if not indices:
+        return iter(())
+    with open_clip(path) as source, blaming(path):
+        tracks = [track for track in source.streams.subtitles if track.index in indices]
+        packets = _within(source, tracks, span)
+        carried = [
+            _copied(track, packets[track.index], output)
+            if codec_name(track) in wrapper.subtitles
+            else _converted(track, packets[track.index], output, wrapper.text_encoder or "")
+            for track in tracks
+        ]
+    return heapq.merge(*carried, key=lambda packet: packet.dts or 0)
+
+
+def _within(source: InputContainer, tracks: list[SubtitleStream], span: Span) -> dict[int, list[Packet[Any]]]:
+    """By track, and timed in the output's milliseconds."""
+    keep_only(source, list(tracks))
+    packets = defaultdict(list)
+    for packet in source.demux(tracks):
+        if packet.size and packet.pts is not None:
+            tick = fraction_of(packet.time_base)
+            if times := span.cut(packet.pts * tick, (packet.pts + (packet.duration or 0)) * tick):
+                _time(packet, *(round(seconds / _MILLISECOND) for seconds in times))
+                packets[packet.stream.index].append(packet)
+    return packets
+
+
+def _time(packet: Packet[Any], start_ms: int, end_ms: int) -> None:
+    packet.pts, packet.dts, packet.duration, packet.time_base = start_ms, start_ms, end_ms - start_ms, _MILLISECOND
+
+
+def _copied(track: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer) -> list[Packet[Any]]:
+    copy = output.add_stream_from_template(track)
+    copy.time_base = _MILLISECOND
+    copy_labels(track, copy)
+    for packet in packets:
+        packet.stream = copy
+    return packets
+
+
+def _converted(
+    track: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer, encoder: str
+) -> list[Packet[Any]]:
+    track.codec_context.open(strict=False)
+    cues = [
+        _Cue(packet.pts or 0, (packet.pts or 0) + (packet.duration or 0), line.ass)
+        for packet in packets
+        for line in track.decode(packet)
+        if isinstance(line, AssSubtitle)
+    ]
+    text = output.add_stream(encoder, time_base=_MILLISECOND)
+    assert isinstance(text, SubtitleStream)
+    text.codec_context.subtitle_header = track.codec_context.subtitle_header
+    copy_labels(track, text)
+    converted = []
+    for cue in _one_at_a_time(cues):
+        packet = text.codec_context.encode_subtitle(SubtitleSet.create(cue.dialogue, 0, cue.end_ms - cue.start_ms))
+        _time(packet, cue.start_ms, cue.end_ms)
+        packet.stream = text
+        converted.append(packet)
+    return converted
+
+
+def _one_at_a_time(cues: list[_Cue]) -> Iterator[_Cue]:
+    """MP4 shows one sample at a time, so cues that overlap become the lines of one."""
+    waiting = sorted(cues, key=lambda cue: cue.start_ms)[::-1]
+    shown: list[_Cue] = []
+    for start_ms, end_ms in pairwise(sorted({at for cue in cues for at in cue[:2]})):
+        while waiting and waiting[-1].start_ms <= start_ms:
+            shown.append(waiting.pop())
+        if shown := [cue for cue in shown if cue.end_ms > start_ms]:
+            further = (cue.dialogue.split(b",", _ASS_FIELDS_BEFORE_TEXT)[-1] for cue in shown[1:])
+            yield _Cue(start_ms, end_ms, rb"\N".join([shown[0].dialogue, *further]))

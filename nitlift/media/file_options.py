@@ -1,0 +1,91 @@
+"""How a job's files are encoded. The library's keywords and the flags of every command derive from here."""
+
+import re
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from nitlift.errors import InputError
+
+STANDARD_OUTPUT = "-"
+
+_BITRATE = re.compile(r"(\d+\.?\d*|\.\d+) ?([kmg]?)(?:b|bps|b/s|bit/s)?", re.IGNORECASE | re.ASCII)
+_BITRATES = range(10_000, 1_000_000_001)
+
+
+def parse_bitrate(text: str) -> int:
+    """Bits a second.
+
+    >>> parse_bitrate("2.5M"), parse_bitrate("800 kb/s")
+    (2500000, 800000)
+    """
+    match = _BITRATE.fullmatch(text.strip())
+    bits = float(match[1]) * 1000 ** " kmg".index(match[2].lower() or " ") if match else 0
+    if not _BITRATES[0] <= bits <= _BITRATES[-1]:
+        raise InputError(f"--bitrate must be like 800k or 20M, from 10k to 1000M, not {text!r}")
+    return round(bits)
+
+
+class FileOption(NamedTuple):
+    help: str
+    metavar: str | None = None
+    parse: Callable[[str], Any] = str.lower
+    choices: tuple[object, ...] | None = None
+
+
+FILE_OPTIONS = {
+    "crf": FileOption("constant quality, for HEVC, H.264 and AV1: lower is better", "N", float),
+    "bitrate": FileOption("in place of --crf: 800k, 20M. A buffer of two seconds limits its peaks", "RATE", str),
+    "audio": FileOption(
+        "copy, the default, converts only what does not fit", choices=("copy", "aac", "eac3", "pcm", "none")
+    ),
+    "fields": FileOption(
+        "for interlaced clips. auto, the default, is keep where the output holds fields, and else double: a frame "
+        "for each field. film undoes a 3:2 pulldown; progressive deinterlaces at the frame rate",
+        choices=("auto", "keep", "double", "film", "progressive"),
+    ),
+    "depth": FileOption("16 for DPX, or for SDR in PNG or TIFF", "BITS", int),
+}
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    crf: float | None = None
+    bitrate: int | None = None
+    """Bits a second."""
+    audio: str = "copy"
+    fields: str = "auto"
+    depth: int | None = None
+
+    @classmethod
+    def take(cls, keywords: dict[str, Any]) -> "FileOptions":
+        """Removes its own from a job's keywords. Each may be a value or its text, and None is the default."""
+        given = {name: _read(name, keywords.pop(name)) for name in FILE_OPTIONS if name in keywords}
+        options = cls(**{name: value for name, value in given.items() if value is not None})
+        if options.crf is not None and options.bitrate:
+            raise InputError("give --crf or --bitrate, not both")
+        return options
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """Those that are not the default, but for `fields`, which counts by what it comes to."""
+        return {
+            name: value
+            for name, value in asdict(self).items()
+            if name != "fields" and value != getattr(FileOptions, name)
+        }
+
+
+def _read(name: str, given: object) -> Any:
+    if given is None:
+        return None
+    if name == "bitrate":
+        return parse_bitrate(str(given))
+    option = FILE_OPTIONS[name]
+    try:
+        value = option.parse(str(given))
+    except ValueError:
+        raise InputError(f"--{name} must be a number, not {given!r}") from None
+    if option.choices and value not in option.choices:
+        raise InputError(f"--{name} must be one of {', '.join(map(str, option.choices))}, not {given!r}")
+    return value

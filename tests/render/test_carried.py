@@ -1,0 +1,154 @@
+"""What a clip has beside its picture is carried over, or named."""
+
+import re
+import struct
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+import nitlift
+from nitlift.media.clips import ClipSource
+from tests.media.test_clips_tools import ffmpeg, ignore, make_clip, probe, probe_video, read_all
+from tests.render.clip_jobs import convert, in_a_folder, luma_of, on_farm  # noqa: F401
+from tests.support import needs_ffmpeg
+
+pytestmark = needs_ffmpeg
+
+CUES = "1\n00:00:00,040 --> 00:00:00,200\nÇa va\n\n2\n00:00:00,280 --> 00:00:00,440\n<i>Bien</i>\n\n"
+CHAPTERS = "".join(f"[CHAPTER]\nTIMEBASE=1/100\nSTART={24 * n}\nEND={24 * n + 24}\ntitle=Act {n}\n" for n in (0, 1))
+
+
+def programme(name="in.mkv", cues=CUES):
+    Path("s.srt").write_text(cues)
+    Path("m.txt").write_text(f";FFMETADATA1\ntitle=Pilot\ncomment=Locked\nclient=Acme\n{CHAPTERS}")
+    Path("font.ttf").write_bytes(b"glyphs")
+    own = "-c:s srt -attach font.ttf -metadata:s:t mimetype=font/ttf" if name.endswith("mkv") else "-c:s mov_text"
+    options = f"-map 0 -map 1 -map_metadata 2 -map_chapters 2 -metadata:s:s language=fra {own}"
+    return make_clip(Path(name), options, inputs="-i s.srt -i m.txt")
+
+
+def cues_of(path):
+    return ffmpeg("-i", path, "-map", "0:s:0", "-f", "srt", "-").decode().replace("\r", "")
+
+
+def chapters_of(path):
+    found = probe(path, "-show_chapters")["chapters"]
+    return [(float(each["start_time"]), float(each["end_time"]), each["tags"]["title"]) for each in found]
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "dropped"),
+    [
+        ("in.mkv", "o.mkv", []),
+        ("in.mkv", "o.mp4", ["attachment", "the tag client"]),
+        ("in.mkv", "o.mov", ["attachment", "the tag client"]),
+        ("in.mp4", "o.mkv", []),
+        ("in.mp4", "o.mov", []),
+    ],
+)
+def test_subtitles_chapters_and_tags(source, name, dropped):
+    notes = convert(programme(source), name).notes
+    assert len(notes) == bool(dropped) and all(word in notes[0] for word in dropped)
+    assert re.sub("</?font.*?>", "", cues_of(name)) == CUES
+    assert chapters_of(name) == [(0, 0.24, "Act 0"), (0.24, 0.48, "Act 1")]
+    facts = probe(name, "-show_format -show_streams")
+    tags = {key.lower(): value for key, value in facts["format"]["tags"].items()}
+    assert tags["title"] == "Pilot" and tags["comment"].startswith("Locked nitlift")
+    assert facts["streams"][1]["tags"]["language"] == "fra"
+    assert (b"glyphs" in Path(name).read_bytes()) == (source[2:] == name[1:])
+    assert convert(source, name, resume=True).skipped_frames == 12
+
+
+def test_a_part_has_its_own_cues_and_chapters_and_sdr_has_no_stamp():
+    convert(programme(cues=CUES + "3\n00:00:00,320 --> 00:00:00,360\nOui\n"), "o.mp4", frames="4-9")
+    assert re.findall(r",(\d+) --> .*,(\d+)\n", cues_of("o.mp4")) == [
+        ("000", "040"),
+        ("120", "160"),
+        ("160", "200"),
+        ("200", "240"),
+    ]
+    assert re.search(r"Bien\S*\n\S*Oui", cues_of("o.mp4"))
+    assert chapters_of("o.mp4") == [(0, 0.08, "Act 0"), (0.08, 0.24, "Act 1")]
+    nitlift.degrade_files("o.mp4", "sdr.mp4", method="clip")
+    assert probe("sdr.mp4", "-show_format")["format"]["tags"]["comment"] == "Locked"
+
+
+@pytest.mark.parametrize("name", ["o.ts", "o.mxf", "o.####.png"])
+def test_what_cannot_be_held_is_named(name):
+    notes = " ".join(convert(programme(), name, frames="0-1").notes)
+    assert all(word in notes for word in ("subtitle track 1", "attachment", "chapters"))
+
+
+def captioned():
+    """MPEG-2 with ATSC A/53 user data before each picture's slices: one CTA-608 pair, and one of 708."""
+    data = make_clip(Path("plain.m2v"), "-q:v 2", rate="30000/1001").read_bytes()
+    triplets = [bytes([0xFC, 0xC1, 0x41 + n, 0xFE, 1, n]) for n in range(12)]
+    head, *pictures = data.split(b"\0\0\1\1")
+    user_data = (b"\0\0\1\xb2GA94\3\x42\xff" + each + b"\xff\0\0\1\1" for each in triplets)
+    Path("in.m2v").write_bytes(head + b"".join(map(bytes.__add__, user_data, pictures)))
+    return "in.m2v", triplets
+
+
+def captions_of(path):
+    with av.open(str(path)) as clip:
+        return [bytes(frame.side_data["A53_CC"]) for frame in clip.decode(video=0)]
+
+
+@pytest.mark.parametrize(("name", "codec"), [("o.mp4", "hevc"), ("o.ts", "hevc"), ("o.mkv", "av1")])
+def test_closed_captions_stay_with_their_frames(name, codec):
+    source, triplets = captioned()
+    on_farm(source, name, 6, codec=codec)
+    assert captions_of(name) == triplets
+
+
+def test_closed_captions_go_through_a_quicktime_track():
+    source, triplets = captioned()
+    assert "other than CC1" in convert(source, "o.mov").notes[-1]
+    assert probe("o.mov")["streams"][1]["codec_tag_string"] == "c608"
+    assert not nitlift.degrade_files("o.mov", "sdr.mp4", method="clip").notes
+    assert captions_of("sdr.mp4") == [each[:3] for each in triplets]
+    assert "captions are dropped" in convert(source, "o.mxf").notes[-1]
+
+
+def test_a_crop_goes_from_container_to_container():
+    data = bytearray(make_clip(Path("in.mov"), "-c:v v210", 2, "96x48").read_bytes())
+    aperture = struct.pack(">4IiIiI", 80, 1, 40, 1, -4, 2, 2, 2)  # 6 from the left, and 5 from the top
+    data[data.rindex(b"clap") + 4 : data.rindex(b"clap") + 36] = aperture
+    Path("in.mov").write_bytes(data)
+    convert("in.mov", "a.mkv"), nitlift.degrade_files("a.mkv", "b.mp4", method="clip"), convert("b.mp4", "c.mov")
+    assert b"\x54\xaa\x81\x03\x54\xbb\x81\x05\x54\xcc\x81\x06\x54\xdd\x81\x0a" in Path("a.mkv").read_bytes()
+    assert ClipSource(Path("c.mov"), ignore).crop == (6, 5, 80, 40)
+    assert "the crop to 80x40" in convert("in.mov", "d.ts").notes[0]
+
+
+def test_a_stereo_layout_is_carried_or_named():
+    source = make_clip(Path("in.mkv"), "-c:v ffv1 -metadata:s:v stereo_mode=top_bottom", 2)
+    for name in ("o.mkv", "o.mp4"):
+        assert not convert(source, name).notes
+        assert "top and bottom" in str(probe_video(name)["side_data_list"])
+    assert "stereo layout" in convert(source, "o.mov").notes[0]
+
+
+@pytest.mark.parametrize(("name", "audio"), [("o.mov", "copy"), ("o.mp4", "copy"), ("o.mov", "pcm")])
+def test_a_channel_layout_is_kept(name, audio):
+    source = make_clip(Path("in.mov"), "-c:a pcm_s16le", 4, inputs="-f lavfi -i sine=d=0.16,pan=quad|FL=c0|BR=c0")
+    convert(source, name, frames="1-2", audio=audio)
+    assert probe(name)["streams"][1]["channel_layout"] == "quad"
+
+
+def test_a_clip_that_changes_size_is_scaled_to_its_first():
+    parts = (make_clip(Path(f"{size}.h264"), "-vf drawbox=c=gray:t=fill", 3, size) for size in ("64x48", "128x64"))
+    Path("in.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert "scaled to its first, 64x48" in convert("in.h264", "o.mov").notes[0]
+    luma = luma_of("o.mov")
+    assert luma.shape == (6, 48, 64) and np.abs(luma - luma[0]).max() <= 1
+
+
+def test_the_alpha_of_vp9_is_read():
+    source = make_clip(Path("in.webm"), "-vf format=yuva420p,geq=p(X\\,Y):a=4*X -c:v libvpx-vp9 -lossless 1", 2)
+    wanted = np.frombuffer(
+        ffmpeg("-c:v libvpx-vp9 -i", source, *["-vf", "alphaextract", "-f", "rawvideo", "-"]), np.uint8
+    )
+    assert np.array_equal(np.stack([255 * frame.alpha for frame in read_all(source)]).round().ravel(), wanted)
