@@ -16,6 +16,7 @@ from nitlift.media.clips.index import ClipIndex
 from nitlift.media.file_options import FileOptions
 from nitlift.media.frame import Mastering, Source
 from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.render.inputs import open_inputs, passed_over
@@ -27,14 +28,7 @@ from nitlift.render.outputs import Delivery, Output, check_outputs
 from nitlift.render.planning import plan_outputs
 from nitlift.render.provenance import Provenance
 from nitlift.render.resume import unfinished
-from nitlift.render.stages import (
-    Looks,
-    Stage,
-    UpConversion,
-    check_levels_are_sdr,
-    found_looks,
-    stored_looks,
-)
+from nitlift.render.stages import Stage, UpConversion, check_levels_are_sdr, code_reader
 from nitlift.steps.finish import GAMUTS
 
 
@@ -61,6 +55,8 @@ class Conversion:
         settings = Settings(**options)
         if settings.raw and matte:
             raise InputError("--matte is part of the finish stage, which --raw skips")
+        if settings.graphics and not matte:
+            raise InputError("--graphics is the level of what --matte holds, and there is no matte")
         self.result, self._checks_levels = Result(), input_space is None
         note = self.result.note
         self.inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, note, index)
@@ -132,11 +128,10 @@ class Conversion:
                 self.check_source(source)
                 looks.clear()
                 span = range(numbers[0], left[-1].cadence.needed(left[-1].written)[-1] + 1)
-                looks[id(source)] = (
-                    stored_looks(converter, shots, source, span, self.result.note)
-                    if shots
-                    else found_looks(converter, source)
+                looks[id(source)] = Looks.of_source(
+                    converter, source.numbers, code_reader(source), shots, self.result.note
                 )
+                looks[id(source)].check_trims(span)
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 
         render(left, stage_for, self.result, progress, observer, goes_on=len(self.inputs.sources) > 1)

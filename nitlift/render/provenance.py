@@ -5,7 +5,6 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from functools import cache, lru_cache
 from importlib.metadata import version
 from io import FileIO
@@ -24,7 +23,6 @@ from nitlift.pipeline.shots import ShotFile
 from nitlift.pipeline.timeline import REACH_FRAMES
 from nitlift.render.inputs import file_of
 from nitlift.render.matte import Matte
-from nitlift.render.stages import shot_file_shift
 
 _BLOCK_BYTES = 1 << 12
 _STILL_BLOCKS, _CLIP_BLOCKS = 16, 256
@@ -39,7 +37,7 @@ class Provenance:
         self, settings: Settings, input_space: str | None, matte: Matte | None, shots: ShotFile | None
     ) -> None:
         self._matte, self._shots = matte, shots
-        picture = {name: float(value) if OPTIONS[name].limits else value for name, value in asdict(settings).items()}
+        picture = {name: float(value) if OPTIONS[name].limits else value for name, value in settings.stamped().items()}
         picture |= {"model": model_digest(settings.model), "device": None, "origin": origin_digest(settings.origin)}
         if picture["origin"] == GENERIC:
             del picture["origin"]  # stamps from before there were origins stay good
@@ -86,7 +84,7 @@ class Provenance:
         for read in self._read(source, numbers):
             yield from self._samples(*read)
         if self._shots:
-            shift = shot_file_shift(self._shots, source)
+            shift = self._shots.shift_from(source.numbers)
             for shot in self._shots.shots_within(range(numbers[0] + shift, numbers[-1] + shift + 1)):
                 if (first := shot.frames.start) not in self._shot_digests:
                     self._shot_digests[first] = self._shots.digest(shot)

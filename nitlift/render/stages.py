@@ -13,12 +13,13 @@ from nitlift.errors import InputError
 from nitlift.kernels.cuda.transfers import upload
 from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.media.clips import ClipSource
-from nitlift.media.frame import Frame, Note, Source
+from nitlift.media.frame import Frame, Source
 from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.shots import ShotFile
 from nitlift.pipeline.survey import sampling_step
-from nitlift.pipeline.timeline import Glance, ReadCodes, Timeline
+from nitlift.pipeline.timeline import Glance, ReadCodes
 from nitlift.render.inputs import file_of, read_planes
 from nitlift.render.matte import Matte
 from nitlift.render.overlap import read_ahead
@@ -27,8 +28,6 @@ _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 
 Stage = Callable[[Frame, list[Tensor]], list[Tensor]]
 """Given each frame in turn, and the repaired signals of its views. Returns their nits, or their SDR codes."""
-Looks = Callable[[int, Callable[[], Tensor]], tuple[Converter, Look]]
-"""Given a frame's number, and a way to a sample of its codes. Returns the converter with its trims, and its look."""
 
 
 class UpConversion:
@@ -94,33 +93,7 @@ def _whole_codes(source: Source, frame: Frame) -> Tensor:
 
 def shot_file_shift(shots: ShotFile, source: Source) -> int:
     """From the source's frame numbers to the file's: a clip and its sequence match by position, all else by number."""
-    return shots.source_frames.start - source.numbers.start if len(shots.source_frames) == len(source.numbers) else 0
-
-
-def found_looks(converter: Converter, source: Source) -> Looks:
-    timeline = Timeline(converter, source.numbers, code_reader(source))
-    return lambda number, codes: (converter, timeline.look(number))
-
-
-def stored_looks(converter: Converter, shots: ShotFile, source: Source, numbers: range, note: Note) -> Looks:
-    shift, base = shot_file_shift(shots, source), converter.settings
-    shots.check(base)
-    for shot in shots.shots_within(range(numbers[0] + shift, numbers[-1] + shift + 1)):
-        shots.settings(shot.frames.start, base)  # a trim that does not fit is refused before any work
-    timeline = Timeline(converter, source.numbers, code_reader(source), [cut - shift for cut in shots.cuts])
-
-    def look_of(number: int, codes: Callable[[], Tensor]) -> tuple[Converter, Look]:
-        if not shots.shows(number + shift, codes()):
-            raise InputError(
-                f"frame {number} is not the picture that {shots.path} was made from; "
-                "if it should be, run `nitlift analyse` with --update"
-            )
-        if reason := shots.lacks_look(number + shift, base):
-            note(f"{reason}, so the missing looks were found now; `nitlift analyse --update` stores them")
-        look = timeline.look(number) if reason else shots.look(number + shift, converter)
-        return converter.with_settings(shots.settings(number + shift, base)), look
-
-    return look_of
+    return shots.shift_from(source.numbers)
 
 
 def _sdr_codes(source: Source, frame: Frame, signal: Tensor) -> Tensor:
