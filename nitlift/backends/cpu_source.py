@@ -27,7 +27,6 @@ namespace steps {
 
 
 def source() -> str:
-    terms = finish.Terms(*finish.gamut_matrices("p3"), *[0.0] * (len(finish.Terms._fields) - 2))
     functions = [
         f"constexpr float LEAST_RELIT_CODE = {highlights.LEAST_RELIT_CODE}f;\n",
         _function(smoothing.to_ycbcr, (3,)),
@@ -39,12 +38,12 @@ def source() -> str:
         _function(cues_of, (3,)),
         _function(highlights.gain_codes, (3, 3)),
         _function(highlights.relit, (3, 3, 3, 1)),
-        _function(finish.finish, (3, 3, 1), terms),
+        _function(finish.finish, (3, 3, 1), finish.typical_terms()),
     ]
     return "\n".join([_HEAD, *functions, "}  // namespace steps\n"])
 
 
-def _function(definition: Callable[..., Any], planes: tuple[int, ...], record: tuple[Any, ...] | None = None) -> str:
+def _function(definition: Callable[..., Any], planes: tuple[int, ...], record: Any = None) -> str:
     """The definition takes pictures of so many planes, then a record like this, which `native.constants` lays out."""
     program = CpuProgram()
     arguments: list[Any] = [Symbol.input(program, (count, 1, 1)) for count in planes]

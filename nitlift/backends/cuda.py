@@ -23,11 +23,10 @@ from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context, Model, same_context
 from nitlift.steps import smoothing as steps
-from nitlift.steps.finish import GAMUTS, Terms, finish, gamut_matrices
+from nitlift.steps.finish import GAMUTS, Terms, finish, gamut_matrices, typical_terms
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, TEXTURE_REACH, Smoothing
 
 _SIZES_KEPT = 4  # a host asks for thumbnails and proxies too
-_TYPICAL_TERMS = (203, 1000, 0.9, 1.2, 0.7, 0.6, 1.6, 0.02, 0.2)  # with which the finish stage's kernel is checked
 
 
 class CudaBackend(Backend):
@@ -102,7 +101,8 @@ def check_smoothing_kernel() -> None:
 
 def finished(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
     gamut = next(name for name in GAMUTS if (gamut_matrices(name)[0] == terms.to_gamut).all())
-    return derived(_finish, 1, 2000, 1, 0, *_TYPICAL_TERMS)(codes, model_nits, matte, gamut, *map(float, terms[2:]))
+    typical, numbers = (tuple(each)[2:] for each in (typical_terms(), terms))
+    return derived(_finish, 1, 2000, 1, 0, *typical)(codes, model_nits, matte, gamut, *map(float, numbers))
 
 
 def _finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, gamut: str, *numbers: float) -> Tensor:

@@ -4,29 +4,27 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.models.lsn_origin.cues import share_of_stops
 from nitlift.models.lsn_origin.curve import smoothstep
 
 LEAST_RELIT_CODE = 0.45  # lower down, no curve is much steeper than direct mapping
 _WHOLLY_DEGRAINED_CODE = 0.65
-# Smoothing takes a white fill down by a code or two beside lettering. A steep curve would show that as a smear.
-_WHITE_ROOM, _LEVELLED_CODES = 2 / 255, (0.9, 0.99)
+# Smoothing and compression take a clipped fill down by a few codes. A steep curve would show that as a smear.
+_WHITE_ROOM, _LEVELLED_CODES = 3 / 255, (0.9, 0.99)
 
 
 def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:
     """Those at which each pixel's gain is read."""
     top_code = degrained.amax(-3, keepdim=True)
-    levelled = (degrained + _WHITE_ROOM * smoothstep(top_code, *_LEVELLED_CODES)).clamp_max(1)
+    levelled = degrained + torch.minimum(_WHITE_ROOM * smoothstep(top_code, *_LEVELLED_CODES), 1 - top_code)
     share = smoothstep(codes.amax(-3, keepdim=True), LEAST_RELIT_CODE, _WHOLLY_DEGRAINED_CODE)
     return codes + (levelled - codes) * share
 
 
 def relit(codes: Tensor, read_at: Tensor, curve_nits: Tensor, stops: Tensor) -> Tensor:
     """The light of `codes`, from what the curve makes of `read_at`, with the bright branch's stops added."""
-    light = sdr_to_light(read_at)
-    nits = curve_nits + (sdr_to_light(codes) - light) * (luminance(curve_nits) / (luminance(light) + 1e-9))
+    nits = curve_nits * sdr_to_light(codes) / (sdr_to_light(read_at) + 1e-9)
     is_bright = codes.amax(-3, keepdim=True) > LEAST_RELIT_CODE
     return torch.where(is_bright, nits * (stops * share_of_stops(read_at)).exp2(), curve_nits)
 

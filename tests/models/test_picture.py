@@ -102,8 +102,8 @@ def test_grain_on_a_lamp_is_not_amplified(origin, size, level):
 @each_case
 def test_compression_does_not_show_in_a_highlight(origin, size, request):
     """Blocks and ringing in the clipped part of a lamp: steps between nearby pixels, beside those of direct mapping."""
-    if origin in ("ocio2", "bt2446c"):
-        request.applymarker(pytest.mark.xfail(strict=True, reason="these steep inverses give steps of 1.2 to 1.4"))
+    if origin == "ocio2":
+        request.applymarker(pytest.mark.xfail(strict=True, reason="this steep inverse gives steps of 1.4"))
     clean = u8(np.maximum(lamp(size, 0.16) * [1, 0.97, 0.9], room(size, 9, 0.6)))
     codes = u8(255 * jpeg(torch.tensor(clean / 255).float().permute(2, 0, 1), 50).permute(1, 2, 0).numpy())
     core = inside(clean.max(-1) == 255, 6)[:, 2:]
