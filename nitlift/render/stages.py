@@ -17,7 +17,6 @@ from nitlift.media.frame import Frame, Source
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.repair import repair
-from nitlift.pipeline.shots import ShotFile
 from nitlift.pipeline.survey import sampling_step
 from nitlift.pipeline.timeline import Glance, ReadCodes
 from nitlift.render.inputs import file_of, read_planes
@@ -89,11 +88,6 @@ def _glance_at(source: Source, frame: Frame) -> Glance:
 
 def _whole_codes(source: Source, frame: Frame) -> Tensor:
     return _sdr_codes(source, frame, repair(frame.with_signal().signal)[0])
-
-
-def shot_file_shift(shots: ShotFile, source: Source) -> int:
-    """From the source's frame numbers to the file's: a clip and its sequence match by position, all else by number."""
-    return shots.shift_from(source.numbers)
 
 
 def _sdr_codes(source: Source, frame: Frame, signal: Tensor) -> Tensor:

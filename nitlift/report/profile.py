@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from nitlift.errors import InputError
-from nitlift.pipeline.settings import OPTIONS, Option, Settings
+from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.steps.option import Option
 
 FORMAT_VERSION = 1
 _NO_LIMIT_NITS = 10000.0  # where PQ ends

@@ -105,7 +105,7 @@ def bake_files(
     settings = with_origin(settings, [clip], shot_file, result.note)
     read += origin_files(settings.origin)
     if shot_file:
-        found = stored_shots(settings, clip, numbers, shot_file, analysed)
+        found = stored_shots(settings, clip, numbers, shot_file, analysed, result.note)
     else:
         found = found_shots(settings, clip, numbers, (numbers.start, numbers.stop) if one_shot else None, analysed)
     named = name_files(output, [shot.frames for shot in found], inverse=inverse)

@@ -1,20 +1,20 @@
 """The shots to bake, and the one look that stands for all the frames of each."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 
 import torch
 
-from nitlift.errors import InputError
-from nitlift.media.frame import Source
+from nitlift.media.frame import Note, Source
 from nitlift.pipeline.analysis import Analysis, analyse_shots
 from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile
 from nitlift.render.frame_range import spread
-from nitlift.render.stages import code_reader, shot_file_shift
+from nitlift.render.stages import code_reader
 
 _SAMPLED_LOOKS = 32
 
@@ -46,21 +46,24 @@ def found_shots(
 
 
 def stored_shots(
-    settings: Settings, source: Source, numbers: range, file: ShotFile, after_frame: Callable[[int], None]
+    settings: Settings, source: Source, numbers: range, file: ShotFile, after_frame: Callable[[int], None], note: Note
 ) -> list[ShotToBake]:
-    """Those of a shot file. Where it lacks their looks, as after an edit of its cuts, these are found now."""
-    file.check(settings)
-    shift, shots = shot_file_shift(file, source), []
-    first = numbers.start
-    while first < numbers.stop:
-        frames = range(first, min(file.shot_at(first + shift).frames.stop - shift, numbers.stop))
-        if not file.shows(first + shift, next(code_reader(source)(frames[:1]))):
-            raise InputError(f"frame {first} is not the picture that {file.path} was made from")
-        trimmed = file.settings(first + shift, settings)
-        if file.lacks_look(first + shift, settings):
-            shots += found_shots(trimmed, source, frames, [cut - shift for cut in file.cuts], after_frame)
-        else:
-            shots.append(ShotToBake(frames, trimmed, lambda number, converter: file.look(number + shift, converter)))
-            after_frame(frames[-1])
-        first = frames.stop
+    """Those of a shot file."""
+    read = code_reader(source)
+    by_quality = {
+        quality: Looks.of_source(Converter(replace(settings, quality=quality)), source.numbers, read, file, note)
+        for quality in {settings.quality, "draft"}
+    }
+
+    def look(number: int, converter: Converter) -> Look:
+        return by_quality[converter.settings.quality].look(number)
+
+    looks, shots = by_quality[settings.quality], []
+    for shot in file.shots_within(range(numbers[0] + looks.shift, numbers[-1] + looks.shift + 1)):
+        frames = range(
+            max(shot.frames.start - looks.shift, numbers.start), min(shot.frames.stop - looks.shift, numbers.stop)
+        )
+        looks.check_picture(frames[0], partial(next, read(frames[:1])))
+        shots.append(ShotToBake(frames, looks.trimmed(frames[0]).settings, look))
+        after_frame(frames[-1])
     return shots
