@@ -19,6 +19,7 @@ _LEVELS = {
     "black": ("black", "#4fc3f7"),
 }
 _ERRORS = {"flicker": ("flicker", "#ce93d8"), "round_trip": ("round trip", "#4db6ac")}
+_MARKS = {"warning": ("warned", "#ffd54f"), "fail": ("failed", "#ff5252")}
 
 
 def levels_chart(findings: Findings, checks: list[Check]) -> str:
@@ -44,9 +45,11 @@ def levels_chart(findings: Findings, checks: list[Check]) -> str:
             height = 1 if len(findings.cuts) < _MAX_POINTS // 10 else 0.03
             at = edges[:-1][buckets(findings.cuts) > 0] - 0.5
             levels.vlines(at, 0, height, "#aaaaaa", lw=0.6, label="cut", gid="cuts")
-        if len(failed := np.concatenate([check.verdict.failed for check in checks])):
-            marks = 0.04 * (buckets(failed) > 0)
-            levels.stairs(1 + marks, edges - 0.5, baseline=1, fill=True, color="#ff5252", label="failed", gid="failed")
+        for status, (name, colour) in _MARKS.items():
+            named = [check.verdict.failed for check in checks if check.verdict.status == status]
+            if len(positions := np.concatenate([[], *named])):
+                marks = 0.04 * (buckets(positions) > 0)
+                levels.stairs(1 + marks, edges - 0.5, baseline=1, fill=True, color=colour, label=name, gid=name)
         levels.set(ylim=(0, 1.04), xlim=(-0.5, count - 0.5), ylabel="nits (PQ scale)")
         label_in_nits(levels.yaxis)
         errors.set(
@@ -56,7 +59,7 @@ def levels_chart(findings: Findings, checks: list[Check]) -> str:
         errors.xaxis.set_major_formatter(
             FuncFormatter(lambda x, _: printable(findings.footage.label(int(x)))[:18] if 0 <= x < count else "")
         )
-        figure.legend(loc="outside upper center", ncols=8, frameon=False)
+        figure.legend(loc="outside upper center", ncols=9, frameon=False)
         svg = saved(figure, "svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))).decode()
     return svg[svg.index("<svg") :]
 

@@ -10,12 +10,13 @@ from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.kernels.transfer import pq_encode
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 
-LEGAL_SIGNAL = (-0.05, 1.05)  # EBU R 103
+LEGAL_SIGNAL, MAX_ILLEGAL_SHARE = (-0.05, 1.05), 0.01  # EBU R 103
 GAMUT_TOLERANCE_ITP = 3.0
 CODEC_BLOCK_PIXELS = 4
 BLACK_QUANTILE = 0.002
 SUPER_WHITE = 1.3  # the most light that narrow-range SDR holds, with a codec's ringing
 
+_RANGE_FILTER_TAPS = (1, 2, 1), (1, 2, 3, 4, 3, 2, 1)  # down and across, so that ringing does not count
 _INSIDE = -0.004  # of the largest channel: no colour so near a gamut is visibly outside it
 _FLOOR_PQ = 0.002  # two 10-bit codes
 _FLOOR_TINT_PQ = 0.01
@@ -31,7 +32,14 @@ def illegal_share(signal: Tensor) -> float:
     least, most = signal.aminmax()
     if low <= least and most <= high:
         return 0.0
-    return float(((signal.amin(0) < low) | (signal.amax(0) > high)).float().mean())
+    if _share_outside(signal, low, high) > MAX_ILLEGAL_SHARE:  # the filter is slow, and matters only here
+        kernel = torch.outer(*(torch.tensor(taps) / sum(taps) for taps in _RANGE_FILTER_TAPS))
+        signal = functional.conv2d(functional.pad(signal[:, None], (3, 3, 1, 1), "replicate"), kernel[None, None])[:, 0]
+    return _share_outside(signal, low, high)
+
+
+def _share_outside(signal: Tensor, low: float, high: float) -> float:
+    return int(((signal.amin(0) < low) | (signal.amax(0) > high)).count_nonzero()) / signal[0].numel()
 
 
 def beyond_gamut(nits: Tensor, gamut: Primaries, block: int) -> Tensor:

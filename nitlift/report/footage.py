@@ -15,6 +15,7 @@ from nitlift.colour.primaries import BT2020, between, transform
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
 from nitlift.kernels.transfer import pq_decode
+from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.cadence import cadence_giving
 from nitlift.media.clips.write import placed
@@ -34,18 +35,36 @@ class Picture:
     """A frame's display window, with every value finite."""
 
     frame: Frame
-    signal: Tensor
+    """A clip's may have only its `stored` planes."""
     space: Space
-    bad_pixels: int
 
-    @classmethod
-    def of(cls, frame: Frame, signal: Tensor, space: Space) -> "Picture":
-        repaired, bad_pixels = repair(signal)
-        return cls(frame, placed(repaired, frame.window), space, bad_pixels)
+    @cached_property
+    def _repaired(self) -> tuple[Tensor, int]:
+        signal, bad_pixels = (self.frame.with_signal().signal, 0) if self.frame.stored else repair(self.frame.signal)
+        return placed(signal, self.frame.window), bad_pixels
+
+    @property
+    def signal(self) -> Tensor:
+        return self._repaired[0]
+
+    @property
+    def bad_pixels(self) -> int:
+        return self._repaired[1]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and the width."""
+        window, (_, height, width) = self.frame.window, self.frame.signal.shape
+        return (window.display_height, window.display_width) if window else (height, width)
 
     @property
     def size(self) -> str:
-        return f"{self.signal.shape[2]}x{self.signal.shape[1]}"
+        return f"{self.shape[1]}x{self.shape[0]}"
+
+    def thinned_signal(self, step: int) -> Tensor:
+        if self.frame.stored and not self.frame.window:
+            return planes_to_rgb(*self.frame.stored, step)
+        return self.signal[:, ::step, ::step].contiguous()
 
     @cached_property
     def codes(self) -> Tensor:
@@ -126,7 +145,7 @@ class Footage:
     def _pictures(self) -> Iterator[Picture]:
         for source, numbers in self.runs:
             size = None
-            for frame in source.read(numbers):
+            for frame in source.read_planes(numbers) if isinstance(source, ClipSource) else source.read(numbers):
                 picture = self._picture(frame, source)
                 if picture.size != (size := size or picture.size):
                     raise InputError(f"{self.name}: frame {frame.number} is {picture.size}, but the first is {size}")
@@ -136,7 +155,7 @@ class Footage:
         space = (frame.hdr_space if self.is_hdr else frame.space) or self._space_of(frame, source)
         if isinstance(space, HdrSpace) != self.is_hdr:
             raise InputError(f"{self.name} mixes HDR and SDR, from {file_of(source, frame.number).name}")
-        return Picture.of(frame, frame.signal, space)
+        return Picture(frame, space)
 
     def _space_of(self, frame: Frame, source: Source) -> Space:
         if frame.space and not (self._prefer_hdr and frame.hdr_space):

@@ -1,31 +1,32 @@
 """One pass over a programme, which keeps a row of numbers for each frame."""
 
-from collections import deque
+import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
-from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import SdrSpace, sdr_to_light
 from nitlift.errors import InputError
-from nitlift.kernels.transfer import pq_encode
 from nitlift.media.clips import CODECS
 from nitlift.media.clips.encode import coded_size
 from nitlift.media.frame import LightLevels
-from nitlift.pipeline.cuts import CUT_REACH_FRAMES, is_cut
-from nitlift.quality.flicker import Series, flicker
+from nitlift.quality.flicker import ITP_PER_PQ_CODE, Series, flicker
 from nitlift.quality.light_levels import whole_levels
-from nitlift.quality.scopes.densities import thinned
 from nitlift.quality.scopes.overlays import preview
 from nitlift.report import evidence, round_trip
 from nitlift.report.footage import Footage, Picture
 from nitlift.report.profile import Profile
 from nitlift.report.programme import Programme
+from nitlift.report.shot_list import Shot, ShotFinder
 from nitlift.report.stated import Stated
+from nitlift.report.viewing.pair import Pair
+from nitlift.report.viewing.watcher import Watcher
 from nitlift.steps.finish import GAMUTS
 
-_SAMPLES = 1 << 14
+_FINE_SAMPLES, _COARSE_SAMPLES = 130_000, 1 << 14
 _ABSURD_NITS = 4200.0  # past any mastering display: where SDR's top tenth lands when it is read as PQ
 
 
@@ -36,15 +37,21 @@ class Findings:
     profile: Profile
     stated: Stated
     columns: dict[str, Series]
-    cuts: list[int]
-    """The position of each shot's first frame, but for the first shot."""
-    seen_before_encoding: bool = False
-    encoded_levels: LightLevels | None = None
-    """Those of the finished clip, in that case."""
+    shots: list[Shot]
+
+    @cached_property
+    def cuts(self) -> list[int]:
+        """The position of each shot's first frame, but for the first shot."""
+        return [shot.first for shot in self.shots[1:]]
 
     @property
     def light_levels(self) -> LightLevels:
-        return self.encoded_levels or whole_levels(self.columns["MaxCLL"].max(), self.columns["MaxFALL"].max())
+        return whole_levels(self.columns["MaxCLL"].max(), self.columns["MaxFALL"].max())
+
+    @property
+    def status_of_a_guess(self) -> Literal["fail", "warning"]:
+        """For a flash or a raised floor, which the source may have too."""
+        return "fail" if self.source else "warning"
 
 
 class Inspector:
@@ -53,23 +60,25 @@ class Inspector:
     def __init__(self, profile: Profile, *, is_decoded_clip: bool) -> None:
         self._profile, self._programme = profile, Programme()
         self._block = evidence.CODEC_BLOCK_PIXELS if is_decoded_clip else 1
-        self._thumbnails: deque[Tensor] = deque(maxlen=2 * CUT_REACH_FRAMES)
+        self._shots, self._watcher = ShotFinder(), Watcher(profile.white)
         self._cells: dict[str, Tensor] = {}
-        self._cuts: list[int] = []
         self._first_space: str | None = None
-        self._count = 0
 
     def start_run(self) -> None:
-        self._end_run()
+        self._shots.end_run()
         self._programme.start_run()
-        self._cuts += [self._count] if self._count else []
+        self._cells.clear()
+        self._watcher = Watcher(self._profile.white)
 
     def add(self, picture: Picture, source: Picture | None) -> None:
         assert isinstance(picture.space, HdrSpace)
         profile, nits = self._profile, picture.nits
         self._first_space = self._first_space or picture.space.name
-        region = _source_region(picture, source) if source else ...
-        sample = thinned(nits[region], _SAMPLES)
+        height, width = _source_size(picture, source) if source else nits.shape[1:]
+        fine_step = max(1, round(math.sqrt(height * width / _FINE_SAMPLES)))
+        stride = max(1, math.isqrt(height * width // _COARSE_SAMPLES) // fine_step)
+        fine = nits[:, :height:fine_step, :width:fine_step]
+        sample = fine[:, ::stride, ::stride].contiguous()
         beyond = evidence.beyond_gamut(nits, GAMUTS[profile.gamut], self._block)
         row = self._programme.measure_hdr(picture) | self._shadow_steps("", sample) | evidence.sdr_ceiling(sample)
         row["black"], row["floor"] = evidence.black_and_floor(sample)
@@ -84,36 +93,36 @@ class Inspector:
         }
         if source:
             assert isinstance(source.space, SdrSpace)
-            codes = source.space.to_codes(thinned(source.signal, _SAMPLES))
-            row |= self._beside_source(sample, thinned(picture.signal[region], _SAMPLES), codes, row["sdr_stop"] > 0)
+            fine_codes = source.space.to_codes(source.thinned_signal(fine_step))
+            fine_pair = Pair(fine.contiguous(), fine_codes, sdr_to_light(fine_codes).mul_(profile.white))
+            codes, direct = (each[:, ::stride, ::stride].contiguous() for each in (fine_codes, fine_pair.direct_nits))
+            pair, step = Pair(sample, codes, direct), fine_step * stride
+            row |= self._beside_source(pair, picture.signal[:, :height:step, :width:step], row["sdr_stop"] > 0)
+            row |= self._watcher.watch(fine_pair, pair)
         else:
             codes = preview(sample)
         self._programme.record(row)
-        self._count += 1
-        self._thumbnails.append(evidence.thumbnail(codes.clamp(0, 1)))
-        self._look_for_cut(CUT_REACH_FRAMES)
+        self._shots.add(picture.frame, sample, codes)
 
-    def finish(self) -> tuple[dict[str, Series], list[int]]:
-        """The columns, and the cuts."""
-        self._end_run()
+    def finish(self) -> tuple[dict[str, Series], list[Shot]]:
         columns = self._programme.finish()
         if "source_level" in columns:
             for span in self._programme.spans():
                 columns["source_flicker"][span] = flicker(columns["source_level"][span])
-        return columns, sorted(self._cuts)
+        return columns, self._shots.finish()
 
-    def _beside_source(self, sample: Tensor, signal: Tensor, codes: Tensor, is_clipped: bool) -> dict[str, float]:
-        light = sdr_to_light(codes)
-        direct = self._profile.white * light
+    def _beside_source(self, pair: Pair, signal: Tensor, is_clipped: bool) -> dict[str, float]:
+        sample, direct = pair.nits, pair.direct_nits
+        light = direct / self._profile.white
         shadow_nits, source_shadow_nits = round_trip.shadows(sample, direct)
         return self._shadow_steps("source_", direct) | {
             "shadow": shadow_nits,
             "source_shadow": source_shadow_nits,
-            "source_level": float(pq_encode(luminance(direct)).mean()),
+            "source_level": float(pair.source_level.mean()) / ITP_PER_PQ_CODE,
             "source_flicker": 0.0,
             "round_trip": round_trip.round_trip_error(sample, light),
             "sdr_white": round_trip.direct_white_nits(sample, light, is_clipped=is_clipped),
-            "retagged": round_trip.is_only_retagged(signal, codes),
+            "retagged": round_trip.is_only_retagged(signal, pair.codes),
         }
 
     def _shadow_steps(self, prefix: str, sample: Tensor) -> dict[str, float]:
@@ -124,22 +133,13 @@ class Inspector:
             f"{prefix}fall": evidence.shadow_rise(before, cells),
         }
 
-    def _look_for_cut(self, frames_after: int) -> None:
-        recent = list(self._thumbnails)
-        before, after = recent[:-frames_after][-CUT_REACH_FRAMES:], recent[-frames_after:]
-        if before and is_cut(before, after):
-            self._cuts.append(self._count - frames_after)
 
-    def _end_run(self) -> None:
-        for frames_after in range(1, CUT_REACH_FRAMES):
-            self._look_for_cut(frames_after)
-        self._thumbnails.clear()
-        self._cells.clear()
-
-
-def _source_region(picture: Picture, source: Picture) -> tuple[slice, ...]:
-    """The part of the HDR picture that is the source: a codec may have needed more rows or columns."""
-    (_, height, width), size = source.signal.shape, tuple(picture.signal.shape)[:0:-1]
-    if size != (width, height) and all(size != coded_size(codec, width, height) for codec in CODECS.values()):
+def _source_size(picture: Picture, source: Picture) -> tuple[int, int]:
+    """Its height and width. A codec may have given the HDR more rows or columns."""
+    (height, width), size = source.shape, picture.shape[::-1]
+    padded = (
+        coded_size(codec, width, height, is_interlaced=each) for codec in CODECS.values() for each in (False, True)
+    )
+    if size != (width, height) and size not in padded:
         raise InputError(f"the HDR is {picture.size}, but its source is {source.size}")
-    return slice(None), slice(height), slice(width)
+    return height, width

@@ -36,13 +36,20 @@ class Report:
     def frames_of(self, check: Check) -> str:
         return failed_frames(self.findings, check, _RUNS_IN_A_LINE)
 
+    def verdict(self, page: Path) -> str:
+        """One line, which names the checks that fail or warn, and their frames."""
+        failed, warned = self._named("fail"), self._named("warning")
+        outcome = f"fails QC: {failed}" if failed else "passes QC"
+        return f"{self.findings.footage.name} {outcome}{f'; warnings: {warned}' * bool(warned)}; see {page}"
+
     def raise_if_failed(self, page: Path, notes: Sequence[str] = ()) -> None:
         """`notes` are what the job would have said, had it succeeded."""
-        failed = [check for check in self.checks if check.verdict.status == "fail"]
-        if names := [f"{check.name} ({self.frames_of(check)})".removesuffix(" ()") for check in failed]:
-            raise Error(
-                "; ".join([f"{self.findings.footage.name} fails QC: {', '.join(names)}", f"see {page}", *notes])
-            )
+        if self._named("fail"):
+            raise Error("; ".join([self.verdict(page), *notes]))
+
+    def _named(self, status: str) -> str:
+        chosen = (check for check in self.checks if check.verdict.status == status)
+        return ", ".join(f"{check.name} ({self.frames_of(check)})".removesuffix(" ()") for check in chosen)
 
 
 def report_files(

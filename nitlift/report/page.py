@@ -9,6 +9,7 @@ import jinja2
 from nitlift.quality.catalogue import HDR_METRICS
 from nitlift.report.chart import levels_chart
 from nitlift.report.checks import Check, describe_frames
+from nitlift.report.contents import shot_rows, tracks_of
 from nitlift.report.exhibits import worst_frames
 from nitlift.report.inspection import Findings
 from nitlift.report.measuring import summarise
@@ -18,7 +19,7 @@ _MAX_RUNS_NAMED = 200
 
 
 def failed_frames(findings: Findings, check: Check, most_runs: int) -> str:
-    """The frames that fail a check, as the user numbers or names them."""
+    """The frames that a check names, as the user numbers or names them."""
     failed, footage = check.verdict.failed, findings.footage
     if not len(failed):
         return ""
@@ -40,7 +41,12 @@ def render_page(findings: Findings, checks: list[Check]) -> str:
         findings=findings,
         checks=[(check, failed_frames(findings, check, _MAX_RUNS_NAMED)) for check in checks],
         failures=[check.name for check in checks if check.verdict.status == "fail"],
+        warnings=[check.name for check in checks if check.verdict.status == "warning"],
         chart=chart,
+        tracks={
+            name: tracks_of(each) for name, each in (("HDR", findings.footage), ("Source", findings.source)) if each
+        },
+        shots=shot_rows(findings, checks),
         exhibits=worst_frames(findings, checks),
         metrics=[(name, metric, summary[name]) for name, metric in HDR_METRICS.items() if name in summary],
     )

@@ -2,6 +2,7 @@ import pytest
 
 import nitlift
 from nitlift.cli.main import main
+from nitlift.report import job
 from tests.report.footage import FIRST, FRAMES, sdr_frames, write_sequence
 from tests.support import read_pixels
 
@@ -23,6 +24,12 @@ def converted(source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("hdr")
     nitlift.convert_files(source, folder / "hdr.####.exr", model="bt2446c")
     return [100 * read_pixels(folder / f"hdr.{FIRST + n}.exr") for n in range(FRAMES)]
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """The page has tests of its own, and takes longer than the checks."""
+    monkeypatch.setattr(job, "render_page", lambda findings, checks: "")
 
 
 @pytest.fixture

@@ -49,7 +49,7 @@ def write_hdr(name, frames, space=PQ, peak_nits=10000, measure=measure_light_lev
     return path
 
 
-def failures(output):
-    """From each check that `nitlift report` printed as failed, to its frames."""
-    found = re.findall(r"^FAIL {4}(.{20}).*\(frames? (.*)\)$", output, re.MULTILINE)
+def failures(output, status="FAIL"):
+    """From each check that `nitlift report` printed with that status, to its frames."""
+    found = re.findall(rf"^{status:8}(.{{20}}).*\(frames? (.*)\)$", output, re.MULTILINE)
     return {name.strip(): frames for name, frames in found}

@@ -20,11 +20,7 @@ from nitlift.report.profile import find_profile
 from tests.report.footage import CUT, FIRST, failures, sdr_frames, write_hdr
 from tests.support import FOOTAGE, needs_ffmpeg, needs_shared, scenery, write_pixels
 
-
-@pytest.fixture(autouse=True)
-def no_drawing(monkeypatch):
-    """The page has tests of its own, and takes longer than the checks."""
-    monkeypatch.setattr(job, "render_page", lambda findings, checks: "")
+pytestmark = pytest.mark.usefixtures("no_drawing")
 
 
 def with_patch(nits, colour, side):
@@ -46,6 +42,9 @@ FAULTS = {
     "BT.2020 green": ("gamut", [6], lambda nits, _: with_patch(nits, (0.0, 60.0, 0.0), 12)),
     "BT.2020 red": ("gamut", [6], lambda nits, _: with_patch(nits, (100.0, 1.0, 1.0), 12)),
 }
+GUESSED_WITHOUT_A_SOURCE = [
+    name for name, (check, *_) in FAULTS.items() if check in ("flicker", "black level") or name.startswith("SDR at")
+]
 
 
 @pytest.mark.parametrize("fault", FAULTS)
@@ -58,14 +57,18 @@ def test_a_planted_fault_is_named_with_its_frames(run, source, converted, fault,
     expected = "-".join(dict.fromkeys(str(first + n) for n in (positions[0], positions[-1])))
     for options in ((), ("--source", source)):
         code, output, error = run("report", name, "qc.html", "--overwrite", *options)
+        if not options and fault in GUESSED_WITHOUT_A_SOURCE:
+            assert (code, failures(output, "WARNING").get(check)) == (0, expected)
+            continue
         assert (code, failures(output).get(check)) == (1, expected)
         assert check in error and error.count("\n") == 1
         assert fault == "SDR codes as PQ" or list(failures(output)) == [check]
 
 
-def test_a_programme_that_never_passes_sdr_white_fails_without_a_pile_of_clipped_pixels(run):
+def test_a_programme_that_never_passes_sdr_white_is_suspected_without_a_pile_of_clipped_pixels(run):
     write_hdr("a.tif", [203 * sdr_to_light(torch.linspace(0, 1.005, 6000).clamp_max(1).expand(3, 1, -1))])
-    assert failures(run("report", "a.tif", "qc.html")[1]) == {"real HDR": "0"}
+    code, output, _ = run("report", "a.tif", "qc.html")
+    assert (code, failures(output, "WARNING")) == (0, {"real HDR": "0"})
 
 
 @pytest.mark.parametrize("stated", [LightLevels(200, 60), LightLevels(4000, 60)])
@@ -119,7 +122,8 @@ def test_a_flash_that_the_source_has_is_not_the_conversion_s(run):
     for number, gain in enumerate((1, 1, 1.2, 1, 1)):
         write_pixels(Path(f"sdr.{number:04}.png"), (gain * scenery(48, 64)).clamp(0, 1))
     assert run("convert", "sdr.####.png", "a.####.tif", "--model", "bt2446c", "--report", "qc.html")[0] == 0
-    assert failures(run("report", "a.####.tif", "alone.html")[1]) == {"flicker": "2"}
+    code, output, _ = run("report", "a.####.tif", "alone.html")
+    assert (code, failures(output, "WARNING")) == (0, {"flicker": "2"})
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.mov", "a.####.exr", "a.####.tif", "a.####.png", "a.####.dpx"])
@@ -145,7 +149,7 @@ def test_convert_holds_itself_to_its_own_options(run, source, arguments):
     assert code == 0, error
 
 
-def test_one_pass_and_a_resumed_job_find_what_the_report_does(source, monkeypatch, run):
+def test_a_conversion_and_a_resumed_one_find_what_the_report_does(source, monkeypatch, run):
     found = []
     page = '<meta name="generator" content="nitlift">'
     monkeypatch.setattr(job, "render_page", lambda findings, checks: found.append(findings.columns) or page)
@@ -154,7 +158,12 @@ def test_one_pass_and_a_resumed_job_find_what_the_report_does(source, monkeypatc
     job.report_files("a.####.tif", "again.html", source=source)
     for columns in found[:2]:
         for name in ("MaxCLL", "MaxFALL", "ALL", "black", "round_trip"):
-            assert columns[name] == pytest.approx(found[2][name], rel=0.01, abs=0.005)
+            assert columns[name] == pytest.approx(found[2][name])
+
+
+def test_a_conversion_prints_its_verdict(run, source):
+    output = run("convert", source, "a.####.tif", "--report", "qc.html", "--strength", "0", "--frames", "1009-1010")[1]
+    assert output.splitlines()[-1] == "a.####.tif passes QC; warnings: real HDR; see qc.html"
 
 
 def test_a_failed_conversion_keeps_its_output_and_page(run, source):

@@ -13,10 +13,12 @@ import numpy as np
 import pytest
 
 from nitlift.report.checks import Check, Verdict, run_checks
+from nitlift.report.contents import shot_rows
 from nitlift.report.job import report_files
 from nitlift.report.page import render_page
+from nitlift.report.shot_list import Shot, ShotFinder
 from tests.report.footage import write_hdr
-from tests.support import noise, write_pixels
+from tests.support import needs_ffmpeg, noise, scenery, write_pixels
 
 CHROMIUM = shutil.which("chromium")
 MARKUP = "<img src=x onerror=document.title='run'>&amp;{{7*7}}\"$^$<script>"
@@ -41,6 +43,8 @@ addEventListener("load", () => setTimeout(() => {
     failed: Object.fromEntries(all("#checks .fail").map((row) =>
       [row.dataset.check, all(".frames", row)[0].textContent])),
     frames: all("article").map((article) => article.dataset.frame), cuts: all("#cuts path").length,
+    shots: all("#shots tbody tr").map((row) =>
+      [all("img", row).length, row.cells[2].innerText, row.cells[9].innerText]),
     broken: all("img").filter((image) => !image.naturalWidth).length, scripts: all("script").length,
     fetched: performance.getEntriesByType("resource").map((entry) => entry.name)});
 }));
@@ -68,8 +72,22 @@ def test_the_page_works_offline_and_markup_stays_text(run, source, converted):
     assert (seen["verdict"], seen["failed"], seen["frames"][0]) == ("FAIL", {"peak": "frame 1004"}, "1004")
     assert (seen["name"], seen["title"], seen["scripts"]) == (str(name), f"FAIL: {name}", 2)
     assert (seen["cuts"], seen["broken"], seen["fetched"], seen["blocked"]) == (1, 0, [], [])
+    assert seen["shots"] == [[1, "1001-1008", "peak"], [1, "1009-1012", ""]]
     assert seen["views"] == [["heat map"], ["over white"]]
     assert seen["splits"] == pytest.approx([0.5, 0.2], abs=0.01) and "80%" in seen["clip"]
+
+
+@needs_ffmpeg
+def test_a_clip_s_codec_sound_timecodes_and_levels_are_listed():
+    write_hdr("mute.mov", [level * scenery(36, 64, level)[1].expand(3, -1, -1) for level in [400] * 5 + [900] * 4])
+    command = "ffmpeg -v error -i mute.mov -f lavfi -i sine=r=48000:d=0.375 -c:v copy -c:a pcm_s24le -ac 2"
+    subprocess.run([*command.split(), "-timecode", "09:59:59:22", "-metadata:s:a", "language=fra", "a.mov"], check=True)
+    report = report_files("a.mov", "qc.html")
+    page, rows = Path("qc.html").read_text(), shot_rows(report.findings, report.checks)
+    assert "prores HQ, 64x36, yuv422p10le, 24 frames a second" in page and "pcm_s24le, stereo, 48 kHz, fra" in page
+    assert [row.timecodes for row in rows] == [("09:59:59:22", "10:00:00:02"), ("10:00:00:03", "10:00:00:06")]
+    peaks = [level * float(scenery(36, 64, level)[1].max()) for level in (400, 900)]
+    assert [row.max_cll for row in rows] == pytest.approx(peaks, rel=0.03)
 
 
 def test_the_names_of_separate_stills_stay_text_in_the_chart_and_the_checks(run):
@@ -90,7 +108,14 @@ def test_the_worst_feature_stays_under_ten_megabytes():
         footage.runs = [(footage.runs[0][0], range(FEATURE_FRAMES))]
     random = np.random.default_rng(0)
     columns = {name: random.random(FEATURE_FRAMES) * 2 * (values[0] or 9) for name, values in findings.columns.items()}
-    findings = replace(findings, columns=columns, cuts=list(range(24, FEATURE_FRAMES, 24)))
+    finder, frame, picture = ShotFinder(), findings.footage.at(0).frame, 1000 * noise(72, 128)
+    for _ in range(1300):  # more pictures than there is room for
+        finder.end_run()
+        finder.add(replace(frame, timecode="01:00:00:00"), *[picture] * 2)
+    pictures = [shot.picture for shot in finder.finish()]
+    assert pictures[0] and not pictures[-1]
+    shots = [Shot(24 * n, *["01:00:00:00"] * 2, picture) for n, picture in enumerate(pictures + [None] * 9600)]
+    findings = replace(findings, columns=columns, shots=shots)
     checks = [
         Check(check.name, Verdict("fail", check.verdict.detail, np.arange(n, FEATURE_FRAMES, 2), n))
         for n, check in enumerate(run_checks(findings))

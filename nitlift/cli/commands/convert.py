@@ -83,16 +83,19 @@ def run(source: str, output: str, report_path: Path | None, log: str, threads: i
 
     use_threads(threads)
     convert: Callable[..., Result] = convert_files
+    verdicts: list[str] = []
     if report_path and output == STANDARD_OUTPUT:
         raise InputError("--report reads the output back, so that must be a file")
     if report_path:
         from nitlift.report.converting import convert_with_report
 
-        convert = partial(convert_with_report, report=report_path)
+        convert = partial(convert_with_report, report=report_path, verdict=verdicts.append)
     with _clear_of(output), open_log(log) as events:
         with events.progress() as progress:
             result = convert(source, output, progress=progress, **options)
         report(result, output, events)
+        for line in verdicts:
+            events.summary(line)
 
 
 def _clear_of(output: object) -> AbstractContextManager[object]:

@@ -19,7 +19,7 @@ def declare(add_command: AddCommand) -> None:
     parser.add_argument("page", metavar="OUT.html", type=Path)
     files = parser.add_argument_group("the files")
     add_input_options(files, "pq, hlg, p3-pq, linear")
-    files.add_argument("--source", metavar="SDR", help="what IN was made from: adds the round trip")
+    files.add_argument("--source", metavar="SDR", help="what IN was made from: adds the checks of the picture")
     files.add_argument("--source-frames", metavar="A-B", help="those that IN was made from, if SDR is longer")
     files.add_argument("--source-space", metavar="S", help="overrides the source's tags: rec709, srgb...")
     files.add_argument("--overwrite", action="store_true", help="replace OUT.html if it exists")

@@ -1,6 +1,6 @@
 """The checks of the report, each a function from the findings to a verdict."""
 
-from nitlift.report.checks import black, metadata, signal
+from nitlift.report.checks import black, metadata, picture, signal
 from nitlift.report.checks.verdict import Check, Verdict, describe_frames
 from nitlift.report.inspection import Findings
 
@@ -16,6 +16,13 @@ _CHECKS = {
     "real HDR": signal.real_hdr,
     "flicker": signal.flicker,
     "round trip": signal.round_trip,
+    "blotches": picture.blotches,
+    "highlight flicker": picture.highlight_flicker,
+    "graphics": picture.graphics,
+    "grain": picture.grain,
+    "shadows": picture.shadows,
+    "skin": picture.skin,
+    "continuity": picture.continuity,
 }
 
 

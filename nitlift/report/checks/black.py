@@ -7,7 +7,7 @@ import numpy as np
 from nitlift.report.checks.verdict import Mask, Verdict, judged
 from nitlift.report.inspection import Findings
 
-_MAX_SHADOW_GAIN = 3.0  # over direct mapping
+_MAX_SHADOW_GAIN = 6.0  # over direct mapping: past what a trim of the shadows reaches
 _MAX_SHADOW_NITS = 2.0  # above this, how far to lift is a matter of look
 _MAX_FLOOR_NITS = 5.0
 _FLOOR_SHARE = (0.01, 0.98)  # a frame that is all one grey is a card
@@ -31,6 +31,7 @@ def black_level(findings: Findings) -> Verdict:
             fails,
             level,
             lambda at: f"black is lifted to {level[at]:.2g} nits, {reason if lifted[at] else 'in one step'}",
+            findings.status_of_a_guess,
         )
     if black.min() > limit and not findings.source:
         return Verdict(

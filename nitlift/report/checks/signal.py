@@ -7,8 +7,9 @@ from nitlift.report import evidence
 from nitlift.report.checks.verdict import Verdict, judged
 from nitlift.report.inspection import Findings
 
+NEEDS_SOURCE = Verdict("skipped", "it needs --source")
+
 _PEAK_TOLERANCE = 1.0055  # half a 10-bit PQ code
-_MAX_ILLEGAL_SHARE = 0.01  # EBU R 103
 # BT.709's blue is on P3's boundary, so any coding error takes a few blocks past it
 _CODING_ERROR_SHARE, _CODING_ERROR_BLOCKS, _CODING_ERROR_ITP = 0.001, 32, 10.0
 _MAX_ABSURD_SHARE = 0.001
@@ -19,10 +20,7 @@ _GAMUT_NAMES = {"p3": "P3-D65", "bt2020": "BT.2020"}
 
 def peak(findings: Findings) -> Verdict:
     peaks, limit = findings.columns["MaxCLL"], findings.profile.peak
-    fails, encoded = peaks > limit * _PEAK_TOLERANCE, findings.encoded_levels
-    if encoded and encoded.max_cll > limit * _PEAK_TOLERANCE + 1 and not fails.any():
-        detail = f"coding error takes the clip to {encoded.max_cll} nits, past {limit:g}; `nitlift report` finds where"
-        return Verdict("fail", detail, worst=int(peaks.argmax()))
+    fails = peaks > limit * _PEAK_TOLERANCE
     return judged(fails, peaks, lambda at: f"the brightest pixel is {peaks[at]:.0f} nits; the limit is {limit:g}")
 
 
@@ -36,7 +34,7 @@ def gamut(findings: Findings) -> Verdict:
         return f"colour is up to {distance[at]:.1f} ΔE outside {name}{where}; {verdict}"
 
     fails = distance > limit
-    if findings.stated.is_clip and not findings.seen_before_encoding:
+    if findings.stated.is_clip:
         allowed = np.maximum(_CODING_ERROR_SHARE, _CODING_ERROR_BLOCKS / findings.columns["gamut_blocks"])
         fails &= (share > allowed) | (distance > _CODING_ERROR_ITP)
     return judged(fails, distance, detail)
@@ -45,11 +43,11 @@ def gamut(findings: Findings) -> Verdict:
 def legal_range(findings: Findings) -> Verdict:
     illegal, bad_pixels = findings.columns["illegal"], findings.columns["bad_pixels"]
     if bad_pixels.any():
-        fails = (bad_pixels > 0) | (illegal > _MAX_ILLEGAL_SHARE)
+        fails = (bad_pixels > 0) | (illegal > evidence.MAX_ILLEGAL_SHARE)
         return judged(fails, bad_pixels, lambda at: f"NaN or infinity, in up to {bad_pixels[at]:.0f} pixels of a frame")
     low, high = evidence.LEGAL_SIGNAL
-    outside = f"of the picture is outside {low:.0%} to {high:.0%}; the limit is {_MAX_ILLEGAL_SHARE:.0%}"
-    return judged(illegal > _MAX_ILLEGAL_SHARE, illegal, lambda at: f"up to {illegal[at]:.2%} {outside}")
+    outside = f"of the picture is outside {low:.0%} to {high:.0%}; the limit is {evidence.MAX_ILLEGAL_SHARE:.0%}"
+    return judged(illegal > evidence.MAX_ILLEGAL_SHARE, illegal, lambda at: f"up to {illegal[at]:.2%} {outside}")
 
 
 def real_hdr(findings: Findings) -> Verdict:
@@ -65,11 +63,13 @@ def real_hdr(findings: Findings) -> Verdict:
             return f"SDR codes under an HDR tag: the frame averages {columns['MaxFALL'][at]:.0f} nits"
         return f"SDR inside an HDR tag: white ends at {white[at]:.0f} nits"
 
-    fails = retagged | (mapped & (not findings.profile.allow_sdr))
+    fails = retagged | (mapped & (findings.source is not None and not findings.profile.allow_sdr))
     if fails.any():
         return judged(fails, columns["MaxCLL"], detail)
-    if mapped.any():
+    if mapped.any() and findings.profile.allow_sdr:
         return Verdict("warning", f"{detail(int(mapped.argmax()))}, which the profile allows")
+    if mapped.any():
+        return judged(mapped, columns["MaxCLL"], lambda at: f"perhaps {detail(at)}; --source would tell", "warning")
     if columns["top"].max() <= _SDR_TOLERANCE * REFERENCE_WHITE_NITS:
         return Verdict("warning", "next to nothing is brighter than reference white: a dim scene, or SDR")
     return Verdict("pass", f"highlights reach {findings.light_levels.max_cll} nits, with no sign of SDR's ceiling")
@@ -82,13 +82,16 @@ def flicker(findings: Findings) -> Verdict:
     added = np.maximum(0, columns["flicker"] - _SOURCE_FLICKER_GAIN * columns.get("source_flicker", 0))
     beyond = " more than the source explains" if findings.source else ""
     return judged(
-        added > limit, added, lambda at: f"the level jumps by up to {added[at]:.1f} ΔE{beyond}; the limit is {limit:g}"
+        added > limit,
+        added,
+        lambda at: f"the level jumps by up to {added[at]:.1f} ΔE{beyond}; the limit is {limit:g}",
+        findings.status_of_a_guess,
     )
 
 
 def round_trip(findings: Findings) -> Verdict:
     if not findings.source:
-        return Verdict("skipped", "it needs --source")
+        return NEEDS_SOURCE
     error, limit = findings.columns["round_trip"], findings.profile.round_trip
     return judged(
         error > limit,

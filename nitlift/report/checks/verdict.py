@@ -11,14 +11,15 @@ from nitlift.quality.flicker import Series
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
+Status = Literal["pass", "fail", "warning", "skipped"]
 
 
 @dataclass(frozen=True)
 class Verdict:
-    status: Literal["pass", "fail", "warning", "skipped"]
+    status: Status
     detail: str
     failed: Positions = field(default_factory=lambda: np.empty(0, np.intp))
-    """The frames at fault, as positions in the footage."""
+    """The frames that fail or are warned of, as positions in the footage."""
     worst: int | None = None
     """The frame that most deserves a look, whatever the status."""
 
@@ -28,11 +29,11 @@ class Check(NamedTuple):
     verdict: Verdict
 
 
-def judged(fails: Mask, badness: Series, detail: Callable[[int], str]) -> Verdict:
+def judged(fails: Mask, badness: Series, detail: Callable[[int], str], status: Status = "fail") -> Verdict:
     """`detail` describes the worst frame: the worst of those that fail, if any do."""
     failed = np.flatnonzero(fails)
     worst = int(failed[badness[failed].argmax()] if len(failed) else badness.argmax())
-    return Verdict("fail" if len(failed) else "pass", detail(worst), failed, worst if badness[worst] > 0 else None)
+    return Verdict(status if len(failed) else "pass", detail(worst), failed, worst if badness[worst] > 0 else None)
 
 
 def describe_frames(positions: Positions, label: Callable[[int], str], most_runs: int) -> str:
