@@ -82,12 +82,6 @@ struct PqDecode {
 };
 
 template <class Curve>
-INLINE Pixels follow(Pixels p) {
-    Curve::template apply<3>(p.c);
-    return p;
-}
-
-template <class Curve>
 INLINE Vec follow(Vec v) {
     Curve::template apply<1>(&v);
     return v;

@@ -25,7 +25,8 @@ void sum_evidence(const Picture& picture, float* to, int threads) {
         for (int64_t y = tile.top - REACH; y < tile.bottom; ++y) {
             float* newest = row(y + REACH);
             picture.read(std::min(y + REACH, picture.height - 1), tile.left, within, newest, WIDE);
-            for (float* plane : {PLANES(newest, WIDE)}) std::fill(plane + within, plane + count + REACH, plane[within - 1]);
+            for (float* plane : {PLANES(newest, WIDE)})
+                std::fill(plane + within, plane + count + REACH, plane[within - 1]);
             if (y < tile.top) continue;
             add(row(y), row(y) + 1, row(y) + 4, row(y) + 8, row(y) + REACH);
             add(row(y), row(y + 1), row(y + 4), row(y + 8), row(y + REACH));

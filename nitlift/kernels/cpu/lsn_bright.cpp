@@ -71,7 +71,8 @@ void read_terms(const Features& in, int64_t top, int64_t left, int count, Rows& 
             const auto made = terms_of_rows(values);
             REPEAT(i, TERMS) store(terms[int(i * in.channels + c)] + x, made[i]);
         };
-        if (end - begin < LANES) put(begin, end - begin);
+        if (end - begin < LANES)
+            put(begin, end - begin);
         else
             for (int x = begin; x < end; x += LANES) put(std::min(x, end - LANES), LANES);
         REPEAT(i, TERMS) {
@@ -102,7 +103,8 @@ EXPORT void bright_convolve(float* maps, int64_t images, int64_t channels, int64
             for (int64_t left = 0; left < width; left += STRIP_PIXELS) {
                 const int count = int(std::min<int64_t>(STRIP_PIXELS, width - left));
                 read_terms(in, top, left, count, terms);
-                for (int i = 0; i < TERMS; ++i) convolve_along(matrices[i], terms[i * int(channels)], count, made[i * room]);
+                for (int i = 0; i < TERMS; ++i)
+                    convolve_along(matrices[i], terms[i * int(channels)], count, made[i * room]);
                 for (int c = 0; c < outputs; ++c) {
                     auto put = [&](int x, int lanes) __attribute__((always_inline)) {
                         Vec values[TERMS];
@@ -115,7 +117,8 @@ EXPORT void bright_convolve(float* maps, int64_t images, int64_t channels, int64
                             store(out.at(c, top + i, left + x), value, lanes);
                         }
                     };
-                    if (count < LANES) put(0, count);
+                    if (count < LANES)
+                        put(0, count);
                     else
                         for (int x = 0; x < count; x += LANES) put(std::min(x, count - LANES), LANES);
                 }
@@ -201,7 +204,7 @@ EXPORT void bright_diffuse(float* maps, int64_t planes, int64_t height, int64_t 
         }
     });
     parallel_for(planes, threads, [&](int64_t plane) {
-        float *__restrict map = maps + plane * pixels, *__restrict flow = flows + plane * pixels;
+        float* __restrict map = maps + plane * pixels, * __restrict flow = flows + plane * pixels;
         for (int step = 0; step < 2 * levels * rounds; ++step) {
             const int axis = step % 2, level = int(levels - 1 - step / 2 % levels);
             const float* __restrict link = links_of(axis, level);

@@ -18,8 +18,8 @@ void average(const float* terms, const float* before, const float* centre, const
 // `nearby` is the original at each offset within the texture's reach.
 template <int STRIDE>
 void restrain(const float* terms, const float* const (&nearby)[9], const float* smoothed, Line& to, int count) {
-    steps::restrained({PLANES(nearby[4], STRIDE), PLANES(smoothed, STRIDE), nearby[0], nearby[1], nearby[2],
-                       nearby[3], nearby[4], nearby[5], nearby[6], nearby[7], nearby[8]},
+    steps::restrained({PLANES(nearby[4], STRIDE), PLANES(smoothed, STRIDE), nearby[0], nearby[1], nearby[2], nearby[3],
+                       nearby[4], nearby[5], nearby[6], nearby[7], nearby[8]},
                       {PLANES_OF(to)}, terms, count);
 }
 
@@ -99,7 +99,7 @@ void Smoother::advance(int pass, int64_t until) {
         const int distance = 1 << (pass - 1);
         advance(pass - 1, y + distance);
         average<Line::STRIDE>(terms, row(pass - 1, y - distance, spares[0]), rows[pass - 1][y].planes[0],
-                             row(pass - 1, y + distance, spares[1]), rows[pass][y].planes[0], tile.width());
+                              row(pass - 1, y + distance, spares[1]), rows[pass][y].planes[0], tile.width());
     }
 }
 

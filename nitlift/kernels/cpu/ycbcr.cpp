@@ -5,21 +5,19 @@ namespace {
 
 constexpr int BAND_ROWS = 64;
 
-// Loops run on to a multiple of this, over copies with room to spare: their remainders would take as long again.
+// Loops run on to a multiple of this, over buffers with room to spare: their remainders would take as long again.
 constexpr int ROUND = 32, ROOM = Picture::MAX_COUNT + 2 * ROUND;
 constexpr int rounded_up(int count) { return (count + ROUND - 1) & -ROUND; }
 
-// Samples from `first` on. The ends of the row repeat.
+// Samples from `first` on. Where they pass an end of the row, which then repeats, they are copied to `spare`.
 template <class Sample>
-INLINE void copy_samples(const Sample* row, int64_t length, int64_t first, int count, Sample* to) {
-    if (first >= 0 && first + count <= length) {
-        for (int x = 0; x < count; x += ROUND) std::memcpy(to + x, row + first + x, ROUND * sizeof(Sample));
-        return;
-    }
+INLINE const Sample* samples_of(const Sample* row, int64_t length, int64_t first, int count, Sample* spare) {
+    if (first >= 0 && first + count <= length) return row + first;
     const int before = first < 0, within = int(std::min<int64_t>(count, length - first)) - before;
-    to[0] = row[0];
-    std::copy_n(row + first + before, within, to + before);
-    std::fill(to + before + within, to + count, row[length - 1]);
+    spare[0] = row[0];
+    std::copy_n(row + first + before, within, spare + before);
+    std::fill(spare + before + within, spare + count, row[length - 1]);
+    return spare;
 }
 
 // A row of chroma at the luma's size. Its weights are eighths, so every sum is exact.
@@ -28,13 +26,18 @@ void read_chroma(const Planes& p, int plane, int64_t y, int64_t left, int count,
     const float down = std::clamp((y - p.siting[0]) / p.subsampling[0], 0.f, float(p.chroma_height - 1));
     const float weight = down - int(down), zero = p.zero_code[plane];
     const int groups = rounded_up(count) / FACTOR, samples = rounded_up(groups + 3);
-    Sample nearby[2][ROOM];
-    for (int i = 0; i < 2; ++i)
-        copy_samples(p.row<Sample>(plane, std::min(int64_t(down) + i, p.chroma_height - 1)), p.chroma_width,
-                     left / FACTOR - 1, samples, nearby[i]);
+    Sample spares[2][ROOM];
+    auto nearby = [&](int i) {
+        const Sample* row = p.row<Sample>(plane, std::min(int64_t(down) + i, p.chroma_height - 1));
+        return samples_of(row, p.chroma_width, left / FACTOR - 1, samples, spares[i]);
+    };
     prefetch(p.row<Sample>(plane, int64_t(down)), 2 * p.row_stride[plane] + left / FACTOR, groups);
     float row[ROOM];
-    for (int x = 0; x < samples; ++x) row[x] = (1 - weight) * nearby[0][x] + (weight * nearby[1][x] - zero);
+    const Sample *above = nearby(0), *below = weight == 0 ? nullptr : nearby(1);
+    if (below)
+        for (int x = 0; x < samples; ++x) row[x] = (1 - weight) * above[x] + (weight * below[x] - zero);
+    else
+        for (int x = 0; x < samples; ++x) row[x] = above[x] - zero;
 
     const float* before[FACTOR];
     float shares[FACTOR];
@@ -49,8 +52,8 @@ void read_chroma(const Planes& p, int plane, int64_t y, int64_t left, int count,
 
 template <class Sample>
 void read_codes(const Planes& p, int64_t y, int64_t left, int count, float* to, int stride) {
-    Sample luma[ROOM];
-    copy_samples(p.row<Sample>(0, y), p.width, left, rounded_up(count), luma);
+    Sample spare[ROOM];
+    const Sample* __restrict luma = samples_of(p.row<Sample>(0, y), p.width, left, rounded_up(count), spare);
     prefetch(p.row<Sample>(0, y), p.row_stride[0] + left, count);
     const float zero = p.zero_code[0];
     for (int x = 0; x < rounded_up(count); ++x) to[x] = luma[x] - zero;
