@@ -9,8 +9,6 @@ from nitlift.errors import InputError
 from nitlift.steps.option import Option, options_of
 from nitlift.steps.trims import UNDER_THE_PEAK, Trims
 
-__all__ = ["OPTIONS", "Option", "Settings"]
-
 _FIRST_OPTIONS = "model quality peak white strength saturation gamut deband raw device precision"
 
 

@@ -30,11 +30,8 @@ _BISECTIONS = 6
 _TINY = 1e-12
 
 
-_LikeATuple: Any = object  # the back ends still type the terms as a named tuple
-
-
 @dataclass(frozen=True)
-class _Display(_LikeATuple):  # type: ignore[misc]
+class _Display:
     to_gamut: Matrix
     from_gamut: Matrix
 
@@ -43,7 +40,7 @@ class _Display(_LikeATuple):  # type: ignore[misc]
 class Terms(Trims, _Display):
     """All that the finish stage takes besides pictures. Kernels take them as arguments, so a slider compiles none.
 
-    It is also a sequence: two matrices, then numbers. The defaults are typical values, to check a kernel with.
+    It iterates as two matrices, then numbers. The defaults are typical values, to check a kernel with.
     """
 
     lift: float = 0.7
@@ -56,12 +53,6 @@ class Terms(Trims, _Display):
 
     def __iter__(self) -> Iterator[Any]:
         return iter(vars(self).values())
-
-    def __getitem__(self, index: slice) -> tuple[Any, ...]:
-        return tuple(self)[index]
-
-
-Terms._fields = tuple(Terms.__dataclass_fields__)
 
 
 def gamut_matrices(gamut: str) -> tuple[Matrix, Matrix]:

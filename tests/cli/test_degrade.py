@@ -109,7 +109,7 @@ def test_a_full_disk_leaves_no_jpeg():
     before = contents()
     run = subprocess.run(
         [sys.executable, "-m", "nitlift", "degrade", "hdr.exr", "out.jpg", "--method", "clip"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024)),
         capture_output=True,
         text=True,
     )

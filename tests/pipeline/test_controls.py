@@ -100,9 +100,12 @@ def test_debanding_leaves_detail_and_edges():
     grain = (128 + 4 * noise(64, 64)[:1] - 2).round()
     stripes = (128 + 2 * torch.sin(x * torch.pi / 4)).round().expand(1, 64, 64)
     edge = (128 + 3 * (x > 30)).expand(1, 64, 64)
-    for detail in (grain, stripes, edge):
+    # Of all runs of nine pixels of this grain, 1.4% go back and forth only once by a code, and so pass for a slope.
+    # Three in four pixels are off the mean, and move by at most 0.58 code, in each of two passes. The variance is 1.5,
+    # so the share is 0.014 * 0.75 * 0.58² * 2 / 1.5 = 0.0047.
+    for detail, share in ((grain, 0.005), (stripes, 1e-9), (edge, 1e-9)):
         codes = detail.repeat(3, 1, 1) / 255
-        assert (smoothed(codes, DEBANDING) - codes)[:, 4:-4, 4:-4].square().mean() < 0.005 * codes.var()
+        assert (smoothed(codes, DEBANDING) - codes)[:, 4:-4, 4:-4].square().mean() < share * codes.var()
 
 
 def test_integer_arrays_are_taken_at_their_range():

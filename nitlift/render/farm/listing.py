@@ -10,13 +10,15 @@ from typing import Any
 
 from nitlift.errors import InputError
 from nitlift.files import read_text
+from nitlift.media.file_options import FILE_OPTIONS, FileOptions
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.render.frame_range import parse_frames
 
 LIST_SUFFIXES = (".csv", ".tsv", ".txt")
 
 _SETTINGS = tuple(name for name in OPTIONS if name != "device")  # that is the cluster's
-_COLUMNS = ("source", "output", "frames", "shots", "matte", "input_space", "output_space", "codec", *_SETTINGS)
+_COLUMNS: tuple[str, ...] = ("source", "output", "frames", "shots", "matte", "input_space", "output_space", "codec")
+_COLUMNS += (*FILE_OPTIONS, *_SETTINGS)
 _ALIASES = {"input": "source", "in": "source", "out": "output"}
 _TRUTHS = dict.fromkeys(("true", "yes", "y", "1"), True) | dict.fromkeys(("false", "no", "n", "0"), False)
 _DECIMAL = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
@@ -87,6 +89,11 @@ def _value(name: str, cell: str) -> object:
         raise InputError(f"its {name} runs over several lines; is a quote left open?")
     if name == "frames":
         parse_frames(cell)
+    if name in FILE_OPTIONS:
+        if name == "bitrate" and _GROUPED.match(cell):
+            raise InputError(f"bitrate {cell!r} could have a decimal or a thousands separator; write it without")
+        FileOptions.take({name: (text := cell.replace(",", "."))})
+        return text
     if name not in OPTIONS or name in ("model", "origin"):
         return cell
     if isinstance(getattr(Settings, name), bool):
