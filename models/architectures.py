@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nitlift.models.learned_sdr.network import ABLATIONS, SYNTHESIS, SynthesisNetwork
 from nitlift.models.lsn.network import TONAL, Lsn
-from nitlift.models.lsn_origin.network import ORIGIN_LSN, OriginLsn
+from nitlift.models.lsn_origin.network import MATCHED_LSN, ORIGIN_LSN, MatchedLsn, OriginLsn
 from nitlift.models.network import Network
 from nitlift.models.reconstruction.agcm import Agcm
 from nitlift.models.reconstruction.csrnet import CsrNet
@@ -20,12 +20,13 @@ class Architecture(NamedTuple):
     recipe: str = "whole"
     """The bundled one that trains it, unless another is named."""
     parts: tuple[str, ...] = ("whole",)
-    """What a stage may train. None, if its checkpoints still run but it is no longer trained."""
+    """What a stage may train. None, if its checkpoints still run but it is not trained."""
     makes_sdr: bool = False
 
 
 ARCHITECTURES = {
     ORIGIN_LSN: Architecture("LSN by origin", OriginLsn, "default", ("curve", "highlights", "origins")),
+    MATCHED_LSN: Architecture("A matched look", MatchedLsn, parts=()),
     "lsn": Architecture("LSN", Lsn),
     TONAL: Architecture("LSN", Lsn, parts=()),
     "agcm": Architecture("AGCM", Agcm),

@@ -3,6 +3,7 @@
 import hashlib
 from functools import lru_cache
 from pathlib import Path
+from typing import TypeGuard
 
 from torch import Tensor
 
@@ -44,8 +45,12 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def takes_origins(model: Model) -> TypeGuard[OriginModel]:
+    return isinstance(model, OriginModel) and not model.latitude.is_graded
+
+
 def taking_origins(model: Model, name: str | Path) -> OriginModel:
-    if not isinstance(model, OriginModel):
+    if not takes_origins(model):
         raise InputError(f"the model {name} has one curve, so takes no origin; `lsn` does")
     return model
 

@@ -1,6 +1,6 @@
 """SDR to HDR up-conversion. `convert` takes a picture in memory and `convert_files` takes files.
 
-`degrade` and `degrade_files` go the other way, from HDR to SDR.
+`degrade` and `degrade_files` go the other way, from HDR to SDR. `match_files` makes a look from graded frames.
 """
 
 from importlib import import_module
@@ -13,8 +13,19 @@ if TYPE_CHECKING:
     from nitlift.pipeline.settings import Settings
     from nitlift.render.analyse import analyse_files
     from nitlift.render.job import convert_files, degrade_files
+    from nitlift.render.match_job import match_files
 
-__all__ = ["Error", "InputError", "Settings", "analyse_files", "convert", "convert_files", "degrade", "degrade_files"]
+__all__ = [
+    "Error",
+    "InputError",
+    "Settings",
+    "analyse_files",
+    "convert",
+    "convert_files",
+    "degrade",
+    "degrade_files",
+    "match_files",
+]
 
 # Imported on first use, so that `nitlift --help` does not wait for torch.
 _HOMES = {
@@ -24,6 +35,7 @@ _HOMES = {
     "convert_files": "render.job",
     "degrade": "pipeline.arrays",
     "degrade_files": "render.job",
+    "match_files": "render.match_job",
 }
 
 

@@ -10,13 +10,13 @@ from nitlift.colour import lut
 from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.models.draft import BAKED_SIZE, Draft
 from nitlift.models.lsn_origin.bright import MOST_STOPS
-from nitlift.models.lsn_origin.network import OriginLsn
+from nitlift.models.lsn_origin.network import MatchedLsn, OriginLsn
 from nitlift.models.lsn_origin.operations import DEFINED, Operations
 from nitlift.models.model import Context, Latitude, Model
 
 # Its whites are true levels, so only a frame that is nearly all bright is held down.
 _GENERIC_LATITUDE = Latitude(area_power=4)
-_NAMED_LATITUDE = _GENERIC_LATITUDE._replace(chroma_ratios=(0.3, 3.0), hue_degrees=(45.0, 45.0))
+_NAMED_LATITUDE = _GENERIC_LATITUDE._replace(chroma_ratios=(0.3, 8.0), hue_degrees=(45.0, 45.0))
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class OriginModel(Draft):
 
     @classmethod
     def generic(cls, network: OriginLsn) -> "OriginModel":
+        """With the network's own curve: the generic one, or a matched look."""
+        if isinstance(network, MatchedLsn):
+            return cls(network, network.table, Latitude(is_graded=True), float(network.headroom))
         grid = lut.grid_codes(BAKED_SIZE).to(network.curve.shares.device)
         return cls(network, lut.table_of(network.curve(grid)))
 

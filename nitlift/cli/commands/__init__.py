@@ -12,6 +12,7 @@ SUMMARIES = {
     "experiments": "rerun the experiments on learned SDR; run it again to resume",
     "farm": "convert many clips and sequences, in chunks, on many workers",
     "install": "put the nodes into Resolve, Nuke, Natron or any OpenFX host",
+    "match": "make a look from frames that a colourist has graded",
     "measure": "measure HDR or SDR, alone or against a reference",
     "models": "list, import or export models",
     "ocio": "find our OCIO configs, or add their spaces to yours",

@@ -90,7 +90,24 @@ def run(
 
         checkpoint = train(corpus, out, plan, on_step=on_step, **options)
     if is_first_process():
-        print(f"wrote {checkpoint}")
+        print(f"wrote {checkpoint}", flush=True)
+        _review(corpus, out, plan, options["init"], options["fold"])
+
+
+def _review(corpus: "Corpus", out: Path, plan: "Recipe", init: str | None, fold: tuple[int, int] | None) -> None:
+    from nitlift.models.architectures import ARCHITECTURES
+
+    if ARCHITECTURES[plan.architecture].makes_sdr:
+        return
+    try:
+        from nitlift.models.training.review import review
+
+        which, comparison = review(corpus, out, plan, init, fold)
+    except ImportError as error:  # a pack trains with torch alone
+        say(f"there is no before and after picture, as {error.name} is not installed")
+        return
+    print(f"{init or 'lsn'} before and this checkpoint after, with median luminance matched, on {which}:")
+    print(*comparison.lines(), f"see {comparison.picture}", sep="\n")
 
 
 def read_data(
