@@ -33,7 +33,7 @@ class Neighbours:
     unless: str = ""
     """A text or file that must be empty."""
     choice: str = ""
-    """If given, this choice must be at `chosen`, or else the text or file `or_file` must be set."""
+    """If given, this choice must be a word of `chosen`, or else the text or file `or_file` must be set."""
     chosen: str = ""
     or_file: str = ""
 

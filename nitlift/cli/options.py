@@ -11,9 +11,12 @@ AddCommand = Callable[..., argparse.ArgumentParser]
 
 
 def add_settings(
-    parser: argparse.ArgumentParser, leave_out: str | None = None, only: Collection[str] = OPTIONS
-) -> None:
-    group, defaults = parser.add_argument_group("the picture"), Settings()
+    parser: argparse.ArgumentParser,
+    leave_out: str | None = None,
+    only: Collection[str] = OPTIONS,
+    title: str = "the picture",
+) -> argparse._ArgumentGroup:
+    group, defaults = parser.add_argument_group(title), Settings()
     for name, option in OPTIONS.items():
         if name == leave_out or name not in only:
             continue
@@ -30,6 +33,7 @@ def add_settings(
                 metavar=option.metavar,
                 help=f"{option.help} (default: {default:{'g' if option.limits else ''}})",
             )
+    return group
 
 
 def add_task_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:

@@ -12,9 +12,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nitlift.backends.highlight_record import record_of
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.file_cache import once_per_version
+from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
@@ -36,10 +38,14 @@ class Analysis:
     """For each quality, that of each frame."""
     signatures: Tensor
     """That of each frame, by which its picture is known at any size."""
+    highlights: Tensor | None = None
+    """Each frame's record of its stops at full quality, for the way back to SDR."""
 
     def look(self, number: int, quality: str) -> Look:
         context = steady_context(number, self.extent, self.anchors.__getitem__) if self.anchors else {}
-        return Look(_under(quality, context), float(self.lifts[quality][number - self.frames.start]))
+        index = number - self.frames.start
+        highlights = self.highlights[index] if self.highlights is not None and quality == "full" else None
+        return Look(_under(quality, context), float(self.lifts[quality][index]), highlights)
 
     def pack(self) -> str:
         """Safetensors, deflated for the sake of the checksum, in base64."""
@@ -52,6 +58,7 @@ class Analysis:
             "anchors": torch.tensor(list(self.anchors), dtype=torch.int64),
             "weights": torch.tensor([anchor.weight for anchor in self.anchors.values()], dtype=torch.float64),
             "signatures": self.signatures,
+            **({} if self.highlights is None else {"highlights": self.highlights}),
             **{f"lifts/{quality}": lifts for quality, lifts in self.lifts.items()},
             **{f"contexts/{key}": torch.stack([c[key] for c in contexts]).cpu() for key in next(iter(contexts), {})},
         }
@@ -66,12 +73,12 @@ class Analysis:
             bounds, contexts = tensors["bounds"].tolist(), _under("contexts", tensors)
             listed = enumerate(zip(tensors["anchors"].tolist(), tensors["weights"].tolist(), strict=True))
             anchors = {at: Anchor({key: rows[i] for key, rows in contexts.items()}, w) for i, (at, w) in listed}
-            found = cls(
-                range(*bounds[:2]), range(*bounds[2:]), anchors, _under("lifts", tensors), tensors["signatures"]
-            )
+            of_frames = _under("lifts", tensors), tensors["signatures"], tensors.get("highlights")
+            found = cls(range(*bounds[:2]), range(*bounds[2:]), anchors, *of_frames)
         except (zlib.error, safetensors.SafetensorError, LookupError, TypeError) as error:
             raise ValueError(error) from error
-        if not inflater.eof or {len(rows) for rows in (found.signatures, *found.lifts.values())} != {len(found.frames)}:
+        series = found.signatures, found.highlights, *found.lifts.values()
+        if not inflater.eof or {len(rows) for rows in series if rows is not None} != {len(found.frames)}:
             raise ValueError("it is incomplete")
         return found
 
@@ -102,15 +109,17 @@ def analyse_shots(
     after_frame: Callable[[int], None] = lambda number: None,
     *,
     with_draft: bool = True,
+    for_inverse: bool = False,
 ) -> Iterator[Analysis]:
     """The shots among the frames `wanted`, of a source as `Timeline` takes it. They give the looks that it gives."""
     both = _AtEachQuality(settings, with_draft)
     timeline = Timeline(both, numbers, read, cuts)
-    first = wanted.start
+    first, model = wanted.start, both.cpu.model
+    whole_frames = read(wanted) if for_inverse and isinstance(model, OriginModel) and model.has_highlights else None
     while first < wanted.stop:
         lifts: dict[str, list[float]] = {quality: [] for quality in both.converters}
         anchors: dict[int, Anchor] = {}
-        signatures, extent = [], timeline.shot_around(first)
+        signatures, records, extent = [], [], timeline.shot_around(first)
         for number in range(first, wanted.stop):
             shot = timeline.shot_around(number)
             extent = range(extent.start, shot.stop)
@@ -120,12 +129,16 @@ def analyse_shots(
             if both.model.has_context:
                 anchors |= {at: timeline.anchor(at) for at in anchors_of(number, shot)}
             signatures.append(signature(timeline.thumbnail(number)))
+            if whole_frames:
+                records.append(record_of(both.cpu, next(whole_frames)))
             after_frame(number)
             if number == shot[-1]:
                 break
         frames = range(first, first + len(signatures))
         exact = {quality: torch.tensor(values, dtype=torch.float64) for quality, values in lifts.items()}
-        yield Analysis(frames, extent, anchors, exact, torch.stack(signatures))
+        yield Analysis(
+            frames, extent, anchors, exact, torch.stack(signatures), torch.stack(records) if records else None
+        )
         first = frames.stop
 
 

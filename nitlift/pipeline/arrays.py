@@ -16,8 +16,9 @@ from nitlift.errors import InputError
 from nitlift.limits import check_picture_size
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.degrader import Degrader
+from nitlift.pipeline.degrader import Degrader, JpegStage
 from nitlift.pipeline.finding import find_origin
+from nitlift.pipeline.inverter import inverse_converter, inverted, is_inverse, refuse_inverse_options
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
 
@@ -37,9 +38,7 @@ def convert(
     signal = _repaired_planes(np.asarray(sdr))
     if space == REC709 and (signal > MAX_CODE).float().mean() > 0.5:
         raise InputError(f"the picture reaches {float(signal.max()):g}, but SDR codes run from 0 to 1")
-    held = None if matte is None else _unit_floats(np.asarray(matte)).nan_to_num(0).clamp(0, 1)
-    if held is not None and held.shape != signal.shape[1:]:
-        raise InputError(f"the matte must have the shape {tuple(signal.shape[1:])}, not {tuple(held.shape)}")
+    held = _matte_plane(matte, signal)
 
     codes = space.to_codes(signal)
     if origin_name(settings.origin) == AUTO:
@@ -50,19 +49,33 @@ def convert(
 
 
 def degrade(
-    nits: ArrayLike, *, method: str | Path, jpeg: int | None = None, device: str = "auto"
+    nits: ArrayLike, *, method: str | Path, jpeg: int | None = None, matte: ArrayLike | None = None, **options: Any
 ) -> NDArray[np.float32]:
     """Turn a (height, width, 3) array of linear BT.2020 RGB in nits into SDR codes in 0..1.
 
     `method` is the name of a degradation model, a LUT file or a checkpoint. `jpeg` is a quality, for the JPEG stage.
+    The method "inverse" undoes `convert`, and takes its `matte` and settings. The others take only `device`.
 
     >>> round(float(degrade([[[100, 100, 100]]], method="bt2446c")[0, 0, 0]), 4)
     0.8791
     """
-    to_sdr, picture = Degrader(method, jpeg, device).to_sdr, np.asarray(nits)
+    settings, picture = Settings(**options), np.asarray(nits)
     if _holds_codes(picture):
         raise InputError(f"the picture is {picture.dtype}, as codes are; decode it to nits first")
-    return _interleaved(to_sdr(_repaired_planes(picture)))
+    planes = _repaired_planes(picture)
+    if is_inverse(method):
+        return _interleaved(
+            JpegStage(jpeg)(inverted(inverse_converter(settings), planes, None, _matte_plane(matte, planes)))
+        )
+    refuse_inverse_options(settings, matte=matte)
+    return _interleaved(Degrader(method, jpeg, settings.device).to_sdr(planes))
+
+
+def _matte_plane(matte: ArrayLike | None, picture: Tensor) -> Tensor | None:
+    held = None if matte is None else _unit_floats(np.asarray(matte)).nan_to_num(0).clamp(0, 1)
+    if held is not None and held.shape != picture.shape[1:]:
+        raise InputError(f"the matte must have the shape {tuple(picture.shape[1:])}, not {tuple(held.shape)}")
+    return held
 
 
 def _repaired_planes(picture: NDArray[Any]) -> Tensor:

@@ -24,6 +24,8 @@ class Look:
 
     context: Context
     lift: float
+    highlights: Tensor | None = None
+    """A shot file's record of the stops that the frame is given. Only the way back to SDR reads it."""
 
 
 class Converter:
@@ -35,8 +37,8 @@ class Converter:
         named = model or load_model(settings.model, raw=settings.raw, fast=settings.precision == "fast")
         full = for_origin(named, settings.origin, settings.model)
         self._latitude, is_draft = full.latitude, settings.quality == "draft"
-        self._cpu, self._backend = backends_for(full, settings.device, self._terms(1.0), draft=is_draft)
-        self.model, self.device = self._cpu.model, self._backend.device
+        self.cpu, self._backend = backends_for(full, settings.device, self._terms(1.0), draft=is_draft)
+        self.model, self.device = self.cpu.model, self._backend.device
         self._latest_excess: tuple[Context, Tensor] | None = None
 
     def with_settings(self, settings: Settings) -> "Converter":
@@ -65,17 +67,17 @@ class Converter:
 
     def render(self, codes: Tensor, look: Look, matte: Tensor | None = None) -> Tensor:
         """BT.2020 nits. They stay on the GPU if the codes were there, and it has not run out of memory."""
-        return self._backend.run(lambda backend: backend.render(codes, self._treatment(look, matte)))
+        return self._backend.run(lambda backend: backend.render(codes, self.treatment(look, matte)))
 
     @property
     def has_one_pass(self) -> bool:
-        return self._backend is self._cpu and self._cpu.has_one_pass and not self.settings.raw
+        return self._backend is self.cpu and self.cpu.has_one_pass and not self.settings.raw
 
     def pq_planes(
         self, rec709: YCbCrPicture, layout: YCbCrFormat, look: Look, matte: Tensor | None = None
     ) -> YCbCrPicture:
         """Where it `has_one_pass`: `render` from a clip's planes to a clip's planes, with the same bits."""
-        return self._cpu.pq_planes(rec709, layout, self._treatment(look, matte))
+        return self.cpu.pq_planes(rec709, layout, self.treatment(look, matte))
 
     @property
     def _debands(self) -> bool:
@@ -84,5 +86,5 @@ class Converter:
     def _terms(self, lift: float) -> Terms | None:
         return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._latitude)
 
-    def _treatment(self, look: Look, matte: Tensor | None) -> Treatment:
+    def treatment(self, look: Look, matte: Tensor | None) -> Treatment:
         return Treatment(look.context, self._debands, self._terms(look.lift), matte)

@@ -1,5 +1,6 @@
 """One frame's way from HDR to SDR: a degradation model and, if a quality is given, the JPEG stage."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from torch import Tensor
@@ -15,11 +16,21 @@ from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.jpeg import jpeg
 
 
+@dataclass(frozen=True)
+class JpegStage:
+    quality: int | None
+
+    def __post_init__(self) -> None:
+        if self.quality is not None and (isinstance(self.quality, bool) or self.quality not in range(1, 101)):
+            raise InputError(f"the JPEG quality must be a whole number from 1 to 100, not {self.quality!r}")
+
+    def __call__(self, codes: Tensor) -> Tensor:
+        return codes if self.quality is None else jpeg(codes, int(self.quality))
+
+
 class Degrader:
     def __init__(self, method: str | Path, jpeg_quality: int | None = None, device: str = "auto") -> None:
-        self._method, self._jpeg_quality = find_degradation(method), jpeg_quality
-        if jpeg_quality is not None and (isinstance(jpeg_quality, bool) or jpeg_quality not in range(1, 101)):
-            raise InputError(f"the JPEG quality must be a whole number from 1 to 100, not {jpeg_quality!r}")
+        self._method, self._jpeg = find_degradation(method), JpegStage(jpeg_quality)
         settings = Settings(model=method, raw=True, device=device)
         self.converter = (
             Converter(settings, self._method.model) if isinstance(self._method, LearnedDegradation) else None
@@ -34,5 +45,4 @@ class Degrader:
             codes = self.converter.render(pq_code, look or self.converter.look_of_still(pq_code))
         else:
             codes = computed_on(self.device, self._method.to_sdr, nits, MASTER_PEAK_NITS)
-        codes = download(codes) if nits.is_cpu else codes
-        return codes if self._jpeg_quality is None else jpeg(codes, int(self._jpeg_quality))
+        return self._jpeg(download(codes) if nits.is_cpu else codes)

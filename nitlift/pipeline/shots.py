@@ -21,7 +21,6 @@ from nitlift.models.catalogue import FIRST_LSN, LSN
 from nitlift.models.lsn_origin.classifier import FINDABLE, GENERIC
 from nitlift.models.origins import AUTO, origin_digest, origin_name
 from nitlift.pipeline.analysis import Analysis, model_digest, signature
-from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.edited_json import Fields, read_edited_json
 from nitlift.pipeline.finding import Finding
 from nitlift.pipeline.settings import Settings
@@ -122,12 +121,6 @@ class ShotFile:
         """The file's origin stands, unless a job names one. It is `auto` only if the file holds no finding."""
         origin = self.origin if origin_name(asked) in (GENERIC, AUTO) and origin_name(self.origin) != GENERIC else asked
         return self.finding.origin if self.finding and origin_name(origin) == AUTO else origin
-
-    def look(self, number: int, converter: Converter) -> Look:
-        self.check(converter.settings)
-        if reason := self.lacks_look(number, converter.settings):
-            raise InputError(f"{reason}; run `nitlift analyse` on it with --update")
-        return self.analysis_at(number).look(number, converter.settings.quality)
 
     def check(self, settings: Settings) -> None:
         """Refuse settings to which the stored looks do not belong."""

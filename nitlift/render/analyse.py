@@ -13,8 +13,7 @@ from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.frame import Note, Source
 from nitlift.models.catalogue import load_model
 from nitlift.models.lsn_origin.classifier import GENERIC
-from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.models.origins import AUTO, origin_name
+from nitlift.models.origins import AUTO, origin_name, takes_origins
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.edits import cuts_of, read_events
 from nitlift.pipeline.settings import Settings
@@ -59,13 +58,13 @@ def analyse_files(
     wanted = inputs.numbers(picture)
     if wanted.step != 1:
         raise InputError("a shot file covers frames that follow each other: give --frames as A-B")
-    takes_origins = isinstance(load_model(settings.model), OriginModel)
+    has_origins = takes_origins(load_model(settings.model))
     given: dict[int, Shot] | None = None
     earlier = None
     if update or (cuts and Path(cuts).suffix.lower() == ".json"):
         earlier = read_shot_file(Path(cuts or path))
         given, covered = _shots_of_file(earlier, picture)
-        if origin_name(settings.origin) == GENERIC and takes_origins:
+        if origin_name(settings.origin) == GENERIC and has_origins:
             settings = replace(settings, origin=earlier.origin)
         wanted = covered if frames is None else wanted
         if wanted[0] not in covered or wanted[-1] not in covered:
@@ -76,7 +75,7 @@ def analyse_files(
     if input_space is None:
         check_levels_are_sdr(picture)
     is_auto = origin_name(settings.origin) == AUTO
-    finding = find_in_sources(settings.model, [picture]) if takes_origins or is_auto else None
+    finding = find_in_sources(settings.model, [picture]) if has_origins or is_auto else None
     if finding and is_auto:
         settings = replace(settings, origin=finding.origin)
 
@@ -84,7 +83,8 @@ def analyse_files(
         if progress:
             progress(number - wanted.start + 1, len(wanted))
 
-    analyses = list(analyse_shots(settings, picture.numbers, code_reader(picture), wanted, given, after_frame))
+    read = code_reader(picture)
+    analyses = list(analyse_shots(settings, picture.numbers, read, wanted, given, after_frame, for_inverse=True))
     known = given or {}
     cut_in = max((first for first in known if first <= wanted.start), default=wanted.start)
     firsts = [cut_in, *(analysis.frames.start for analysis in analyses[1:])]

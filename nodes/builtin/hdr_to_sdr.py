@@ -12,34 +12,53 @@ from nitlift.kernels.cuda.transfers import download
 from nitlift.models.catalogue import LEARNED, checkpoint_path
 from nitlift.models.degradations import DESCRIPTIONS
 from nitlift.models.learned_sdr.model import master_pq
-from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Toggle, host_timeline
-from nitlift.nodes.builtin import sdr_to_hdr
+from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Stamp, Toggle, host_timeline
+from nitlift.nodes.builtin import inverse, sdr_to_hdr
 from nitlift.nodes.cache import file_key
+from nitlift.nodes.checkpoints import stamped_model, write_stamp
 from nitlift.nodes.device import DEVICE
-from nitlift.nodes.spaces import check_room, hdr_of, sdr_of, space_parameters
+from nitlift.nodes.parameters import Values
+from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.degrader import Degrader
+from nitlift.pipeline.inverter import INVERSE
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
+
+_METHODS = {**DESCRIPTIONS, INVERSE: "Undoes Nitlift SDR to HDR, given its settings or its shot file"}
 
 
 def _render(request: Request) -> Tensor:
-    values, degrader, look = request.values, _degrader(request), None
-    hdr = hdr_of(values, "input")
-    decode = partial(computed_on, degrader.device, hdr.decode)
+    values, hdr = request.values, hdr_of(request.values, "input")
+    if values["method"] == INVERSE and not values["lut"]:
+        codes, device = inverse.inverse_codes(request, hdr.decode(request.source), hdr), "cpu"
+    else:
+        degrader = _degrader(request)
+        codes, device = _degraded(request, degrader, hdr), degrader.device
+    if not values["preview"]:
+        return download(computed_on(device, sdr_of(values, "output").encode, codes))
+    check_room(hdr, values["preview_white"], holds_floats=request.holds_floats)
+    return hdr.encode(values["preview_white"] * sdr_to_light(download(codes)))
+
+
+def _degraded(request: Request, degrader: Degrader, hdr: Space) -> Tensor:
+    decode, look = partial(computed_on, degrader.device, hdr.decode), None
     nits = decode(request.source)
     if degrader.converter:
         # The timeline knows a frame by its bits, so its neighbours are decoded as it was.
         as_master = replace(hdr, decode=lambda signal: master_pq(decode(signal)))
         look = sdr_to_hdr.found_look(request, degrader.converter, master_pq(nits), as_master)
-    codes = degrader.to_sdr(nits, look)
-    if not values["preview"]:
-        return download(computed_on(degrader.device, sdr_of(values, "output").encode, codes))
-    check_room(hdr, values["preview_white"], holds_floats=request.holds_floats)
-    return hdr.encode(values["preview_white"] * sdr_to_light(download(codes)))
+    return degrader.to_sdr(nits, look)
+
+
+def _with_model(values: Values) -> Values:
+    """So that Made with is of the bundled synthesis network where that is the method."""
+    return {**values, "model": LEARNED} if values["method"] == LEARNED else values
 
 
 def _degrader(request: Request) -> Degrader:
-    method, device = request.values["method"], request.values["device"]
-    file = request.values["lut"] or request.values["checkpoint"] or (method == LEARNED and checkpoint_path(method))
+    values = request.values
+    method, device, file = values["method"], values["device"], values["lut"]
+    if not file and (values["checkpoint"] or method == LEARNED):
+        file = checkpoint_path(stamped_model(_with_model(values), request.resources))
     if not file:
         return Degrader(method, device=device)
     key = "degrader", device, *file_key(file)
@@ -51,21 +70,43 @@ HDR_TO_SDR = Node(
     label="Nitlift HDR to SDR",
     description="Makes BT.709 SDR from a 1000-nit master, or shows how it will look.",
     render=_render,
+    inputs=tuple(
+        replace(each, hint="For inverse: the matte of the conversion.") for each in sdr_to_hdr.SDR_TO_HDR.inputs
+    ),
     neighbours=Neighbours(
-        host_timeline.REACH_FRAMES, switch="steady", unless="lut", choice="method", chosen=LEARNED, or_file="checkpoint"
+        host_timeline.REACH_FRAMES,
+        switch="steady",
+        unless="lut",
+        choice="method",
+        chosen=f"{LEARNED} {INVERSE}",
+        or_file="checkpoint",
     ),
     parameters=(
         *space_parameters("hdr", "sdr"),
         Choice(
             "method",
             "Method",
-            " ".join(f"{name}: {description}." for name, description in DESCRIPTIONS.items()),
+            " ".join(f"{name}: {description}." for name, description in _METHODS.items()),
             default="bt2446c",
-            choices={name: name for name in DESCRIPTIONS},
+            choices={name: name for name in _METHODS},
             group="Tone mapping",
         ),
-        File("checkpoint", "Checkpoint file", "A synthesis checkpoint. It overrides the method.", group="Tone mapping"),
+        File(
+            "checkpoint",
+            "Checkpoint file",
+            "A synthesis checkpoint, which overrides the method; or for inverse, the model.",
+            group="Tone mapping",
+        ),
         File("lut", "LUT file", "From Rec.2100 PQ to Rec.709 codes. It overrides both.", group="Tone mapping"),
+        Stamp(
+            "made_with",
+            "Made with",
+            "The checkpoint that these settings were made with. Clear it to accept one that has changed.",
+            follows=("method", "model", "checkpoint"),
+            write=lambda values: write_stamp(_with_model(values)),
+            group="Tone mapping",
+        ),
+        *inverse.PARAMETERS,
         Toggle(
             "preview",
             "SDR preview",

@@ -1,5 +1,6 @@
 """Nitlift SDR to HDR: `nitlift convert`, as a node."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -40,31 +41,34 @@ from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.steps.trims import TRIMS
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
-_LOOK = (*TRIMS, "gamut", "deband")
+LOOK = (*TRIMS, "gamut", "deband")
 _DRAFT_LUT_BYTES = 4 << 20
 
 
 def _render(request: Request) -> Tensor:
-    values = request.values
-    shots = _shot_file(request, Path(values["shots"])) if values["shots"] else None
-    settings = Settings(
-        model=stamped_model(values, request.resources),
-        origin=_origin(values, shots),
-        quality="draft" if request.draft else values["quality"],
-        **{name: values[name] for name in (*_LOOK, "device", "precision")},
-    )
+    values, shots = request.values, shot_file(request)
     sdr, hdr = sdr_of(values, "input"), hdr_of(values, "output")
-    settings = settings.within_reach(hdr.transfer)
+    settings = settings_of(request, shots).within_reach(hdr.transfer)
     check_room(hdr, settings.peak, holds_floats=request.holds_floats)
-    converter = _converter(request, settings)
+    converter = loaded_converter(request, settings)
     sdr = replace(sdr, decode=partial(computed_on, converter.device, sdr.decode))  # frames stay there from now on
     codes = sdr.decode(request.source)
     if shots:
         looks = Looks(converter.with_settings(settings), None, shots)  # the host is asked for no other frame
-        trimmed, look = looks(_number_in(shots, request, codes), lambda: codes)
+        trimmed, look = looks(number_in(shots, request, lambda number: codes), lambda: codes)
     else:
         trimmed, look = converter.with_settings(settings), found_look(request, converter, codes, sdr)
-    return hdr.encode_into(trimmed.render(codes, look, _matte(request)), request.output)
+    return hdr.encode_into(trimmed.render(codes, look, matte_of(request)), request.output)
+
+
+def settings_of(request: Request, shots: ShotFile | None) -> Settings:
+    values = request.values
+    return Settings(
+        model=stamped_model(values, request.resources),
+        origin=_origin(values, shots),
+        quality="draft" if request.draft else values["quality"],
+        **{name: values[name] for name in (*LOOK, "device", "precision")},
+    )
 
 
 def _origin(values: Values, shots: ShotFile | None) -> str | Path:
@@ -82,7 +86,7 @@ def _analysis_key(settings: Settings) -> tuple[Any, ...]:
     return model_digest(settings.model), origin, settings.quality, settings.deband, settings.device, settings.precision
 
 
-def _converter(request: Request, settings: Settings) -> Converter:
+def loaded_converter(request: Request, settings: Settings) -> Converter:
     """Loaded once for any trims, so that moving a slider costs a render and no more."""
     weights_bytes = 0 if settings.model in UP_CONVERTERS else checkpoint_path(settings.model).stat().st_size
     key, size_bytes = ("model", *_analysis_key(settings)), 2 * weights_bytes + _DRAFT_LUT_BYTES
@@ -100,17 +104,24 @@ def found_look(request: Request, converter: Converter, codes: Tensor, sdr: Space
     return timeline.look(request.frame + offset, codes, lambda number: sdr.decode(clip.read(number - offset)))
 
 
-def _shot_file(request: Request, path: Path) -> ShotFile:
+def shot_file(request: Request) -> ShotFile | None:
+    if not request.values["shots"]:
+        return None
+    path = Path(request.values["shots"])
     return request.cache.get(("shots", *file_key(path)), lambda: read_shot_file(path), 2 * path.stat().st_size)
 
 
-def _number_in(shots: ShotFile, request: Request, codes: Tensor) -> int:
-    """The file's number for this frame: by position if the host has the whole source, or else by the picture."""
+def number_in(shots: ShotFile, request: Request, codes_as: Callable[[int], Tensor]) -> int:
+    """The file's number for this frame: by position if the host has the whole source, or else by the picture.
+
+    `codes_as` gives the frame's SDR, supposing that it has this number.
+    """
     if request.frames and len(request.frames) == len(shots.source_frames):
         number = shots.source_frames[request.frame - request.frames.start]
-        if number in shots.frames and shots.shows(number, codes):
+        if number in shots.frames and shots.shows(number, codes_as(number)):
             return number
-    found = shots.locate(codes, request.frame + request.values["frame_offset"])
+    near = request.frame + request.values["frame_offset"]
+    found = shots.locate(codes_as(min(max(near, shots.frames[0]), shots.frames[-1])), near)
     if found is None:
         raise InputError(
             f"this picture is not among those that {shots.path} was made from; "
@@ -119,7 +130,7 @@ def _number_in(shots: ShotFile, request: Request, codes: Tensor) -> int:
     return found
 
 
-def _matte(request: Request) -> Tensor | None:
+def matte_of(request: Request) -> Tensor | None:
     matte, channel = request.inputs.get("Matte"), request.values["matte_channel"]
     if matte is None:
         return None
@@ -160,7 +171,7 @@ SDR_TO_HDR = Node(
     neighbours=Neighbours(host_timeline.REACH_FRAMES, switch="steady", unless="shots"),
     parameters=(
         *space_parameters("sdr", "hdr"),
-        *(_setting(name, "Look") for name in _LOOK),
+        *(_setting(name, "Look") for name in LOOK),
         Choice(
             "matte_channel",
             "Matte channel",

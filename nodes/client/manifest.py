@@ -21,6 +21,11 @@ class Declaration:
     fields: dict[str, str]
     parameters: dict[str, dict[str, str]] = field(default_factory=dict)
 
+    @property
+    def converts(self) -> bool:
+        """Whether it is SDR to HDR, whose source can be analysed and baked."""
+        return self.fields["id"] == "org.nitlift.sdrtohdr"
+
     def keys(self, parameter: str) -> list[str]:
         """Of a choice, in the order of its menu."""
         return [key for name, key in self.parameters.get(parameter, {}).items() if name.startswith("key.")]

@@ -74,7 +74,7 @@ def bake_job(node: nuke.Node, path: str | os.PathLike[str], **given: Any) -> Job
 def read_of(node: nuke.Node) -> nuke.Node:
     """The commands open the file themselves, so the node must see the same picture."""
     declaration = knobs.declaration_of(node)
-    if declaration is None or "shots" not in declaration.parameters:
+    if declaration is None or not declaration.converts:
         raise Error(f"{node.name()} is not a Nitlift SDR to HDR node")
     for above in upstream(node.input(0)):
         if above.Class() == "Read":

@@ -48,7 +48,7 @@ def create(name: str, after: nuke.Node | None = None, **values: Any) -> nuke.Nod
         read = source.read_above(after)
         if "frame_offset" in declaration.parameters and after is not None and read is not None:
             knobs.put(node, "frame_offset", source.frame_offset(after, read))
-        if "shots" in declaration.parameters:
+        if declaration.converts:
             _add_buttons(node)
         for parameter, value in values.items():
             knobs.put(node, parameter, value)

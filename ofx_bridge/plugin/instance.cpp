@@ -79,7 +79,8 @@ Record Instance::request(const std::string& kind, ofx::Time time) {
 
 bool Instance::reads_neighbours(const Record& request) const {
     const auto value_of = [&](const char* field) { return request.text("value." + node.text(field)); };
-    const bool chosen = value_of("choice") == node.text("chosen") || !value_of("or_file").empty();
+    const std::string choices = " " + node.text("chosen") + " ";
+    const bool chosen = choices.find(" " + value_of("choice") + " ") != choices.npos || !value_of("or_file").empty();
     return host.other_frames && node.has("reach_frames") && value_of("switch") != "0" && value_of("unless").empty() &&
            chosen;
 }

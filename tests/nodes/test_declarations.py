@@ -41,7 +41,7 @@ RELEASED = {
         "input_space": ("setup", HDR),
         "output_space": ("setup", SDR),
         **NAMED,
-        "method": ("bt2446c", "ocio2 bt2446c clip bt2446a reinhard hable linear mu-law learned"),
+        "method": ("bt2446c", "ocio2 bt2446c clip bt2446a reinhard hable linear mu-law learned aces2 inverse"),
         "checkpoint": "",
         "steady": True,
         "frame_offset": 0,

@@ -12,6 +12,7 @@ import nitlift
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.ofx_bridge.host.quirks import MLT, NATRON, NUKE, RESOLVE
 from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
 from tests.ofx_bridge.support import (
@@ -170,10 +171,10 @@ def test_a_shot_file_gives_the_pixels_of_convert_whatever_the_time_origin(host, 
 
 def test_a_shot_file_gives_a_proxy_the_look_of_the_full_picture(host, shots):
     proxies = [functional.avg_pool2d(codes, 2) for codes in CODES]
-    file, converter = read_shot_file(shots[0]), Converter(Settings(**LOOK))
+    looks = Looks(Converter(Settings(**LOOK)), None, read_shot_file(shots[0]))
     want = np.zeros_like(interleaved(*proxies)) + 1
     for n in SOME:
-        nits = converter.with_settings(file.settings(n, converter.settings)).render(proxies[n], file.look(n, converter))
+        nits = looks.trimmed(n).render(proxies[n], looks.look(n))
         want[n, ..., :3] = pq_of(nits.permute(1, 2, 0).numpy())
     instance = host.create(UP, shots=shots[0], **DRAFT)
     host.connect(instance, interleaved(*proxies), first=1001)

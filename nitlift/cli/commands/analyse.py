@@ -3,8 +3,9 @@
 from typing import Any
 
 from nitlift.cli.commands.convert import add_input_options, parse_rate
+from nitlift.cli.log import Log
 from nitlift.cli.options import AddCommand, add_settings
-from nitlift.cli.output import progress_bar, say
+from nitlift.cli.output import say
 
 
 def declare(add_command: AddCommand) -> None:
@@ -28,7 +29,7 @@ def run(source: str, output: str, **options: Any) -> None:
 
     use_threads()
     notes: dict[str, None] = {}
-    with progress_bar() as progress:
+    with Log().progress() as progress:
         shots = analyse_files(source, output, progress=progress, note=notes.setdefault, **options)
     for note in notes:
         say(note)

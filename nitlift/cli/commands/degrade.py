@@ -3,8 +3,8 @@
 from typing import Any
 
 from nitlift.cli.commands.convert import add_input_options, add_output_options, add_paths, report
-from nitlift.cli.options import AddCommand
-from nitlift.cli.output import progress_bar
+from nitlift.cli.log import Log
+from nitlift.cli.options import AddCommand, add_settings
 from nitlift.pipeline.settings import OPTIONS
 
 _JPEG_QUALITY = 80  # Guo et al., CVPR 2023
@@ -13,14 +13,14 @@ _JPEG_QUALITY = 80  # Guo et al., CVPR 2023
 def declare(add_command: AddCommand) -> None:
     parser = add_command("degrade")
     parser.set_defaults(run=run)
-    add_paths(parser, ".mp4, .mkv, .mov, .png, .tif, .jpg, .dpx, .exr")
+    add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .png, .tif, .jpg, .dpx, .exr")
     picture = parser.add_argument_group("the picture")
     picture.add_argument(
         "--method",
         metavar="NAME|FILE",
         required=True,
         help="ocio2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, learned, aces2, "
-        "a LUT from BT.2020 PQ to SDR, or a synthesis checkpoint",
+        "a LUT from BT.2020 PQ to SDR, a synthesis checkpoint, or inverse to undo `nitlift convert`",
     )
     picture.add_argument(
         "--jpeg",
@@ -32,6 +32,9 @@ def declare(add_command: AddCommand) -> None:
     )
     device = OPTIONS["device"]
     picture.add_argument("--device", type=str.lower, choices=device.choices, default="auto", help=device.help)
+    conversion = add_settings(parser, only=OPTIONS.keys() - {"device", "raw"}, title="for inverse: those of convert")
+    conversion.add_argument("--shots", metavar="FILE", help="its shot file")
+    conversion.add_argument("--matte", metavar="FILE", help="its matte")
     files = parser.add_argument_group("the files")
     add_input_options(files, "pq, hlg, p3-pq, linear, acescg")
     add_output_options(files, "h264, hevc, prores-4444...; for a folder, png, tif, jpg, dpx or exr")
@@ -42,6 +45,6 @@ def run(source: str, output: str, **options: Any) -> None:
     from nitlift.render.threads import use_threads
 
     use_threads()
-    with progress_bar() as progress:
+    with Log().progress() as progress:
         result = degrade_files(source, output, progress=progress, **options)
     report(result, output)

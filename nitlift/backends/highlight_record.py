@@ -1,0 +1,42 @@
+"""A frame's highlight stops in a few bytes, which a shot file keeps for the way back to SDR.
+
+More stops on a darker sky can give the same HDR, so the HDR alone does not say how many were added.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.backends.reference import Backend
+from nitlift.models.lsn_origin.cues import NEARNESS
+
+_CELLS = (9, 16)
+_STEPS_A_STOP = 100
+_LEAST_LIT_SHARE = 1e-4
+
+
+def record_of(backend: Backend, codes: Tensor) -> Tensor:
+    """For each cell, one more than the mean stops of its near-clipped pixels, in steps; or 0 if it has none."""
+    stops, lit = _cells(backend, codes, backend.stops(codes))
+    return ((1 + (stops * _STEPS_A_STOP).round()).clamp(1, 255) * (lit > _LEAST_LIT_SHARE)).byte()
+
+
+def stops_by_record(backend: Backend, codes: Tensor, record: Tensor) -> Tensor:
+    """The back end's stops for a guess at the frame, moved smoothly to the recorded means."""
+    stops = backend.stops(codes)
+    if not record.any():
+        return torch.zeros(1, 1)
+    means, lit = _cells(backend, codes, stops)
+    weights = (lit + _LEAST_LIT_SHARE) * (record > 0)
+    missing = ((record.float() - 1) / _STEPS_A_STOP - means) * weights
+    size = [max(sides) for sides in zip(stops.shape, _CELLS, strict=True)]
+    missing, weights = functional.interpolate(torch.stack([missing, weights])[None], size, mode="bilinear")[0]
+    return torch.clamp_min(stops + missing / (weights + 1e-9), 0)
+
+
+def _cells(backend: Backend, codes: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean stops of each cell's near-clipped pixels, and their share of it."""
+    lit = backend.cues(codes)[NEARNESS].square()
+    stops = functional.interpolate(stops[None, None], lit.shape, mode="bilinear")[0, 0]
+    total, share = functional.adaptive_avg_pool2d(torch.stack([stops * lit, lit]), _CELLS)
+    return total / (share + 1e-9), share

@@ -1,0 +1,187 @@
+"""The way back: the SDR codes that a back end renders as given nits.
+
+The render is not a function of the pixel alone, since highlights and grain read their surroundings. So each round
+renders the present guess, and corrects each pixel by Newton's method on what that pixel would give in a flat field.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from nitlift.backends.cpu import CpuBackend
+from nitlift.backends.highlight_record import stops_by_record
+from nitlift.backends.reference import Backend, Treatment
+from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
+from nitlift.colour.sdr import MAX_CODE
+from nitlift.colour.transfer import BT1886_GAMMA, power
+from nitlift.colour.ycbcr import YCbCrPicture
+from nitlift.models.draft import BakedDraft, Draft
+from nitlift.models.lsn_origin.model import OriginModel
+from nitlift.steps.highlights import enlarged, gain_codes, relit
+
+_TO_BT709 = between(BT2020, BT709)
+_ROUNDS, _NEWTON_STEPS = 10, 6
+_ESTIMATING_ROUNDS = 4
+_FULL_ROUNDS, _LATE_SHARE = 5, 0.6  # beside a lamp, a few pixels swing unless their steps are shortened
+_TOLERANCE_CODES = 0.2 / 255
+_SETTLED_SHARE = 0.001  # of the pixels: when fewer have moved, so little changes around them that the rounds end
+_MOVED_CODES = 0.5 / 255
+_CLIPPED_CODE = 254.1 / 255  # debanding takes the rim of a clipped area down by most of a code
+_BATCH_PIXELS = 1 << 15  # keeps the temporaries in the cache
+_GREYS = 1024
+_NUDGE = 0.004  # of a pixel's largest channel
+_LONGEST_STEP = 0.3  # of the same
+_DAMPING = 0.01  # of the pixel's gain: where the peak or the gamut clips, the slope is no guide
+_MOST_LIGHT, _TINY = MAX_CODE**BT1886_GAMMA, 1e-9
+
+
+class _WithStops(CpuBackend):
+    given = torch.zeros(1, 1)
+
+    def stops(self, codes: Tensor | YCbCrPicture) -> Tensor:
+        return self.given
+
+
+@dataclass(frozen=True)
+class Inversion:
+    """Its unknown is linear BT.709 light, with white at 1, in which the render is nearly linear."""
+
+    backend: Backend
+    curve: Draft
+
+    @classmethod
+    def on(cls, backend: Backend) -> "Inversion":
+        return cls(backend, backend.model if isinstance(backend.model, Draft) else BakedDraft(backend.model))
+
+    def rough(self, nits: Tensor, treatment: Treatment) -> Tensor:
+        """Codes from the curve of greys alone. Added highlights come out as super-whites."""
+        return _codes(self._guess(nits, treatment))
+
+    def exact(
+        self, nits: Tensor, treatment_of: Callable[[Tensor], Treatment], first: Treatment, record: Tensor | None
+    ) -> Tensor:
+        """`treatment_of` is given each guess, since a still's own look is part of what is sought.
+
+        The stops are held after a few rounds. Left free, they drift: a whiter sky gets fewer, which makes it whiter.
+        """
+        light, backend = self._guess(nits, first), _WithStops(self.backend.model)
+        has_stops = isinstance(self.curve, OriginModel) and self.curve.has_highlights
+        for index in range(_ROUNDS):
+            if has_stops and index < _ESTIMATING_ROUNDS:
+                capped = _codes(_capped(light))
+                backend.given = (
+                    self.backend.stops(capped) if record is None else stops_by_record(self.backend, capped, record)
+                )
+            codes = _codes(light)
+            treatment = treatment_of(codes)
+            error = (nits - backend.render(codes, treatment)) * (1 if index < _FULL_ROUNDS else _LATE_SHARE)
+            moved = self._correct(light, codes, nits, error, enlarged(backend.given, codes), treatment)
+            if moved <= _SETTLED_SHARE * codes[0].numel() and (index >= _ESTIMATING_ROUNDS or not backend.given.any()):
+                break
+        codes = _codes(_capped(light) if record is None and backend.given.any() else light)
+        return torch.where(codes > _CLIPPED_CODE, 1, codes)
+
+    def _correct(
+        self, light: Tensor, codes: Tensor, nits: Tensor, error: Tensor, stops: Tensor, treatment: Treatment
+    ) -> int:
+        """Changes `light` in place, and returns how many pixels moved."""
+        held = torch.zeros_like(stops) if treatment.matte is None else treatment.matte[None]
+        light, codes, nits, error, stops, held = (
+            each.flatten(1)[:, None] for each in (light, codes, nits, error, stops, held)
+        )
+        moved = 0
+        for places in torch.split(_unsettled(light, codes, nits, error), _BATCH_PIXELS):
+            field = _FlatField(self, treatment._replace(matte=held[0][:, places]), stops[..., places])
+            light[..., places] = solved = field.corrected(light[..., places], error[..., places])
+            change = _codes(solved).clamp_max(1) - codes[..., places].clamp_max(1)
+            moved += int((change.abs().amax(0) > _MOVED_CODES).sum())
+        return moved
+
+    def _guess(self, nits: Tensor, treatment: Treatment) -> Tensor:
+        greys = (torch.linspace(1 / _GREYS, MAX_CODE, _GREYS) ** BT1886_GAMMA).expand(3, 1, -1)
+        field = _FlatField(self, treatment._replace(matte=None), torch.zeros_like(greys[:1]))
+        levels = luminance(field.nits(greys)).flatten().cummax(0).values.clamp_min(_TINY)
+        gains = (greys[0, 0] / levels)[torch.bucketize(luminance(nits), levels[:-1])]
+        return (transform(_TO_BT709, nits) * gains).clamp(0, _MOST_LIGHT).contiguous()
+
+
+@dataclass(frozen=True)
+class _FlatField:
+    """A row of pixels, each rendered as if its surroundings were the same as it."""
+
+    inversion: Inversion
+    treatment: Treatment
+    stops: Tensor
+
+    def nits(self, light: Tensor) -> Tensor:
+        backend, curve, treatment = self.inversion.backend, self.inversion.curve, self.treatment
+        codes = _codes(light)
+        seen = codes.clamp_max(1)
+        if isinstance(curve, OriginModel) and curve.has_highlights:
+            read_at = gain_codes(seen, seen)
+            nits = relit(seen, read_at, curve.apply(read_at, treatment.context), self.stops)
+        else:
+            nits = curve.apply(seen, treatment.context)
+        assert treatment.terms
+        return backend.finish(codes, nits, treatment.matte, treatment.terms)
+
+    def corrected(self, light: Tensor, error: Tensor) -> Tensor:
+        """The light whose nits are greater by `error`. A step that does not help is halved."""
+        nits = self.nits(light)
+        wanted, light, share = nits + error, light.clone(), torch.ones_like(light[:1])
+        field, active, here = self, torch.arange(light.shape[-1]), light
+        for _ in range(_NEWTON_STEPS):
+            trial = (here + share * field._step(here, nits, wanted - nits)).clamp(0, _MOST_LIGHT)
+            trial_nits = field.nits(trial)
+            helps = (wanted - trial_nits).square().sum(0) < (wanted - nits).square().sum(0)
+            has_moved = (_codes(trial) - _codes(here)).abs().amax(0)[0] > _TOLERANCE_CODES
+            here, nits = torch.where(helps, trial, here), torch.where(helps, trial_nits, nits)
+            light[..., active] = here
+            left = _unsettled(here, _codes(here), wanted, wanted - nits)
+            left = left[has_moved[left]]
+            if not len(left):
+                break
+            share = torch.where(helps, 1, share / 3)
+            active, here, nits, wanted, share = (each[..., left] for each in (active, here, nits, wanted, share))
+            field = field._among(left)
+        return light
+
+    def _among(self, places: Tensor) -> "_FlatField":
+        assert self.treatment.matte is not None
+        treatment = self.treatment._replace(matte=self.treatment.matte[:, places])
+        return _FlatField(self.inversion, treatment, self.stops[..., places])
+
+    def _step(self, light: Tensor, nits: Tensor, error: Tensor) -> Tensor:
+        """By Cramer's rule, from the slope along each channel."""
+        nudge = _NUDGE * light.amax(0) + _TINY
+        least = _DAMPING * (nits.amax(0) + 1e-6) / (light.amax(0) + 1e-8)
+        red, green, blue = (
+            transform(_TO_BT709, self.nits(light + nudge * unit) - nits) / nudge + least * unit
+            for unit in torch.eye(3).view(3, 3, 1, 1)
+        )
+        rows = torch.stack([_cross(green, blue), _cross(blue, red), _cross(red, green)])
+        step: Tensor = ((rows * transform(_TO_BT709, error)).sum(1) / (rows[0] * red).sum(0)).nan_to_num(0, 0, 0)
+        return step * (_LONGEST_STEP * (light.amax(0) + _TINY) / (step.abs().amax(0) + _TINY)).clamp_max(1)
+
+
+def _unsettled(light: Tensor, codes: Tensor, nits: Tensor, error: Tensor) -> Tensor:
+    """The places in a row of pixels whose error in nits is worth a share of a code."""
+    change = transform(_TO_BT709, error) * ((light.amax(0) + _TINY) / (nits.amax(0).clamp_min(0) + 200 * _TINY))
+    return ((_codes((light + change).clamp(0, _MOST_LIGHT)) - codes).abs().amax(0)[0] > _TOLERANCE_CODES).nonzero()[
+        :, 0
+    ]
+
+
+def _capped(light: Tensor) -> Tensor:
+    """Light above white is far more often stops that were added than a super-white of the source."""
+    return light / light.amax(0).clamp_min(1)
+
+
+def _cross(first: Tensor, second: Tensor) -> Tensor:
+    return first.roll(-1, 0) * second.roll(1, 0) - first.roll(1, 0) * second.roll(-1, 0)
+
+
+def _codes(light: Tensor) -> Tensor:
+    return power(light, 1 / BT1886_GAMMA)

@@ -1,0 +1,80 @@
+"""`--method inverse`: from HDR that nitlift made, back to the SDR that it was made from."""
+
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+from torch import Tensor
+
+from nitlift.backends.inversion import Inversion
+from nitlift.backends.reference import Treatment
+from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS
+from nitlift.errors import InputError
+from nitlift.models.origins import AUTO, origin_name
+from nitlift.pipeline.converter import Converter, Look
+from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.pipeline.survey import sampling_step
+
+INVERSE = "inverse"
+_BISECTIONS, _FULL_LIFT = 11, 0.995
+
+
+def is_inverse(method: str | Path) -> bool:
+    return isinstance(method, str) and method.lower() == INVERSE
+
+
+def inverse_settings(conversion: Settings) -> Settings:
+    """What comes back is the debanded picture, which is within a code or two of the source."""
+    if conversion.raw:
+        raise InputError("raw output has no inverse")
+    if origin_name(conversion.origin) == AUTO:
+        raise InputError("the origin auto is found from the SDR: name the one that was found, or give the shot file")
+    return replace(conversion, deband=False, device="cpu")
+
+
+def inverse_converter(conversion: Settings) -> Converter:
+    return Converter(inverse_settings(conversion))
+
+
+def refuse_inverse_options(settings: Settings, **files: object) -> None:
+    """For any other method, which would ignore them."""
+    changed = (name for name in OPTIONS if name != "device" and getattr(settings, name) != getattr(Settings, name))
+    if name := next(chain(changed, (name for name, given in files.items() if given is not None)), None):
+        raise InputError(f"--{name} describes a conversion, so it is only for --method {INVERSE}")
+
+
+def inverted(converter: Converter, nits: Tensor, look: Look | None = None, matte: Tensor | None = None) -> Tensor:
+    """The SDR codes that the converter renders as these nits, clipped to 0..1. Without a look, it is a still."""
+    nits = nits.cpu().clamp(0, PQ_PEAK_NITS).contiguous()
+    first = converter.treatment(look or _rough_look(converter, nits), matte)
+
+    def treatment_of(codes: Tensor) -> Treatment:
+        return first if look else converter.treatment(converter.look_of_still(codes), matte)
+
+    return Inversion.on(converter.cpu).exact(nits, treatment_of, first, look.highlights if look else None)
+
+
+def rough_sample(converter: Converter, nits: Tensor, look: Look | None = None) -> Tensor:
+    """A quick guess at a sample of the SDR, near enough to find cuts and looks by, or to know a frame."""
+    sample = _sample(nits.cpu()).clamp(0, PQ_PEAK_NITS)
+    treatment = converter.treatment(look or _rough_look(converter, sample), None)
+    return Inversion.on(converter.cpu).rough(sample, treatment).clamp_max(1)
+
+
+def _rough_look(converter: Converter, nits: Tensor) -> Look:
+    """A still's lift follows from its SDR, and the guess at its SDR from the lift. Bisection finds where they agree."""
+    nits = _sample(nits)
+    look = converter.look_of_still((nits / converter.settings.white).clamp(0, 1) ** (1 / BT1886_GAMMA))
+    low, high, lift = 0.0, 1.0, 1.0
+    for _ in range(_BISECTIONS):
+        look = converter.look_of_still(rough_sample(converter, nits, replace(look, lift=lift)))
+        if look.lift > _FULL_LIFT and lift == 1:
+            return look
+        low, high = (lift, high) if look.lift > lift else (low, lift)
+        lift = (low + high) / 2
+    return replace(look, lift=lift)
+
+
+def _sample(picture: Tensor) -> Tensor:
+    step = sampling_step(picture[0].numel())
+    return picture[:, ::step, ::step].contiguous()
