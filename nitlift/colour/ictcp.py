@@ -10,7 +10,7 @@ RGB_TO_LMS = np.array([[1688, 2146, 262], [683, 2951, 462], [99, 309, 3688]]) / 
 LMS_TO_ICTCP = np.array([[2048, 2048, 0], [6610, -13613, 7003], [17933, -17390, -543]]) / 4096
 LMS_TO_RGB = np.linalg.inv(RGB_TO_LMS)
 ICTCP_TO_LMS = np.linalg.inv(LMS_TO_ICTCP)
-_ICTCP_TO_ITP = np.diag([1, 0.5, 1])
+ICTCP_TO_ITP = np.diag([1, 0.5, 1])
 
 
 def to_ictcp(nits: Tensor) -> Tensor:
@@ -23,5 +23,5 @@ def from_ictcp(ictcp: Tensor) -> Tensor:
 
 def delta_e_itp(nits: Tensor, other_nits: Tensor) -> Tensor:
     """The difference at each pixel of two BT.2020 pictures, where 1 is just visible."""
-    difference = transform(_ICTCP_TO_ITP, to_ictcp(nits) - to_ictcp(other_nits))
+    difference = transform(ICTCP_TO_ITP, to_ictcp(nits) - to_ictcp(other_nits))
     return 720 * difference.square().sum(-3).sqrt()

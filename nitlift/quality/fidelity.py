@@ -10,36 +10,39 @@ from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.metrics import decibels, mean_square, of_nits
 from nitlift.quality.srsim import sr_sim
 from nitlift.quality.ssim import ssim_and_ms_ssim
+from nitlift.quality.windows import row_bands
 
 Scores = dict[str, float | None]
 
 RECOVERED = ("FHLP", "EHL", "FWGP", "EWG")
 SHIFTED = ("ALL", "ASL")
 
-_MPSNR_STOPS = range(-10, 1)
-_PU21_MIN_NITS, _PU21_PEAK = 0.005, 256
+MPSNR_STOPS, MPSNR_GAMMA = range(-10, 1), 2.2
+_PU21_MIN_NITS, PU21_PEAK = 0.005, 256
 _NEGLIGIBLE = 1e-6  # what float32 leaves of a statistic that is zero
 
 
 def compare_hdr(nits: Tensor, reference_nits: Tensor) -> Scores:
     return compare_codes(pq_encode(nits), pq_encode(reference_nits)) | {
         "mPSNR": mpsnr(nits, reference_nits),
-        "PU21-PSNR": decibels(mean_square(_pu21_difference(nits, reference_nits)), _PU21_PEAK),
+        "PU21-PSNR": decibels(mean_square(_pu21_difference(nits, reference_nits)), PU21_PEAK),
         "deltaE_ITP": float(of_nits(delta_e_itp)(nits, reference_nits).mean()),
     }
 
 
 def compare_sdr(codes: Tensor, reference_codes: Tensor) -> Scores:
     codes, reference_codes = codes.clamp(0, 1), reference_codes.clamp(0, 1)
-    difference = ciede2000(sdr_to_lab(codes), sdr_to_lab(reference_codes))
-    return compare_codes(codes, reference_codes) | {"CIEDE2000": float(difference.mean())}
+    bands = ([sdr_to_lab(each[:, rows]) for each in (codes, reference_codes)] for rows in row_bands(codes))
+    difference = sum(float(ciede2000(*labs).sum()) for labs in bands)
+    return compare_codes(codes, reference_codes) | {"CIEDE2000": difference / codes[0].numel()}
 
 
 def compare_codes(codes: Tensor, reference_codes: Tensor) -> Scores:
     """For R'G'B' in 0..1."""
+    squares = sum(float((codes[:, rows] - reference_codes[:, rows]).square_().sum()) for rows in row_bands(codes))
     ssim, ms_ssim = ssim_and_ms_ssim(codes, reference_codes)
     return {
-        "PSNR": decibels(mean_square(codes - reference_codes)),
+        "PSNR": decibels(squares / codes.numel()),
         "SSIM": ssim,
         "MS-SSIM": ms_ssim,
         "SR-SIM": sr_sim(codes, reference_codes),
@@ -48,15 +51,22 @@ def compare_codes(codes: Tensor, reference_codes: Tensor) -> Scores:
 
 def mpsnr(nits: Tensor, reference_nits: Tensor) -> float:
     """Munkberg et al. (2006): one PSNR over 8-bit exposures a stop apart, with white from 1 to 1024 nits."""
-    return decibels(float(_exposure_errors(nits, reference_nits).mean()) / len(_MPSNR_STOPS), 255)
+    return decibels(float(_exposure_errors(nits, reference_nits).mean()) / len(MPSNR_STOPS), 255)
+
+
+def exposure_code(nits: Tensor) -> Tensor:
+    """With white at 1 nit, and neither clipped nor rounded."""
+    return 255 * nits.clamp_min(0) ** (1 / MPSNR_GAMMA)
 
 
 @of_nits
 def _exposure_errors(nits: Tensor, reference_nits: Tensor) -> Tensor:
-    codes = [255 * light.clamp_min(0) ** (1 / 2.2) for light in (nits, reference_nits)]
+    codes = [exposure_code(light) for light in (nits, reference_nits)]
     squares = torch.zeros_like(nits)
-    for stop in _MPSNR_STOPS:
-        squares.add_(torch.sub(*((code * 2 ** (stop / 2.2)).clamp_max_(255).round_() for code in codes)).square_())
+    for stop in MPSNR_STOPS:
+        squares.add_(
+            torch.sub(*((code * 2 ** (stop / MPSNR_GAMMA)).clamp_max_(255).round_() for code in codes)).square_()
+        )
     return squares
 
 

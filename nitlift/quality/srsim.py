@@ -14,8 +14,9 @@ _TINY = 1e-9
 
 
 def sr_sim(codes: Tensor, reference_codes: Tensor) -> float:
-    luma = 255 * luminance(torch.stack([codes, reference_codes]), BT601_LUMA)
-    luma = functional.avg_pool2d(luma, max(1, round(min(luma.shape[2:]) / _WORKING_SIDE))).cpu().double()
+    factor = max(1, round(min(codes.shape[1:]) / _WORKING_SIDE))
+    small = [functional.avg_pool2d(luminance(each, BT601_LUMA), factor) for each in (codes, reference_codes)]
+    luma = 255 * torch.stack(small).cpu().double()
     saliency, gradient = _saliency(luma), _scharr_magnitude(luma)
     local = similarity(saliency[0], saliency[1], 0.4) * similarity(gradient[0], gradient[1], 225).sqrt()
     weights = saliency.amax(0) + _TINY  # nothing in a flat picture is salient

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.quality.windows import SCALE_WEIGHTS, SSIM_SIGMA, SSIM_TAPS, gaussian_mean, similarity
+from nitlift.quality.windows import SCALE_WEIGHTS, SSIM_SIGMA, SSIM_TAPS, gaussian_mean, row_bands, similarity
 
 _MIN_SIDE_FOR_ALL_SCALES = (SSIM_TAPS - 1) * 2 ** (len(SCALE_WEIGHTS) - 1) + 1
 
@@ -19,22 +19,36 @@ def ssim_and_ms_ssim(codes: Tensor, reference_codes: Tensor) -> tuple[float | No
     weights = SCALE_WEIGHTS if side >= _MIN_SIDE_FOR_ALL_SCALES else SCALE_WEIGHTS[:1]
     single = multiple = 0.0
     for channels in zip(codes, reference_codes, strict=True):
-        pair, scales = torch.stack(channels), []
-        for _ in weights:
+        pair = torch.stack(channels)
+        scales = [_one_scale(pair)]
+        for _ in weights[1:]:
+            pair = _halved(pair)
             scales.append(_one_scale(pair))
-            pair = functional.avg_pool2d(pair, 2, ceil_mode=True)
         terms = [*(structure for _, structure in scales[:-1]), scales[-1][0]]
         single += scales[0][0]
         multiple += math.prod(math.pow(max(0, term), weight) for term, weight in zip(terms, weights, strict=True))
     return single / len(codes), multiple / len(codes) if len(weights) > 1 else None
 
 
+def _halved(planes: Tensor) -> Tensor:
+    """The mean of each 2x2 pixels, with an odd side's last line repeated."""
+    height, width = planes.shape[1:]
+    even = functional.pad(planes, (0, width % 2, 0, height % 2), "replicate") if height % 2 or width % 2 else planes
+    rows = even[:, ::2] + even[:, 1::2]
+    return (rows[..., ::2] + rows[..., 1::2]).div_(4)
+
+
 def _one_scale(pair: Tensor) -> tuple[float, float]:
     """SSIM, and its term for contrast and structure."""
     levels = pair.mean((1, 2), keepdim=True)
-    centred = pair - levels  # or float32 loses the variance of a flat area
-    means = gaussian_mean(centred, SSIM_TAPS, SSIM_SIGMA)
-    variances = gaussian_mean(centred.square().sum(0), SSIM_TAPS, SSIM_SIGMA) - means.square().sum(0)
-    covariance = gaussian_mean(centred[0] * centred[1], SSIM_TAPS, SSIM_SIGMA) - means[0] * means[1]
-    structure, means = (2 * covariance + 0.03**2) / (variances + 0.03**2), means + levels
-    return float((similarity(means[0], means[1], 0.01**2) * structure).mean()), float(structure.mean())
+    ssim = structure = 0.0
+    for rows in row_bands(pair, SSIM_TAPS - 1):
+        first, second = centred = pair[:, rows] - levels  # or float32 loses the variance of a flat area
+        products = torch.stack([(first * first).addcmul_(second, second), first * second])
+        a, b, squares, product = gaussian_mean(torch.cat([centred, products]), SSIM_TAPS, SSIM_SIGMA)
+        variances = squares.addcmul(a, a, value=-1).addcmul_(b, b, value=-1)
+        local = product.addcmul(a, b, value=-1).mul_(2).add_(0.03**2).div_(variances.add_(0.03**2))
+        structure += float(local.sum())
+        ssim += float(similarity(a + levels[0], b + levels[1], 0.01**2).mul_(local).sum())
+    windows = math.prod(side - SSIM_TAPS + 1 for side in pair.shape[1:])
+    return ssim / windows, structure / windows

@@ -47,14 +47,24 @@ def beyond_gamut(nits: Tensor, gamut: Primaries, block: int) -> Tensor:
 
     Subsampled chroma takes the edge of any pure colour outside, so in a clip only whole blocks count.
     """
-    rgb = transform(between(BT2020, gamut), nits)
-    purity = rgb.amin(0).div_(rgb.amax(0).clamp_min_(1e-6))
-    purity, palest = functional.max_pool2d(purity[None], block, ceil_mode=True, return_indices=True)
-    outside, distance = purity[0] < _INSIDE, torch.zeros_like(purity[0])
-    if len(where := palest[0][outside]):
-        clipped = transform(between(gamut, BT2020), rgb.flatten(1)[:, None, where].clamp_min(0))
-        distance[outside] = delta_e_itp(nits.flatten(1)[:, None, where], clipped)[0]
+    corners = _purity(transform(between(BT2020, gamut), nits[:, ::block, ::block]))
+    distance, (down, across) = torch.zeros_like(corners), (corners < _INSIDE).nonzero(as_tuple=True)
+    if len(down):  # only these blocks can be wholly outside
+        rows, columns = (
+            (block * at[:, None] + torch.arange(block)).clamp_max_(side - 1)
+            for at, side in zip((down, across), nits.shape[1:], strict=True)
+        )
+        pixels = nits[:, rows[:, :, None], columns[:, None]].flatten(2)
+        purity, palest = _purity(transform(between(BT2020, gamut), pixels)).max(1)
+        chosen = pixels[:, torch.arange(len(palest)), palest][:, None]
+        clipped = transform(between(gamut, BT2020), transform(between(BT2020, gamut), chosen).clamp_min(0))
+        distance[down, across] = delta_e_itp(chosen, clipped)[0] * (purity < _INSIDE)
     return distance
+
+
+def _purity(rgb: Tensor) -> Tensor:
+    """The least channel over the largest: negative outside the gamut."""
+    return rgb.amin(0).div_(rgb.amax(0).clamp_min_(1e-6))
 
 
 def darkest(y_nits: Tensor) -> Tensor:

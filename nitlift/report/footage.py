@@ -27,6 +27,7 @@ from nitlift.render.inputs import file_of, files_of, open_inputs
 from nitlift.render.job import Progress
 from nitlift.render.overlap import read_ahead
 
+_FRAMES_A_RELEASE = 8  # taking memory again costs as much as most measurements
 _MAX_NITS = 1e9  # still safe to square in float32
 
 
@@ -203,7 +204,8 @@ def in_step(
         if position in starts:
             start_run()
         yield pair
-        release_freed_memory()
+        if position % _FRAMES_A_RELEASE == 0:
+            release_freed_memory()
         if progress:
             progress(position + 1, count)
 

@@ -8,8 +8,10 @@ from typing import Literal
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
-from nitlift.colour.sdr import SdrSpace, sdr_to_light
+from nitlift.colour.primaries import BT709, BT2020, between, transform
+from nitlift.colour.sdr import SdrSpace
 from nitlift.errors import InputError
+from nitlift.kernels.transfer import signed_bt1886
 from nitlift.media.clips import CODECS
 from nitlift.media.clips.encode import coded_size
 from nitlift.media.frame import LightLevels
@@ -94,7 +96,11 @@ class Inspector:
         if source:
             assert isinstance(source.space, SdrSpace)
             fine_codes = source.space.to_codes(source.thinned_signal(fine_step))
-            fine_pair = Pair(fine.contiguous(), fine_codes, sdr_to_light(fine_codes).mul_(profile.white))
+            fine_pair = Pair(
+                fine.contiguous(),
+                fine_codes,
+                transform(profile.white * between(BT709, BT2020), signed_bt1886(fine_codes)),
+            )
             codes, direct = (each[:, ::stride, ::stride].contiguous() for each in (fine_codes, fine_pair.direct_nits))
             pair, step = Pair(sample, codes, direct), fine_step * stride
             row |= self._beside_source(pair, picture.signal[:, :height:step, :width:step], row["sdr_stop"] > 0)

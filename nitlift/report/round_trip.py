@@ -60,6 +60,7 @@ def direct_white_nits(nits: Tensor, light: Tensor, *, is_clipped: bool) -> float
 def is_only_retagged(signal: Tensor, codes: Tensor) -> bool:
     """Whether the HDR signal is the SDR codes themselves, on a picture varied enough to tell."""
     lit = (codes > 0.1) & (codes < 0.9)  # black and white are the same in many encodings
-    if not lit.any() or codes[lit].std(correction=0) < 10 * _SAME_CODE:
+    same = lit & ((signal - codes).abs() < _SAME_CODE)
+    if same.count_nonzero() <= 0.75 * lit.count_nonzero():
         return False
-    return bool((signal[lit] - codes[lit]).abs().quantile(0.75) < _SAME_CODE)
+    return bool(codes[lit].std(correction=0) >= 10 * _SAME_CODE)

@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
-from nitlift.colour.ictcp import delta_e_itp
 from nitlift.ocio_configs.bake.table import Table
-
-_BAND_PIXELS = 1 << 16  # keeps the temporaries of interpolation in the cache
+from nitlift.quality.quick_fidelity import delta_e_itp
+from nitlift.quality.windows import row_bands
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,12 @@ class Checker:
     def add(self, number: int, signal: Tensor, rendered_nits: Tensor) -> None:
         """`signal` is what the table takes."""
         differences, returned = [], 0
-        bands = (torch.split(picture.reshape(3, 1, -1), _BAND_PIXELS, -1) for picture in (signal, rendered_nits))
-        for band, nits in zip(*bands, strict=True):
-            baked = self.table.apply(band)
-            differences.append(delta_e_itp(self.output.decode(baked), nits).flatten())
-            if self.inverse:
-                codes, source_codes = ((255 * each.clamp(0, 1)).round() for each in (self.inverse.apply(baked), band))
+        baked = self.table.apply(signal)
+        back = self.inverse.apply(baked) if self.inverse else None
+        for rows in row_bands(signal):
+            differences.append(delta_e_itp(self.output.decode(baked[:, rows]), rendered_nits[:, rows]).flatten())
+            if back is not None:
+                codes, source_codes = ((255 * each[:, rows].clamp(0, 1)).round() for each in (back, signal))
                 returned += int(((codes - source_codes).abs().amax(0) <= 1).sum())
         delta_e = torch.cat(differences)
         share = returned / len(delta_e) if self.inverse else None
