@@ -26,6 +26,9 @@ OutputSpace = SdrEncoding | HdrSpace
 FieldOrder = Literal["top", "bottom"]
 """Which field is first in time. The top one has the first row."""
 
+Credits = dict[str, str | float]
+"""A photo's descriptive tags, under OpenImageIO's names."""
+
 
 class Readings(NamedTuple):
     """What a signal means if taken as SDR, and if taken as HDR. None where the file rules that out.
@@ -83,6 +86,9 @@ class Frame:
     """Set where the frame is to be written as interlaced."""
     captions: bytes = b""
     """Closed captions, as the triplets of CTA-708."""
+    credits: Credits | None = None
+    is_geotagged: bool = False
+    """A position is never carried, so that it is not published unawares."""
 
     def with_planes(self, stored: YCbCrPicture) -> "Frame":
         return replace(self, signal=shape_of(stored), stored=stored)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import OpenImageIO as oiio
 import pytest
 
 import nitlift
@@ -152,3 +153,20 @@ def test_the_alpha_of_vp9_is_read():
         ffmpeg("-c:v libvpx-vp9 -i", source, *["-vf", "alphaextract", "-f", "rawvideo", "-"]), np.uint8
     )
     assert np.array_equal(np.stack([255 * frame.alpha for frame in read_all(source)]).round().ravel(), wanted)
+
+
+@pytest.mark.parametrize("name", ["o.png", "o.tif", "o.exr"])
+def test_a_photo_keeps_its_credits_but_not_its_position(name, capfd):
+    kept = {"Artist": "Åse 写", "Copyright": "© Åse", "Model": "X100", "Exif:DateTimeOriginal": "2020:01:02 03:04:05"}
+    photo = oiio.ImageBuf(np.full((8, 8, 3), 0.5, np.float32))
+    for tag, value in (kept | {"ImageDescription": "Harbour", "Orientation": 6, "Exif:ColorSpace": 1}).items():
+        photo.specmod().attribute(tag, value)
+    photo.specmod().attribute("GPS:Latitude", "float[3]", (1.0, 2.0, 3.0))
+    photo.write("in.jpg")
+    assert "GPS" in convert("in.jpg", name).notes[0] and capfd.readouterr().err == ""
+    tags = {each.name: each.value for each in oiio.ImageBuf(name).spec().extra_attribs}
+    assert kept.items() <= tags.items() and b"Harbour" in Path(name).read_bytes()
+    assert "GPS:Latitude" not in tags and tags.get("Exif:ColorSpace") != 1 and tags.get("Orientation", 1) == 1
+    assert convert("in.jpg", name, resume=True).skipped_frames == 1
+    with pytest.raises(nitlift.InputError, match="already HDR"):
+        convert(name, "again.png")

@@ -22,7 +22,9 @@ from nitlift.media.clips.packets import video_packets
 RETRIES = 2
 
 _BLOCK_PIXELS = 16
-_MARGINS_PQ = (0.004, 0.02)  # for each retry
+# For each retry. The last must all but surely succeed, as a feature has thousands of groups.
+_MARGINS_PQ = (0.008, 0.03)
+_LEAST_HARDNESS = (0.0, 0.5)
 _HARD_EDGE_PQ = 0.1
 _FADE_FRAMES = 8
 _TOP_PQ = 0.2  # pixels this far under the brightest one nearby keep their level
@@ -48,7 +50,7 @@ class Overshoot:
         worst = max(float(highest.max()) for highest, _ in blocks) - self._limit_pq
         found = {}
         for position, (highest, lowest) in enumerate(blocks):
-            hardness = ((highest - lowest) / _HARD_EDGE_PQ).clamp_max(1)
+            hardness = ((highest - lowest) / _HARD_EDGE_PQ).clamp(_LEAST_HARDNESS[retry], 1)
             excess = highest - self._limit_pq + hardness * (worst + _MARGINS_PQ[retry])
             if excess.max() > 0:
                 found[position] = (excess + _MARGINS_PQ[retry] + self._depth(position)) * (excess > 0)

@@ -12,6 +12,7 @@ from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.media.frame import Frame, Note, OutputSpace, Window
 from nitlift.media.stamp import Stamp
 from nitlift.media.stills.alpha import premultiply
+from nitlift.media.stills.credits import add_credits
 from nitlift.media.stills.exr_header import Attribute, Header, rewrite_headers
 from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, ExrExtras, Part, stored_alpha
 from nitlift.media.stills.exr_views import View
@@ -56,6 +57,7 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: S
     left, top = extras.display_origin
     display = oiio.ROI(left, left + window.display_width, top, top + window.display_height)
     specs = [_spec(part, each, display) for part, each in zip(extras.parts, channels, strict=True)]
+    add_credits(specs[0], frame.credits)
     write_parts(path, "exr", specs, map(_interleave, channels))
     from_frame = _frame_attributes(frame, note)
     attributes = [from_frame | _still_true(part.header) | _space_attributes(space) for part in extras.parts]

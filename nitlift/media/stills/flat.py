@@ -15,6 +15,7 @@ from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.alpha import unpremultiply
+from nitlift.media.stills.credits import read_credits
 from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
@@ -71,6 +72,8 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
         timecode=timecode,
         extras=extras,
         hdr_space=readings.hdr,
+        credits=None if is_dpx else read_credits(spec, is_ours=is_ours),
+        is_geotagged="GPS:Latitude" in spec,
     )
 
 

@@ -13,7 +13,7 @@ from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import BT709
 from nitlift.colour.sdr import SDR_SPACES, bt1886
 from nitlift.limits import check_picture_size
-from nitlift.media.frame import LightLevels, Mastering, OutputSpace, Readings
+from nitlift.media.frame import Frame, LightLevels, Mastering, OutputSpace, Readings
 from nitlift.media.stamp import Stamp
 from nitlift.media.stills import tags
 from nitlift.media.stills.faults import Unreadable, UnusableTag
@@ -87,10 +87,10 @@ def retag(
     space: OutputSpace,
     mastering: Mastering | None,
     levels: LightLevels | None,
-    aspect: tuple[int, int],
+    frame: Frame,
     stamp: Stamp | None,
 ) -> None:
-    """Keep the pixels that OpenImageIO wrote, and replace all that it said about them."""
+    """Keep the pixels and the EXIF that OpenImageIO wrote, and replace all else."""
     try:
         header, *rest = _walk(path.read_bytes())
     except Unreadable as error:
@@ -99,12 +99,17 @@ def retag(
         file.writelines([SIGNATURE, header[1], *_colour_chunks(space, mastering)])
         if levels:
             file.write(_chunk(b"cLLI", struct.pack(">2I", *(10_000 * nits for nits in levels))))
-        if aspect != (1, 1):
+        if (aspect := frame.pixel_aspect.as_integer_ratio()) != (1, 1):
             file.write(_chunk(b"pHYs", struct.pack(">IIB", *aspect[::-1], 0)))
         file.write(_chunk(b"tEXt", b"Description\0" + tags.own_mark(space)))
         if stamp:
             file.write(_chunk(b"tEXt", b"Software\0" + stamp.text.encode()))
-        file.writelines(whole for kind, whole in rest if kind in (b"IDAT", b"IEND"))
+        for name, text in (frame.credits or {}).items():
+            if isinstance(text, str) and not name.startswith("Exif:"):
+                keyword = "Author" if name == "Artist" else name
+                file.write(_chunk(b"iTXt", keyword.encode() + bytes(5) + text.encode()))
+        kept = (b"IDAT", b"IEND", *[b"eXIf"] * bool(frame.credits))
+        file.writelines(whole for kind, whole in rest if kind in kept)
 
 
 def _colour_chunks(space: OutputSpace, mastering: Mastering | None) -> Iterator[bytes]:

@@ -15,6 +15,7 @@ from nitlift.files import CheckExisting, atomic_write
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
 from nitlift.media.stamp import Stamp, seal
 from nitlift.media.stills import dpx, png
+from nitlift.media.stills.credits import add_credits
 from nitlift.media.stills.exr_read import ExrExtras
 from nitlift.media.stills.exr_write import custom_attribute_names, write_exr
 from nitlift.media.stills.faults import Unreadable
@@ -113,6 +114,10 @@ def _format(suffix: str, *, is_hdr: bool) -> str:
 
 def _dropped(frame: Frame, format_name: str) -> list[str]:
     dropped = ["alpha"] if frame.alpha is not None and format_name == "JPEG" else []
+    if frame.credits and format_name in ("DPX", "JPEG"):
+        dropped.append("EXIF and IPTC tags")
+    if frame.is_geotagged:
+        dropped.append("the GPS position")
     if frame.captions:
         dropped.append("closed captions")
     if frame.timecode and format_name not in ("DPX", "EXR"):
@@ -140,16 +145,19 @@ def _write_png(
     stamp: Stamp | None,
 ) -> None:
     spec, pixels = _quantised(frame, space, bits, note)
+    add_credits(spec, frame.credits)
     spec.attribute("compression", "rle")
     spec.attribute("png:filter", _PNG_FILTER_UP)
     write_parts(path, "png", [spec], iter([pixels]))
-    png.retag(path, space, mastering, levels, frame.pixel_aspect.as_integer_ratio(), stamp)
+    png.retag(path, space, mastering, levels, frame, stamp)
 
 
 def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None) -> None:
     spec, pixels = _quantised(frame, space, bits, note, stamp)
     spec.attribute("compression", "none")
-    spec.attribute("tiff:write_exif", 0)
+    add_credits(spec, frame.credits)
+    spec.attribute("tiff:write_exif", int(bool(frame.credits)))
+    spec.attribute("tiff:write_iptc", int(bool(frame.credits)))
     spec.attribute("ImageDescription", own_mark(space).decode())
     spec.attribute("DateTime", "    :  :     :  :  ")  # how EXIF says "unknown"; left out, it becomes now
     write_parts(path, "tiff", [spec], iter([pixels]))
