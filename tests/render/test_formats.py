@@ -41,6 +41,7 @@ def samples_of(path):
     [
         ("o.mxf", None, "prores", "pcm_s16le"),
         ("o.mxf", "dnxhr-hqx", "dnxhd", "pcm_s16le"),
+        ("o.mxf", "dnxhr-444", "dnxhd", "pcm_s16le"),
         ("o.ts", None, "hevc", "aac"),
         ("o.mp4", "av1", "av1", "alac"),
         ("o.mkv", "av1", "av1", "pcm_s16le"),
@@ -58,9 +59,10 @@ def test_each_format_joins_and_says_what_it_is(source, name, codec, stored_as, s
         "bt2020",
         "bt2020nc",
     )
+    assert video["color_range"] == "tv"
     assert (video["r_frame_rate"], video["sample_aspect_ratio"]) == ("25/1", "4:3")
     assert ("10:00:00:00" in str(facts)) == (name != "o.ts") and "max_luminance" in str(facts)
-    assert name == "o.mxf" or f"'max_content': {levels.max_cll}, 'max_average': {levels.max_fall}" in str(facts)
+    assert f"'max_content': {levels.max_cll}, 'max_average': {levels.max_fall}" in str(facts)
     assert sound == "aac" or np.array_equal(samples_of(name), samples_of(source))
     convert(source, "exact.mkv", codec="ffv1")
     assert np.abs(luma_of(name) - luma_of("exact.mkv")).mean((1, 2)).max() < 3

@@ -1,12 +1,12 @@
 """A clip as a source of frames."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from av.sidedata.sidedata import Type
+from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.frame import VideoFrame
 
 from nitlift.colour.ycbcr import YCbCrPicture
@@ -124,9 +124,11 @@ class ClipSource:
         if self._first_order or not self._may_switch:
             return self._first_order or self._stated_order
         keyframes = self.index.entries["number"].tolist()
-        with closing(self.decoder()) as decoder, blaming(self._path):
+        # Damage stops only the jobs that need that frame.
+        with closing(self.decoder()) as decoder, suppress(InputError), blaming(self._path):
             orders = (flagged_order(decoder.picture(n)) for n in keyframes[:: len(keyframes) // _FLAG_SAMPLES + 1])
             return next(filter(None, orders), None)
+        return None
 
     @property
     def is_upright(self) -> bool:
@@ -176,7 +178,7 @@ class ClipSource:
         if (decoded.width, decoded.height) != self._size:
             self.note("{} changes size midway, and is scaled to its first, {}x{}".format(self._path, *self._size))
             picture = picture.reformat(*self._size, interpolation="BICUBIC")
-        captions = decoded.side_data.get(Type.A53_CC)
+        captions = SideDataContainer(decoded).get(Type.A53_CC)  # `side_data` would keep the picture alive in a cycle
         pixels, alpha = split_alpha(
             picture,
             tags.range,

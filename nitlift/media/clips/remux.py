@@ -103,7 +103,7 @@ def _remux(
             file.seek(0)
             file.write(header)
     if muxer == "mxf":
-        restate(final, display_aspect, particulars.field_order)
+        restate(final, display_aspect, particulars.field_order, metadata.levels if metadata else None)
     carried.name_what_is_missing(final)
 
 
