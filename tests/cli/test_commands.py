@@ -105,7 +105,7 @@ def test_a_full_disk_leaves_nothing(out):
     before = files_here()
     run = subprocess.run(
         [*NITLIFT, "convert", "clip.mp4", out],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1024, 1024)),
         capture_output=True,
         text=True,
     )

@@ -82,6 +82,14 @@ def test_what_cannot_be_held_is_named(name):
     assert all(word in notes for word in ("subtitle track 1", "attachment", "chapters"))
 
 
+def test_cover_art_goes_from_container_to_container():
+    cover = make_clip(Path("cover.png"), frames=1).read_bytes()
+    options = "-map 0 -map 1 -c:v:1 copy -disposition:v:1 attached_pic"
+    assert not convert(make_clip(Path("in.mp4"), options, 2, inputs="-i cover.png"), "a.mkv").notes
+    assert not nitlift.degrade_files("a.mkv", "b.mp4", method="clip").notes
+    assert probe("b.mp4")["streams"][1]["disposition"]["attached_pic"] and cover in Path("b.mp4").read_bytes()
+
+
 def captioned():
     """MPEG-2 with ATSC A/53 user data before each picture's slices: one CTA-608 pair, and one of 708."""
     data = make_clip(Path("plain.m2v"), "-q:v 2", rate="30000/1001").read_bytes()

@@ -14,6 +14,7 @@ from typing import Any
 import av
 from av.container import InputContainer, OutputContainer
 from av.packet import Packet
+from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
 from av.video.stream import VideoStream
 
@@ -21,12 +22,14 @@ from nitlift.errors import InputError
 from nitlift.media.clips import captions
 from nitlift.media.clips.audio import Sound, Span, channel_names, sound_start_seconds
 from nitlift.media.clips.container import (
+    blaming,
     codec_name,
     container_kind,
     copy_labels,
     fraction_of,
     main_video,
     open_clip,
+    packet_of,
     side_tracks,
     track_name,
 )
@@ -46,6 +49,7 @@ _TECHNICAL_TAGS = re.compile(
 )
 _MXF_PREFIX = "comment_"
 _MXF_NAMES = {"title": "material_package_name"}
+_COVERS = {"mjpeg": (".jpg", "image/jpeg"), "png": (".png", "image/png")}
 _MILLISECOND = Fraction(1, 1000)
 
 
@@ -120,7 +124,7 @@ class Carried:
                     if _is_lost(own, channel_names(new.layout))
                 ]
         if dropped:
-            self._note(f"dropped, as {self._target.path.suffix or 'the stream'} cannot hold them: {', '.join(dropped)}")
+            self._note(f"dropped from {self._target.path.suffix or 'standard'} output: {', '.join(dropped)}")
 
     def _carry(self, stack: ExitStack, original: ClipSource, video: VideoStream, timeline: Timeline) -> None:
         path, holds = original.paths[0], self._target.wrapper.holds
@@ -131,7 +135,7 @@ class Carried:
         self._carry_framing(original, video)
         self._carry_chapters(source, span)
         sound, subtitles = Sound(source, self._output, self._target, span, self._note), []
-        self._layouts = sound.layouts
+        self._layouts, covers = sound.layouts, []
         tracks = side_tracks(source)
         caption_track = next((track for track in tracks if codec_name(track) == captions.TRACK_CODEC), None)
         for track in tracks:
@@ -139,10 +143,30 @@ class Carried:
                 subtitles.append(track.index)
             elif track.type == "attachment" and "attachments" in holds:
                 self._output.add_stream_from_template(track)
+            elif (
+                track.disposition & Disposition.attached_pic
+                and codec_name(track) in _COVERS
+                and holds & {"cover", "attachments"}
+            ):
+                covers += self._cover(path, track.index)
             elif track is not caption_track:  # which comes with the frames
                 self._dropped.append(track_name(track))
         cues = carry_subtitles(path, subtitles, self._output, self._target.wrapper, span)
-        self.packets = heapq.merge(sound.packets(), cues, key=by_time)
+        self.packets = heapq.merge(covers, sound.packets(), cues, key=by_time)
+
+    def _cover(self, path: Path, index: int) -> list[Packet[Any]]:
+        """Matroska has it as an attachment, and MP4 as a track of one packet."""
+        with open_clip(path) as source, blaming(path):
+            track = source.streams[index]
+            picture, (suffix, media_type) = bytes(next(source.demux(track))), _COVERS[codec_name(track) or ""]
+            if "attachments" in self._target.wrapper.holds:
+                self._output.add_attachment(track.metadata.get("filename", f"cover{suffix}"), media_type, picture)
+                return []
+            packet = packet_of(picture)
+            packet.stream = self._output.add_stream_from_template(track, opaque=True)
+        packet.stream.disposition = Disposition.attached_pic
+        packet.pts = packet.dts = 0
+        return [packet]
 
     def _span(self, original: ClipSource, source: InputContainer, timeline: Timeline) -> Span:
         """A whole clip keeps all its sound, even before its first frame. A part keeps only its own, as MXF must."""

@@ -76,10 +76,14 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         if video.codec_context is None:
             raise InputError(f"{path}: there is no decoder for its video codec")
         is_heif = container.metadata.get("major_brand") in _HEIF_BRANDS
-        if is_heif and sum((s.width, s.height) == (video.width, video.height) for s in container.streams.video) > 1:
+        if is_heif and list(map(size_of, container.streams.video)).count(size_of(video)) > 1:
             raise InputError(f"{path} is a still made of tiles, which nitlift cannot join; export it as PNG or TIFF")
         keep_only(container, [video])
         yield container, video
+
+
+def size_of(video: VideoStream) -> tuple[int, int]:
+    return (video.codec_context.width, video.codec_context.height) if video.codec_context else (0, 0)
 
 
 def copy_video_track(template: VideoStream, output: OutputContainer) -> VideoStream:

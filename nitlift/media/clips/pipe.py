@@ -126,7 +126,8 @@ def _template(target: Target, size: tuple[int, int]) -> io.BytesIO:
     with av.open(movie, "w", "mov") as output:
         video = output.add_stream("rawvideo", 1)
         assert isinstance(video, VideoStream)
-        (video.width, video.height), video.pix_fmt = size, "rgb24"
+        context = video.codec_context
+        (context.width, context.height), context.pix_fmt = size, "rgb24"
         output.mux(video.encode(VideoFrame(*size, "rgb24")) + video.encode(None))
     mastering = target.hdr10_mastering
     add_boxes(movie, (StaticMetadata(mastering, None).boxes() if mastering else {}) | framing_boxes(target, size))

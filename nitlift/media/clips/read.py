@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from av.sidedata.sidedata import SideDataContainer, Type
+from av.sidedata.sidedata import Type
 from av.video.frame import VideoFrame
 
 from nitlift.colour.ycbcr import YCbCrPicture
@@ -178,7 +178,7 @@ class ClipSource:
         if (decoded.width, decoded.height) != self._size:
             self.note("{} changes size midway, and is scaled to its first, {}x{}".format(self._path, *self._size))
             picture = picture.reformat(*self._size, interpolation="BICUBIC")
-        captions = SideDataContainer(decoded).get(Type.A53_CC)  # `side_data` would keep the picture alive in a cycle
+        captions = decoded.side_data.get(Type.A53_CC)
         pixels, alpha = split_alpha(
             picture,
             tags.range,

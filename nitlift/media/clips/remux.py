@@ -18,7 +18,15 @@ from nitlift.files import CheckExisting, atomic_write
 from nitlift.media.clips import captions
 from nitlift.media.clips.boxes import add_boxes
 from nitlift.media.clips.carried import Carried, by_time, framing_boxes
-from nitlift.media.clips.container import copy_video_track, file_url, fraction_of, open_clip, packet_of, reporting
+from nitlift.media.clips.container import (
+    copy_video_track,
+    file_url,
+    fraction_of,
+    open_clip,
+    packet_of,
+    reporting,
+    size_of,
+)
 from nitlift.media.clips.encode import FIELD_ORDERS
 from nitlift.media.clips.hdr_metadata import StaticMetadata
 from nitlift.media.clips.matroska_aspect import HEADER_BYTES, display_width, reserve_room, with_display_width
@@ -48,7 +56,7 @@ def deliver(
     metadata = StaticMetadata(target.hdr10_mastering, levels) if target.hdr10_mastering else None
     with atomic_write(target.path, check_existing) as final, reporting(target.path):
         with open_clip(encoded[0]) as first:
-            size = first.streams.video[0].width, first.streams.video[0].height
+            size = size_of(first.streams.video[0])
         with encoded[0].open("rb+") as movie:
             add_boxes(movie, (metadata.boxes() if metadata else {}) | framing_boxes(target, size))
         _remux(encoded, final, target, timeline, particulars, metadata, stamp, note)
@@ -77,7 +85,7 @@ def _remux(
     with ExitStack() as stack:
         template = stack.enter_context(open_clip(encoded[0])).streams.video[0]
         shown_width = display_width(target, template.codec_context, template.sample_aspect_ratio)
-        display_aspect = fraction_of(template.sample_aspect_ratio) * template.width / template.height
+        display_aspect = fraction_of(template.sample_aspect_ratio) * Fraction(*size_of(template))
         options = _muxer_options(muxer, timeline, has_checksums=shown_width is None)
         output = stack.enter_context(av.open(file_url(final), "w", muxer, container_options=options))
         video = copy_video_track(template, output)

@@ -45,7 +45,7 @@ WRAPPERS = {
         _BROADCAST_SOUND | {"alac", "flac", "opus"},
         _BOXED_TEXT | {"dvd_subtitle"},
         "mov_text",
-        frozenset({"timecode", "chapters", "crop"}),
+        frozenset({"timecode", "chapters", "crop", "cover"}),
     ),
     ".mkv": _MATROSKA,
     ".mov": Wrapper(
