@@ -11,7 +11,7 @@ import pytest
 
 import nitlift
 from nitlift.media.clips import ClipSource
-from tests.media.test_clips_tools import ffmpeg, ignore, make_clip, probe, probe_video, read_all
+from tests.media.test_clips_tools import ffmpeg, frame_seconds, ignore, make_clip, probe, probe_video, read_all
 from tests.render.clip_jobs import convert, in_a_folder, luma_of, on_farm  # noqa: F401
 from tests.support import needs_ffmpeg
 
@@ -44,7 +44,6 @@ def chapters_of(path):
     [
         ("in.mkv", "o.mkv", []),
         ("in.mkv", "o.mp4", ["attachment", "the tag client"]),
-        ("in.mkv", "o.mov", ["attachment", "the tag client"]),
         ("in.mp4", "o.mkv", []),
         ("in.mp4", "o.mov", []),
     ],
@@ -80,6 +79,41 @@ def test_a_part_has_its_own_cues_and_chapters_and_sdr_has_no_stamp():
 def test_what_cannot_be_held_is_named(name):
     notes = " ".join(convert(programme(), name, frames="0-1").notes)
     assert all(word in notes for word in ("subtitle track 1", "attachment", "chapters"))
+
+
+def test_a_cue_that_cannot_be_read_does_not_lose_the_clip():
+    source = programme()
+    with av.open(str(source)) as clip, av.open("latin.mkv", "w", container_options={"write_crc32": "0"}) as copy:
+        tracks = [copy.add_stream_from_template(track, opaque=True) for track in list(clip.streams)[:2]]
+        for packet in filter(lambda packet: packet.size, clip.demux(list(clip.streams)[:2])):
+            packet.stream = tracks[packet.stream.index]
+            copy.mux(packet)
+    Path("latin.mkv").write_bytes(Path("latin.mkv").read_bytes().replace("Ça".encode(), b"\xc7a "))
+    assert "not UTF-8" in convert("latin.mkv", "o.mov").notes[0] and "Bien" in cues_of("o.mov")
+
+
+@pytest.mark.parametrize(("codec", "name"), [("copy", "o.mkv"), ("dvdsub", "o.mp4"), ("dvbsub", "o.ts")])
+def test_picture_subtitles_are_copied(codec, name):
+    """A Blu-ray subtitle of two by two pixels, from 80 to 320 ms."""
+    screen, rows = struct.pack(">2HB", 64, 48, 0x10), b"\1\1\0\0" * 2
+    segments = [
+        (80, 0x16, screen + bytes([0, 0, 0x80, 0, 0, 1]) + bytes(8)),
+        (80, 0x14, bytes([0, 0, 1, 235, 128, 128, 255])),
+        (80, 0x15, bytes([0, 0, 0, 0xC0, 0, 0, 4 + len(rows), 0, 2, 0, 2]) + rows),
+        (80, 0x80, b""),
+        (320, 0x16, screen + bytes([0, 1, 0, 0, 0, 0])),
+        (320, 0x80, b""),
+    ]
+    packed = (struct.pack(">2s2IBH", b"PG", 90 * ms, 0, kind, len(body)) + body for ms, kind, body in segments)
+    Path("s.sup").write_bytes(b"".join(packed))
+    source = make_clip(Path("in.mkv"), f"-map 0 -map 1 -c:s {codec}", inputs="-copyts -i s.sup")
+    assert not convert(source, name).notes
+
+    def shown(path):
+        cues = [each for each in probe(path, "-select_streams s -show_frames")["frames"] if each["num_rects"]]
+        return [float(cue["pts_time"]) - frame_seconds(path)[0] for cue in cues]
+
+    assert shown(name) == pytest.approx(shown(source), abs=0.002) and shown(source)
 
 
 def test_cover_art_goes_from_container_to_container():

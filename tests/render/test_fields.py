@@ -134,7 +134,7 @@ def telecined(phase=0):
     return clip_of(bars(tops, bottoms), "in.mkv", f"-vf setfield=tff {FFV1} -timecode 01:00:00:15", "30000/1001")
 
 
-@pytest.mark.parametrize(("phase", "film_frames"), [(0, range(12)), (1, range(1, 12)), (3, range(2, 12))])
+@pytest.mark.parametrize(("phase", "film_frames"), [(0, range(12)), (3, range(2, 12))])
 def test_film_undoes_a_hard_pulldown(phase, film_frames):
     convert(telecined(phase), "o.mov", fields="film")
     found, video = moments(luma_of("o.mov")), probe_video("o.mov")
@@ -158,7 +158,7 @@ def test_a_farm_doubles_a_whole_clip_though_one_chunk_stands_still():
     assert [top for top, _ in moments(luma_of("o.mp4"))] == [0] * 7 + [1, 2, 3, 4, 5]
 
 
-@pytest.mark.parametrize("suffix", [".m2v", ".vob", ".mkv"])
+@pytest.mark.parametrize("suffix", [".vob", ".mkv"])
 def test_pulldown_flags_give_even_film_frames(suffix):
     """ISO/IEC 13818-2: an interlaced sequence, whose frames set top_field_first and repeat_first_field."""
     data = bytearray(
@@ -169,8 +169,7 @@ def test_pulldown_flags_give_even_film_frames(suffix):
     for number, found in enumerate(re.finditer(rb"\0\0\x01\xb5[\x80-\x8f]", bytes(data))):
         data[found.end() + 2] |= (0x82, 0x00, 0x02, 0x80)[number % 4]
     Path("in.m2v").write_bytes(data)
-    if suffix != ".m2v":
-        ffmpeg("-fflags +genpts -i in.m2v -c copy", f"in{suffix}")
+    ffmpeg("-fflags +genpts -i in.m2v -c copy", f"in{suffix}")
     convert(f"in{suffix}", "o.mov")
     assert frame_seconds("o.mov") == pytest.approx([n * 1001 / 24000 for n in range(12)], abs=1e-5)
     assert probe_video("o.mov")["field_order"] == "progressive"

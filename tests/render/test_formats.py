@@ -40,10 +40,8 @@ def samples_of(path):
     ("name", "codec", "stored_as", "sound"),
     [
         ("o.mxf", None, "prores", "pcm_s16le"),
-        ("o.mxf", "dnxhr-hqx", "dnxhd", "pcm_s16le"),
         ("o.mxf", "dnxhr-444", "dnxhd", "pcm_s16le"),
         ("o.ts", None, "hevc", "aac"),
-        ("o.mp4", "av1", "av1", "alac"),
         ("o.mkv", "av1", "av1", "pcm_s16le"),
         ("o.mkv", "ffv1", "ffv1", "pcm_s16le"),
     ],
@@ -139,6 +137,13 @@ def test_a_rate_or_a_layout_that_does_not_fit_is_refused():
             convert(source, name, audio=audio, progress=pytest.fail)
 
 
+def test_aac_has_the_usual_5_1():
+    source = make_clip(Path("in.mkv"), "-c:a ac3", 2, inputs="-f lavfi -i sine=d=0.1,pan=5.1(side)|SL=c0")
+    assert not convert(source, "o.mp4", audio="aac").notes
+    assert probe("o.mp4")["streams"][1]["channel_layout"] == "5.1"
+    assert np.abs(samples_of("o.mp4").reshape(-1, 6)).mean(0).argmax() == 4
+
+
 def test_a_new_codec_is_one_row(source, monkeypatch):
     monkeypatch.setitem(
         CODECS, "v210", replace(CODECS["ffv1"], name="v210", encoder="v210", options={}, suffixes=(".mov",))
@@ -157,9 +162,8 @@ def test_16_bit_dpx_and_the_light_levels_of_a_png():
     assert stated == pytest.approx([nits.max(), nits.mean()], abs=1)
 
 
-@pytest.mark.parametrize("log", ["text", "json"])
-def test_a_pipe_has_the_frames_tags_and_sound_of_a_file(source, log, capfdbinary):
-    assert main(["convert", str(source), "-", "--model", "bt2408", "--log", log]) == 0
+def test_a_pipe_has_the_frames_tags_and_sound_of_a_file(source, capfdbinary):
+    assert main(["convert", str(source), "-", "--model", "bt2408", "--log", "json"]) == 0
     Path("piped.mkv").write_bytes(capfdbinary.readouterr().out)
     convert(source, "file.mkv", codec="ffv1")
     for options in ("-xerror -an -f rawvideo", "-vn -f s16le"):

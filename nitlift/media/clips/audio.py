@@ -125,6 +125,8 @@ class _Convert:
             layout = av.AudioLayout(("mono", "stereo")[layout.nb_channels - 1])
         elif not is_named and encoder in _BITS_A_CHANNEL and layout.nb_channels <= _FLAC_MAX_CHANNELS:
             layout = av.AudioLayout(f"{layout.nb_channels}c")  # the usual one for so many
+        if encoder == "aac":  # which has "side" surrounds only by a configuration that few players read
+            layout = av.AudioLayout(layout.name.removesuffix("(side)")) if is_named else layout
         stream.codec_context.layout = layout
         stream.codec_context.bit_rate = _BITS_A_CHANNEL.get(encoder, 0) * layout.nb_channels
         if encoder in ("alac", "flac"):

@@ -94,7 +94,7 @@ class Cadence:
         if self.ratio == 1 and isinstance(written, range):
             return written
         last = (
-            min(math.ceil(written[-1] / self.ratio) + 1, self.source.numbers[-1])
+            min(math.floor(written[-1] / self.ratio) + 1, self.source.numbers[-1])
             if self.ratio < 1
             else written[-1] // 2
         )

@@ -151,7 +151,7 @@ class Carried:
                 covers += self._cover(path, track.index)
             elif track is not caption_track:  # which comes with the frames
                 self._dropped.append(track_name(track))
-        cues = carry_subtitles(path, subtitles, self._output, self._target.wrapper, span)
+        cues = carry_subtitles(path, subtitles, self._output, self._target.wrapper, span, self._note)
         self.packets = heapq.merge(covers, sound.packets(), cues, key=by_time)
 
     def _cover(self, path: Path, index: int) -> list[Packet[Any]]:

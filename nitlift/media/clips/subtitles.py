@@ -6,21 +6,32 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
-from itertools import pairwise
+from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import av
 from av.container import InputContainer, OutputContainer
 from av.packet import Packet
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle, SubtitleSet
 
 from nitlift.media.clips.audio import Span
-from nitlift.media.clips.container import blaming, codec_name, copy_labels, fraction_of, keep_only, open_clip
+from nitlift.media.clips.container import (
+    blaming,
+    codec_name,
+    copy_labels,
+    fraction_of,
+    keep_only,
+    open_clip,
+    track_name,
+)
 from nitlift.media.clips.wrappers import Wrapper
+from nitlift.media.frame import Note
 
 _TEXT_CODECS = ("subrip", "ass", "webvtt", "mov_text", "text")
 _MILLISECOND = Fraction(1, 1000)
+_LONGEST_MS = 60_000  # a picture that is shown until further notice may claim 49 days
 _ASS_FIELDS_BEFORE_TEXT = 8
 
 
@@ -36,7 +47,7 @@ def can_carry(track: SubtitleStream, wrapper: Wrapper) -> bool:
 
 
 def carry_subtitles(
-    path: Path, indices: list[int], output: OutputContainer, wrapper: Wrapper, span: Span
+    path: Path, indices: list[int], output: OutputContainer, wrapper: Wrapper, span: Span, note: Note
 ) -> Iterator[Packet[Any]]:
     """Adds a track to `output` for each of these, and gives their packets. They are small, and are read at once."""
     if not indices:
@@ -47,7 +58,7 @@ def carry_subtitles(
         carried = [
             _copied(track, packets[track.index], output)
             if codec_name(track) in wrapper.subtitles
-            else _converted(track, packets[track.index], output, wrapper.text_encoder or "")
+            else _converted(track, packets[track.index], output, wrapper.text_encoder or "", note)
             for track in tracks
         ]
     return heapq.merge(*carried, key=lambda packet: packet.dts or 0)
@@ -76,19 +87,26 @@ def _copied(track: SubtitleStream, packets: list[Packet[Any]], output: OutputCon
     copy_labels(track, copy)
     for packet in packets:
         packet.stream = copy
+    if output.format.name != "matroska":  # the others show one at a time
+        starts = list(accumulate((packet.pts or 0 for packet in packets), lambda last, own: max(own, last + 1)))
+        for packet, start_ms, next_ms in zip_longest(packets, starts, starts[1:]):
+            _time(packet, start_ms, min(start_ms + (packet.duration or 0), next_ms or start_ms + _LONGEST_MS))
     return packets
 
 
 def _converted(
-    track: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer, encoder: str
+    track: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer, encoder: str, note: Note
 ) -> list[Packet[Any]]:
     track.codec_context.open(strict=False)
-    cues = [
-        _Cue(packet.pts or 0, (packet.pts or 0) + (packet.duration or 0), line.ass)
-        for packet in packets
-        for line in track.decode(packet)
-        if isinstance(line, AssSubtitle)
-    ]
+    cues = []
+    for packet in packets:
+        start_ms = packet.pts or 0
+        try:
+            lines = [line.ass for line in track.decode(packet) if isinstance(line, AssSubtitle)]
+        except av.InvalidDataError:  # the picture is finished by now, and must not be lost to it
+            note(f"{track_name(track)} has cues that are damaged or not UTF-8, which are dropped")
+            continue
+        cues += [_Cue(start_ms, start_ms + (packet.duration or 0), line) for line in lines]
     text = output.add_stream(encoder, time_base=_MILLISECOND)
     assert isinstance(text, SubtitleStream)
     text.codec_context.subtitle_header = track.codec_context.subtitle_header
