@@ -14,6 +14,7 @@ _SAME_WHITE_ITP = 2.0  # three 8-bit codes
 
 _BRIGHT_CODE = 0.85
 _FLICKER_ITP = 12.0
+_ITP_PER_CODE = 180.0  # the slope of direct mapping near white
 _SOURCE_CHANGE_GAIN = 6.0  # the steepest curves multiply a change near white by this
 
 _GRAIN_BAND_EDGES = np.array([0.3, 0.5, 0.7, 0.8, 0.88, 0.94, 0.98], np.float32)
@@ -56,9 +57,10 @@ class HighlightFlicker:
         into, out_of = (now.level.take(where) - other.level.take(where) for other in (before, after))
         swing = np.maximum(np.minimum(into, out_of), -np.maximum(into, out_of))
         where, swing = where[swing > _FLICKER_ITP], swing[swing > _FLICKER_ITP]
-        source = np.stack([each.source_level.take(where) for each in (before, now, after)])
+        # A curve may follow the largest channel, which can change while luminance does not.
+        source = [(f.source_level.take(where), _ITP_PER_CODE * f.top_code.take(where)) for f in (before, now, after)]
         flickers = np.zeros(now.level.shape, bool)
-        flickers.put(where, swing > _FLICKER_ITP + _SOURCE_CHANGE_GAIN * np.ptp(source, axis=0))
+        flickers.put(where, swing > _FLICKER_ITP + _SOURCE_CHANGE_GAIN * np.ptp(source, axis=0).max(0))
         return np.count_nonzero(_solid(flickers)) / flickers.size
 
 
