@@ -32,7 +32,7 @@ _BUMPS = 5  # a side
 
 # How far each kind of function is expected to stray, in natural logarithms.
 _LEVEL, _TONE, _CHANNEL, _SATURATION, _TINT, _LOCAL = 2.0, 0.15, 0.06, 0.05, 0.01, 0.02
-_EVIDENCE = 60.0  # the samples count as this many independent ones, each off by 1 ΔE_ITP
+_EVIDENCE = 120.0  # the samples count as this many independent ones, each off by 1 ΔE_ITP
 
 
 class _Basis(NamedTuple):

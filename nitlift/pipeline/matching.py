@@ -20,6 +20,7 @@ _PIXELS_A_FRAME = 1 << 17
 _CLIPPED_CODES, _CLIPPED_WEIGHT = (0.98, 0.998), 0.05  # a clipped code stands for many levels
 _EDGE_CODES = 0.06  # scaling and chroma subsampling spoil the pixels of an edge
 _BLACK_CODE = 0.01
+_HEADROOM_STEPS = 51
 _LEAST_EVIDENCE = 1e-4  # of the pixels: with fewer highlights, the headroom mostly follows from the curve's white
 
 
@@ -35,9 +36,12 @@ def matched(start: OriginModel, pairs: Sequence[Pair]) -> MatchedLsn:
     table = fit_look(start.curve_table, codes, nits, weights[0])
     curve = replace(start, curve_table=table).apply(codes[:, None].clamp(0, 1), {})
     missing = _stops_between(curve, nits[:, None])[0]
-    assumed, least = start.with_table(table).headroom, _LEAST_EVIDENCE * added.numel()
-    headroom = ((missing * added).sum() + least * assumed) / (added.square().sum() + least)
-    return MatchedLsn.of(start.network, table, float(headroom.clamp(0, 1)))
+    # The share of the bright branch's stops with the least absolute error, drawn a little to what the curve leaves.
+    shares, least = torch.linspace(0, 1, _HEADROOM_STEPS), _LEAST_EVIDENCE * added.numel()
+    lit = added[0] > 0.01
+    errors = (missing[0, lit] - shares[:, None] * added[0, lit]).abs().sum(1)
+    errors += least * (shares - start.with_table(table).headroom).abs()
+    return MatchedLsn.of(start.network, table, float(shares[errors.argmin()]))
 
 
 def _samples(start: OriginModel, pair: Pair) -> Tensor:
