@@ -29,9 +29,10 @@ _FINE_KNOTS = torch.tensor(
 )
 _COARSE_KNOTS = torch.tensor([0.08, 0.25, 0.5, 0.75, 0.92])
 _BUMPS = 5  # a side
+_NEUTRAL_FULLNESS = 0.3  # fuller colours say nothing of the tint of greys
 
 # How far each kind of function is expected to stray, in natural logarithms.
-_LEVEL, _TONE, _CHANNEL, _SATURATION, _TINT, _LOCAL = 2.0, 0.15, 0.06, 0.05, 0.01, 0.02
+_LEVEL, _TONE, _CHANNEL, _SATURATION, _TINT, _LOCAL = 2.0, 0.15, 0.06, 0.05, 0.01, 0.04
 _EVIDENCE = 120.0  # the samples count as this many independent ones, each off by 1 ΔE_ITP
 
 
@@ -101,7 +102,8 @@ def _basis(codes: Tensor) -> _Basis:
     ]
     red, green, blue = (-(((codes[..., None] * (_BUMPS - 1)) - torch.arange(_BUMPS)) ** 2) / 1.2).exp()
     bumps = (red[:, :, None, None] * green[:, None, :, None] * blue[:, None, None]).flatten(1)
-    apart = torch.cat([_TINT * by_tone[0], _LOCAL * fullness.T * bumps], dim=-1)
+    neutral = (-((fullness.T / _NEUTRAL_FULLNESS) ** 2)).exp()
+    apart = torch.cat([_TINT * neutral * by_tone[0], _LOCAL * fullness.T * bumps], dim=-1)
     return _Basis(torch.cat([part.expand(3, -1, -1) for part in shared], dim=-1), apart)
 
 

@@ -13,6 +13,7 @@ from nitlift.models.lsn_origin.cues import NEARNESS
 _CELLS = (9, 16)
 _STEPS_A_STOP = 100
 _LEAST_LIT_SHARE = 1e-4
+_MARGIN_STOPS = 0.008  # half a code at white: to err on this side keeps clipped pixels clipped
 
 
 def record_of(backend: Backend, codes: Tensor) -> Tensor:
@@ -28,7 +29,7 @@ def stops_by_record(backend: Backend, codes: Tensor, record: Tensor) -> Tensor:
         return torch.zeros(1, 1)
     means, lit = _cells(backend, codes, stops)
     weights = (lit + _LEAST_LIT_SHARE) * (record > 0)
-    missing = ((record.float() - 1) / _STEPS_A_STOP - means) * weights
+    missing = ((record.float() - 1) / _STEPS_A_STOP - _MARGIN_STOPS - means) * weights
     size = [max(sides) for sides in zip(stops.shape, _CELLS, strict=True)]
     missing, weights = functional.interpolate(torch.stack([missing, weights])[None], size, mode="bilinear")[0]
     return torch.clamp_min(stops + missing / (weights + 1e-9), 0)

@@ -11,7 +11,8 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, signed_power
 from nitlift.errors import InputError
-from nitlift.media.frame import Frame, Note, Source
+from nitlift.media import stills
+from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.pipeline.matching import Pair
 from nitlift.pipeline.pairing import is_black, mismatch
 from nitlift.pipeline.repair import repair
@@ -50,8 +51,8 @@ def read_references(
     sdr: Path, hdr: Path, frames: str | range | None, sdr_name: str | None, hdr_name: str | None, note: Note
 ) -> References:
     """Frames pair by position. `sdr_name` and `hdr_name` are spaces, which override the tags."""
-    sdr_inputs = open_inputs(sdr, frames, sdr_space(sdr_name) if sdr_name else None, note)
-    hdr_inputs = open_inputs(hdr, None, hdr_space(hdr_name, reading=True) if hdr_name else None, note)
+    sdr_inputs = _opened(sdr, frames, sdr_space(sdr_name) if sdr_name else None, note)
+    hdr_inputs = _opened(hdr, None, hdr_space(hdr_name, reading=True) if hdr_name else None, note)
     for line in (*passed_over(sdr, note), *passed_over(hdr, note)):
         note(line)
     places = _paired(sdr_inputs, hdr_inputs)
@@ -81,6 +82,19 @@ def read_references(
     if not pairs:
         raise InputError(f"{sdr} and {hdr} are all black, so there is nothing to match")
     return References(pairs, [path for each in (*sdr_inputs.sources, *hdr_inputs.sources) for path in each.paths])
+
+
+def _opened(path: Path, frames: str | range | None, space: Space | None, note: Note) -> Inputs:
+    """Frames that were picked for grading have gaps in their numbers, which a sequence to convert may not."""
+    if path.is_dir():
+        pattern = stills.pattern_of(stills.folder_stills(path))
+    else:
+        pattern = None if path.exists() else stills.Pattern.parse(path)
+    if frames is None and pattern:
+        numbers = (pattern.number(file.name) for file in stills.folder_stills(pattern.folder))
+        if files := [pattern.path(number) for number in sorted(n for n in numbers if n is not None)]:
+            return Inputs(path, [stills.StillSource.single(file, note, space) for file in files], None)
+    return open_inputs(path, frames, space, note)
 
 
 def _paired(sdr: Inputs, hdr: Inputs) -> list[tuple[_Place, _Place]]:

@@ -43,7 +43,7 @@ def test_three_frames_give_the_look_of_the_other_scenes(capsys):
     sdr_of = DEGRADATIONS["aces2"].to_sdr
     for seed in range(3):
         write_pixels(Path(f"sdr.{seed}.png"), sdr_of(master(seed)))
-        write_pixels(Path(f"hdr.{seed}.tif"), pq_encode(master(seed)), "uint16")
+        write_pixels(Path(f"hdr.{9 * seed}.tif"), pq_encode(master(seed)), "uint16")
     assert main(["match", "sdr.#.png", "hdr.#.tif", "look.safetensors"]) == 0
     before, after = map(float, capsys.readouterr().out.splitlines()[-2].removeprefix("mean").split())
     assert after < 2 < 10 < before
@@ -77,7 +77,7 @@ def test_colours_that_the_frames_lack_stay_near_the_default_and_tones_stay_in_or
 
     unseen = picture((0.2, 0.3, 0.8), (0.7, 0.2, 0.2), (0.75, 0.55, 0.45), 0.5)
     ours, theirs = (render(unseen.repeat_interleave(40, 2), model)[..., 20::40] for model in (look, default))
-    assert delta_e_itp(ours, theirs).max() < delta_e_itp(render(greens, default), turned).mean()
+    assert delta_e_itp(ours, theirs).max() < 0.5 * delta_e_itp(render(greens, default), turned).mean()
     assert (to_ictcp(ours)[0] - to_ictcp(theirs)[0]).abs().max() < 0.02
     assert (luminance(look.apply(torch.linspace(0, 1, 256).expand(3, 1, -1), {})).diff() > 0).all()
 
