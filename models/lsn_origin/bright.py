@@ -8,28 +8,17 @@ from torch.nn import functional
 
 from nitlift.models.lsn_origin.cues import CLIPPED, CUES, NEARNESS
 from nitlift.models.lsn_origin.curve import smoothstep
-from nitlift.models.lsn_origin.operations import DEFINED, Operations, enlarged
+from nitlift.models.lsn_origin.operations import DEFINED, HALVING_TAPS, Operations
+from nitlift.models.lsn_origin.pooling import settled
 
 MOST_STOPS = 2.25  # over the generic white: the finish stage rolls this off to just under its default peak
 _DOWN_WIDTHS = (8, 16, 24, 32, 32)
 _TYPICAL = (1.0, 1.0, 0.25, 0.25)
 _GUESS_SCALES = (1.0, 4.0)
 _SURE_LOG_ODDS = (-0.25, 3.75)
-_HALVING_TAPS = (1, 5, 10, 10, 5, 1)
-_SMOOTHING_TAPS = (1, 4, 8, 11, 12, 11, 8, 4, 1)
-_FAINT_WEIGHT = 0.02
-_RIM_SHARES = (0.0, 0.2)
-_EDGE_PIXELS = 10
-_JOINED_SHARES = (0.15, 0.65)
 _CROWDED_SHARES = (0.3, 0.8)
 _STRIP_PIXELS = (48, 80)
-# A frame has larger highlights than a training patch, and a fault in it costs more than a dim lamp.
-_FRAME_ROUNDS, _FRAME_LOG_ODDS = 2, (0.75, 5.0)
-
-
-def halved(maps: Tensor, ops: Operations = DEFINED) -> Tensor:
-    """With a low-pass filter: a plain stride would make a lamp flicker as it moves."""
-    return ops.filtered(maps, _HALVING_TAPS, 2)
+_FRAME_LOG_ODDS = (0.75, 5.0)  # a fault in a frame costs more than a dim lamp
 
 
 def _conv3x3(inputs: int, outputs: int) -> nn.Conv2d:
@@ -54,7 +43,7 @@ class UNet(nn.Module):
         self.output.weight.mul_(0.1)
 
     def forward(self, cues: Tensor) -> Tensor:
-        return self.from_half_size(halved(self.embedded(cues, DEFINED)), DEFINED)
+        return self.from_half_size(DEFINED.halved(self.embedded(cues, DEFINED)), DEFINED)
 
     def embedded(self, cues: Tensor, ops: Operations) -> Tensor:
         # How hard an edge is tells most, and is slow to learn from the levels alone.
@@ -66,30 +55,12 @@ class UNet(nn.Module):
     def from_half_size(self, maps: Tensor, ops: Operations) -> Tensor:
         skips: list[Tensor] = []
         for down, block in zip(self.downs, self.blocks, strict=True):
-            maps = ops.convolved(halved(maps, ops) if skips else maps, down)
+            maps = ops.convolved(ops.halved(maps) if skips else maps, down)
             maps = ops.convolved(maps, block, adds_input=True)
             skips.append(maps)
         for level, (up, skip) in enumerate(zip(self.ups, skips[::-1], strict=True)):
             maps = ops.convolved(ops.merged(maps, skip) if level else skip, up)
         return ops.convolved(maps, self.output, activates=False) * ops.constant(_GUESS_SCALES, maps).view(-1, 1, 1)
-
-
-def settled(guesses: Tensor, cues: Tensor, rounds: int = 1, ops: Operations = DEFINED) -> Tensor:
-    """The guesses, pooled over each connected highlight. Local ones would blotch it, and flicker as it moves."""
-    nearness = halved(cues[:, NEARNESS : NEARNESS + 1], ops)
-    # The middle of a large clipped area holds no evidence, and so follows its rim.
-    unclipped = enlarged(ops.filtered(halved(halved(halved(1 - nearness, ops), ops), ops), (1, 2, 1)), 8)
-    # Nor is much trust put in the picture's edge, where things come and go.
-    inland = _taper(nearness.shape[2], nearness)[:, None] * _taper(nearness.shape[3], nearness)
-    weight = (nearness * smoothstep(unclipped, *_RIM_SHARES) + _FAINT_WEIGHT) * inland
-    sums = torch.cat([guesses * weight, weight], dim=1).contiguous()
-    sums = ops.filtered(ops.diffused(sums, smoothstep(nearness, *_JOINED_SHARES), rounds), _SMOOTHING_TAPS)
-    return sums[:, :2] / sums[:, 2:]
-
-
-def _taper(pixels: int, like: Tensor) -> Tensor:
-    places = torch.arange(pixels, device=like.device).float() + 0.5
-    return (torch.minimum(places, pixels - places) / _EDGE_PIXELS).clamp_max(1)
 
 
 def added_stops(guesses: Tensor, sure_log_odds: tuple[float, float] = _SURE_LOG_ODDS) -> Tensor:
@@ -113,12 +84,12 @@ class BrightBranch(nn.Module):
         # A mere strip has no surroundings to tell a lamp by.
         sides = (torch.ones_like(line).sum() for line in (cues[0, 0, 0], cues[0, 0, :, 0]))
         share = share * smoothstep(torch.minimum(*sides), *_STRIP_PIXELS)
-        return added_stops(settled(self.guesses(cues, ops), cues, _FRAME_ROUNDS, ops), _FRAME_LOG_ODDS) * share
+        return added_stops(settled(self.guesses(cues, ops), cues, ops, is_frame=True), _FRAME_LOG_ODDS) * share
 
     def guesses(self, cues: Tensor, ops: Operations) -> Tensor:
         """The mean of two runs a pixel apart. It cancels the last aliasing, which a long straight edge adds up."""
         maps = self.unet.embedded(cues, ops)
-        maps = ops.joined([halved(maps, ops), ops.filtered(maps, (*_HALVING_TAPS, 0, 0), 2)], 0)
+        maps = ops.joined([ops.halved(maps), ops.filtered(maps, (*HALVING_TAPS, 0, 0), 2)], 0)
         # As one batch, which also keeps torch to a method whose last bit does not depend on the threads.
         first, second = self.unet.from_half_size(maps, ops).chunk(2)
         second = functional.pad(second, (0, 1, 0, 1), "replicate")

@@ -7,7 +7,7 @@ from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.models.lsn_origin.curve import smoothstep
 
 CUES = 4
-NEARNESS, CLIPPED = 2, 3
+TOP_CODE, NEARNESS, CLIPPED = 1, 2, 3
 ALIGNMENT_PIXELS = 16
 _WORKING_PIXELS = 272 * 480
 _MOST_ENLARGEMENT = 4.0

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 LEAK = 0.1
+HALVING_TAPS = (1, 5, 10, 10, 5, 1)
 DIFFUSION_LEVELS = 7
 
 
@@ -23,6 +24,10 @@ class Operations:
         """By the same taps down and across, scaled to a sum of 1."""
         margin, kernel = (len(taps) - stride) // 2, self.filter_kernel(taps, int(maps.shape[1]), maps)
         return functional.conv2d(maps, kernel, stride=stride, padding=margin, groups=len(kernel))
+
+    def halved(self, maps: Tensor) -> Tensor:
+        """With a low-pass filter: a plain stride would make a lamp flicker as it moves."""
+        return self.filtered(maps, HALVING_TAPS, 2)
 
     def filter_kernel(self, taps: tuple[int, ...], channels: int, like: Tensor) -> Tensor:
         line = self.constant(taps, like) / sum(taps)

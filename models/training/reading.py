@@ -15,6 +15,7 @@ from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
+from nitlift.media.clips.cadence import ClipCadence
 from nitlift.media.frame import Frame, Note
 from nitlift.media.hdr import hdr_nits
 from nitlift.models.degradations import find_degradation
@@ -185,4 +186,4 @@ def _frames(path: Path) -> Iterator[Frame]:
         return iter([stills.read_still(path, 0, unheeded)])
     clip = ClipSource(path, unheeded)
     step = max(1, round(_SECONDS_BETWEEN_FRAMES * clip.rate), -(-len(clip.numbers) // _MAX_FRAMES_PER_CLIP))
-    return clip.read(clip.numbers[::step])
+    return ClipCadence(clip).read(clip.numbers[::step])

@@ -19,9 +19,9 @@ from nitlift.kernels import transfer as fast_transfer
 from nitlift.kernels import ycbcr as fast_ycbcr
 from nitlift.models.lsn.model import LsnModel
 from nitlift.models.lsn.network import ARCHITECTURES
-from nitlift.models.lsn_origin.bright import settled
 from nitlift.models.lsn_origin.cues import cues_of
 from nitlift.models.lsn_origin.operations import DEFINED
+from nitlift.models.lsn_origin.pooling import settled
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a
@@ -95,7 +95,7 @@ def test_the_bright_branch(size):
     branch, cues = random_origin_model().network.highlights, cues_of((1.3 * scenery(*size)).clamp(0, 1))[None]
     assert_close(branch.guesses(cues, CpuOperations()), branch.guesses(cues, DEFINED), atol=1e-4, rtol=0)
     guesses = noise(size[0] // 2, size[1] // 2)[None, :2]
-    assert_close(settled(guesses, cues, 2, CpuOperations()), settled(guesses, cues, 2), atol=1e-5, rtol=0)
+    assert_close(*(settled(guesses, cues, ops, is_frame=True) for ops in (CpuOperations(), DEFINED)), atol=1e-5, rtol=0)
 
 
 @given(seeds, st.floats(0, 1), st.floats(0, 1), st.floats(0, 2), st.sampled_from(["p3", "bt2020"]), st.booleans())

@@ -87,6 +87,30 @@ def test_highlights_hold_still_in_a_pan(origin, size):
     assert np.percentile(delta_e(np.stack(frames[1:]), np.stack(frames[:-1]))[:, clipped], 99) < 2
 
 
+def sunset(size):
+    """A clipped, yellow sky over a ragged skyline."""
+    y, x = np.mgrid[: size[0], : size[1]] / size[0]
+    sky = 1 / (1 + np.exp(40 * (y - 0.45 - 0.05 * np.sin(9 * x) - 0.02 * np.sin(31 * x))))
+    return u8(room(size, 16, 0.5) + sky[..., None] * np.array([240, 200, 120]))
+
+
+@pytest.mark.parametrize("size", SIZES[:2], ids=str)
+def test_black_bars_do_not_dim_a_sky(size):
+    codes, bar = sunset(size), size[0] // 7
+    boxed = codes.copy()
+    boxed[:bar] = 0
+    plain, barred = (np.median(nits_of(each)[bar : 2 * bar]) for each in (codes, boxed))
+    assert plain > 400 and abs(np.log2(barred / plain)) < 0.2
+
+
+@pytest.mark.parametrize("size", SIZES[:2], ids=str)
+def test_a_dark_shape_that_looks_like_lettering_does_not_dim_a_sky(size):
+    codes, shape = sunset(size), lettering(size, "Wv", 0.12, (0.2, 0.7))
+    around = (nearby_max(shape[..., 0], size[0] // 8) > 0) & (nearby_max(shape[..., 0], size[0] // 30) == 0)
+    plain, crossed = (nits_of(each)[around] for each in (codes, over(codes, shape, (60, 30, 20))))
+    assert np.percentile(np.abs(np.log2(crossed / plain)), 95) < 0.2
+
+
 @each_case
 @pytest.mark.parametrize("level", [228, 245])
 def test_grain_on_a_lamp_is_not_amplified(origin, size, level):

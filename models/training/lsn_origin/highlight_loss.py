@@ -7,8 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.models.lsn_origin.bright import added_stops, halved, settled
+from nitlift.models.lsn_origin.bright import added_stops
 from nitlift.models.lsn_origin.cues import NEARNESS
+from nitlift.models.lsn_origin.operations import DEFINED
+from nitlift.models.lsn_origin.pooling import settled
 from nitlift.models.training.lsn_origin.examples import Example, shifted_back
 from nitlift.models.training.recipe import Stage
 from nitlift.models.training.sampling import Sampler
@@ -38,7 +40,7 @@ def highlight_loss(
     seen = cues.flip(flips).contiguous(memory_format=torch.channels_last)
     both = settled(run_unet(seen), seen).flip(flips)
     stops, log_odds = both[: stage.batch].chunk(2, dim=1)
-    nearness = halved(batch.cues[:, NEARNESS : NEARNESS + 1])
+    nearness = DEFINED.halved(batch.cues[:, NEARNESS : NEARNESS + 1])
     errors = functional.smooth_l1_loss(stops, batch.stops, reduction="none")
     restoring = _mean(errors, batch.weight * (1 + _LAMP_WEIGHT * batch.stops.relu()))
     # As a class, a graphic is learnt far sooner than as a level. A light with nothing to restore hardly matters.
