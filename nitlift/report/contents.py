@@ -50,7 +50,7 @@ def tracks_of(footage: Footage) -> Tracks:
             f"{header.width}x{header.height}",
             header.pix_fmt,
             f"{float(source.rate):.5g} frames a second",
-            video.bit_rate and f"{video.bit_rate / 1e6:.3g} Mb/s",
+            header.bit_rate and f"{header.bit_rate / 1e6:.3g} Mb/s",
             f"{float(len(source.numbers) / source.rate):.2f} s",
         ]
         return Tracks(_listed(parts), list(map(_sound, container.streams.audio)))
