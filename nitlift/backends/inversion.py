@@ -31,6 +31,8 @@ _MOVED_CODES = 0.5 / 255
 _CLIPPED_CODE = 254.1 / 255  # debanding takes the rim of a clipped area down by most of a code
 _BATCH_PIXELS = 1 << 15  # keeps the temporaries in the cache
 _GREYS = 1024
+# At a grey, the largest channel is whichever is nudged, so slopes along the channels do not add up to that along grey.
+_WAYS = torch.tensor([[1.0, 1, 1], [1, 0, 0], [0, 0, 1]]).view(3, 3, 1, 1)
 _NUDGE = 0.004  # of a pixel's largest channel
 _LONGEST_STEP = 0.3  # of the same
 _DAMPING = 0.01  # of the pixel's gain: where the peak or the gamut clips, the slope is no guide
@@ -154,15 +156,15 @@ class _FlatField:
         return _FlatField(self.inversion, treatment, self.stops[..., places])
 
     def _step(self, light: Tensor, nits: Tensor, error: Tensor) -> Tensor:
-        """By Cramer's rule, from the slope along each channel."""
+        """By Cramer's rule, from the slopes along three ways."""
         nudge = _NUDGE * light.amax(0) + _TINY
         least = _DAMPING * (nits.amax(0) + 1e-6) / (light.amax(0) + 1e-8)
-        red, green, blue = (
-            transform(_TO_BT709, self.nits(light + nudge * unit) - nits) / nudge + least * unit
-            for unit in torch.eye(3).view(3, 3, 1, 1)
+        grey, red, blue = (
+            transform(_TO_BT709, self.nits(light + nudge * way) - nits) / nudge + least * way for way in _WAYS
         )
-        rows = torch.stack([_cross(green, blue), _cross(blue, red), _cross(red, green)])
-        step: Tensor = ((rows * transform(_TO_BT709, error)).sum(1) / (rows[0] * red).sum(0)).nan_to_num(0, 0, 0)
+        rows = torch.stack([_cross(red, blue), _cross(blue, grey), _cross(grey, red)])
+        amounts = ((rows * transform(_TO_BT709, error)).sum(1) / (rows[0] * grey).sum(0)).nan_to_num(0, 0, 0)
+        step: Tensor = (amounts[:, None] * _WAYS).sum(0)
         return step * (_LONGEST_STEP * (light.amax(0) + _TINY) / (step.abs().amax(0) + _TINY)).clamp_max(1)
 
 
