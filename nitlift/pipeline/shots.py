@@ -1,4 +1,4 @@
-"""Shot files: the cuts, trims and looks of a source. docs/shots.md describes the format.
+"""Shot files: the cuts, trims and looks of a source. docs/reference/shots.md describes the format.
 
 `looks.py` gives a frame its look from one. That needs no other frame, so the picture may be a proxy.
 """

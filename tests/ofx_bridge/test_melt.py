@@ -24,7 +24,7 @@ def melt_hosts_openfx():
 
 
 def documented_consumer():
-    manual = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "recipes" / "hosts.md").read_text()
     return dict(word.split("=") for word in re.search(r"-consumer \S+ (.*)", manual)[1].split())
 
 

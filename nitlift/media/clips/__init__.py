@@ -1,4 +1,4 @@
-"""Clips in and out, through PyAV. docs/clips.md says what is read and written."""
+"""Clips in and out, through PyAV. docs/reference/clips.md says what is read and written."""
 
 from nitlift.media.clips.codecs import CODECS, check_output
 from nitlift.media.clips.read import ClipSource
