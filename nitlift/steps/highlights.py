@@ -11,7 +11,7 @@ from nitlift.models.lsn_origin.curve import smoothstep
 LEAST_RELIT_CODE = 0.45  # lower down, no curve is much steeper than direct mapping
 _WHOLLY_DEGRAINED_CODE = 0.65
 # Smoothing and compression take a clipped fill down by a few codes. A steep curve would show that as a smear.
-_WHITE_ROOM, _LEVELLED_CODES = 3 / 255, (0.9, 0.99)
+_WHITE_ROOM, _LEVELLED_CODES = 3 / 255, (0.95, 0.99)
 
 
 def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:

@@ -350,7 +350,7 @@ inline void cues_of(Inputs<3> in, Outputs<4> out, [[maybe_unused]] const float* 
 }
 
 inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
-    const Vec v12 = splat((1.000000000e+00f)) / splat((9.000000358e-02f));
+    const Vec v12 = splat((1.000000000e+00f)) / splat((3.999999911e-02f));
     const Vec v34 = splat((1.000000000e+00f)) / splat((2.000000030e-01f));
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
@@ -361,7 +361,7 @@ inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const floa
         const Vec v5 = load(in[5] + x);
         const Vec v6 = vmax(v3, v4);
         const Vec v7 = vmax(v6, v5);
-        const Vec v9 = v7 - splat((8.999999762e-01f));
+        const Vec v9 = v7 - splat((9.499999881e-01f));
         const Vec v13 = v9 * v12;
         const Vec v15 = clamp(v13, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
         const Vec v16 = v15 * v15;
