@@ -8,8 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from nitlift.errors import InputError
+from nitlift.install.payload import Payload
 from nitlift.install.places import Place
-from nitlift.install.plan import Plan
 from nitlift.models.catalogue import FIRST_LSN, LEARNED, LSN, checkpoint_path
 from nitlift.nodes import all_nodes
 from nitlift.nodes.checkpoints import kept_copy, stamp_of
@@ -18,7 +18,7 @@ from nitlift.ofx_bridge.binaries import plugin_binary
 from nitlift.ofx_bridge.manifest import MAX_NODES, manifest
 
 
-def add_bundle(plan: Plan, place: Place) -> None:
+def add_bundle(plan: Payload, place: Place) -> None:
     bundle = place.bundle
     if len(all_nodes()) > MAX_NODES:
         raise InputError(f"there are {len(all_nodes())} nodes, and a bundle serves {MAX_NODES}")

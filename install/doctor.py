@@ -28,60 +28,60 @@ from nitlift.pipeline.settings import Settings
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     text: str
     fix: str = ""
     """Only a problem has one."""
 
 
-def examine(into: Path | None = None) -> Iterator[Finding]:
+def examine(into: Path | None = None) -> Iterator[Diagnosis]:
     """Every install that can be found, or the one in `into`."""
-    yield Finding(f"nitlift {version('nitlift')} in {sys.executable}; torch {torch.__version__}")
+    yield Diagnosis(f"nitlift {version('nitlift')} in {sys.executable}; torch {torch.__version__}")
     yield _gpu_finding()
     for fault in broken_entry_points():
-        yield Finding(fault, "mend or uninstall the package that declares it")
+        yield Diagnosis(fault, "mend or uninstall the package that declares it")
     folders = [into.expanduser().resolve()] if into else [*searched_folders(), user_folder(), *remembered_folders()]
     bundles = [bundle for bundle in map(Bundle, dict.fromkeys(folders)) if bundle.root.exists()]
     if not bundles:
-        yield Finding(
+        yield Diagnosis(
             "the nodes are not installed", "run `nitlift install resolve`, or nuke, natron, or ofx --into DIR"
         )
     for bundle in bundles:
         yield from _examine_bundle(bundle)
     if len(seen := [str(bundle.folder) for bundle in bundles if bundle.folder in searched_folders()]) > 1:
-        yield Finding(f"hosts find a bundle in each of {', '.join(seen)}", "uninstall all but one")
+        yield Diagnosis(f"hosts find a bundle in each of {', '.join(seen)}", "uninstall all but one")
 
 
-def _gpu_finding() -> Finding:
+def _gpu_finding() -> Diagnosis:
     """The check that a conversion starts with, at each quality and precision."""
     try:
         select_device("cuda")
     except Error as error:
-        return Finding(f"no GPU, so the CPU computes: {str(error).partition(': ')[2]}")
+        return Diagnosis(f"no GPU, so the CPU computes: {str(error).partition(': ')[2]}")
     try:
         for quality, precision in (("full", "exact"), ("full", "fast"), ("draft", "exact")):
             Converter(Settings(device="cuda", quality=quality, precision=precision))
     except Error as error:
         fix = "update the driver, and have the CuPy for torch's CUDA; until then the CPU computes"
-        return Finding(f"there is a GPU, but nitlift {error}", fix)
-    return Finding(f"{torch.cuda.get_device_name()} computes: its kernels passed their start-up check")
+        return Diagnosis(f"there is a GPU, but nitlift {error}", fix)
+    return Diagnosis(f"{torch.cuda.get_device_name()} computes: its kernels passed their start-up check")
 
 
-def _examine_bundle(bundle: Bundle) -> Iterator[Finding]:
+def _examine_bundle(bundle: Bundle) -> Iterator[Diagnosis]:
     try:
         receipt = Receipt.read(bundle)
     except Error as error:
-        yield Finding(*str(error).split("; ", 1)) if "; " in str(error) else Finding(str(error), "make it readable")
+        yield Diagnosis(*str(error).split("; ", 1)) if "; " in str(error) else Diagnosis(str(error), "make it readable")
         return
     studio = bundle.folder not in (standard_folder(), user_folder())
     places = [Place(host, bundle, studio) for host in receipt.hosts] or [Place("ofx", bundle, studio)]
-    yield Finding(f"{bundle.root}: installed for {', '.join(receipt.hosts) or 'another system'}")
+    yield Diagnosis(f"{bundle.root}: installed for {', '.join(receipt.hosts) or 'another system'}")
     if not receipt.hosts:
-        yield Finding("it has no plug-in for this system", _reinstall(places[0]))
+        yield Diagnosis("it has no plug-in for this system", _reinstall(places[0]))
         return
 
     damage = [
-        Finding(f"{path} {fault}", _reinstall(place, "--overwrite"))
+        Diagnosis(f"{path} {fault}", _reinstall(place, "--overwrite"))
         for place in places
         for path in sorted(receipt.hosts[place.host])
         if (fault := _fault_of(path, receipt))
@@ -89,13 +89,13 @@ def _examine_bundle(bundle: Bundle) -> Iterator[Finding]:
     yield from {finding.text: finding for finding in damage}.values()
     python = _python_of(bundle)
     if python and not Path(python).exists():
-        yield Finding(f"its Python, {python}, is gone", _reinstall(places[0]))
+        yield Diagnosis(f"its Python, {python}, is gone", _reinstall(places[0]))
         return
     if python == sys.executable and not damage:
         for place in places:
             files = plan_for(place).files
             if any(not path.is_file() or path.read_bytes() != content for path, content in files.items()):
-                yield Finding(
+                yield Diagnosis(
                     f"nitlift or its nodes have changed since the install for {place.host}", _reinstall(place)
                 )
     yield from _search_findings(places)
@@ -116,17 +116,17 @@ def _python_of(bundle: Bundle) -> str:
     return os.environ.get("NITLIFT_PYTHON") or next(named, "")
 
 
-def _search_findings(places: list[Place]) -> Iterator[Finding]:
+def _search_findings(places: list[Place]) -> Iterator[Diagnosis]:
     for place in places:
         folder = place.bundle.folder
         nuke_path = [Path(entry).resolve() for entry in os.environ.get("NUKE_PATH", "").split(os.pathsep) if entry]
         if place.host == "nuke" and place.studio and folder not in (*nuke_path, *searched_folders()):
-            yield Finding("Nuke will not find it, if it is started from here", f"add {folder} to NUKE_PATH")
+            yield Diagnosis("Nuke will not find it, if it is started from here", f"add {folder} to NUKE_PATH")
         elif place.host != "nuke" and folder not in searched_folders():
-            yield Finding(f"{place.host} will not find it, if it is started from here", how_to_search(place))
+            yield Diagnosis(f"{place.host} will not find it, if it is started from here", how_to_search(place))
 
 
-def _test_frame(place: Place, python: str) -> Finding:
+def _test_frame(place: Place, python: str) -> Diagnosis:
     """White at strength 0 must come out at BT.2408's level. The model still loads and runs."""
     try:
         with Host(place.bundle.binary) as host:
@@ -134,14 +134,14 @@ def _test_frame(place: Place, python: str) -> Finding:
             host.connect(instance, np.ones((1, 36, 64, 4), np.float32))
             result = host.render(instance)
     except (Error, OSError) as error:
-        return Finding(f"the plug-in fails: {error}", _reinstall(place, "--overwrite"))
+        return Diagnosis(f"the plug-in fails: {error}", _reinstall(place, "--overwrite"))
     if not result.ok:
         fix = f"unset any NITLIFT_ variable that is wrong; or reinstall nitlift with pip, and {_reinstall(place)}"
-        return Finding(f"the test frame failed: {' '.join(host.messages)}", fix)
+        return Diagnosis(f"the test frame failed: {' '.join(host.messages)}", fix)
     nits = pq_decode(torch.from_numpy(result.pixels[..., :3]))
     if not (nits - REFERENCE_WHITE_NITS).abs().max() < 0.5:
-        return Finding(f"white came out at {nits.mean():.1f} nits, not {REFERENCE_WHITE_NITS:g}", _reinstall(place))
-    return Finding(
+        return Diagnosis(f"white came out at {nits.mean():.1f} nits, not {REFERENCE_WHITE_NITS:g}", _reinstall(place))
+    return Diagnosis(
         f"{len(host.nodes)} nodes; a test frame rendered through {python}, with white at {nits.mean():.0f} nits"
     )
 

@@ -9,24 +9,26 @@ from nitlift.errors import Error, InputError
 from nitlift.files import atomic_write
 from nitlift.install import blocks
 from nitlift.install.bundle import add_bundle
+from nitlift.install.payload import Payload
 from nitlift.install.places import Bundle, Place, choose_place, standard_folder, user_folder
-from nitlift.install.plan import Plan
 from nitlift.install.receipt import Receipt, remember_folders, remembered_folders
 from nitlift.install.scripts import add_scripts
 from nitlift.install.search_path import add_search_path
 
-PARTS: tuple[Callable[[Plan, Place], None], ...] = (add_bundle, add_search_path, add_scripts)
+PARTS: tuple[Callable[[Payload, Place], None], ...] = (add_bundle, add_search_path, add_scripts)
 """Each adds to a host's plan. Whatever it adds is recorded, checked by the doctor, and removed."""
 
 
-def plan_for(place: Place) -> Plan:
-    plan = Plan()
+def plan_for(place: Place) -> Payload:
+    plan = Payload()
     for add in PARTS:
         add(plan, place)
     return plan
 
 
-def install(host: str, into: Path | None = None, *, user: bool = False, overwrite: bool = False) -> tuple[Place, Plan]:
+def install(
+    host: str, into: Path | None = None, *, user: bool = False, overwrite: bool = False
+) -> tuple[Place, Payload]:
     place = choose_place(host, into, user=user)
     plan, receipt = plan_for(place), Receipt.read(place.bundle)
     for path, content in plan.files.items():

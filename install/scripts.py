@@ -8,8 +8,8 @@ from zipfile import ZipFile, ZipInfo
 
 from nitlift import nodes
 from nitlift.colour.ocio import ACES_HDR_VIEW
+from nitlift.install.payload import Payload
 from nitlift.install.places import Place
-from nitlift.install.plan import Plan
 from nitlift.nodes.spaces import ACES_1_3_CONFIG, SETUPS
 from nitlift.ofx_bridge.records import VERSION, encode
 from nitlift.pipeline.settings import OPTIONS
@@ -66,7 +66,7 @@ except Error as error:
 """
 
 
-def add_scripts(plan: Plan, place: Place) -> None:
+def add_scripts(plan: Payload, place: Place) -> None:
     if place.host not in ("nuke", "resolve"):
         return
     archive = place.bundle.resources / ARCHIVE

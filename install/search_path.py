@@ -6,8 +6,8 @@ import shlex
 
 import platformdirs
 
+from nitlift.install.payload import Payload
 from nitlift.install.places import SEARCH_VARIABLE, Place, searched_folders, standard_folder
-from nitlift.install.plan import Plan
 
 _NUKE_LINES = """\
 def _nitlift_search():
@@ -20,7 +20,7 @@ _nitlift_search()
 """
 
 
-def add_search_path(plan: Plan, place: Place) -> None:
+def add_search_path(plan: Payload, place: Place) -> None:
     folder = place.bundle.folder
     if folder == standard_folder():
         return

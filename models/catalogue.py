@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from nitlift.errors import InputError
-from nitlift.models.architectures import ARCHITECTURES
+from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.architectures.lsn_origin.network import OriginLsn
+from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.closed_form import ClosedForm
-from nitlift.models.lsn.model import LsnModel
-from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.models.lsn_origin.network import OriginLsn
 from nitlift.models.model import Model
 from nitlift.models.network import Network
 from nitlift.models.tiled import TiledModel

@@ -17,8 +17,8 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.limits import MAX_CHECKPOINT_BYTES
-from nitlift.models.architectures import ARCHITECTURES
-from nitlift.models.lsn.network import Lsn
+from nitlift.models.architectures.lsn.network import Lsn
+from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.network import Network
 
 FORMAT_VERSION = 1

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nitlift.errors import InputError
-from nitlift.models.architectures import ARCHITECTURES
+from nitlift.models.architectures.learned_sdr.model import SdrModel
+from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.catalogue import LEARNED, checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.file_cache import once_per_version
-from nitlift.models.learned_sdr.model import SdrModel
 from nitlift.models.network import Network
 from nitlift.tonemap.degrade import DEGRADATIONS, Degradation, lut_degradation
 

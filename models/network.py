@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.models.lsn.tones import GRID
+from nitlift.models.architectures.lsn.tones import GRID
 from nitlift.models.model import Context
 
 

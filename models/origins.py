@@ -8,11 +8,11 @@ from typing import TypeGuard
 from torch import Tensor
 
 from nitlift.errors import InputError
+from nitlift.models.architectures.lsn_origin.classifier import GENERIC
+from nitlift.models.architectures.lsn_origin.inverse import inverse_table
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.degradations import DESCRIPTIONS, find_degradation
 from nitlift.models.file_cache import once_per_version
-from nitlift.models.lsn_origin.classifier import GENERIC
-from nitlift.models.lsn_origin.inverse import inverse_table
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Model
 
 AUTO = "auto"

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nitlift.pipeline.arrays import convert, degrade
     from nitlift.pipeline.settings import Settings
     from nitlift.render.analyse import analyse_files
-    from nitlift.render.job import convert_files, degrade_files
+    from nitlift.render.file_jobs import convert_files, degrade_files
     from nitlift.render.match_job import match_files
 
 __all__ = [
@@ -32,9 +32,9 @@ _HOMES = {
     "analyse_files": "render.analyse",
     "convert": "pipeline.arrays",
     "Settings": "pipeline.settings",
-    "convert_files": "render.job",
+    "convert_files": "render.file_jobs",
     "degrade": "pipeline.arrays",
-    "degrade_files": "render.job",
+    "degrade_files": "render.file_jobs",
     "match_files": "render.match_job",
 }
 

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from nitlift.nodes.node import MissingFrame
 from nitlift.pipeline.converter import Converter, Look
-from nitlift.pipeline.cuts import CUT_REACH_FRAMES
 from nitlift.pipeline.timeline import CONTEXT_REACH_FRAMES, Timeline
+from nitlift.shots.cuts import CUT_REACH_FRAMES
 
 REACH_FRAMES = CONTEXT_REACH_FRAMES + CUT_REACH_FRAMES
 SIZE_BYTES = 4 << 20  # a thumbnail and a histogram for each frame within reach, and a few contexts

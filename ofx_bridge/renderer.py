@@ -32,7 +32,7 @@ from nitlift.nodes.node import InputClip
 from nitlift.pipeline.repair import repair
 
 if TYPE_CHECKING:
-    from nitlift.ofx_bridge.worker import Job
+    from nitlift.ofx_bridge.worker import RenderCall
 
 
 class Renderer:
@@ -50,7 +50,7 @@ class Renderer:
             self._instances.pop(instance, None)
         self._cache.forget(instance)
 
-    def run(self, job: "Job") -> str:
+    def run(self, job: "RenderCall") -> str:
         node = find_node(job.fields["node"])
         values = _values(node, job.fields)
         if job.kind == "stamp":
@@ -61,7 +61,7 @@ class Renderer:
                 self._render(node, values, job)
         return ""
 
-    def _render(self, node: Node, values: Values, job: "Job") -> None:
+    def _render(self, node: Node, values: Values, job: "RenderCall") -> None:
         fields = job.fields
         source = self._picture(fields["image.Source"])
         images = {extra.name: fields.get(f"image.{extra.name}") for extra in node.inputs}
@@ -85,7 +85,7 @@ class Renderer:
             raise Error(f"{node.label} must return a tensor of the shape {tuple(source.colour.shape)}")
         source.colour.copy_(result)  # the plug-in reads it from where it put the source
 
-    def _reader(self, job: "Job") -> Callable[[int], Tensor]:
+    def _reader(self, job: "RenderCall") -> Callable[[int], Tensor]:
         def read(number: int) -> Tensor:
             if not (image := self._fetch(job, number)):
                 raise MissingFrame(number)
@@ -93,7 +93,7 @@ class Renderer:
 
         return read
 
-    def _input(self, job: "Job", name: str, image: str) -> Picture:
+    def _input(self, job: "RenderCall", name: str, image: str) -> Picture:
         def read(number: int) -> Picture | None:
             other = self._fetch(job, number, name)
             return self._picture(other) if other else None
@@ -106,7 +106,7 @@ class Renderer:
             else picture
         )
 
-    def _fetch(self, job: "Job", number: int, input_name: str = "") -> str:
+    def _fetch(self, job: "RenderCall", number: int, input_name: str = "") -> str:
         self._computing.release()
         try:
             return job.fetch(number, input_name)

@@ -28,7 +28,7 @@ _HEARTBEAT_SECONDS = 0.25
 _MAX_JOBS = 4096
 
 
-class Job:
+class RenderCall:
     def __init__(self, worker: "Worker", record: Record) -> None:
         self.kind, self.fields = record
         self.answers: SimpleQueue[dict[str, str] | None] = SimpleQueue()
@@ -49,7 +49,7 @@ class Job:
 class Worker:
     def __init__(self, replies: int, memory: int, resources: Path) -> None:
         self._replies, self._memory, self._resources = os.fdopen(replies, "wb"), memory, resources
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, RenderCall] = {}
         self._renderer: Renderer | None = None
         self._threads = ThreadPoolExecutor(_MAX_JOBS)  # reused, as each new thread starts a team of OpenMP's
         self._sending, self._loading = threading.Lock(), threading.Lock()
@@ -62,7 +62,7 @@ class Worker:
     def receive(self, record: Record) -> None:
         job = self._jobs.get(record.fields.get("id", ""))
         if record.kind in ("render", "stamp"):
-            job = self._jobs[record.fields["id"]] = Job(self, record)
+            job = self._jobs[record.fields["id"]] = RenderCall(self, record)
             self._threads.submit(self._run, job)
         elif record.kind == "frame" and job:
             job.answers.put(record.fields)
@@ -82,7 +82,7 @@ class Worker:
                 time.sleep(_HEARTBEAT_SECONDS)
         os._exit(0)
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: RenderCall) -> None:
         try:
             text = self._loaded().run(job)
         except BaseException as error:  # a node may raise anything, and the host must hear of it
@@ -91,7 +91,7 @@ class Worker:
         else:
             self._finish(job, "done", text)
 
-    def _finish(self, job: Job, kind: str, text: str) -> None:
+    def _finish(self, job: RenderCall, kind: str, text: str) -> None:
         if self._jobs.pop(job.fields["id"], None):
             self.send(kind, {"id": job.fields["id"], "text": " ".join(text.splitlines())})
 

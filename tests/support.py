@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from nitlift.models.lsn.network import Lsn
-from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.models.lsn_origin.network import OriginLsn
+from nitlift.models.architectures.lsn.network import Lsn
+from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.model import Latitude
 from nitlift.pipeline.settings import Settings
 from nitlift.steps.finish import terms_of

@@ -23,7 +23,7 @@ _TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.12
 
 
 @dataclass(frozen=True)
-class Picture:
+class Master:
     name: str
     scene: str
     light: Tensor
@@ -44,7 +44,7 @@ class RealSdr:
 
 @dataclass(frozen=True)
 class Corpus:
-    pictures: tuple[Picture, ...]
+    pictures: tuple[Master, ...]
     tables: dict[str, Tensor] = field(default_factory=dict)
     """The OpenColorIO transforms that the recipe uses, baked by `tables.bake`."""
     titles: tuple[Tensor, ...] = ()
@@ -55,7 +55,7 @@ class Corpus:
     def paired_scenes(self) -> list[str]:
         return sorted({picture.scene for picture in self.pictures if picture.sdr is not None})
 
-    def where(self, keep: Callable[[Picture], bool]) -> "Corpus":
+    def where(self, keep: Callable[[Master], bool]) -> "Corpus":
         return replace(self, pictures=tuple(filter(keep, self.pictures)))
 
     def split(self, name: str) -> "Corpus":
@@ -115,7 +115,7 @@ class Corpus:
             if record["format"] != PACK_VERSION:
                 raise InputError(f"{path} has pack format {record['format']}; upgrade nitlift to read it")
             pictures = tuple(
-                Picture(name, scene, tensors[f"light/{index}"], scene_referred, tensors.get(f"sdr/{index}"))
+                Master(name, scene, tensors[f"light/{index}"], scene_referred, tensors.get(f"sdr/{index}"))
                 for index, (name, scene, scene_referred) in enumerate(record["pictures"])
             )
             tables = {name.removeprefix("table/"): t for name, t in tensors.items() if name.startswith("table/")}

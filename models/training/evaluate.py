@@ -13,9 +13,9 @@ from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
-from nitlift.models.lsn_origin.classifier import GENERIC
+from nitlift.models.architectures.lsn_origin.classifier import GENERIC
 from nitlift.models.origins import AUTO, origin_name
-from nitlift.models.training.corpus import Corpus, Picture
+from nitlift.models.training.corpus import Corpus, Master
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.finding import SAMPLED_FRAMES, find_origin
 from nitlift.pipeline.settings import Settings
@@ -92,7 +92,7 @@ def _programme(corpus: Corpus, source: str, methods: list[Degradation]) -> Itera
         yield from (codes for _, codes in sdr_versions(picture, reference_nits(picture), own))
 
 
-def reference_nits(picture: Picture) -> Tensor:
+def reference_nits(picture: Master) -> Tensor:
     nits = picture.light.float()
     if picture.scene_referred:
         from nitlift.models.training.reading import aces_rendering  # only here: pairs score without OpenColorIO
@@ -101,7 +101,7 @@ def reference_nits(picture: Picture) -> Tensor:
     return nits.clamp(0, MASTER_PEAK_NITS)
 
 
-def sdr_versions(picture: Picture, reference: Tensor, methods: list[Degradation]) -> Iterator[tuple[str, Tensor]]:
+def sdr_versions(picture: Master, reference: Tensor, methods: list[Degradation]) -> Iterator[tuple[str, Tensor]]:
     if picture.sdr is not None:
         yield PAIRS, picture.sdr.float()
     else:

@@ -19,8 +19,8 @@ from nitlift.media.clips.cadence import ClipCadence
 from nitlift.media.frame import Frame, Note
 from nitlift.media.hdr import hdr_nits
 from nitlift.models.degradations import find_degradation
-from nitlift.models.training import tables
-from nitlift.models.training.corpus import Corpus, Picture, RealSdr, reduced, reduced_codes
+from nitlift.models.training import baked_transforms
+from nitlift.models.training.corpus import Corpus, Master, RealSdr, reduced, reduced_codes
 from nitlift.models.training.lettering import lines_of_text
 from nitlift.models.training.manifest import Entry, entry_key, find_manifest, read_manifest
 from nitlift.models.training.recipe import Recipe
@@ -48,7 +48,7 @@ def read_pictures(
     manifest, files = _manifest_of(folder), _files_in(folder)
     partners = _sdr_partners(files, folder)
     halves = set(partners.values())
-    pictures: list[Picture] = []
+    pictures: list[Master] = []
     for index, path in enumerate(files):
         if progress:
             progress(index, len(files))
@@ -97,10 +97,12 @@ def read_real_sdr(places: list[Path], note: Note) -> tuple[RealSdr, ...]:
 def prepared_for(corpus: Corpus, recipe: Recipe) -> Corpus:
     """With all else that the recipe needs of OpenColorIO and OpenImageIO."""
     methods = [find_degradation(name) for name in recipe.synthesis.degradations if name not in RANDOM_DEGRADATIONS]
-    baked = {Path(method.name).name: tables.bake(method.to_sdr) for method in methods if method.needs_ocio}
+    baked = {Path(method.name).name: baked_transforms.bake(method.to_sdr) for method in methods if method.needs_ocio}
     if len(baked) < sum(method.needs_ocio for method in methods):
         raise InputError("two LUTs of the recipe have the same file name")
-    return replace(corpus, tables=baked | {ACES_RENDERING: tables.bake(aces_rendering)}, titles=lines_of_text())
+    return replace(
+        corpus, tables=baked | {ACES_RENDERING: baked_transforms.bake(aces_rendering)}, titles=lines_of_text()
+    )
 
 
 def aces_rendering(scene_light: Tensor) -> Tensor:
@@ -156,7 +158,7 @@ def _scene_by_name(name: Path) -> str:
     return (name.parent / re.sub(r"[._ -]*[0-9]+$", "", stem)).as_posix().casefold()
 
 
-def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_side: int) -> Iterator[Picture]:
+def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_side: int) -> Iterator[Master]:
     sdr_frames = _frames(partner) if partner else None
     for frame in _frames(path):
         light = repair(hdr_nits(frame, path))[0].clamp_min(0)
@@ -168,7 +170,7 @@ def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_
             codes = _sdr_codes(sdr.space, sdr.signal, max_side)
         is_scene = entry.referred == "scene"
         light = reduced(light.clamp_max(PQ_PEAK_NITS * (LINEAR_UNIT_NITS if is_scene else 1)), max_side)
-        yield Picture(
+        yield Master(
             f"{name}@{frame.number}" if frame.seconds is not None else name,
             entry.scene,
             (light / LINEAR_UNIT_NITS if is_scene else light).half(),

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nitlift.errors import InputError
-from nitlift.models.architectures import ARCHITECTURES
-from nitlift.models.lsn_origin.cues import ALIGNMENT_PIXELS
+from nitlift.models.architectures.lsn_origin.cues import ALIGNMENT_PIXELS
+from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.training.objectives.prior import HYBRID, NONE, PRIORS
 
 T = TypeVar("T")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
 
+from nitlift.models.training.baked_transforms import look_up
 from nitlift.models.training.corpus import Corpus, reduced, reduced_codes
 from nitlift.models.training.evaluate import reference_nits
 from nitlift.models.training.recipe import Recipe
-from nitlift.models.training.run import RunFiles
-from nitlift.models.training.tables import look_up
+from nitlift.models.training.trainer import RunFiles
 from nitlift.pipeline.before_after import BeforeAfter, before_and_after
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.matching import Pair

@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.transfer import pq_encode
-from nitlift.models.lsn.tones import GRID
-from nitlift.models.lsn_origin.curve import midtone_gain
-from nitlift.models.training.corpus import Corpus, Picture
+from nitlift.models.architectures.lsn.tones import GRID
+from nitlift.models.architectures.lsn_origin.curve import midtone_gain
+from nitlift.models.training.corpus import Corpus, Master
 from nitlift.models.training.graphics import Canvas
 from nitlift.models.training.lamps import lit
 from nitlift.models.training.recipe import Stage, Synthesis
@@ -42,7 +42,7 @@ class Overview:
     summary: Tensor
     """What the stage keeps of the whole picture."""
     clips: bool
-    picture: Picture
+    picture: Master
     rows: Tensor
     columns: Tensor
     synthesiser: Synthesiser | None
@@ -123,7 +123,7 @@ class Sampler:
         degradation = whole.synthesiser.degradation if whole.synthesiser else None
         return Scatter(codes, target, degradation, whole.summary.clone())
 
-    def _remixed(self, view: Tensor, picture: Picture, random: Random) -> Tensor:
+    def _remixed(self, view: Tensor, picture: Master, random: Random) -> Tensor:
         key, other, second = key_of(picture.light), random.choice(random.choice(self._masters)), None
         if other.scene_referred == picture.scene_referred and random.random() < 0.5:
             rows, columns = _view(other, random)
@@ -199,7 +199,7 @@ class Sampler:
         return cut
 
     def develop(
-        self, picture: Picture, synthesiser: Synthesiser | None, cut: Callable[[Tensor], Tensor]
+        self, picture: Master, synthesiser: Synthesiser | None, cut: Callable[[Tensor], Tensor]
     ) -> tuple[Tensor, Tensor]:
         light = cut(picture.light).to(self.device)
         if synthesiser:
@@ -208,7 +208,7 @@ class Sampler:
         return cut(picture.sdr).to(self.device), light.clamp_max(MASTER_PEAK_NITS)
 
 
-def _by_scene(pictures: list[Picture]) -> list[list[Picture]]:
+def _by_scene(pictures: list[Master]) -> list[list[Master]]:
     """Scenes are drawn evenly, however many frames each has."""
     scenes = defaultdict(list)
     for picture in pictures:
@@ -221,7 +221,7 @@ def _grid(size: int, share: float, count: int, random: Random) -> Tensor:
     return torch.linspace(first, first + share * (size - 1), count).round().long()
 
 
-def _view(picture: Picture, random: Random) -> tuple[Tensor, Tensor]:
+def _view(picture: Master, random: Random) -> tuple[Tensor, Tensor]:
     """The rows and columns of a grid over part of the picture, at times mirrored."""
     share = min(1, 0.3 ** random.uniform(-0.4, 1))
     rows, columns = (

@@ -14,7 +14,7 @@ from nitlift.colour.primaries import BT709, BT2020, between, luminance, transfor
 from nitlift.colour.transfer import BT1886_GAMMA, pq_decode, signed_power, srgb_encode
 from nitlift.errors import InputError
 from nitlift.models.degradations import is_learned, load_sdr_model
-from nitlift.models.training import tables
+from nitlift.models.training import baked_transforms
 from nitlift.models.training.recipe import Synthesis
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, TINY
 from nitlift.tonemap.degrade import DEGRADATIONS, to_bt709
@@ -45,7 +45,7 @@ class Synthesiser:
                 self._learned.append(load_sdr_model(name, str(nits.device)).curve_of(nits))
             return self._learned[0](nits), nits
         if Path(name).name in self.baked:
-            return tables.look_up(self.baked[Path(name).name], nits), nits
+            return baked_transforms.look_up(self.baked[Path(name).name], nits), nits
         if name not in DEGRADATIONS or DEGRADATIONS[name].needs_ocio:
             raise InputError(f"the data was packed for a recipe without {name}; pack it again")
         return DEGRADATIONS[name].to_sdr(nits), nits
@@ -60,7 +60,7 @@ class Synthesiser:
             return light.clamp_max(MASTER_PEAK_NITS)
         if self.recipe.vary_rendering and random.random() < 0.4:
             return _random_rendering(light, random)
-        return pq_decode(tables.look_up(self.baked[ACES_RENDERING], light * LINEAR_UNIT_NITS)).clamp_max(
+        return pq_decode(baked_transforms.look_up(self.baked[ACES_RENDERING], light * LINEAR_UNIT_NITS)).clamp_max(
             MASTER_PEAK_NITS
         )
 

@@ -15,9 +15,9 @@ from nitlift.kernels import native
 from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.lut import Lut
 from nitlift.kernels.ycbcr import Planes, empty_picture
+from nitlift.models.architectures.lsn_origin.cues import CUES, NEARNESS, resampling, working_size
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.draft import Draft
-from nitlift.models.lsn_origin.cues import CUES, NEARNESS, resampling, working_size
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context
 from nitlift.steps.fine_detail import BLOCK_PIXELS, detail_share
 from nitlift.steps.finish import Terms

@@ -11,7 +11,7 @@ import numpy as np
 
 from nitlift.kernels.tracing.cpu_writer import CpuProgram
 from nitlift.kernels.tracing.symbol import Symbol
-from nitlift.models.lsn_origin.cues import cues_of
+from nitlift.models.architectures.lsn_origin.cues import cues_of
 from nitlift.steps import fine_detail, finish, highlights, smoothing
 
 HEADER = Path(__file__).resolve().parents[1] / "kernels" / "cpu" / "steps.h"

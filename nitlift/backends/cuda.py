@@ -16,11 +16,11 @@ from nitlift.kernels.cuda.derived import derived, device_function
 from nitlift.kernels.cuda.device import or_on_cpu
 from nitlift.kernels.cuda.lut import check_lut_kernel
 from nitlift.kernels.cuda.transfers import download, moved
+from nitlift.models.architectures.lsn.gpu import GpuLsnModel
+from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.closed_form import ClosedForm
 from nitlift.models.draft import Draft
-from nitlift.models.lsn.gpu import GpuLsnModel
-from nitlift.models.lsn.model import LsnModel
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context, Model, same_context
 from nitlift.steps import smoothing as steps
 from nitlift.steps.finish import GAMUTS, Terms, finish, gamut_matrices, typical_terms

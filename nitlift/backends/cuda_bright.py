@@ -8,9 +8,9 @@ from torch import Tensor
 
 from nitlift.kernels.cuda import graphs
 from nitlift.kernels.cuda.derived import derived
-from nitlift.models.lsn_origin.cues import CUES, cues_of, resampling, working_size
-from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.models.lsn_origin.operations import Operations
+from nitlift.models.architectures.lsn_origin.cues import CUES, cues_of, resampling, working_size
+from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.architectures.lsn_origin.operations import Operations
 
 
 class _KeptConstants(Operations):

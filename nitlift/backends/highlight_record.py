@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.backends.reference import Backend
-from nitlift.models.lsn_origin.cues import NEARNESS
+from nitlift.models.architectures.lsn_origin.cues import NEARNESS
 
 _CELLS = (9, 16)
 _STEPS_A_STOP = 100

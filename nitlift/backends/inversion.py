@@ -17,8 +17,8 @@ from nitlift.colour.primaries import BT709, BT2020, between, luminance, transfor
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
 from nitlift.colour.ycbcr import YCbCrPicture
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.draft import BakedDraft, Draft
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.steps.highlights import enlarged, gain_codes, relit
 
 _TO_BT709 = between(BT2020, BT709)

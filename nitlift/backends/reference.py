@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from nitlift.colour import lut
+from nitlift.models.architectures.lsn_origin.cues import cues_of, reduced, working_size
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.draft import Draft
-from nitlift.models.lsn_origin.cues import cues_of, reduced, working_size
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context, Model
 from nitlift.steps.fine_detail import block_evidence, detail_share, evidence, with_detail
 from nitlift.steps.finish import Terms, finish

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from nitlift.errors import Error
-from nitlift.models.lsn.condition import LEAK
-from nitlift.models.lsn.network import CONDITION, Attention, Lsn
+from nitlift.models.architectures.lsn.condition import LEAK
+from nitlift.models.architectures.lsn.network import CONDITION, Attention, Lsn
 from nitlift.models.model import Context
 
 Peer = Callable[[Tensor], Tensor]

@@ -11,13 +11,13 @@ from torch import Tensor
 
 from nitlift.bench import lsn_peers
 from nitlift.bench.row import Row, Unmeasured, median_seconds
+from nitlift.demo.scene import RATE, pan_across_scene
 from nitlift.errors import InputError
 from nitlift.kernels.lsn import fastest_arithmetic
-from nitlift.models.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.model import LsnModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.timeline import Timeline
-from nitlift.render.scene import RATE, pan_across_scene
 
 _SHOT_FRAMES = 4 * RATE
 _FLOP_A_PIXEL = 148e3  # with the context folded in, and every up-convolution counted as a full 3x3

@@ -13,10 +13,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.backends.highlight_record import record_of
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.file_cache import once_per_version
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings

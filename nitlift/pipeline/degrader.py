@@ -8,8 +8,8 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.kernels.cuda.device import computed_on, kernel_device
 from nitlift.kernels.cuda.transfers import download
+from nitlift.models.architectures.learned_sdr.model import master_pq
 from nitlift.models.degradations import LearnedDegradation, find_degradation
-from nitlift.models.learned_sdr.model import master_pq
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS

@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from nitlift.models.architectures.lsn.tones import statistics_of_picture
+from nitlift.models.architectures.lsn_origin.classifier import FINDABLE, GENERIC
 from nitlift.models.catalogue import load_model
-from nitlift.models.lsn.tones import statistics_of_picture
-from nitlift.models.lsn_origin.classifier import FINDABLE, GENERIC
 from nitlift.models.origins import taking_origins
 from nitlift.pipeline.survey import survey
 from nitlift.quality.bars import without_bars

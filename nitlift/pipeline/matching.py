@@ -11,10 +11,10 @@ from torch.nn import functional
 from nitlift.backends.cpu import CpuBackend
 from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import luminance
+from nitlift.models.architectures.lsn_origin.curve import smoothstep
+from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.architectures.lsn_origin.network import MatchedLsn
 from nitlift.models.look_fit import fit_look
-from nitlift.models.lsn_origin.curve import smoothstep
-from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.models.lsn_origin.network import MatchedLsn
 
 _PIXELS_A_FRAME = 1 << 17
 _CLIPPED_CODES, _CLIPPED_WEIGHT = (0.98, 0.998), 0.05  # a clipped code stands for many levels

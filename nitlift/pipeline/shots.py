@@ -17,14 +17,15 @@ from torch import Tensor
 
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
+from nitlift.models.architectures.lsn_origin.classifier import FINDABLE, GENERIC
 from nitlift.models.catalogue import FIRST_LSN, LSN
-from nitlift.models.lsn_origin.classifier import FINDABLE, GENERIC
 from nitlift.models.origins import AUTO, origin_digest, origin_name
 from nitlift.pipeline.analysis import Analysis, model_digest, signature
-from nitlift.pipeline.edited_json import Fields, read_edited_json
 from nitlift.pipeline.finding import Finding
 from nitlift.pipeline.settings import Settings
-from nitlift.pipeline.shot_list import (
+from nitlift.pipeline.survey import survey
+from nitlift.shots.edited_json import Fields, read_edited_json
+from nitlift.shots.shot_list import (
     Clock,
     SharedTrims,
     Shot,
@@ -35,7 +36,6 @@ from nitlift.pipeline.shot_list import (
     shared_lines,
     shot_lines,
 )
-from nitlift.pipeline.survey import survey
 
 __all__ = ["Shot", "ShotFile", "read_shot_file"]
 

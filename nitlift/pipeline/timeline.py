@@ -10,9 +10,9 @@ from torch import Tensor
 
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
-from nitlift.pipeline.cuts import CUT_REACH_FRAMES, is_cut
 from nitlift.pipeline.lift import LIFT_REACH_FRAMES
 from nitlift.pipeline.survey import Survey, survey
+from nitlift.shots.cuts import CUT_REACH_FRAMES, is_cut
 
 ANCHOR_SPACING_FRAMES = 24
 CONTEXT_REACH_FRAMES = 5 * ANCHOR_SPACING_FRAMES

@@ -11,19 +11,19 @@ from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.frame import Note, Source
+from nitlift.models.architectures.lsn_origin.classifier import GENERIC
 from nitlift.models.catalogue import load_model
-from nitlift.models.lsn_origin.classifier import GENERIC
 from nitlift.models.origins import AUTO, origin_name, takes_origins
 from nitlift.pipeline.analysis import analyse_shots
-from nitlift.pipeline.edits import cuts_of, read_events
 from nitlift.pipeline.settings import Settings
-from nitlift.pipeline.shot_list import Clock
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.frame_range import format_frames
 from nitlift.render.inputs import open_inputs
 from nitlift.render.origin import find_in_sources
 from nitlift.render.outputs import DEFAULT_RATE
 from nitlift.render.stages import check_levels_are_sdr, code_reader
+from nitlift.shots.edits import cuts_of, read_events
+from nitlift.shots.shot_list import Clock
 
 
 def analyse_files(

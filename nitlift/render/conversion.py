@@ -19,9 +19,9 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
+from nitlift.render.frame_loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.inputs import open_inputs, passed_over
 from nitlift.render.leftovers import overwriting
-from nitlift.render.loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.matte import Matte
 from nitlift.render.origin import with_origin
 from nitlift.render.outputs import Delivery, Output, check_outputs

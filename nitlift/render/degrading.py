@@ -6,7 +6,7 @@ from torch import Tensor
 
 from nitlift.media.frame import Frame, Source
 from nitlift.media.hdr import hdr_space_of
-from nitlift.models.learned_sdr.model import master_pq
+from nitlift.models.architectures.learned_sdr.model import master_pq
 from nitlift.pipeline.degrader import Degrader
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.timeline import Timeline

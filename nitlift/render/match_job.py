@@ -8,9 +8,9 @@ from nitlift.colour.primaries import BT2020, P3_D65, between, transform
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.frame import Note
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.catalogue import checkpoint_path, load_model
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.pipeline.before_after import BeforeAfter, before_and_after
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.matching import Pair, matched

@@ -15,9 +15,9 @@ from nitlift.media import clips, stills
 from nitlift.media.clips.cadence import Cadence
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.encode import coded_layout, coded_size
+from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.pipe import write_pipe
 from nitlift.media.clips.target import Target
-from nitlift.media.clips.timeline import Timeline
 from nitlift.media.clips.wrappers import suffix_of
 from nitlift.media.clips.write import Again, write_target
 from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
@@ -182,8 +182,8 @@ class ClipOutput(_Frames):
         rate = Fraction(rate or DEFAULT_RATE)
         return Target(self.file, self.codec, self.space, delivery.mastering, rate, original, delivery.options.audio)
 
-    def timeline(self, rate: Fraction) -> Timeline:
-        timeline = Timeline(rate)
+    def timeline(self, rate: Fraction) -> FrameTimes:
+        timeline = FrameTimes(rate)
         for number in self.written:
             timeline.add_time(number, *self.cadence.times(number))
         return timeline

@@ -9,9 +9,9 @@ from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Note, Source
 from nitlift.media.stills import StillSource
 from nitlift.render.conversion import Conversion
+from nitlift.render.file_jobs import Progress, Result
 from nitlift.render.frame_range import runs_of
 from nitlift.render.inputs import files_of
-from nitlift.render.job import Progress, Result
 from nitlift.render.outputs import ClipOutput
 from nitlift.report.footage import Footage, Run
 from nitlift.report.job import Report, check_page_name, inspect_files

@@ -14,6 +14,7 @@ from nitlift.colour.ocio import hdr_space
 from nitlift.colour.primaries import BT2020, between, transform
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
+from nitlift.heap import release_freed_memory
 from nitlift.kernels.transfer import pq_decode
 from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.media.clips import ClipSource
@@ -22,9 +23,8 @@ from nitlift.media.clips.write import placed
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.media.hdr import hdr_space_of
 from nitlift.pipeline.repair import repair
-from nitlift.render.heap import release_freed_memory
+from nitlift.render.file_jobs import Progress
 from nitlift.render.inputs import file_of, files_of, open_inputs
-from nitlift.render.job import Progress
 from nitlift.render.overlap import read_ahead
 
 _FRAMES_A_RELEASE = 8  # taking memory again costs as much as most measurements
@@ -32,7 +32,7 @@ _MAX_NITS = 1e9  # still safe to square in float32
 
 
 @dataclass(frozen=True)
-class Picture:
+class InspectedFrame:
     """A frame's display window, with every value finite."""
 
     frame: Frame
@@ -135,15 +135,15 @@ class Footage:
         source, number = self.locate(position)
         return file_of(source, number).name if self.is_of_separate_stills else str(number)
 
-    def at(self, position: int) -> Picture:
+    def at(self, position: int) -> InspectedFrame:
         source, number = self.locate(position)
         return self._picture(next(source.read(range(number, number + 1))), source)
 
-    def __iter__(self) -> Iterator[Picture]:
+    def __iter__(self) -> Iterator[InspectedFrame]:
         with read_ahead(self._pictures()) as pictures:
             yield from pictures
 
-    def _pictures(self) -> Iterator[Picture]:
+    def _pictures(self) -> Iterator[InspectedFrame]:
         for source, numbers in self.runs:
             size = None
             for frame in source.read_planes(numbers) if isinstance(source, ClipSource) else source.read(numbers):
@@ -152,11 +152,11 @@ class Footage:
                     raise InputError(f"{self.name}: frame {frame.number} is {picture.size}, but the first is {size}")
                 yield picture
 
-    def _picture(self, frame: Frame, source: Source) -> Picture:
+    def _picture(self, frame: Frame, source: Source) -> InspectedFrame:
         space = (frame.hdr_space if self.is_hdr else frame.space) or self._space_of(frame, source)
         if isinstance(space, HdrSpace) != self.is_hdr:
             raise InputError(f"{self.name} mixes HDR and SDR, from {file_of(source, frame.number).name}")
-        return Picture(frame, space)
+        return InspectedFrame(frame, space)
 
     def _space_of(self, frame: Frame, source: Source) -> Space:
         if frame.space and not (self._prefer_hdr and frame.hdr_space):
@@ -197,7 +197,7 @@ def counterpart(footage: Footage, other: Footage, *, same_positions: bool) -> Fo
 
 def in_step(
     footage: Footage, other: Footage | None, start_run: Callable[[], None], progress: Progress | None
-) -> Iterator[tuple[Picture, Picture | None]]:
+) -> Iterator[tuple[InspectedFrame, InspectedFrame | None]]:
     """Each picture with its counterpart. `start_run` is called before the first of each run."""
     starts, count = set(accumulate((len(numbers) for _, numbers in footage.runs), initial=0)), len(footage)
     for position, pair in enumerate(zip(footage, other or repeat(None), strict=False)):

@@ -19,12 +19,12 @@ from nitlift.quality.flicker import ITP_PER_PQ_CODE, Series, flicker
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.scopes.overlays import preview
 from nitlift.report import evidence, round_trip
-from nitlift.report.footage import Footage, Picture
+from nitlift.report.footage import Footage, InspectedFrame
 from nitlift.report.profile import Profile
 from nitlift.report.programme import Programme
-from nitlift.report.shot_list import Shot, ShotFinder
+from nitlift.report.shot_table import ShotFinder, ShotRow
 from nitlift.report.stated import Stated
-from nitlift.report.viewing.pair import Pair
+from nitlift.report.viewing.pair import ViewedPair
 from nitlift.report.viewing.watcher import Watcher
 from nitlift.steps.finish import GAMUTS
 
@@ -39,7 +39,7 @@ class Findings:
     profile: Profile
     stated: Stated
     columns: dict[str, Series]
-    shots: list[Shot]
+    shots: list[ShotRow]
 
     @cached_property
     def cuts(self) -> list[int]:
@@ -72,7 +72,7 @@ class Inspector:
         self._cells.clear()
         self._watcher = Watcher(self._profile.white)
 
-    def add(self, picture: Picture, source: Picture | None) -> None:
+    def add(self, picture: InspectedFrame, source: InspectedFrame | None) -> None:
         assert isinstance(picture.space, HdrSpace)
         profile, nits = self._profile, picture.nits
         self._first_space = self._first_space or picture.space.name
@@ -96,13 +96,13 @@ class Inspector:
         if source:
             assert isinstance(source.space, SdrSpace)
             fine_codes = source.space.to_codes(source.thinned_signal(fine_step))
-            fine_pair = Pair(
+            fine_pair = ViewedPair(
                 fine.contiguous(),
                 fine_codes,
                 transform(profile.white * between(BT709, BT2020), signed_bt1886(fine_codes)),
             )
             codes, direct = (each[:, ::stride, ::stride].contiguous() for each in (fine_codes, fine_pair.direct_nits))
-            pair, step = Pair(sample, codes, direct), fine_step * stride
+            pair, step = ViewedPair(sample, codes, direct), fine_step * stride
             row |= self._beside_source(pair, picture.signal[:, :height:step, :width:step], row["sdr_stop"] > 0)
             row |= self._watcher.watch(fine_pair, pair)
         else:
@@ -110,14 +110,14 @@ class Inspector:
         self._programme.record(row)
         self._shots.add(picture.frame, sample, codes)
 
-    def finish(self) -> tuple[dict[str, Series], list[Shot]]:
+    def finish(self) -> tuple[dict[str, Series], list[ShotRow]]:
         columns = self._programme.finish()
         if "source_level" in columns:
             for span in self._programme.spans():
                 columns["source_flicker"][span] = flicker(columns["source_level"][span])
         return columns, self._shots.finish()
 
-    def _beside_source(self, pair: Pair, signal: Tensor, is_clipped: bool) -> dict[str, float]:
+    def _beside_source(self, pair: ViewedPair, signal: Tensor, is_clipped: bool) -> dict[str, float]:
         sample, direct = pair.nits, pair.direct_nits
         light = direct / self._profile.white
         shadow_nits, source_shadow_nits = round_trip.shadows(sample, direct)
@@ -140,7 +140,7 @@ class Inspector:
         }
 
 
-def _source_size(picture: Picture, source: Picture) -> tuple[int, int]:
+def _source_size(picture: InspectedFrame, source: InspectedFrame) -> tuple[int, int]:
     """Its height and width. A codec may have given the HDR more rows or columns."""
     (height, width), size = source.shape, picture.shape[::-1]
     padded = (

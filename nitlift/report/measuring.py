@@ -21,9 +21,9 @@ from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.metrics import sdr_statistics
 from nitlift.quality.tmqi import tmqi
-from nitlift.render.job import Progress
+from nitlift.render.file_jobs import Progress
 from nitlift.render.outputs import DEFAULT_RATE
-from nitlift.report.footage import Footage, Picture, counterpart, in_step, open_to_measure
+from nitlift.report.footage import Footage, InspectedFrame, counterpart, in_step, open_to_measure
 from nitlift.report.programme import Programme
 
 _OF_REFERENCE = "reference "
@@ -92,7 +92,12 @@ def measure_files(
 
 
 def _compare(
-    picture: Picture, other: Picture, statistics: dict[str, float], is_hdr: bool, other_is_hdr: bool, device: str
+    picture: InspectedFrame,
+    other: InspectedFrame,
+    statistics: dict[str, float],
+    is_hdr: bool,
+    other_is_hdr: bool,
+    device: str,
 ) -> Scores:
     if is_hdr != other_is_hdr:
         sdr, hdr = (other, picture) if is_hdr else (picture, other)
@@ -129,7 +134,7 @@ def _colour_video_vdp(footage: Footage, other: Footage) -> float | None:
     return colour_video_vdp.quality_jod(metric, codes(footage), codes(other), size, float(rate))
 
 
-def _check_sizes(footage: Footage, picture: Picture, other: Footage, other_picture: Picture) -> None:
+def _check_sizes(footage: Footage, picture: InspectedFrame, other: Footage, other_picture: InspectedFrame) -> None:
     if picture.size != other_picture.size:
         raise InputError(f"{footage.name} is {picture.size}, but {other.name} is {other_picture.size}")
 

@@ -8,7 +8,7 @@ from nitlift.kernels.cuda.device import run_on
 from nitlift.quality.flicker import Series, flicker
 from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import LightMeter
-from nitlift.report.footage import Picture
+from nitlift.report.footage import InspectedFrame
 from nitlift.report.frame_log import FrameLog
 
 
@@ -23,7 +23,7 @@ class Programme:
     def start_run(self) -> None:
         self._runs.append((self._count, LightMeter()))
 
-    def measure_hdr(self, picture: Picture) -> dict[str, float]:
+    def measure_hdr(self, picture: InspectedFrame) -> dict[str, float]:
         statistics, brightest_nits = run_on(self._device, hdr_statistics, picture.nits)
         peak_nits, mean_nits = self._runs[-1][1].add(picture.brightest_nits(brightest_nits))
         return statistics | {"MaxCLL": peak_nits, "MaxFALL": mean_nits}

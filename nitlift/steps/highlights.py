@@ -5,8 +5,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.models.lsn_origin.cues import share_of_stops
-from nitlift.models.lsn_origin.curve import smoothstep
+from nitlift.models.architectures.lsn_origin.cues import share_of_stops
+from nitlift.models.architectures.lsn_origin.curve import smoothstep
 
 LEAST_RELIT_CODE = 0.45  # lower down, no curve is much steeper than direct mapping
 _WHOLLY_DEGRAINED_CODE = 0.65

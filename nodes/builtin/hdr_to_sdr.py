@@ -9,9 +9,9 @@ from torch import Tensor
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.kernels.cuda.device import computed_on
 from nitlift.kernels.cuda.transfers import download
+from nitlift.models.architectures.learned_sdr.model import master_pq
 from nitlift.models.catalogue import LEARNED, checkpoint_path
 from nitlift.models.degradations import DESCRIPTIONS
-from nitlift.models.learned_sdr.model import master_pq
 from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Stamp, Toggle, host_timeline
 from nitlift.nodes.builtin import inverse, sdr_to_hdr
 from nitlift.nodes.cache import file_key

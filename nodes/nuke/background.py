@@ -10,7 +10,7 @@ from pathlib import Path
 import nuke
 
 from ..client import Error, command
-from .jobs import Job
+from .jobs import NodeCommand
 
 _running: set[str] = set()
 
@@ -20,14 +20,14 @@ def tell(*lines: str) -> None:
     nuke.message("<qt>" + "<br>".join(map(html.escape, lines)))
 
 
-def start(title: str, job: Job) -> None:
+def start(title: str, job: NodeCommand) -> None:
     if job.output in _running:
         raise Error(f"{job.output} is already being written")
     _running.add(job.output)
     threading.Thread(target=_work, args=(title, job), name="nitlift", daemon=True).start()
 
 
-def _work(title: str, job: Job) -> None:
+def _work(title: str, job: NodeCommand) -> None:
     """Touches no node: Nuke allows that on its main thread alone."""
     task = nuke.ProgressTask(title)
     try:
@@ -42,7 +42,7 @@ def _work(title: str, job: Job) -> None:
         del task  # this closes its bar
 
 
-def _finish(job: Job, output: command.Output) -> None:
+def _finish(job: NodeCommand, output: command.Output) -> None:
     try:
         tell(*job.finish(output))
     except Error as error:

@@ -23,7 +23,7 @@ _EXPANDED_BY_NUKE = re.compile(r"#|%\d*[dvV]")
 
 
 @dataclass(frozen=True)
-class Job:
+class NodeCommand:
     output: str
     arguments: list[str]
     finish: Callable[[command.Output], list[str]]
@@ -42,7 +42,7 @@ def bake(node: nuke.Node, path: str | os.PathLike[str], **options: Any) -> list[
     return command.run(bake_job(node, path, **options).arguments).baked_shots()
 
 
-def analysis_job(node: nuke.Node, path: str | os.PathLike[str]) -> Job:
+def analysis_job(node: nuke.Node, path: str | os.PathLike[str]) -> NodeCommand:
     output, read = knobs.full_path(path), read_of(node)
     if _EXPANDED_BY_NUKE.search(output):
         raise Error(f"Nuke would take the # or % in {output} for a frame or a view; choose another name")
@@ -53,10 +53,10 @@ def analysis_job(node: nuke.Node, path: str | os.PathLike[str]) -> Job:
         knobs.put(node, "shots", output)
         return [*result.notes, result.text.strip()]
 
-    return Job(output, ["analyse", source.file_of(read), output, *command.flags(options)], finish)
+    return NodeCommand(output, ["analyse", source.file_of(read), output, *command.flags(options)], finish)
 
 
-def bake_job(node: nuke.Node, path: str | os.PathLike[str], **given: Any) -> Job:
+def bake_job(node: nuke.Node, path: str | os.PathLike[str], **given: Any) -> NodeCommand:
     output, read = knobs.full_path(path), read_of(node)
     shots = None if given.get("one_shot") else knobs.get(node, "shots") or None
     options = {**_options(node, read), "shots": shots, "check": command.CHECKED_FRAMES, **given, "json": True}
@@ -68,7 +68,7 @@ def bake_job(node: nuke.Node, path: str | os.PathLike[str], **given: Any) -> Job
         ]
         return [*result.notes, *lines]
 
-    return Job(output, ["bake", source.file_of(read), output, *command.flags(options)], finish)
+    return NodeCommand(output, ["bake", source.file_of(read), output, *command.flags(options)], finish)
 
 
 def read_of(node: nuke.Node) -> nuke.Node:

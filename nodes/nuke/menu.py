@@ -70,12 +70,12 @@ def _press(action: str, node: nuke.Node) -> None:
         print(*job.finish(command.run(job.arguments)), sep="\n")
 
 
-def _analysis(node: nuke.Node) -> jobs.Job | None:
+def _analysis(node: nuke.Node) -> jobs.NodeCommand | None:
     path = knobs.get(node, "shots") or _ask_for_file(BUTTONS["analyse"], "*.json", node, ".shots.json")
     return jobs.analysis_job(node, path) if path else None
 
 
-def _bake(node: nuke.Node) -> jobs.Job | None:
+def _bake(node: nuke.Node) -> jobs.NodeCommand | None:
     path = _ask_for_file(BUTTONS["bake"], "*.cube *.csp *.clf *.dctl *.ocio", node, ".cube")
     if not path:
         return None

@@ -13,7 +13,7 @@ from nitlift.quality.windows import row_bands
 
 
 @dataclass(frozen=True)
-class Check:
+class Accuracy:
     """The ΔE_ITP figures are those of the frame whose mean is highest."""
 
     frames: int
@@ -29,7 +29,7 @@ class Checker:
     table: Table
     inverse: Table | None
     output: HdrSpace
-    _frames: list[Check] = field(default_factory=list)
+    _frames: list[Accuracy] = field(default_factory=list)
 
     def add(self, number: int, signal: Tensor, rendered_nits: Tensor) -> None:
         """`signal` is what the table takes."""
@@ -43,11 +43,13 @@ class Checker:
                 returned += int(((codes - source_codes).abs().amax(0) <= 1).sum())
         delta_e = torch.cat(differences)
         share = returned / len(delta_e) if self.inverse else None
-        self._frames.append(Check(1, number, float(delta_e.mean()), float(np.percentile(delta_e.numpy(), 99)), share))
+        self._frames.append(
+            Accuracy(1, number, float(delta_e.mean()), float(np.percentile(delta_e.numpy(), 99)), share)
+        )
 
-    def result(self) -> Check | None:
+    def result(self) -> Accuracy | None:
         if not self._frames:
             return None
         worst = max(self._frames, key=lambda frame: frame.mean_delta_e_itp)
         share = min((f.returned_share for f in self._frames if f.returned_share is not None), default=None)
-        return Check(len(self._frames), worst.worst_frame, worst.mean_delta_e_itp, worst.p99_delta_e_itp, share)
+        return Accuracy(len(self._frames), worst.worst_frame, worst.mean_delta_e_itp, worst.p99_delta_e_itp, share)

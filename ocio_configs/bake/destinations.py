@@ -10,7 +10,7 @@ import PyOpenColorIO as ocio
 from nitlift.errors import InputError
 from nitlift.media.frame import Note
 from nitlift.ocio_configs import LUT_FOLDER
-from nitlift.ocio_configs.bake.check import Check
+from nitlift.ocio_configs.bake.check import Accuracy
 from nitlift.ocio_configs.generator.configs import standalone_base
 from nitlift.ocio_configs.generator.merge import config_files, edited_copy
 from nitlift.ocio_configs.generator.spaces import LINEAR, PQ, SDR, add_spaces
@@ -25,7 +25,7 @@ class BakedShot:
     inverse: Path | None
     look: str | None = None
     """Its name in the config."""
-    check: Check | None = None
+    check: Accuracy | None = None
 
     @property
     def paths(self) -> list[Path]:

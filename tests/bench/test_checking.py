@@ -2,7 +2,7 @@
 
 import subprocess
 
-from nitlift.bench.run import run_bench
+from nitlift.bench.measurements import run_bench
 from nitlift.bench.suites import checking
 from nitlift.cli.main import main
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from nitlift.cli.main import main
-from nitlift.render.scene import write_scene_clip
+from nitlift.demo.scene import write_scene_clip
 
 
 def test_each_codec_is_set_beside_its_transcode_and_the_folder_is_left_alone(tmp_path, monkeypatch, capfd):
@@ -19,7 +19,7 @@ def test_each_codec_is_set_beside_its_transcode_and_the_folder_is_left_alone(tmp
         assert ours["ratio"] == pytest.approx(ours["value"] / plain["value"])
     for plain, ours in (
         ("default frame: zscale, lut3d, zscale", "default frame: ours"),
-        ("3 frames to ProRes: ffmpeg with those filters", "3 frames to ProRes: ours"),
+        ("3 frames to ProRes: those filters and prores_ks", "3 frames to ProRes: ours"),
     ):
         assert rows[ours]["ratio"] == pytest.approx(rows[ours]["value"] / rows[plain]["value"])
     assert list(Path().iterdir()) == [Path("take 1:a.mp4")]

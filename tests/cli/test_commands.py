@@ -14,8 +14,8 @@ import torch
 from nitlift.cli import commands
 from nitlift.cli.main import main
 from nitlift.cli.output import progress_bar
+from nitlift.demo.scene import write_scene_clip
 from nitlift.models.catalogue import descriptions
-from nitlift.render.scene import write_scene_clip
 from tests.support import FOOTAGE, needs_shared, random_lsn, read_pixels, scenery, write_pixels
 
 NITLIFT = [sys.executable, "-m", "nitlift"]
@@ -170,8 +170,8 @@ def test_models_are_listed_and_imported(capfd):
 
 
 def test_the_demo(capfd, monkeypatch):
-    monkeypatch.setattr("nitlift.render.demo._WIDTH", 320)
-    monkeypatch.setattr("nitlift.render.demo._HEIGHT", 180)
+    monkeypatch.setattr("nitlift.demo.showcase._WIDTH", 320)
+    monkeypatch.setattr("nitlift.demo.showcase._HEIGHT", 180)
     assert main(["demo"]) == 0
     assert "wrote 24 frames" in capfd.readouterr().out
     before, after = read_pixels("nitlift-demo/nitlift-demo-before-after.png")[:, 60:180].chunk(2, dim=2)

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 from nitlift.cli.main import main
+from nitlift.demo.scene import write_scene_clip
 from nitlift.models.degradations import DESCRIPTIONS
-from nitlift.render.scene import write_scene_clip
 from nitlift.tonemap.jpeg import jpeg
 from tests.support import read_pixels, scenery, write_pixels
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import nitlift
 from nitlift.cli.main import main
 from nitlift.colour.transfer import pq_encode
-from nitlift.pipeline.export import whole_picture
+from nitlift.export import whole_picture
 from nitlift.pipeline.lift import eased_lift
 from nitlift.pipeline.survey import BINS, survey
 from nitlift.quality.bars import without_bars

@@ -12,7 +12,7 @@ from nitlift.errors import InputError
 from nitlift.kernels.cuda import runtime
 from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.device import kernel_device, select_device
-from nitlift.models.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.model import LsnModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from tests.support import random_lsn, scenery
@@ -125,7 +125,7 @@ def test_the_gpu_s_tests_and_benchmark_import_no_library_of_files_or_of_cpu_kern
     absent = "av", "OpenImageIO", "PyOpenColorIO", "platformdirs"
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}));"
-        "import nitlift.bench.run, nitlift.bench.suites.gpu, nitlift.cli.commands.bench;"
+        "import nitlift.bench.measurements, nitlift.bench.suites.gpu, nitlift.cli.commands.bench;"
         "import tests.gpu.conftest, tests.gpu.test_frames, tests.gpu.test_instruments, tests.gpu.test_kernels;"
         "assert 'libkernels' not in open('/proc/self/maps').read()"
     )

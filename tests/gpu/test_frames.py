@@ -11,9 +11,9 @@ from nitlift.colour import lut
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
 from nitlift.kernels.cuda.transfers import download, upload
-from nitlift.models.lsn import gpu as lsn_gpu
-from nitlift.models.lsn.model import LsnModel
-from nitlift.models.lsn.network import TONAL
+from nitlift.models.architectures.lsn import gpu as lsn_gpu
+from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.network import TONAL
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.render.overlap import write_behind

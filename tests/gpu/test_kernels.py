@@ -11,8 +11,8 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.lut import apply_lut
-from nitlift.models.lsn.gpu import GpuLsnModel
-from nitlift.models.lsn.network import TONAL
+from nitlift.models.architectures.lsn.gpu import GpuLsnModel
+from nitlift.models.architectures.lsn.network import TONAL
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.degrade import DEGRADATIONS

@@ -11,8 +11,8 @@ from nitlift.kernels import lsn as kernels
 from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
 from nitlift.kernels.lsn import Arithmetic
-from nitlift.models.lsn.model import LsnModel
-from nitlift.models.lsn.network import TONAL, MidBranch
+from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.network import TONAL, MidBranch
 from tests.kernels.test_twins import build  # noqa: F401  # runs each test in each build
 from tests.support import noise, random_lsn
 

@@ -17,11 +17,11 @@ from nitlift.kernels import lut as fast_lut
 from nitlift.kernels import native
 from nitlift.kernels import transfer as fast_transfer
 from nitlift.kernels import ycbcr as fast_ycbcr
-from nitlift.models.lsn.model import LsnModel
-from nitlift.models.lsn.network import ARCHITECTURES
-from nitlift.models.lsn_origin.cues import cues_of
-from nitlift.models.lsn_origin.operations import DEFINED
-from nitlift.models.lsn_origin.pooling import settled
+from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.network import ARCHITECTURES
+from nitlift.models.architectures.lsn_origin.cues import cues_of
+from nitlift.models.architectures.lsn_origin.operations import DEFINED
+from nitlift.models.architectures.lsn_origin.pooling import settled
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from nitlift.models.lsn.condition import KINDS, TonalCondition
-from nitlift.models.lsn.tones import COUNT, tone_statistics
+from nitlift.models.architectures.lsn.condition import KINDS, TonalCondition
+from nitlift.models.architectures.lsn.tones import COUNT, tone_statistics
 from tests.support import noise
 
 

@@ -7,12 +7,12 @@ import torch
 from torch.nn import functional
 
 from nitlift.colour.transfer import pq_encode
-from nitlift.models.architectures import ARCHITECTURES
-from nitlift.models.reconstruction.jsinet import filter_each_pixel, guided_filter
-from nitlift.models.reconstruction.spatial_lut import table_penalty
+from nitlift.models.architectures.jsinet import filter_each_pixel, guided_filter
+from nitlift.models.architectures.registry import ARCHITECTURES
+from nitlift.models.architectures.spatial_lut import table_penalty
 from nitlift.models.tiled import run_in_tiles
 from nitlift.models.training.objectives.critic import patch_critic
-from nitlift.models.training.run import new_network
+from nitlift.models.training.trainer import new_network
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import noise
 

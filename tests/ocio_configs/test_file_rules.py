@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import nitlift
+from nitlift.demo.scene import write_scene_clip
 from nitlift.render.inputs import open_sources
-from nitlift.render.scene import write_scene_clip
 from tests.support import picture, read_pixels, write_pixels
 
 GREY_ACESCCT = float(colour.models.log_encoding_ACEScct(0.18))

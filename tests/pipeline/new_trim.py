@@ -20,9 +20,9 @@ def check():
     from nitlift.backends import cpu_source
     from nitlift.backends.reference import Backend, Treatment
     from nitlift.cli.main import build_parser
+    from nitlift.export.graph import Graph
     from nitlift.models.catalogue import load_model
     from nitlift.nodes import find_node
-    from nitlift.pipeline.export.graph import Graph
     from nitlift.pipeline.shots import read_shot_file
     from nitlift.render.farm.listing import read_list
     from nitlift.steps.finish import terms_of

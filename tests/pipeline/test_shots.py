@@ -14,12 +14,12 @@ from nitlift.errors import InputError
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.pipeline.analysis import analyse_shots, model_digest
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.edits import cuts_of, read_events
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
-from nitlift.pipeline.shot_list import Clock
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.pipeline.timeline import Timeline
+from nitlift.shots.edits import cuts_of, read_events
+from nitlift.shots.shot_list import Clock
 from tests.pipeline.test_time import pan
 from tests.support import random_lsn, scenery
 

@@ -29,7 +29,7 @@ from tests.support import FOOTAGE, needs_ffmpeg, write_pixels
 pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 clusters = pytest.importorskip("nitlift.render.farm.clusters")
-run = pytest.importorskip("nitlift.render.farm.run")
+run = pytest.importorskip("nitlift.render.farm.dispatch")
 
 pytestmark = needs_ffmpeg
 

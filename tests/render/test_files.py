@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import nitlift
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
+from nitlift.demo.scene import write_scene_clip
 from nitlift.render.frame_range import format_frames, parse_frames
-from nitlift.render.scene import write_scene_clip
 from tests.support import FOOTAGE, needs_ffmpeg, needs_shared, published, read_pixels, scenery, write_pixels
 
 SCENE = scenery(48, 64)

@@ -10,8 +10,8 @@ from nitlift.cli.main import main
 from nitlift.colour.ictcp import delta_e_itp, to_ictcp
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.transfer import pq_encode
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.catalogue import load_model
-from nitlift.models.lsn_origin.model import OriginModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.matching import Pair, matched
 from nitlift.tonemap.degrade import DEGRADATIONS

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 import nitlift
+from nitlift.demo.scene import write_scene_clip
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.decode import Decoder
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.timeline import Timeline
-from nitlift.render.scene import write_scene_clip
 from nitlift.render.stages import code_reader
 from tests.support import noise, write_pixels
 

@@ -8,11 +8,11 @@ import torch
 
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
+from nitlift.demo.scene import pan_across_scene
 from nitlift.media.clips import write_clip
 from nitlift.media.frame import Frame, Mastering
 from nitlift.media.stills import Pattern, write_still
 from nitlift.quality.light_levels import measure_light_levels
-from nitlift.render.scene import pan_across_scene
 from tests.support import scenery, write_pixels
 
 FIRST, FRAMES, CUT = 1001, 12, 8

@@ -13,7 +13,7 @@ from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.report import job
 from nitlift.report.viewing.highlights import HighlightFlicker
-from nitlift.report.viewing.pair import Pair, around
+from nitlift.report.viewing.pair import ViewedPair, around
 from tests.report.footage import write_hdr, write_sequence
 from tests.support import noise, scenery
 
@@ -125,7 +125,7 @@ def test_a_highlight_whose_colour_changes_in_the_source_is_no_flicker():
     grey, warm = (torch.tensor(rgb).view(3, 1, 1).expand(3, 8, 8) for rgb in ((0.92, 0.92, 0.92), (0.98, 0.905, 0.88)))
     flicker = HighlightFlicker()
     for codes, gain in ((grey, 1.2), (warm, 1.6), (grey, 1.2)):
-        flicker.add(Pair(gain * 203 * sdr_to_light(codes), codes, 203 * sdr_to_light(codes)))
+        flicker.add(ViewedPair(gain * 203 * sdr_to_light(codes), codes, 203 * sdr_to_light(codes)))
     assert flicker.share(1) == 0
 
 

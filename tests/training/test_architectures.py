@@ -11,10 +11,10 @@ from torch.nn.functional import pad
 import nitlift
 from nitlift.cli.main import main
 from nitlift.models.checkpoint import load_checkpoint
-from nitlift.models.training import run
-from nitlift.models.training.corpus import Corpus, Picture, RealSdr, split_of
+from nitlift.models.training import trainer
+from nitlift.models.training.corpus import Corpus, Master, RealSdr, split_of
 from nitlift.models.training.reading import read_real_sdr
-from nitlift.models.training.run import new_network
+from nitlift.models.training.trainer import new_network
 from nitlift.nodes import find_node
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
@@ -62,9 +62,9 @@ def test_every_weight_trains_and_a_stopped_run_resumes_to_the_same_state(name, f
     start, network = new_network(name, 0).state_dict(), load_checkpoint(trained(folder, name)).network
     assert [key for key, value in network.state_dict().items() if torch.equal(value, start[key])] == []
 
-    recipe = run.recipe_for(name, str(folder / ("down.toml" if name == "synthesis" else "up.toml")), None, None)
+    recipe = trainer.recipe_for(name, str(folder / ("down.toml" if name == "synthesis" else "up.toml")), None, None)
     with pytest.raises(KeyboardInterrupt):
-        run.train(Corpus.load(folder / "pack"), tmp_path, recipe, tensorboard=False, on_step=stop)
+        trainer.train(Corpus.load(folder / "pack"), tmp_path, recipe, tensorboard=False, on_step=stop)
     assert safetensors.torch.load_file(tmp_path / "state.safetensors")["steps_done"] == 2
     assert train(folder, name, tmp_path) == 0
     resumed, unbroken = (safetensors.torch.load_file(out / "state.safetensors") for out in (tmp_path, folder / name))
@@ -116,7 +116,7 @@ def test_a_synthesis_checkpoint_is_a_degradation_everywhere(data, folder, tmp_pa
 
     (tmp_path / "own.toml").write_text(UP_RECIPE.replace("hable = 1, learned", '"camera.safetensors"'))
     assert train(folder, "csrnet", tmp_path / "run", "--recipe", tmp_path / "own.toml") == 0
-    shutil.copy(run.checkpoint_path("learned"), method)
+    shutil.copy(trainer.checkpoint_path("learned"), method)
     assert train(folder, "csrnet", tmp_path / "run", "--recipe", tmp_path / "own.toml") == 2  # the data has changed
 
 
@@ -137,7 +137,7 @@ def test_a_synthesis_checkpoint_is_a_degradation_everywhere(data, folder, tmp_pa
     ],
 )
 def test_a_mistake_gets_one_line(words, cause, data, folder, tmp_path, capfd):
-    paths = {"pack": folder / "pack", "data": data, "out": tmp_path / "out", "lsn": run.checkpoint_path("lsn")}
+    paths = {"pack": folder / "pack", "data": data, "out": tmp_path / "out", "lsn": trainer.checkpoint_path("lsn")}
     assert main([word.format(**paths) for word in words.split()]) == 2
     error = capfd.readouterr().err
     assert cause in error
@@ -158,15 +158,15 @@ def test_only_finished_and_permitted_sdr_is_read(tmp_path):
 
 def test_the_critic_sees_no_sdr_of_a_paired_or_held_out_scene():
     codes, scenes = scenery(2, 2), {split_of(name): name for name in "abcdefghijklmnopqrstuvwxyz"}
-    pictures = (Picture("pair", "pair", codes, sdr=codes), *(Picture(name, name, codes) for name in scenes.values()))
+    pictures = (Master("pair", "pair", codes, sdr=codes), *(Master(name, name, codes) for name in scenes.values()))
     real = tuple(RealSdr(scene, codes) for scene in ("other", "pair", *scenes.values()))
-    training, _ = run._split(Corpus(pictures, real_sdr=real), None)
+    training, _ = trainer._split(Corpus(pictures, real_sdr=real), None)
     assert len(scenes) == 3
     assert {picture.scene for picture in training.real_sdr} == {"other", scenes["train"]}
 
 
 def test_a_pair_that_may_not_train_moves_no_other_to_another_fold():
-    pairs = [Picture(name, name, scenery(2, 2), sdr=scenery(2, 2), train_ok=name != "b") for name in "abcde"]
+    pairs = [Master(name, name, scenery(2, 2), sdr=scenery(2, 2), train_ok=name != "b") for name in "abcde"]
     evaluated = Corpus(tuple(pairs))
     assert evaluated.where(lambda picture: picture.train_ok).fold(2, 2) == evaluated.fold(2, 2) == ["c", "e"]
     assert evaluated.fold(1, 2) == ["a", "d", "b"]

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
 from nitlift.errors import InputError
-from nitlift.models.training import tables
-from nitlift.models.training.corpus import SPLITS, Corpus, Picture
+from nitlift.models.training import baked_transforms
+from nitlift.models.training.corpus import SPLITS, Corpus, Master
 from nitlift.models.training.graphics import Canvas
 from nitlift.models.training.lettering import lines_of_text
 from nitlift.models.training.manifest import Entry, entry_key, read_manifest
@@ -89,7 +89,7 @@ def test_real_clips_give_frames():
 
 @given(st.lists(st.text("abcdef", min_size=1, max_size=4), min_size=1, max_size=40))
 def test_a_scene_is_in_exactly_one_split(scenes):
-    corpus = Corpus(tuple(Picture(str(index), scene, NITS) for index, scene in enumerate(scenes)))
+    corpus = Corpus(tuple(Master(str(index), scene, NITS) for index, scene in enumerate(scenes)))
     splits = [{picture.scene for picture in corpus.split(name).pictures} for name in SPLITS]
     assert sum(map(len, splits)) == len(set().union(*splits)) == len(set(scenes))
 
@@ -174,7 +174,7 @@ def test_a_misspelt_key_is_named(tmp_path):
 
 def test_a_baked_transform_matches_opencolorio():
     ocio2 = DEGRADATIONS["ocio2"].to_sdr
-    assert (tables.look_up(tables.bake(ocio2), NITS) - ocio2(NITS)).abs().mean() < 1 / 255
+    assert (baked_transforms.look_up(baked_transforms.bake(ocio2), NITS) - ocio2(NITS)).abs().mean() < 1 / 255
 
 
 @pytest.mark.parametrize("name", RANDOM_DEGRADATIONS)
@@ -189,7 +189,7 @@ def test_a_random_degradation_is_sdr_with_black_at_black(name, seed):
 def test_targets_have_their_midtones_at_direct_mapping(name):
     recipe = load_recipe("default")
     synthesis = replace(recipe.synthesis, degradations={name: 1})
-    grey = Picture("grey", "grey", torch.logspace(0, 2.7, 64).expand(3, 48, -1))
+    grey = Master("grey", "grey", torch.logspace(0, 2.7, 64).expand(3, 48, -1))
     sampler = Sampler(Corpus((grey,)), synthesis, recipe.stages[0], "0", torch.device("cpu"), lambda reduced: reduced)
     overview = sampler.overview(0)
     middle = (overview.codes[1] - 0.45).abs() < 0.03

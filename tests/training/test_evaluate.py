@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from nitlift.cli.main import main
-from nitlift.models.training.corpus import Corpus, Picture
+from nitlift.models.training.corpus import Corpus, Master
 from nitlift.models.training.evaluate import evaluate
 from nitlift.pipeline.settings import Settings
 from nitlift.quality.metrics import psnr, volume_and_style
@@ -22,7 +22,7 @@ def test_metrics_match_their_check_values():
 
 def test_a_difference_in_level_counts_only_in_the_unscaled_figures():
     codes = picture(0.25, 0.5, 0.75, 1.0).repeat(1, 40, 1)
-    pair = Picture("pair", "pair", direct_mapping(codes) / 1.1, sdr=codes)
+    pair = Master("pair", "pair", direct_mapping(codes) / 1.1, sdr=codes)
     (score,) = evaluate(Corpus((pair,)), {"direct": Settings(model="bt2408", raw=True)}, [])
     assert (score.sdr, score.pictures) == ("pairs", 1)
     assert min(score.psnr, score.clipped_psnr) > 90
@@ -32,7 +32,7 @@ def test_a_difference_in_level_counts_only_in_the_unscaled_figures():
 
 
 def test_a_black_picture_scores_without_nans():
-    black = Picture("black", "black", torch.zeros(3, 4, 4), sdr=torch.zeros(3, 4, 4))
+    black = Master("black", "black", torch.zeros(3, 4, 4), sdr=torch.zeros(3, 4, 4))
     (score,) = evaluate(Corpus((black,)), {"direct": Settings(model="bt2408")}, [])
     assert (score.psnr, score.clipped_psnr) == (100, None)
 
@@ -40,7 +40,7 @@ def test_a_black_picture_scores_without_nans():
 def test_the_90th_percentile_is_over_pictures():
     codes = picture(0.5).repeat(1, 4, 4)
     tints = [torch.tensor([1 + 0.5 * (n > 7), 1, 1]).view(3, 1, 1) for n in range(11)]
-    pairs = tuple(Picture(str(n), str(n), direct_mapping(codes) * tint, sdr=codes) for n, tint in enumerate(tints))
+    pairs = tuple(Master(str(n), str(n), direct_mapping(codes) * tint, sdr=codes) for n, tint in enumerate(tints))
     (score,) = evaluate(Corpus(pairs), {"direct": Settings(model="bt2408", raw=True)}, [])
     assert score.delta_e_p90 == pytest.approx(score.delta_e * 11 / 3, rel=1e-3)
 

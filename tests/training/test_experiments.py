@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from nitlift.cli.main import main
 from nitlift.errors import InputError
-from nitlift.models.training.corpus import Corpus, Picture, RealSdr
-from nitlift.models.training.experiments import run
-from nitlift.models.training.experiments.plan import load_plan
-from nitlift.models.training.experiments.tables import Results, markdown
+from nitlift.models.training.corpus import Corpus, Master, RealSdr
+from nitlift.models.training.experiments import runner
+from nitlift.models.training.experiments.results import Results, markdown
+from nitlift.models.training.experiments.schedule import load_plan
 from tests.support import scenery, write_pixels
 
 STAGE = 'trains = "whole"\nsteps = 1\nbatch = 1\nlearning_rate = 1e-3\npatch_pixels = 24\n'
@@ -55,12 +55,12 @@ def test_every_row_is_trained_scored_and_resumed(data, tmp_path, capfd):
 
 def test_nothing_of_a_paired_scene_trains_and_the_tuned_fold_is_not_scored():
     codes = scenery(4, 4)
-    pairs = [Picture(scene, scene, codes, sdr=codes) for scene in "ab"]
-    others = [Picture(name, name[0], codes, train_ok=name != "d") for name in ("a2", "c", "d")]
+    pairs = [Master(scene, scene, codes, sdr=codes) for scene in "ab"]
+    others = [Master(name, name[0], codes, train_ok=name != "d") for name in ("a2", "c", "d")]
     corpus = Corpus((*pairs, *others), real_sdr=(RealSdr("b", codes), RealSdr("e", codes)))
-    training = run._without_paired_scenes(corpus)
+    training = runner._without_paired_scenes(corpus)
     assert ([p.name for p in training.pictures], [p.scene for p in training.real_sdr]) == (["c"], ["e"])
-    assert [picture.name for picture in run._scored_pairs(corpus, (1, 2))] == ["b"]
+    assert [picture.name for picture in runner._scored_pairs(corpus, (1, 2))] == ["b"]
 
 
 def test_a_difference_has_the_standard_error_of_the_pairs():

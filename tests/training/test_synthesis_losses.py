@@ -5,12 +5,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-from nitlift.models.training.corpus import Corpus, Picture, RealSdr
+from nitlift.models.training.corpus import Corpus, Master, RealSdr
 from nitlift.models.training.objectives.critic import adversarial_loss, critic_loss
 from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
 from nitlift.models.training.objectives.prior import hybrid_target, prior_loss, region_bounds
 from nitlift.models.training.recipe import Stage, Synthesis
-from nitlift.models.training.run import new_network
+from nitlift.models.training.trainer import new_network
 from tests.support import picture
 
 # Greys whose 10th and 95th percentiles are 10 and 300 nits.
@@ -68,7 +68,7 @@ def test_one_step_gives_each_player_the_gradient_of_its_own_loss():
         network.local_stream.output.bias.fill_(0.5)
     stage = Stage(name="a", trains="whole", steps=1, batch=2, learning_rate=1, patch_pixels=24, prior="linear")
     stage = replace(stage, adversarial_weight=0.01)
-    sampler = objective.sampler(Corpus((Picture("a", "a", torch.full((3, 24, 24), 5.0)),)), stage, "0")
+    sampler = objective.sampler(Corpus((Master("a", "a", torch.full((3, 24, 24), 5.0)),)), stage, "0")
 
     loss = objective.loss(sampler, stage, 0)
     loss.backward()

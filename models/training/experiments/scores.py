@@ -6,7 +6,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from nitlift.models.model import Model
-from nitlift.models.training.corpus import Picture, reduced, reduced_codes
+from nitlift.models.training.corpus import Master, reduced, reduced_codes
 from nitlift.models.training.evaluate import compare, reference_nits
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.metrics import decibels, mean_square
@@ -18,28 +18,28 @@ Scores = list[dict[str, float | None]]
 """Of each pair. None where it is too small for a metric."""
 
 
-class Pair(NamedTuple):
+class ScoredPair(NamedTuple):
     codes: Tensor
     nits: Tensor
 
 
-def pairs_of(pictures: list[Picture], side_pixels: int) -> list[Pair]:
+def pairs_of(pictures: list[Master], side_pixels: int) -> list[ScoredPair]:
     return [
-        Pair(to_8_bits(reduced_codes(p.sdr.float(), side_pixels)), reduced(reference_nits(p), side_pixels))
+        ScoredPair(to_8_bits(reduced_codes(p.sdr.float(), side_pixels)), reduced(reference_nits(p), side_pixels))
         for p in pictures
         if p.sdr is not None
     ]
 
 
-def sdr_scores(to_sdr: Callable[[Tensor], Tensor], pairs: list[Pair]) -> Scores:
+def sdr_scores(to_sdr: Callable[[Tensor], Tensor], pairs: list[ScoredPair]) -> Scores:
     return [_sdr_score(to_8_bits(to_sdr(pair.nits)), pair) for pair in pairs]
 
 
-def own_tmqi(pairs: list[Pair]) -> Scores:
+def own_tmqi(pairs: list[ScoredPair]) -> Scores:
     return [{"tmqi": tmqi(*pair)} for pair in pairs]
 
 
-def hdr_scores(model: Model, pairs: list[Pair], device: str) -> Scores:
+def hdr_scores(model: Model, pairs: list[ScoredPair], device: str) -> Scores:
     """Of the network's own output, with no finish stage, as in the paper."""
     scores: Scores = []
     for codes, nits in pairs:
@@ -48,7 +48,7 @@ def hdr_scores(model: Model, pairs: list[Pair], device: str) -> Scores:
     return scores
 
 
-def _sdr_score(made: Tensor, real: Pair) -> dict[str, float | None]:
+def _sdr_score(made: Tensor, real: ScoredPair) -> dict[str, float | None]:
     return {
         "psnr": decibels(mean_square(made - real.codes)),
         "ssim": ssim_and_ms_ssim(made, real.codes)[0],

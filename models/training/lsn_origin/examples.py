@@ -9,9 +9,9 @@ from torch.nn import functional
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import luminance
-from nitlift.models.lsn_origin.bright import MOST_STOPS
-from nitlift.models.lsn_origin.cues import PATCH_FILTER_PIXELS, cues_of, reduced, share_of_stops
-from nitlift.models.lsn_origin.curve import Curve
+from nitlift.models.architectures.lsn_origin.bright import MOST_STOPS
+from nitlift.models.architectures.lsn_origin.cues import PATCH_FILTER_PIXELS, cues_of, reduced, share_of_stops
+from nitlift.models.architectures.lsn_origin.curve import Curve
 from nitlift.models.training.graphics import Canvas
 from nitlift.models.training.lamps import lit
 from nitlift.models.training.recipe import Stage, Synthesis

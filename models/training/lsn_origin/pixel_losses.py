@@ -10,8 +10,8 @@ from torch.nn import functional
 from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
-from nitlift.models.lsn_origin.classifier import FINDABLE
-from nitlift.models.lsn_origin.network import OriginLsn
+from nitlift.models.architectures.lsn_origin.classifier import FINDABLE
+from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.training.recipe import Stage
 from nitlift.models.training.sampling import SCATTER_PIXELS, SCATTERS_KEPT, Sampler, Scatter, seeded_generator
 

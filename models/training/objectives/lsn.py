@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from nitlift.models.lsn.network import CONDITION, Lsn
+from nitlift.models.architectures.lsn.network import CONDITION, Lsn
 from nitlift.models.training.objectives.base import Objective, RunBranch
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.sampling import Sampler

@@ -6,8 +6,8 @@ from functools import lru_cache, partial
 import torch
 from torch import Tensor, nn
 
-from nitlift.models.lsn.tones import tone_statistics
-from nitlift.models.lsn_origin.network import OriginLsn
+from nitlift.models.architectures.lsn.tones import tone_statistics
+from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.training.lsn_origin.examples import Example, example
 from nitlift.models.training.lsn_origin.highlight_loss import EXAMPLES_KEPT, highlight_loss
 from nitlift.models.training.lsn_origin.pixel_losses import curve_loss, origin_loss

@@ -9,13 +9,13 @@ import numpy as np
 import torch
 
 from nitlift.bench.row import Row, median_seconds
+from nitlift.demo.scene import pan_across_scene
 from nitlift.errors import Error
 from nitlift.install.installer import plan_for
 from nitlift.install.places import Bundle, Place
 from nitlift.nodes import Clip, Request
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.ofx_bridge.host.session import Host
-from nitlift.render.scene import pan_across_scene
 
 _REPEATS = 21
 

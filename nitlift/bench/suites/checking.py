@@ -10,8 +10,8 @@ from pathlib import Path
 import av
 
 from nitlift.bench.row import Row, median_seconds
-from nitlift.render.job import convert_files
-from nitlift.render.scene import write_scene_clip
+from nitlift.demo.scene import write_scene_clip
+from nitlift.render.file_jobs import convert_files
 from nitlift.report.job import report_files
 from nitlift.report.measuring import measure_files
 

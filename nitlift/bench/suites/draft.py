@@ -16,12 +16,12 @@ from nitlift.bench.default_look import PRORES, whole_pass
 from nitlift.bench.lut_peers import CHAIN, LUT3D, TO_RGB, filter_seconds, process_seconds
 from nitlift.bench.row import Row, Unmeasured, median_seconds
 from nitlift.colour.sdr import REC709
+from nitlift.demo.scene import RATE, write_scene_clip
 from nitlift.errors import Error
 from nitlift.kernels.lut import interpolate
 from nitlift.media.clips import CODECS, ClipSource
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
-from nitlift.render.scene import RATE, write_scene_clip
 
 CLIP_FRAMES = 10 * RATE
 _REPEATS = 15

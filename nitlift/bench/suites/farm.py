@@ -12,10 +12,10 @@ import av
 
 from nitlift.bench.row import Row
 from nitlift.bench.suites.memory import in_new_process, peak_bytes
+from nitlift.demo.scene import RATE, write_scene_clip
 from nitlift.render.farm.plan import Job
 from nitlift.render.farm.tasks import plan_job, run_task
-from nitlift.render.job import degrade_files
-from nitlift.render.scene import RATE, write_scene_clip
+from nitlift.render.file_jobs import degrade_files
 
 _GOP_FRAMES = 2 * RATE
 _SHORT_FRAMES, _LONG_FRAMES = 2_000, 200_000
@@ -33,7 +33,7 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
 def _scaling(folder: Path, width: int, height: int, options: dict[str, str]) -> Iterator[Row]:
     """H.264 to ProRes, from the plan to the end of the join. Starting the cluster is left out."""
     from nitlift.render.farm.clusters import local_cluster
-    from nitlift.render.farm.run import run_jobs
+    from nitlift.render.farm.dispatch import run_jobs
 
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
     if len(cores) < 2:

@@ -14,9 +14,9 @@ from nitlift.kernels.cuda.checks import note, probe
 from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.device import kernel_device
 from nitlift.kernels.cuda.transfers import download, upload
+from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.checkpoint import load_checkpoint
-from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.models.lsn_origin.network import OriginLsn
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.render.overlap import write_behind

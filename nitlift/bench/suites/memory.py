@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from nitlift.bench.row import Row
-from nitlift.render.job import convert_files
-from nitlift.render.scene import write_scene_clip
+from nitlift.demo.scene import write_scene_clip
+from nitlift.render.file_jobs import convert_files
 
 T = TypeVar("T")
 

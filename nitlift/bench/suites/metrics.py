@@ -11,11 +11,11 @@ from nitlift.bench.plain_metrics import plain_metrics
 from nitlift.bench.row import Row, median_seconds
 from nitlift.bench.suites.memory import in_new_process, peak_bytes
 from nitlift.colour.sdr import sdr_to_light
+from nitlift.demo.scene import RATE, pan_across_scene, write_scene_clip
 from nitlift.kernels.transfer import pq_encode
 from nitlift.nodes.builtin import scopes
 from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import LightMeter
-from nitlift.render.scene import RATE, pan_across_scene, write_scene_clip
 from nitlift.report.measuring import measure_files
 
 _WHITE_NITS = 600

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from nitlift.bench import default_look, published_lsn
 from nitlift.bench.row import Row, Unmeasured
+from nitlift.demo.scene import RATE, write_scene_clip
+from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.catalogue import load_model
-from nitlift.models.lsn_origin.model import OriginModel
-from nitlift.render.scene import RATE, write_scene_clip
 
 CLIP_FRAMES = 10 * RATE
 

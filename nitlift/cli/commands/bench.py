@@ -25,7 +25,7 @@ def size(text: str) -> tuple[int, int]:
 
 
 def run(model: str, size: tuple[int, int], only: str | None, clip: Path | None, as_json: bool) -> None:
-    from nitlift.bench.run import bench_clip, describe_machine, run_bench
+    from nitlift.bench.measurements import bench_clip, describe_machine, run_bench
 
     if not as_json:
         print(f"{clip or f'{size[0]}x{size[1]}'}; {describe_machine()}", flush=True)

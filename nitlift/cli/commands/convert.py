@@ -15,7 +15,7 @@ from nitlift.errors import InputError
 from nitlift.media.file_options import FILE_OPTIONS, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
-    from nitlift.render.job import Result
+    from nitlift.render.file_jobs import Result
 
 
 def declare(add_command: AddCommand) -> None:
@@ -78,7 +78,7 @@ def parse_rate(text: str) -> Fraction:
 
 
 def run(source: str, output: str, report_path: Path | None, log: str, threads: int | None, **options: Any) -> None:
-    from nitlift.render.job import convert_files
+    from nitlift.render.file_jobs import convert_files
     from nitlift.render.threads import use_threads
 
     use_threads(threads)

@@ -41,7 +41,7 @@ def declare(add_command: AddCommand) -> None:
 
 
 def run(source: str, output: str, **options: Any) -> None:
-    from nitlift.render.job import degrade_files
+    from nitlift.render.file_jobs import degrade_files
     from nitlift.render.threads import use_threads
 
     use_threads()

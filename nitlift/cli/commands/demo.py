@@ -16,7 +16,7 @@ def declare(add_command: AddCommand) -> None:
 
 
 def run(folder: Path) -> None:
-    from nitlift.render.demo import run_demo
+    from nitlift.demo.showcase import run_demo
 
     with progress_bar() as progress:
         demo = run_demo(folder, progress)

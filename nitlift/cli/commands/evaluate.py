@@ -41,9 +41,9 @@ def run(
     as_json: bool,
     **options: Any,
 ) -> None:
+    from nitlift.models.architectures.lsn_origin.model import OriginModel
     from nitlift.models.catalogue import descriptions, load_model
     from nitlift.models.degradations import find_degradation
-    from nitlift.models.lsn_origin.model import OriginModel
     from nitlift.models.training.evaluate import evaluate
     from nitlift.models.training.reading import read_pictures
     from nitlift.pipeline.settings import Settings

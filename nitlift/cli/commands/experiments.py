@@ -21,8 +21,8 @@ def declare(add_command: AddCommand) -> None:
 
 
 def run(data: Path, out: Path, size: str, sdr: list[Path] | None, scene_referred: bool, **options: Any) -> None:
-    from nitlift.models.training.experiments.plan import load_plan
-    from nitlift.models.training.experiments.run import run_experiments
+    from nitlift.models.training.experiments.runner import run_experiments
+    from nitlift.models.training.experiments.schedule import load_plan
 
     plan = load_plan(size)
     corpus = read_data(data, sdr, plan.synthesis, scene_referred, for_training=False)

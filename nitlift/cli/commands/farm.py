@@ -61,7 +61,7 @@ def run(
     with open_log(log) as events:
         from nitlift.kernels.cuda.device import kernel_device
         from nitlift.render.farm import clusters
-        from nitlift.render.farm.run import run_jobs
+        from nitlift.render.farm.dispatch import run_jobs
 
         jobs, on_gpus = _jobs(events, **batch), batch["device"] == "cuda"
         if scheduler:

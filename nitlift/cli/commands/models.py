@@ -38,7 +38,7 @@ def run_import(source: Path, output: Path, overwrite: bool) -> None:
 
 
 def run_export(output: Path, **options: Any) -> None:
-    from nitlift.pipeline.export.job import export_model
+    from nitlift.export.exporting import export_model
 
     export_model(output, **options)
     print(f"wrote {output}, which takes BT.709 codes and gives BT.2020 PQ")

@@ -66,7 +66,7 @@ def run(
 ) -> None:
     from nitlift.files import check_destinations
     from nitlift.models.training.loop import Step
-    from nitlift.models.training.run import is_first_process, recipe_for, train
+    from nitlift.models.training.trainer import is_first_process, recipe_for, train
 
     plan = recipe_for(arch, recipe, options["init"], stages)
     plan = plan if steps is None else plan.lasting(steps)
@@ -95,7 +95,7 @@ def run(
 
 
 def _review(corpus: "Corpus", out: Path, plan: "Recipe", init: str | None, fold: tuple[int, int] | None) -> None:
-    from nitlift.models.architectures import ARCHITECTURES
+    from nitlift.models.architectures.registry import ARCHITECTURES
 
     if ARCHITECTURES[plan.architecture].makes_sdr:
         return
@@ -114,7 +114,7 @@ def read_data(
     data: Path, sdr: list[Path] | None, plan: "Recipe", scene_referred: bool, *, for_training: bool
 ) -> "Corpus":
     from nitlift.models.training.corpus import Corpus
-    from nitlift.models.training.run import is_first_process
+    from nitlift.models.training.trainer import is_first_process
 
     if data.is_file() and not sdr:
         return Corpus.load(data)

@@ -1,8 +1,8 @@
-// LSN's block (models/lsn/network.py), fused: a tile flows through it row by row, and nothing between its
+// LSN's block (models/architectures/lsn/network.py), fused: a tile flows through it row by row, and nothing between its
 // input and its output leaves the cache.
 #include "lsn_stages.h"
 
-// As models/lsn/folding.py makes them. In `expand`, each gate is followed by the channel that it scales.
+// As models/architectures/lsn/folding.py makes them. In `expand`, each gate is followed by the channel that it scales.
 struct BlockWeights {
     SeparableWeights value;
     Weights mix;

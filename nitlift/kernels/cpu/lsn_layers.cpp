@@ -1,4 +1,4 @@
-// LSN's plain layers (models/lsn/network.py): the convolutions between blocks, and the perceptrons.
+// LSN's plain layers (models/architectures/lsn/network.py): the convolutions between blocks, and the perceptrons.
 #include "lsn_products.h"
 
 namespace {
@@ -49,7 +49,7 @@ EXPORT void lsn_up(const Features* in, const Weights* weights, const Need* need,
     });
 }
 
-// models/lsn/perceptron.py, with two layers or more.
+// models/architectures/lsn/perceptron.py, with two layers or more.
 EXPORT void lsn_perceptron(const float* planes, const Weights* layers, int64_t count, Arithmetic arithmetic, float* out,
                            int64_t pixels, int threads) {
     constexpr int STEP = 48, WIDEST = 64;  // keeps two layers' rows in the L1 cache

@@ -33,11 +33,11 @@ from nitlift.media.clips.container import (
     side_tracks,
     track_name,
 )
+from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.framing import ST3D_MODES
 from nitlift.media.clips.read import ClipSource
 from nitlift.media.clips.subtitles import can_carry, carry_subtitles
 from nitlift.media.clips.target import Target
-from nitlift.media.clips.timeline import Timeline
 from nitlift.media.frame import Note
 from nitlift.media.stamp import Stamp, without_stamps
 
@@ -87,7 +87,7 @@ class Carried:
         target: Target,
         output: OutputContainer,
         video: VideoStream,
-        timeline: Timeline,
+        timeline: FrameTimes,
         timecode: str | None,
         stamp: Stamp | None,
         note: Note,
@@ -126,7 +126,7 @@ class Carried:
         if dropped:
             self._note(f"dropped from {self._target.path.suffix or 'standard'} output: {', '.join(dropped)}")
 
-    def _carry(self, stack: ExitStack, original: ClipSource, video: VideoStream, timeline: Timeline) -> None:
+    def _carry(self, stack: ExitStack, original: ClipSource, video: VideoStream, timeline: FrameTimes) -> None:
         path, holds = original.paths[0], self._target.wrapper.holds
         source = stack.enter_context(open_clip(path))
         span = self._span(original, source, timeline)
@@ -168,7 +168,7 @@ class Carried:
         packet.pts = packet.dts = 0
         return [packet]
 
-    def _span(self, original: ClipSource, source: InputContainer, timeline: Timeline) -> Span:
+    def _span(self, original: ClipSource, source: InputContainer, timeline: FrameTimes) -> Span:
         """A whole clip keeps all its sound, even before its first frame. A part keeps only its own, as MXF must."""
         start, numbers = timeline.start_seconds, original.numbers
         is_whole = start <= original.seconds(0) and timeline.end_seconds > original.seconds(numbers[-1])

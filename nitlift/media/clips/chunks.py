@@ -16,9 +16,9 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write, scratch_beside
 from nitlift.media.clips.container import open_clip
+from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.remux import deliver
 from nitlift.media.clips.target import Particulars, Target
-from nitlift.media.clips.timeline import Timeline
 from nitlift.media.clips.write import Again, ClipWriter, writing_movie
 from nitlift.media.frame import FieldOrder, LightLevels, Note
 from nitlift.media.stamp import Stamp, seal
@@ -67,7 +67,7 @@ def read_record(chunk: Path) -> ChunkRecord:
 def join_chunks(
     chunks: dict[int, Path],
     target: Target,
-    timeline: Timeline,
+    timeline: FrameTimes,
     levels: LightLevels,
     stamp: Stamp,
     note: Note,

@@ -16,10 +16,10 @@ from nitlift.errors import Error, InputError
 from nitlift.media.clips.boxes import add_boxes
 from nitlift.media.clips.carried import Carried, by_time, framing_boxes
 from nitlift.media.clips.encode import Pictures, Raster
+from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.hdr_metadata import StaticMetadata
 from nitlift.media.clips.matroska_aspect import display_width, reserve_room, with_display_width
 from nitlift.media.clips.target import Particulars, Target
-from nitlift.media.clips.timeline import Timeline
 from nitlift.media.clips.write import ClipWriter, writing
 from nitlift.media.frame import Note
 
@@ -31,7 +31,7 @@ def check_pipe() -> None:
         raise InputError("standard output is a terminal; pipe it into a program, as in | ffmpeg -i - OUT")
 
 
-def write_pipe(target: Target, timeline: Timeline, note: Note) -> AbstractContextManager[ClipWriter]:
+def write_pipe(target: Target, timeline: FrameTimes, note: Note) -> AbstractContextManager[ClipWriter]:
     """`timeline` has the times of all the frames to come."""
     return writing(ClipWriter(target, partial(_Stream, target, timeline, note), note))
 
@@ -57,7 +57,7 @@ class _Descriptor:
 
 class _Stream:
     def __init__(
-        self, target: Target, timeline: Timeline, note: Note, raster: Raster, particulars: Particulars
+        self, target: Target, timeline: FrameTimes, note: Note, raster: Raster, particulars: Particulars
     ) -> None:
         self._timeline, self._particulars, self._note, self._position = timeline, particulars, note, 0
         self.pictures, self._stack = Pictures(target, raster), ExitStack()

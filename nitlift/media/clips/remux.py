@@ -28,13 +28,13 @@ from nitlift.media.clips.container import (
     size_of,
 )
 from nitlift.media.clips.encode import FIELD_ORDERS
+from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.hdr_metadata import StaticMetadata
 from nitlift.media.clips.matroska_aspect import HEADER_BYTES, display_width, reserve_room, with_display_width
 from nitlift.media.clips.messages import add_to_hvcc, add_to_sample, caption_messages
 from nitlift.media.clips.mxf_descriptor import restate
 from nitlift.media.clips.packets import video_packets
 from nitlift.media.clips.target import Particulars, Target
-from nitlift.media.clips.timeline import Timeline
 from nitlift.media.frame import LightLevels, Note
 from nitlift.media.stamp import Stamp, seal
 
@@ -45,7 +45,7 @@ _NULL_PACKET_HEADER, _TS_PACKET_BYTES = b"\x47\x1f\xff\x10", 188  # ISO/IEC 1381
 def deliver(
     encoded: Sequence[Path],
     target: Target,
-    timeline: Timeline,
+    timeline: FrameTimes,
     particulars: Particulars,
     levels: LightLevels | None,
     stamp: Stamp | None,
@@ -75,7 +75,7 @@ def _remux(
     encoded: Sequence[Path],
     final: Path,
     target: Target,
-    timeline: Timeline,
+    timeline: FrameTimes,
     particulars: Particulars,
     metadata: StaticMetadata | None,
     stamp: Stamp | None,
@@ -115,7 +115,7 @@ def _remux(
     carried.name_what_is_missing(final)
 
 
-def _muxer_options(muxer: str, timeline: Timeline, *, has_checksums: bool) -> dict[str, str]:
+def _muxer_options(muxer: str, timeline: FrameTimes, *, has_checksums: bool) -> dict[str, str]:
     if muxer == "matroska":
         return {"write_crc32": str(int(has_checksums))}
     if muxer not in ("mov", "mp4"):
@@ -126,7 +126,7 @@ def _muxer_options(muxer: str, timeline: Timeline, *, has_checksums: bool) -> di
 
 
 class _Clock:
-    def __init__(self, timeline: Timeline, delay_seconds: Fraction) -> None:
+    def __init__(self, timeline: FrameTimes, delay_seconds: Fraction) -> None:
         self.timeline, self._delay_ticks = timeline, round(delay_seconds * timeline.timescale)
 
     def time(self, packet: Packet[Any], shown: int, decoded: int) -> Packet[Any]:

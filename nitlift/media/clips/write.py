@@ -20,12 +20,12 @@ from nitlift.limits import check_picture_size
 from nitlift.media.clips.codecs import check_output
 from nitlift.media.clips.container import reporting
 from nitlift.media.clips.encode import Encoder, Lower, Pictures, Raster, open_movie
+from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.overshoot import RETRIES, Overshoot, groups_holding, splice
 from nitlift.media.clips.read import ClipSource
 from nitlift.media.clips.remux import deliver
 from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.clips.timecode import parse_timecode
-from nitlift.media.clips.timeline import Timeline
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Window
 from nitlift.media.stamp import Stamp
 
@@ -52,7 +52,7 @@ class ClipWriter:
 
     def __init__(self, target: Target, open_sink: Callable[[Raster, Particulars], Sink], note: Note) -> None:
         self.target, self._open_sink, self._note = target, open_sink, note
-        self.timeline, self.particulars = Timeline(target.rate), Particulars()
+        self.timeline, self.particulars = FrameTimes(target.rate), Particulars()
         self._sink: Sink | None = None
         self._is_closed = False
         self._lock = threading.Lock()  # Ctrl-C must not close the encoder under a write

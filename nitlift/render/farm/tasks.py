@@ -21,8 +21,8 @@ from nitlift.render.conversion import Conversion
 from nitlift.render.existing import conflict, is_finished
 from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
 from nitlift.render.farm.plan import Job, Plan
+from nitlift.render.frame_loop import Progress, Result
 from nitlift.render.leftovers import clear_leftovers, replaced_version
-from nitlift.render.loop import Progress, Result
 from nitlift.render.outputs import ClipOutput, Output, check_outputs
 from nitlift.render.provenance import clip_digest
 from nitlift.render.stages import code_reader

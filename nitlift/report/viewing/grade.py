@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.primaries import BT2020, luminance, to_xyz, transform
-from nitlift.report.viewing.pair import Pair, Plane
+from nitlift.report.viewing.pair import Plane, ViewedPair
 
 _SHADOW_CODES = (0.06, 0.2)
 _MIN_SHADOW_SHARE, _MIN_BAND_SHARE, _MIN_SAMPLES = 0.01, 0.005, 16
@@ -17,7 +17,7 @@ _SKIN_BAND_EDGES = (0.2, 0.35, 0.6, 0.92)  # of the source's largest channel: fr
 _LOOK_BAND_EDGES = np.linspace(0.06, 0.76, 21)  # above these, a look may follow the picture
 
 
-def shadow_stops(pair: Pair) -> float:
+def shadow_stops(pair: ViewedPair) -> float:
     """The median gain of the shadows over direct mapping; 0 if the frame has few."""
     dark = pair.is_smooth & (pair.top_code > _SHADOW_CODES[0]) & (pair.top_code < _SHADOW_CODES[1])
     if np.count_nonzero(dark) < max(_MIN_SAMPLES, _MIN_SHADOW_SHARE * dark.size):
@@ -26,7 +26,7 @@ def shadow_stops(pair: Pair) -> float:
     return float(np.log2(max(np.median(gains), 1e-6)))
 
 
-def skin_saturation_lost(pair: Pair) -> float:
+def skin_saturation_lost(pair: ViewedPair) -> float:
     """The median share that skin's colours have lost, in the range of tones where that is most."""
     ours, theirs = _from_white(pair.nits), _from_white(pair.direct_nits)
     hue, saturation = np.degrees(np.arctan2(theirs[1], theirs[0])), np.hypot(*theirs)
@@ -38,7 +38,7 @@ def skin_saturation_lost(pair: Pair) -> float:
     return max([0.0, *(1 - float(np.median(each)) for each in by_band if len(each) >= fewest)])
 
 
-def tone_curve(pair: Pair) -> Plane:
+def tone_curve(pair: ViewedPair) -> Plane:
     """For each range of the source's shadows and mid-tones, the mean ΔE_ITP up from direct mapping; NaN if rare."""
     bands, size = np.digitize(pair.top_code[pair.is_smooth], _LOOK_BAND_EDGES), len(_LOOK_BAND_EDGES) + 1
     counts, rises = (

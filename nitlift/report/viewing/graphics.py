@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nitlift.report.viewing.pair import Pair, Plane, running
+from nitlift.report.viewing.pair import Plane, ViewedPair, running
 
 _EDGE_PIXELS = 2
 _MIN_EDGE_CODES = 0.12
@@ -14,7 +14,7 @@ _BOX_EDGE_SHARE = 0.75
 _PERCENTILE = 75
 
 
-def graphics_nits(pair: Pair) -> float:
+def graphics_nits(pair: ViewedPair) -> float:
     """The luminance of the brighter part of the graphics; 0 if none are found."""
     if min(pair.is_white.shape) <= 2 * _EDGE_PIXELS or not pair.is_white.any():
         return 0.0
@@ -22,7 +22,7 @@ def graphics_nits(pair: Pair) -> float:
     return max((float(np.percentile(nits, _PERCENTILE)) for nits in found if len(nits)), default=0.0)
 
 
-def _lettering(pair: Pair) -> Plane:
+def _lettering(pair: ViewedPair) -> Plane:
     """The stems of letters: short, thin and upright, and many in a row. Railings and branches go on above and below."""
     height = len(pair.is_white)
     stem_height, stem_width, line_height, phrase_width = (
@@ -36,7 +36,7 @@ def _lettering(pair: Pair) -> Plane:
     return np.asarray(stems & (nearby >= _MIN_STEMS) & (3 * beyond < nearby))
 
 
-def _boxes(pair: Pair) -> Plane:
+def _boxes(pair: ViewedPair) -> Plane:
     """A line just inside each white area that has long, level and sharp edges above and below."""
     width, margin, tallest = (max(3, round(share * len(pair.is_white))) for share in (_BOX_WIDTH, *_BOX_HEIGHTS))
     tops, bottoms = (edges.T for edges in _edges(pair.is_white.T, pair.top_code.T))

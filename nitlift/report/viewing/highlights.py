@@ -4,7 +4,7 @@ from collections import deque
 
 import numpy as np
 
-from nitlift.report.viewing.pair import Pair, Plane, around, running
+from nitlift.report.viewing.pair import Plane, ViewedPair, around, running
 
 FLICKER_REACHES_FRAMES = (1, 2)
 
@@ -23,7 +23,7 @@ _CODING_NOISE_ITP = 1.0
 _MIN_GRAIN_SHARE, _MIN_GRAIN_SAMPLES = 0.005, 50
 
 
-def blotches(pair: Pair) -> Plane:
+def blotches(pair: ViewedPair) -> Plane:
     """The pixels of an even white in the source that lie in a dark hole of the HDR, or at the foot of a step."""
     inner, found = around(np.minimum, pair.is_white, 1), np.zeros_like(pair.is_white)
     if not len(rows := np.flatnonzero(inner.any(1))):
@@ -42,9 +42,9 @@ class HighlightFlicker:
     """Takes frames in order."""
 
     def __init__(self) -> None:
-        self._frames: deque[Pair] = deque(maxlen=2 * max(FLICKER_REACHES_FRAMES) + 1)
+        self._frames: deque[ViewedPair] = deque(maxlen=2 * max(FLICKER_REACHES_FRAMES) + 1)
 
-    def add(self, pair: Pair) -> None:
+    def add(self, pair: ViewedPair) -> None:
         self._frames.append(pair)
 
     def share(self, reach: int) -> float:
@@ -64,7 +64,7 @@ class HighlightFlicker:
         return np.count_nonzero(_solid(flickers)) / flickers.size
 
 
-def grain_gain(pair: Pair) -> float:
+def grain_gain(pair: ViewedPair) -> float:
     """How many times rougher than the source the HDR is where that is flat, in the range of tones that is worst."""
     highest, lowest = (around(each, pair.source_level, _FLAT_RADIUS_PIXELS)[::4] for each in (np.maximum, np.minimum))
     is_flat = (highest - lowest < _FLAT_RANGE_ITP)[:, 1:-1]

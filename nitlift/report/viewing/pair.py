@@ -19,7 +19,7 @@ _SMOOTH_CODES = 0.08
 
 
 @dataclass(frozen=True)
-class Pair:
+class ViewedPair:
     """Pictures are (3, height, width). A level is the PQ code of luminance in units of ΔE_ITP: 10% of light is 7."""
 
     nits: Tensor

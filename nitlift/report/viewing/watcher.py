@@ -5,7 +5,7 @@ import numpy as np
 from nitlift.quality.flicker import Series
 from nitlift.report.viewing import grade, graphics, highlights
 from nitlift.report.viewing.highlights import FLICKER_REACHES_FRAMES
-from nitlift.report.viewing.pair import Pair, Plane
+from nitlift.report.viewing.pair import Plane, ViewedPair
 
 GRAPHICS_LIMIT = 2.0  # times reference white
 
@@ -17,7 +17,7 @@ class Watcher:
         self._white_nits, self._flicker = white_nits, highlights.HighlightFlicker()
         self._curve: Plane | None = None
 
-    def watch(self, fine: Pair, coarse: Pair) -> dict[str, float]:
+    def watch(self, fine: ViewedPair, coarse: ViewedPair) -> dict[str, float]:
         """`fine` has enough pixels to show the strokes of a subtitle, and `coarse` enough for statistics."""
         self._flicker.add(fine)
         before, self._curve = self._curve, grade.tone_curve(coarse)

@@ -1,0 +1,74 @@
+"""The mid branch's view of the whole picture: a condition vector, made in one of two ways.
+
+Both take a picture through `reduce`, to about a hundred rows, and `summarise`. Neither step has weights.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nitlift.models.architectures.lsn import tones
+
+CONDITION_WIDTH = 32
+KINDS = 12
+SHARPNESS = 3.0  # chances are raised to this power: the likeliest curve is more often right than a blend of all
+LEAK = 0.1
+
+
+class Condition(nn.Module):
+    def reduce(self, codes: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def summarise(self, reduced: Tensor) -> Tensor:
+        return reduced
+
+    def from_summary(self, summary: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return self.from_summary(self.summarise(self.reduce(codes)))
+
+
+class PictureCondition(Condition):
+    """The authors': three convolutions of the picture at an eighth of its size."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(3, 16, 3, stride=2, padding=1)
+        self.conv2 = nn.Conv2d(16, 16, 3, stride=2, padding=1, groups=4)
+        self.conv3 = nn.Conv2d(16, CONDITION_WIDTH, 3, stride=2, padding=1)
+
+    def reduce(self, codes: Tensor) -> Tensor:
+        return functional.avg_pool2d(codes, (min(8, codes.shape[-2]), min(8, codes.shape[-1])))
+
+    def from_summary(self, summary: Tensor) -> Tensor:
+        for conv in (self.conv1, self.conv2, self.conv3):
+            summary = functional.leaky_relu(conv(summary), LEAK)
+        return summary.mean((-2, -1))
+
+
+class TonalCondition(Condition):
+    """Ours: a guess at how the SDR was made, from the statistics of its tones.
+
+    The first KINDS elements are the chances of each kind of degradation, so the mid branch learns one curve for
+    each and hedges between them. The others are free.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.hidden1 = nn.Linear(tones.COUNT, 128)
+        self.hidden2 = nn.Linear(128, 64)
+        self.output = nn.Linear(64, CONDITION_WIDTH)
+
+    def reduce(self, codes: Tensor) -> Tensor:
+        return tones.boxes(codes)
+
+    def summarise(self, reduced: Tensor) -> Tensor:
+        return tones.tone_statistics(reduced, neighbour_pixels=2)
+
+    def from_summary(self, summary: Tensor) -> Tensor:
+        for layer in (self.hidden1, self.hidden2):
+            summary = functional.leaky_relu(layer(summary), LEAK)
+        out = self.output(summary)
+        # Bounded, so that a picture unlike any in training still gets a look like one of them.
+        return torch.cat([(SHARPNESS * out[:, :KINDS]).softmax(1), out[:, KINDS:].tanh()], dim=1)

@@ -1,0 +1,240 @@
+"""The definition of LSN. Parameter names are the authors', so that their checkpoints load.
+
+Only the condition vector and the ten attention matrices depend on the whole picture. Every layer that
+needs one looks for it in a `Context`, and measures and stores it if it is not there. So a pass with an empty
+context analyses the picture, and a pass with a full one is local.
+"""
+
+from collections.abc import Callable
+from typing import cast
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nitlift.colour.primaries import BT709_LUMA, luminance
+from nitlift.models.architectures.lsn.condition import CONDITION_WIDTH, Condition, PictureCondition, TonalCondition
+from nitlift.models.architectures.lsn.highlights import SPREAD_PIXELS, Highlights, closeness_to_white
+from nitlift.models.architectures.lsn.perceptron import Layers, Perceptron, perceptron
+from nitlift.models.model import Context
+
+ALIGNMENT_PIXELS = 4  # two halvings
+HALO_PIXELS = 32 + SPREAD_PIXELS  # how far one pixel reaches, given the context
+CONDITION = "condition"
+TONAL = "lsn-tonal"
+ARCHITECTURES = {"lsn": PictureCondition, TONAL: TonalCondition}
+_SPLIT_LUMA = 0.7611
+_SHADOW_LUMA = (0.15, 0.25)  # our dark branch fades out between these
+
+
+def _conv3x3(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 3, padding=1, groups=groups, bias=False)
+
+
+def _conv1x1(inputs: int, outputs: int) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 1, bias=False)
+
+
+class ChannelNorm(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.body = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        normed: Tensor = self.body(x.movedim(1, -1))
+        return normed.movedim(-1, 1)
+
+
+class Attention(nn.Module):
+    """Attention between channels (Restormer's), in heads of consecutive channels."""
+
+    def __init__(self, width: int, heads: int, context_key: str) -> None:
+        super().__init__()
+        self.heads, self.context_key = heads, context_key
+        self.temperature = nn.Parameter(torch.ones(heads, 1, 1))
+        self.qkv = _conv1x1(width, 3 * width)
+        self.qkv_dwconv = _conv3x3(3 * width, 3 * width, groups=3 * width)
+        self.project_out = _conv1x1(width, width)
+
+    def matrix(self, products: Tensor, query_squares: Tensor, key_squares: Tensor) -> Tensor:
+        """The attention matrices, from sums over all pixels: q kᵀ, q² and k², by head."""
+        query_length, key_length = (s.clamp_min(1e-24).sqrt() for s in (query_squares, key_squares))
+        cosines = products / (query_length[..., :, None] * key_length[..., None, :])
+        return (cosines * self.temperature).softmax(-1)
+
+    def context_of_tiles(self, sums: list[Tensor]) -> Context:
+        """From each tile's three sums, side by side."""
+        total = sum(sums[1:], sums[0])
+        return {self.context_key: self.matrix(total[..., :-2], total[..., -2], total[..., -1]).float()[None]}
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        batch, width = x.shape[:2]
+        if self.context_key not in context:
+            query_key = self._project(x, slice(2 * width)).reshape(batch, 2, self.heads, width // self.heads, -1)
+            query, key = query_key.unbind(1)
+            context[self.context_key] = self.matrix(query @ key.mT, query.square().sum(-1), key.square().sum(-1))
+        value = self._project(x, slice(2 * width, None)).reshape(batch, self.heads, width // self.heads, -1)
+        out: Tensor = self.project_out((context[self.context_key] @ value).reshape(x.shape))
+        return out
+
+    def _project(self, x: Tensor, channels: slice) -> Tensor:
+        x = functional.conv2d(x, self.qkv.weight[channels])
+        return functional.conv2d(x, self.qkv_dwconv.weight[channels], padding=1, groups=x.shape[1])
+
+
+class FeedForward(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project_in = _conv1x1(width, 4 * width)
+        self.dwconv = _conv3x3(4 * width, 4 * width, groups=4 * width)
+        self.project_out = _conv1x1(2 * width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate, value = self.dwconv(self.project_in(x)).chunk(2, dim=1)
+        out: Tensor = self.project_out(functional.gelu(gate) * value)
+        return out
+
+
+class Block(nn.Module):
+    def __init__(self, width: int, heads: int, context_key: str) -> None:
+        super().__init__()
+        self.norm1, self.norm2 = ChannelNorm(width), ChannelNorm(width)
+        self.attn = Attention(width, heads, context_key)
+        self.ffn = FeedForward(width)
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        x = x + self.attn(self.norm1(x), context)
+        out: Tensor = x + self.ffn(self.norm2(x))
+        return out
+
+
+class Resample(nn.Module):
+    def __init__(self, conv: nn.Conv2d, shuffle: nn.Module) -> None:
+        super().__init__()
+        self.body = nn.Sequential(conv, shuffle)
+
+    def forward(self, x: Tensor) -> Tensor:
+        out: Tensor = self.body(x)
+        return out
+
+
+class Branch(nn.Module):
+    """The small U-Net that works on the bright or on the dark part of the picture."""
+
+    def __init__(self, name: str, extra_inputs: int = 0) -> None:
+        super().__init__()
+        embed = _conv3x3(3, 16)
+        embed.weight = nn.Parameter(functional.pad(embed.weight, (0, 0, 0, 0, 0, extra_inputs)))  # these start at zero
+        self.patch_embed = nn.ModuleDict({"proj": embed})
+        self.encoder_level1 = nn.ModuleList([Block(16, 1, f"{name}.encoder1")])
+        self.down1_2 = Resample(_conv3x3(16, 8), nn.PixelUnshuffle(2))
+        self.encoder_level2 = nn.ModuleList([Block(32, 2, f"{name}.encoder2")])
+        self.down2_3 = Resample(_conv3x3(32, 16), nn.PixelUnshuffle(2))
+        self.latent = nn.ModuleList([Block(64, 4, f"{name}.latent")])
+        self.up3_2 = Resample(_conv3x3(64, 128), nn.PixelShuffle(2))
+        self.reduce_chan_level2 = _conv1x1(64, 32)
+        self.decoder_level2 = nn.ModuleList([Block(32, 2, f"{name}.decoder2")])
+        self.up2_1 = Resample(_conv3x3(32, 64), nn.PixelShuffle(2))
+        self.decoder_level1 = nn.ModuleList([Block(32, 1, f"{name}.decoder1")])
+        self.output = _conv3x3(32, 3)
+
+    def blocks(self) -> list[Block]:
+        """In the order they run."""
+        return [module for module in self.modules() if isinstance(module, Block)]
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        skip1 = self.encoder_level1[0](self.patch_embed["proj"](x), context)
+        skip2 = self.encoder_level2[0](self.down1_2(skip1), context)
+        x = self.latent[0](self.down2_3(skip2), context)
+        x = self.decoder_level2[0](self.reduce_chan_level2(torch.cat([self.up3_2(x), skip2], 1)), context)
+        x = self.decoder_level1[0](torch.cat([self.up2_1(x), skip1], 1), context)
+        out: Tensor = self.output(x)
+        return out
+
+
+class MidBranch(nn.Module):
+    """A function of the pixel, modulated by the picture's condition vector."""
+
+    WIDTHS = (3, 32, 64, 64, 32, 3)
+
+    def __init__(self, cond_net: Condition) -> None:
+        super().__init__()
+        self.cond_net = cond_net
+        for layer in range(1, len(self.WIDTHS)):
+            inputs, outputs = self.WIDTHS[layer - 1 : layer + 1]
+            self.add_module(f"conv{layer}", nn.Conv2d(inputs, outputs, 1))
+            self.add_module(f"cond_scale{layer}", nn.Linear(CONDITION_WIDTH, outputs))
+            self.add_module(f"cond_shift{layer}", nn.Linear(CONDITION_WIDTH, outputs))
+
+    def layers(self, condition: Tensor) -> Layers:
+        """With the modulation in."""
+        modulated = []
+        for layer in range(1, len(self.WIDTHS)):
+            weight, bias = (self.get_parameter(f"conv{layer}.{name}") for name in ("weight", "bias"))
+            gain = 1 + self.get_submodule(f"cond_scale{layer}")(condition)
+            shift = self.get_submodule(f"cond_shift{layer}")(condition)
+            modulated.append((gain[..., None] * weight.flatten(1), gain * bias + shift))
+        return modulated
+
+    def forward(self, x: Tensor, context: Context) -> Tensor:
+        if CONDITION not in context:
+            context[CONDITION] = self.cond_net(x)
+        return perceptron(x, self.layers(context[CONDITION]))
+
+
+class Lsn(nn.Module):
+    """SDR codes (batch, 3, height, width), sides multiples of 4, to unclamped BT.2020 PQ codes."""
+
+    def __init__(self, architecture: str = "lsn") -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.mid_branch = MidBranch(ARCHITECTURES[architecture]())
+        self.bright_branch = Branch("bright", extra_inputs=2 if architecture == TONAL else 0)
+        self.dark_branch = Branch("dark")
+        if architecture == TONAL:
+            self.bright_branch.highlights = Highlights()  # in the branch, to train with it
+
+    @property
+    def highlights(self) -> Highlights:
+        return cast(Highlights, self.bright_branch.highlights)
+
+    def bright_input(self, codes: Tensor) -> Tensor:
+        """The authors weigh BT.709 codes as BT.2020 ones, here and in `dark_input`.
+
+        Ours also gets how near the largest and the smallest channel are to clipping. The branch has no biases
+        and normalises each pixel, so it can hardly learn to tell white from nearly white by itself.
+        """
+        bright = codes * (luminance(codes) / _SPLIT_LUMA).clamp(0, 1)
+        if self.architecture != TONAL:
+            return bright
+        extremes = codes.amax(-3, keepdim=True), codes.amin(-3, keepdim=True)
+        return torch.cat([bright, *map(closeness_to_white, extremes)], dim=-3)
+
+    def dark_input(self, codes: Tensor) -> Tensor:
+        return codes * ((1 - luminance(codes)) / (1 - _SPLIT_LUMA)).clamp(0, 1)
+
+    def branches(self) -> list[tuple[Branch, Callable[[Tensor], Tensor]]]:
+        """The bright and the dark branch, each with what makes its input from SDR codes."""
+        return [(self.bright_branch, self.bright_input), (self.dark_branch, self.dark_input)]
+
+    def add_bright(
+        self, mid_pq: Tensor, bright: Tensor, codes: Tensor, context: Context, run: Perceptron = perceptron
+    ) -> Tensor:
+        """The outputs of the mid and the bright branch together. A share of the dark one's is added to this."""
+        if self.architecture != TONAL:
+            return mid_pq + bright
+        return self.highlights.forward(mid_pq, bright, codes, context[CONDITION], run)
+
+    def dark_share(self, codes: Tensor) -> Tensor:
+        """How much of the dark branch's output each pixel takes. One channel."""
+        luma, (all_at, none_at) = luminance(codes, BT709_LUMA), _SHADOW_LUMA
+        if self.architecture != TONAL:
+            return torch.ones_like(luma)
+        return ((none_at - luma) / (none_at - all_at)).clamp(0, 1)
+
+    def forward(self, codes: Tensor, context: Context | None = None) -> Tensor:
+        context = {} if context is None else context
+        mid_pq = self.mid_branch(codes, context)
+        bright, dark = (branch(input_of(codes), context) for branch, input_of in self.branches())
+        pq_code: Tensor = self.add_bright(mid_pq, bright, codes, context) + dark * self.dark_share(codes)
+        return pq_code

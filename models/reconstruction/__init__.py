@@ -1,1 +1,0 @@
-"""The SDR to HDR networks that Cheng et al. train, one a file."""

@@ -1,0 +1,44 @@
+"""`nitlift bench`: all the measurements, in one run."""
+
+import platform
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+import torch
+
+from nitlift.bench import suites
+from nitlift.bench.row import Row, Unmeasured
+from nitlift.errors import InputError
+from nitlift.kernels.native import instruction_set
+from nitlift.limits import check_picture_size
+from nitlift.models.architectures.lsn.network import ALIGNMENT_PIXELS
+from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.catalogue import checkpoint_path, load_model
+
+_MIN_SIDE_PIXELS = 64
+
+
+def describe_machine() -> str:
+    threads = torch.get_num_threads()
+    return f"{platform.machine()}, {instruction_set()} kernels, {threads} threads, torch {torch.__version__}"
+
+
+def bench_clip(model: str, clip: Path) -> Iterator[Row | Unmeasured]:
+    """What an encoder costs depends on the footage, and so does our share of a job."""
+    from nitlift.bench import default_look
+    from nitlift.bench.suites.draft import whole_clips
+
+    checkpoint = checkpoint_path(model)
+    if isinstance(load_model(checkpoint), OriginModel):
+        yield from default_look.measure(checkpoint, clip)
+    yield from whole_clips(checkpoint, clip)
+
+
+def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row | Unmeasured]:
+    check_picture_size("--size", *size)
+    if any(side < _MIN_SIDE_PIXELS or side % ALIGNMENT_PIXELS for side in size):
+        raise InputError(f"--size must be multiples of {ALIGNMENT_PIXELS}, from {_MIN_SIDE_PIXELS}")
+    checkpoint = checkpoint_path(model)
+    for name in [only] if only else suites.NAMES:
+        yield from import_module(f"{suites.__name__}.{name}").measure(checkpoint, *size)

@@ -1,0 +1,1 @@
+"""A scene that nitlift draws for itself, and `nitlift demo`."""

@@ -1,0 +1,137 @@
+"""The loop of every job: read, convert, write."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from torch import Tensor
+
+from nitlift.errors import InputError, exit_code_of
+from nitlift.heap import release_freed_memory
+from nitlift.kernels.cuda.transfers import download
+from nitlift.kernels.transfer import fastest
+from nitlift.media.clips.cadence import Showing
+from nitlift.media.frame import Frame, LightLevels, Source
+from nitlift.pipeline.repair import repair
+from nitlift.render.outputs import ClipOutput, Output, Write
+from nitlift.render.overlap import read_ahead, write_behind
+from nitlift.render.stages import Stage, UpConversion
+
+_FRAMES_A_RELEASE = 4  # planes leave little to hand back, and taking it again costs time
+
+Progress = Callable[[int, int], None]
+"""Told the frames done and the frames in all."""
+Observer = Callable[[Output, Frame, Tensor], None]
+"""Shown each source picture, numbered as in the output, and the signal that is written for it."""
+
+
+@dataclass
+class Result:
+    frames: int = 0
+    """Those that were written."""
+    skipped_frames: int = 0
+    """Those that a resumed job found finished."""
+    repaired_pixels: int = 0
+    """Pixels that were NaN or infinite."""
+    light_levels: LightLevels | None = None
+    """MaxCLL and MaxFALL, for a PQ clip."""
+    notes: list[str] = field(default_factory=list)
+    """What was dropped or changed on the way."""
+    failures: list[str] = field(default_factory=list)
+    """Why each file of a folder that was not converted was not."""
+
+    def raise_failures(self) -> None:
+        if self.failures:
+            done = self.frames + self.skipped_frames
+            raise InputError("; ".join([f"converted {done}, and not {len(self.failures)}", *self.failures]))
+
+    def note(self, line: str) -> None:
+        if line not in self.notes:
+            self.notes.append(line)
+
+
+def render(
+    outputs: list[Output],
+    stage_for: Callable[[Source, range], Stage],
+    result: Result,
+    progress: Progress | None,
+    observer: Observer | None = None,
+    *,
+    goes_on: bool = False,
+) -> None:
+    """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures."""
+    total = frame_count(outputs)
+
+    def again(output: Output, positions: range) -> Iterator[Frame]:
+        written = output.written[positions.start : positions.stop]
+        convert = _converter(stage_for(output.source, output.cadence.needed(written)), output, Result(), None)
+        return (_on_cpu(convert(showing)) for showing in output.cadence.showings(written))
+
+    def render_one(output: Output) -> None:
+        convert = _converter(stage_for(output.source, output.cadence.needed(output.written)), output, result, observer)
+        showings = output.cadence.showings(output.written)
+        with (
+            output.open(result.note, partial(again, output)) as write,
+            write_behind(partial(_write_from_cpu, write)) as submit,
+            read_ahead(showings) as ready,
+        ):
+            for showing in ready:
+                submit(frame := convert(showing))
+                if not frame.stored or result.frames % _FRAMES_A_RELEASE == 0:
+                    release_freed_memory()
+                result.frames += 1
+                if progress:
+                    progress(result.frames, total)
+        result.light_levels = output.light_levels
+
+    for output in (output for output in outputs if output.written):
+        try:
+            render_one(output)
+        except InputError as error:
+            if not goes_on or exit_code_of(error) != InputError.exit_code:
+                raise
+            result.failures.append(str(error))
+
+
+def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], Frame]:
+    shortcut = None if observer else _shortcut(stage, output)
+
+    def convert(showing: Showing) -> Frame:
+        if shortcut and all(planes := list(map(shortcut, showing.moments))):
+            return showing.joined(list(filter(None, planes)))
+        moments = [moment.with_signal() for moment in showing.moments]
+        frame = showing.joined([_converted(moment, stage, output, result) for moment in moments])
+        if observer:
+            observer(output, showing.joined(moments), download(frame.signal))
+        return frame
+
+    return convert
+
+
+def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], Frame | None] | None:
+    """From planes to planes, where the job allows that."""
+    if not (isinstance(stage, UpConversion) and stage.has_one_pass and isinstance(output, ClipOutput)):
+        return None
+    return lambda frame: stage.in_one_pass(frame, layout) if (layout := output.pq_layout(frame)) else None
+
+
+def _converted(frame: Frame, stage: Stage, output: Output, result: Result) -> Frame:
+    views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
+    result.repaired_pixels += sum(repaired)
+    signal, *others = map(fastest(output.space.encode), stage(frame, list(views)))
+    return replace(frame, signal=signal, other_views=tuple(others))
+
+
+def _write_from_cpu(write: Write, frame: Frame) -> None:
+    """On the writer's thread, the copy from a GPU overlaps with its work on the next frame."""
+    write(_on_cpu(frame))
+
+
+def _on_cpu(frame: Frame) -> Frame:
+    if not frame.stored:
+        frame = replace(frame, signal=download(frame.signal), other_views=tuple(map(download, frame.other_views)))
+    return frame
+
+
+def frame_count(outputs: list[Output]) -> int:
+    return sum(len(output.written) for output in outputs)
