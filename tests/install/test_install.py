@@ -40,7 +40,7 @@ def problems(into=None):
 
 @pytest.fixture
 def no_test_frame(monkeypatch):
-    monkeypatch.setattr(doctor, "_test_frame", lambda *given: doctor.Finding("skipped"))
+    monkeypatch.setattr(doctor, "_test_frame", lambda *given: doctor.Diagnosis("skipped"))
 
 
 @pytest.mark.parametrize("options", [[], ["--user"]])
