@@ -212,3 +212,13 @@ def test_a_photo_keeps_its_credits_but_not_its_position(name, capfd):
     assert convert("in.jpg", name, resume=True).skipped_frames == 1
     with pytest.raises(nitlift.InputError, match="already HDR"):
         convert(name, "again.png")
+
+
+@pytest.mark.parametrize("tag", ["Artist", "Copyright", "Model", "ImageDescription", "FNumber"])
+def test_one_credit_alone_reaches_a_tiff(tag):
+    value = 2.5 if tag == "FNumber" else "Harbour"
+    photo = oiio.ImageBuf(np.full((8, 8, 3), 0.5, np.float32))
+    photo.specmod().attribute(tag, value)
+    photo.write("in.jpg")
+    convert("in.jpg", "o.tif")
+    assert oiio.ImageBuf("o.tif").spec().getattribute(tag) == value or b"Harbour" in Path("o.tif").read_bytes()

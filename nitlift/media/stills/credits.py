@@ -33,3 +33,8 @@ def read_credits(spec: oiio.ImageSpec, *, is_ours: bool) -> Credits:
 def add_credits(spec: oiio.ImageSpec, credits: Credits | None) -> None:
     for name, value in (credits or {}).items():
         spec.attribute(name, value)
+
+
+def has_exif(credits: Credits | None) -> bool:
+    """Whether any belongs in a TIFF's EXIF directory, and not among its own tags or in IPTC."""
+    return any(name.startswith(("Exif:", "ExposureTime", "FNumber")) for name in credits or {})

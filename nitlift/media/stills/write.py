@@ -15,7 +15,7 @@ from nitlift.files import CheckExisting, atomic_write
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
 from nitlift.media.stamp import Stamp, seal
 from nitlift.media.stills import dpx, png
-from nitlift.media.stills.credits import add_credits
+from nitlift.media.stills.credits import add_credits, has_exif
 from nitlift.media.stills.exr_read import ExrExtras
 from nitlift.media.stills.exr_write import custom_attribute_names, write_exr
 from nitlift.media.stills.faults import Unreadable
@@ -156,7 +156,7 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, note: N
     spec, pixels = _quantised(frame, space, bits, note, stamp)
     spec.attribute("compression", "none")
     add_credits(spec, frame.credits)
-    spec.attribute("tiff:write_exif", int(bool(frame.credits)))
+    spec.attribute("tiff:write_exif", int(has_exif(frame.credits)))  # an empty EXIF directory fails
     spec.attribute("tiff:write_iptc", int(bool(frame.credits)))
     spec.attribute("ImageDescription", own_mark(space).decode())
     spec.attribute("DateTime", "    :  :     :  :  ")  # how EXIF says "unknown"; left out, it becomes now
