@@ -21,6 +21,7 @@ from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
 from nitlift.media.stills.library import Pixels, read_channels
 from nitlift.media.stills.tags import OWN_MARK, OWN_SDR_MARK, marked_space
+from nitlift.media.stills.tiff_colour import tiff_readings
 
 _EXIF_SPACES = {1: SDR_SPACES["srgb"], 2: SDR_SPACES["adobe-rgb"]}
 _TIFF_GREY_PHOTOMETRICS = (0, 1)
@@ -34,7 +35,9 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
     _check_layout(spec, format_name)
     chunks = png.header_chunks(path) if format_name == "png" else {}
     is_ours = spec.get_bytes_attribute("ImageDescription").startswith((OWN_MARK, OWN_SDR_MARK))
-    readings = choose_readings(path, space, partial(_tagged_readings, spec, format_name, chunks), note, is_ours=is_ours)
+    readings = choose_readings(
+        path, space, partial(_tagged_readings, path, spec, format_name, chunks), note, is_ours=is_ours
+    )
 
     pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
     aspect = pixel_aspect(spec.get_float_attribute("PixelAspectRatio"))
@@ -88,7 +91,7 @@ def _check_layout(spec: oiio.ImageSpec, format_name: str) -> None:
         raise Unreadable(f"{model.replace('YCbCrK', 'CMYK')} colour is not supported; export it as RGB")
 
 
-def _tagged_readings(spec: oiio.ImageSpec, format_name: str, chunks: png.Chunks, note: Note) -> Readings:
+def _tagged_readings(path: Path, spec: oiio.ImageSpec, format_name: str, chunks: png.Chunks, note: Note) -> Readings:
     if (description := spec.get_bytes_attribute("ImageDescription")).startswith(OWN_MARK):
         return Readings.of(marked_space(description))
     # TIFF and DPX have no common tag for PQ, so their depth is all that tells.
@@ -100,7 +103,9 @@ def _tagged_readings(spec: oiio.ImageSpec, format_name: str, chunks: png.Chunks,
     if format_name == "png":
         return png.chunk_readings(chunks, untagged=by_exif)
     profile = spec.getattribute("ICCProfile")
-    return Readings.of(icc_space(profile.tobytes())) if isinstance(profile, np.ndarray) else by_exif
+    if isinstance(profile, np.ndarray):
+        return Readings.of(icc_space(profile.tobytes()))
+    return tiff_readings(path, untagged) if format_name == "tiff" and not exif_space else by_exif
 
 
 def _normalise(pixels: Pixels, bits: int, is_narrow: bool) -> Tensor:

@@ -48,7 +48,7 @@ def _space(profile: bytes) -> Space | None:
     colorant_names = [] if is_grey else [b"rXYZ", b"gXYZ", b"bXYZ"]
     if connection != b"XYZ " or not tags.keys() >= {*curve_names, *colorant_names}:
         raise UnusableTag(f"{_TAG} (it has no RGB matrix and curves)")
-    curve = _curve(np.stack([_table(tags[name]) for name in curve_names]))
+    curve = traced_curve(np.stack([_table(tags[name]) for name in curve_names]), _TAG)
     primaries = BT709 if is_grey else _primaries([tags[name] for name in colorant_names])
     return tagged_hdr_space(curve, primaries) if isinstance(curve, str) else sdr_space(curve, primaries)
 
@@ -80,11 +80,12 @@ def _table(tag: memoryview) -> Table:
     return np.asarray(power + c if kind < 3 else np.where(d <= _CODES, power + e, c * _CODES + f))
 
 
-def _curve(tables: Table) -> Curve | HdrTransfer:
-    """The known curve that the tables trace, or else a look-up in them. PQ and HLG are given by name."""
+def traced_curve(tables: Table, tag: str) -> Curve | HdrTransfer:
+    """The known curve that tables of light at even codes trace, or else a look-up in them. PQ and HLG are named."""
+    tables = np.stack([np.interp(_CODES, np.linspace(0, 1, len(table)), table) for table in tables])
     spans = tables[:, -1:] - tables[:, :1]
     if not np.isfinite(tables).all() or spans.min() < 0.01 or np.diff(tables).min() < -_CURVE_TOLERANCE:
-        raise UnusableTag(f"{_TAG} (a curve does not rise)")
+        raise UnusableTag(f"{tag} (a curve does not rise)")
     tables = (tables - tables[:, :1]) / spans  # black point compensation: black stays black
 
     def traces(light: Table | Tensor) -> bool:
@@ -104,7 +105,7 @@ def _curve(tables: Table) -> Curve | HdrTransfer:
     middle = len(_CODES) // 2
     gamma = float(np.log(tables[0, middle]) / np.log(_CODES[middle]))
     if traces(_CODES**gamma):
-        return power_curve(gamma, _TAG)
+        return power_curve(gamma, tag)
     return partial(_look_up, torch.from_numpy(tables).float().expand(3, -1))
 
 
