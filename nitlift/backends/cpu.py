@@ -70,8 +70,10 @@ class CpuBackend(Backend):
         return shares if shares.any() else None
 
     def stops(self, codes: Tensor | YCbCrPicture) -> Tensor:
+        return self.stops_of(self.cues(codes))
+
+    def stops_of(self, cues: Tensor) -> Tensor:
         assert isinstance(self.model, OriginModel)
-        cues = self.cues(codes)
         is_needed = self.model.headroom and cues[NEARNESS].amax() > 0
         return self.model.stops(cues, CpuOperations()) if is_needed else torch.zeros(1, 1)
 
@@ -99,12 +101,15 @@ class CpuBackend(Backend):
         return (
             _constants(DEBANDING) if debands else None,
             None if detail is None else _Map(detail),
-            Lut(model.table(context)),
+            _lut(model.table(context)),
             _constants(DEGRAINING),
             None if stops is None else _Map(stops),
             native.constants(*terms),
             None if matte is None else native.dense(matte),
         )
+
+
+_lut = lru_cache(maxsize=2)(Lut)  # most frames have the table of the one before
 
 
 @lru_cache

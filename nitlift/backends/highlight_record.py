@@ -7,7 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nitlift.backends.cpu import CpuBackend
 from nitlift.backends.reference import Backend
+from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.models.architectures.lsn_origin.cues import NEARNESS
 
 _CELLS = (9, 16)
@@ -16,9 +18,10 @@ _LEAST_LIT_SHARE = 1e-4
 _MARGIN_STOPS = 0.008  # half a code at white: to err on this side keeps clipped pixels clipped
 
 
-def record_of(backend: Backend, codes: Tensor) -> Tensor:
+def record_of(backend: CpuBackend, codes: Tensor | YCbCrPicture) -> Tensor:
     """For each cell, one more than the mean stops of its near-clipped pixels, in steps; or 0 if it has none."""
-    stops, lit = _cells(backend, codes, backend.stops(codes))
+    cues = backend.cues(codes)
+    stops, lit = _cells(cues, backend.stops_of(cues))
     return ((1 + (stops * _STEPS_A_STOP).round()).clamp(1, 255) * (lit > _LEAST_LIT_SHARE)).byte()
 
 
@@ -27,7 +30,7 @@ def stops_by_record(backend: Backend, codes: Tensor, record: Tensor) -> Tensor:
     stops = backend.stops(codes)
     if not record.any():
         return torch.zeros(1, 1)
-    means, lit = _cells(backend, codes, stops)
+    means, lit = _cells(backend.cues(codes), stops)
     weights = (lit + _LEAST_LIT_SHARE) * (record > 0)
     missing = ((record.float() - 1) / _STEPS_A_STOP - _MARGIN_STOPS - means) * weights
     size = [max(sides) for sides in zip(stops.shape, _CELLS, strict=True)]
@@ -35,9 +38,9 @@ def stops_by_record(backend: Backend, codes: Tensor, record: Tensor) -> Tensor:
     return torch.clamp_min(stops + missing / (weights + 1e-9), 0)
 
 
-def _cells(backend: Backend, codes: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
+def _cells(cues: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
     """The mean stops of each cell's near-clipped pixels, and their share of it."""
-    lit = backend.cues(codes)[NEARNESS].square()
+    lit = cues[NEARNESS].square()
     stops = functional.interpolate(stops[None, None], lit.shape, mode="bilinear")[0, 0]
     total, share = functional.adaptive_avg_pool2d(torch.stack([stops * lit, lit]), _CELLS)
     return total / (share + 1e-9), share

@@ -9,6 +9,7 @@ from collections import deque
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib import resources
+from typing import Any
 
 import numpy as np
 import torch
@@ -84,6 +85,6 @@ def _spares(size_bytes: int) -> deque[mmap.mmap]:
     return deque(maxlen=2)
 
 
-def constants(*values: object) -> Tensor:
+def constants(*values: Any) -> Tensor:
     """Numbers, tuples and matrices laid end to end, as a C struct of floats."""
-    return torch.tensor(np.concatenate([np.ravel(np.asarray(value, np.float32)) for value in values]))
+    return torch.from_numpy(np.concatenate(values, axis=None, dtype=np.float32))

@@ -34,9 +34,10 @@ class Planes(ctypes.Structure):
 
 
 @cache
-def _constants(layout: YCbCrFormat) -> tuple[float, ...]:
+def _constants(layout: YCbCrFormat) -> ctypes.Array[ctypes.c_float]:
     matrices = np.linalg.inv(layout.rgb_to_codes), layout.rgb_to_codes, layout.thresholds
-    return *layout.siting, *layout.zero_codes, 2**layout.bits - 1, *(float(x) for m in matrices for x in m.flat)
+    values = native.constants(layout.siting, layout.zero_codes, 2**layout.bits - 1, *matrices).tolist()
+    return (ctypes.c_float * len(values))(*values)
 
 
 def planes_to_rgb(planes: tuple[Tensor, Tensor, Tensor], layout: YCbCrFormat, step: int = 1) -> Tensor:

@@ -20,7 +20,7 @@ from nitlift.models.file_cache import once_per_version
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
-from nitlift.pipeline.timeline import Anchor, ReadCodes, Timeline, anchors_of, steady_context
+from nitlift.pipeline.timeline import Anchor, Glance, ReadCodes, Timeline, anchors_of, steady_context
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
 _SIGNATURE_SIZE = (4, 6)
@@ -110,16 +110,25 @@ def analyse_shots(
     *,
     with_draft: bool = True,
     for_inverse: bool = False,
+    watch: Callable[[int, Glance], None] = lambda number, glance: None,
 ) -> Iterator[Analysis]:
     """The shots among the frames `wanted`, of a source as `Timeline` takes it. They give the looks that it gives."""
     both = _AtEachQuality(settings, with_draft)
-    timeline = Timeline(both, numbers, read, cuts)
     first, model = wanted.start, both.cpu.model
-    whole_frames = read(wanted) if for_inverse and isinstance(model, OriginModel) and model.has_highlights else None
+    has_records = for_inverse and isinstance(model, OriginModel) and model.has_highlights
+    records: dict[int, Tensor] = {}
+
+    def record(number: int, glance: Glance) -> None:
+        """While the frame is at hand, so that a clip is decoded once."""
+        watch(number, glance)
+        if has_records and number in wanted:
+            records[number] = record_of(both.cpu, glance.rec709 or glance.codes())
+
+    timeline = Timeline(both, numbers, read, cuts, record)
     while first < wanted.stop:
         lifts: dict[str, list[float]] = {quality: [] for quality in both.converters}
         anchors: dict[int, Anchor] = {}
-        signatures, records, extent = [], [], timeline.shot_around(first)
+        signatures, extent = [], timeline.shot_around(first)
         for number in range(first, wanted.stop):
             shot = timeline.shot_around(number)
             extent = range(extent.start, shot.stop)
@@ -129,16 +138,13 @@ def analyse_shots(
             if both.model.has_context:
                 anchors |= {at: timeline.anchor(at) for at in anchors_of(number, shot)}
             signatures.append(signature(timeline.thumbnail(number)))
-            if whole_frames:
-                records.append(record_of(both.cpu, next(whole_frames)))
             after_frame(number)
             if number == shot[-1]:
                 break
         frames = range(first, first + len(signatures))
         exact = {quality: torch.tensor(values, dtype=torch.float64) for quality, values in lifts.items()}
-        yield Analysis(
-            frames, extent, anchors, exact, torch.stack(signatures), torch.stack(records) if records else None
-        )
+        highlights = torch.stack([records.pop(number) for number in frames]) if has_records else None
+        yield Analysis(frames, extent, anchors, exact, torch.stack(signatures), highlights)
         first = frames.stop
 
 

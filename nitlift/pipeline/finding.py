@@ -24,6 +24,9 @@ _SAME_SCENE_TONES = (0.45, 0.25)  # the RMS difference of two pictures' statisti
 _STRAY_SHARE = 0.1  # of a programme's scenes, such as titles and stock footage, that may look like any origin
 _GENERIC_ODDS = 9.0  # before any picture is seen: most programmes were graded by hand
 
+Sighting = tuple[Tensor, Tensor]
+"""The statistics and the thumbnail of one picture."""
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -46,12 +49,17 @@ class Finding:
 
 def find_origin(model: str | Path, pictures: Iterable[Tensor]) -> Finding:
     """From the SDR codes of frames across a whole programme."""
+    return find_among(model, map(sighting_of, pictures))
+
+
+def sighting_of(codes: Tensor) -> Sighting:
+    active = without_bars(codes.cpu())
+    return statistics_of_picture(active[None])[0], survey(active).thumbnail.mean(0).flatten()
+
+
+def find_among(model: str | Path, sightings: Iterable[Sighting]) -> Finding:
     classifier = taking_origins(load_model(model), model).network.origins
-    seen = [
-        (statistics_of_picture(active[None])[0], thumbnail)
-        for active in (without_bars(codes.cpu()) for codes in pictures)
-        if (thumbnail := survey(active).thumbnail.mean(0).flatten()).std() > _LEAST_CONTRAST
-    ]
+    seen = [(statistics, thumbnail) for statistics, thumbnail in sightings if thumbnail.std() > _LEAST_CONTRAST]
     if not seen:
         return Finding(FINDABLE[1], 0.0, 0)
     statistics, thumbnails = map(torch.stack, zip(*seen, strict=True))

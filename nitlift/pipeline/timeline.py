@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 import torch
 from torch import Tensor
 
+from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.lift import LIFT_REACH_FRAMES
@@ -29,7 +30,14 @@ class Glance(NamedTuple):
     sample: Tensor
     """The codes of a frame, or at least those that a survey reads."""
     whole: Callable[[], Tensor] | None = None
-    """Makes all its codes, from something that is small enough to keep."""
+    """Makes all its codes, if the sample is not all."""
+    is_small: bool = False
+    """Whether `whole` holds so little that it may be kept."""
+    rec709: YCbCrPicture | None = None
+    """Its planes, if they hold the codes as they are."""
+
+    def codes(self) -> Tensor:
+        return self.whole() if self.whole else self.sample
 
 
 @runtime_checkable
@@ -66,15 +74,21 @@ class _Cursor(Generic[T]):
 class Timeline:
     """The looks of the frames `numbers`, whose SDR codes `read` supplies.
 
-    `cuts` are the frames that start a shot, and stand in for those that would be found.
+    `cuts` are the frames that start a shot, and stand in for those that would be found. `watch` is shown each
+    frame as it is surveyed.
     """
 
     def __init__(
-        self, converter: Converter, numbers: range, read: ReadCodes, cuts: Collection[int] | None = None
+        self,
+        converter: Converter,
+        numbers: range,
+        read: ReadCodes,
+        cuts: Collection[int] | None = None,
+        watch: Callable[[int, Glance], None] = lambda number, glance: None,
     ) -> None:
-        self._converter, self._numbers = converter, numbers
+        self._converter, self._numbers, self._watch = converter, numbers, watch
         self._given_cuts = None if cuts is None else frozenset(cuts)
-        self._reach = CONTEXT_REACH_FRAMES if converter.model.has_context else LIFT_REACH_FRAMES
+        self._reach = frames_ahead(converter) - CUT_REACH_FRAMES
         glance = read.glance if isinstance(read, Glancing) else lambda wanted: map(Glance, read(wanted))
         self._glance_at = _Cursor(glance, numbers.stop, 1)
         self._read_anchor = _Cursor(read, numbers.stop, ANCHOR_SPACING_FRAMES)
@@ -119,10 +133,10 @@ class Timeline:
         self._surveys = {n: found for n, found in self._surveys.items() if n in numbers}
         for number in numbers:  # one at a time, so that a read which fails loses no other
             if number not in self._surveys:
-                sample, whole = self._glance_at(number)
-                self._surveys[number] = survey(sample)
-                if whole and self._converter.model.has_context and number % ANCHOR_SPACING_FRAMES == 0:
-                    kept = [*self._likely_anchors.items(), (number, whole)]
+                self._watch(number, glance := self._glance_at(number))
+                self._surveys[number] = survey(glance.sample)
+                if glance.is_small and self._converter.model.has_context and number % ANCHOR_SPACING_FRAMES == 0:
+                    kept = [*self._likely_anchors.items(), (number, glance.codes)]
                     self._likely_anchors = dict(kept[-_ANCHORS_AHEAD:])
         self._cuts = {n: cut for n, cut in self._cuts.items() if n in numbers}
         self._anchors = {n: anchor for n, anchor in self._anchors.items() if n in numbers}
@@ -137,6 +151,11 @@ class Timeline:
             )
             self._cuts[number] = is_cut(before, after)
         return self._cuts[number]
+
+
+def frames_ahead(converter: Converter) -> int:
+    """How far past a frame a timeline reads for its look."""
+    return REACH_FRAMES if converter.model.has_context else LIFT_REACH_FRAMES + CUT_REACH_FRAMES
 
 
 def anchors_of(number: int, shot: range) -> range:

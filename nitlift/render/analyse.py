@@ -15,11 +15,13 @@ from nitlift.models.architectures.lsn_origin.classifier import GENERIC
 from nitlift.models.catalogue import load_model
 from nitlift.models.origins import AUTO, origin_name, takes_origins
 from nitlift.pipeline.analysis import analyse_shots
+from nitlift.pipeline.finding import Sighting, find_among, sighting_of
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
+from nitlift.pipeline.timeline import Glance
 from nitlift.render.frame_range import format_frames
 from nitlift.render.inputs import open_inputs
-from nitlift.render.origin import find_in_sources
+from nitlift.render.origin import evenly, find_in_sources
 from nitlift.render.outputs import DEFAULT_RATE
 from nitlift.render.stages import check_levels_are_sdr, code_reader
 from nitlift.shots.edits import cuts_of, read_events
@@ -75,7 +77,9 @@ def analyse_files(
     if input_space is None:
         check_levels_are_sdr(picture)
     is_auto = origin_name(settings.origin) == AUTO
-    finding = find_in_sources(settings.model, [picture]) if has_origins or is_auto else None
+    # Where the analysis will pass every frame and does not depend on the finding, one decoding serves both.
+    sampled = evenly(picture.numbers) if has_origins and not is_auto and wanted == picture.numbers else range(0)
+    finding = find_in_sources(settings.model, [picture]) if (has_origins or is_auto) and not sampled else None
     if finding and is_auto:
         settings = replace(settings, origin=finding.origin)
 
@@ -83,8 +87,16 @@ def analyse_files(
         if progress:
             progress(number - wanted.start + 1, len(wanted))
 
+    def watch(number: int, glance: Glance) -> None:
+        if number in sampled:
+            sightings[number] = sighting_of(glance.codes())
+
+    sightings: dict[int, Sighting] = {}
     read = code_reader(picture)
-    analyses = list(analyse_shots(settings, picture.numbers, read, wanted, given, after_frame, for_inverse=True))
+    analyses = list(
+        analyse_shots(settings, picture.numbers, read, wanted, given, after_frame, for_inverse=True, watch=watch)
+    )
+    finding = find_among(settings.model, sightings.values()) if sampled else finding
     known = given or {}
     cut_in = max((first for first in known if first <= wanted.start), default=wanted.start)
     firsts = [cut_in, *(analysis.frames.start for analysis in analyses[1:])]

@@ -19,12 +19,13 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
+from nitlift.pipeline.timeline import frames_ahead
 from nitlift.render.frame_loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.inputs import open_inputs, passed_over
 from nitlift.render.leftovers import overwriting
 from nitlift.render.matte import Matte
 from nitlift.render.origin import with_origin
-from nitlift.render.outputs import Delivery, Output, check_outputs
+from nitlift.render.outputs import ClipOutput, Delivery, Output, check_outputs
 from nitlift.render.planning import plan_outputs
 from nitlift.render.provenance import Provenance
 from nitlift.render.resume import unfinished
@@ -122,15 +123,16 @@ class Conversion:
         folder = folder_of(left[0].folder)
         converter = Converter(self.settings)
         looks: dict[int, Looks] = {}
+        # Beside a long-GOP encoder, decoding twice costs little, and memory is short.
+        is_quick = not (isinstance(left[0], ClipOutput) and left[0].codec.rate_control)
 
         def stage_for(source: Source, numbers: range) -> Stage:
             if id(source) not in looks:  # the runs of one source share what is known of its shots
                 self.check_source(source)
                 looks.clear()
                 span = range(numbers[0], left[-1].cadence.needed(left[-1].written)[-1] + 1)
-                looks[id(source)] = Looks.of_source(
-                    converter, source.numbers, code_reader(source), shots, self.result.note
-                )
+                read = code_reader(source, frames_ahead(converter) if is_quick else 0)
+                looks[id(source)] = Looks.of_source(converter, source.numbers, read, shots, self.result.note)
                 looks[id(source)].check_trims(span)
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 

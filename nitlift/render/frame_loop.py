@@ -8,11 +8,13 @@ from torch import Tensor
 
 from nitlift.errors import InputError, exit_code_of
 from nitlift.heap import release_freed_memory
+from nitlift.kernels.bands import in_bands
 from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.transfer import fastest
 from nitlift.media.clips.cadence import Showing
 from nitlift.media.frame import Frame, LightLevels, Source
 from nitlift.pipeline.repair import repair
+from nitlift.render.inputs import is_tiny
 from nitlift.render.outputs import ClipOutput, Output, Write
 from nitlift.render.overlap import read_ahead, write_behind
 from nitlift.render.stages import Stage, UpConversion
@@ -69,15 +71,15 @@ def render(
 
     def render_one(output: Output) -> None:
         convert = _converter(stage_for(output.source, output.cadence.needed(output.written)), output, result, observer)
-        showings = output.cadence.showings(output.written)
+        showings, is_threaded = output.cadence.showings(output.written), not is_tiny(output.source)
         with (
             output.open(result.note, partial(again, output)) as write,
-            write_behind(partial(_write_from_cpu, write)) as submit,
-            read_ahead(showings) as ready,
+            write_behind(partial(_write_from_cpu, write), is_threaded=is_threaded) as submit,
+            read_ahead(showings, is_threaded=is_threaded) as ready,
         ):
-            for showing in ready:
-                submit(frame := convert(showing))
-                if not frame.stored or result.frames % _FRAMES_A_RELEASE == 0:
+            for frame in map(convert, ready):  # no name holds the source's frame while this one is written
+                submit(frame)
+                if is_threaded and (not frame.stored or result.frames % _FRAMES_A_RELEASE == 0):
                     release_freed_memory()
                 result.frames += 1
                 if progress:
@@ -95,12 +97,13 @@ def render(
 
 def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], Frame]:
     shortcut = None if observer else _shortcut(stage, output)
+    is_read_again = bool(observer) or output.cadence.ratio > 1
 
     def convert(showing: Showing) -> Frame:
         if shortcut and all(planes := list(map(shortcut, showing.moments))):
             return showing.joined(list(filter(None, planes)))
         moments = [moment.with_signal() for moment in showing.moments]
-        frame = showing.joined([_converted(moment, stage, output, result) for moment in moments])
+        frame = showing.joined([_converted(moment, stage, output, result, is_read_again) for moment in moments])
         if observer:
             observer(output, showing.joined(moments), download(frame.signal))
         return frame
@@ -115,10 +118,11 @@ def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], Frame | None] |
     return lambda frame: stage.in_one_pass(frame, layout) if (layout := output.pq_layout(frame)) else None
 
 
-def _converted(frame: Frame, stage: Stage, output: Output, result: Result) -> Frame:
+def _converted(frame: Frame, stage: Stage, output: Output, result: Result, is_read_again: bool) -> Frame:
     views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
     result.repaired_pixels += sum(repaired)
-    signal, *others = map(fastest(output.space.encode), stage(frame, list(views)))
+    pictures = stage(frame, [view.clone() if is_read_again else view for view in views])
+    signal, *others = (in_bands(fastest(output.space.encode), picture, overwrites=True) for picture in pictures)
     return replace(frame, signal=signal, other_views=tuple(others))
 
 

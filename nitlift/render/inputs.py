@@ -1,5 +1,6 @@
 """What IN means: a still, a clip, a sequence or a folder."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from nitlift.media import stills
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.cadence import ClipCadence
 from nitlift.media.clips.index import ClipIndex
+from nitlift.media.clips.packets import TINY_PIXELS
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.render.frame_range import format_frames, parse_frame_list
 
@@ -95,11 +97,16 @@ def passed_over(path: Path, note: Note) -> list[str]:
     return [f"{file} is not a still that nitlift reads" for file in media]
 
 
-def read_planes(source: Source, numbers: range) -> Iterator[Frame]:
-    """Progressive frames for analysis, with their `stored` planes where the source has any."""
+def is_tiny(source: Source) -> bool:
+    """Whether handing its frames between threads costs more than the threads save."""
+    return isinstance(source, ClipSource) and math.prod(source.stored_size) <= TINY_PIXELS
+
+
+def read_planes(source: Source, numbers: range, keeps_frames: int = 0) -> Iterator[Frame]:
+    """Progressive frames for analysis, with their `stored` planes where the source has any. See `ClipCadence`."""
     if not isinstance(source, ClipSource):
         return source.read(numbers)
-    return (showing.moments[0] for showing in ClipCadence(source).showings(numbers))
+    return (showing.moments[0] for showing in ClipCadence(source, keeps_frames=keeps_frames).showings(numbers))
 
 
 def files_of(source: Source) -> Iterator[Path]:

@@ -35,11 +35,11 @@ def find_in_sources(model: str | Path, sources: list[Source]) -> Finding:
         for source in chosen:
             # A bad photo in a folder is named when its turn comes.
             with suppress(InputError) if len(sources) > 1 else nullcontext():
-                yield from code_reader(source)(_evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
+                yield from code_reader(source)(evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
 
     return find_origin(model, pictures())
 
 
-def _evenly(numbers: range, most: int) -> range:
+def evenly(numbers: range, most: int = SAMPLED_FRAMES) -> range:
     step = -(-len(numbers) // most)
     return numbers[step // 2 :: step]

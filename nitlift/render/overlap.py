@@ -19,7 +19,7 @@ def _worker() -> Iterator[ThreadPoolExecutor]:
 
 
 @contextmanager
-def read_ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
+def read_ahead(items: Iterator[T], *, is_threaded: bool = True) -> Iterator[Iterator[T]]:
     """The same items, each made on another thread while the one before is in use."""
 
     def one_ahead(pool: ThreadPoolExecutor) -> Iterator[T]:
@@ -29,11 +29,11 @@ def read_ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
             yield item
 
     with _worker() as pool:
-        yield one_ahead(pool)
+        yield one_ahead(pool) if is_threaded else items
 
 
 @contextmanager
-def write_behind(write: Callable[[T], None]) -> Iterator[Callable[[T], None]]:
+def write_behind(write: Callable[[T], None], *, is_threaded: bool = True) -> Iterator[Callable[[T], None]]:
     """`write`, run on another thread with one item at a time. Its errors surface at the next call, or on exit."""
     pending: deque[Future[None]] = deque()
 
@@ -43,6 +43,6 @@ def write_behind(write: Callable[[T], None]) -> Iterator[Callable[[T], None]]:
         pending.append(pool.submit(write, item))
 
     with _worker() as pool:
-        yield submit
+        yield submit if is_threaded else write
         while pending:
             pending.popleft().result()

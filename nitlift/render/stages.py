@@ -1,7 +1,6 @@
 """What a job does to each frame: SDR to HDR, or HDR to SDR."""
 
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,6 +9,7 @@ from torch import Tensor
 from nitlift.colour.sdr import MAX_CODE, REC709
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
+from nitlift.kernels.bands import in_bands
 from nitlift.kernels.cuda.transfers import upload
 from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.media.clips import ClipSource
@@ -19,14 +19,17 @@ from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.survey import sampling_step
 from nitlift.pipeline.timeline import Glance, ReadCodes
-from nitlift.render.inputs import file_of, read_planes
+from nitlift.render.inputs import file_of, is_tiny, read_planes
 from nitlift.render.matte import Matte
 from nitlift.render.overlap import read_ahead
 
 _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 
 Stage = Callable[[Frame, list[Tensor]], list[Tensor]]
-"""Given each frame in turn, and the repaired signals of its views. Returns their nits, or their SDR codes."""
+"""Given each frame in turn, and the repaired signals of its views, which it may overwrite.
+
+Returns their nits, or their SDR codes.
+"""
 
 
 class UpConversion:
@@ -64,46 +67,48 @@ class UpConversion:
 @dataclass(frozen=True)
 class _CodeReader:
     source: Source
+    keeps_frames: int
 
     def __call__(self, numbers: range) -> Iterator[Tensor]:
         return (_whole_codes(self.source, frame) for frame in read_planes(self.source, numbers))
 
     def glance(self, numbers: range) -> Iterator[Glance]:
-        frames = read_planes(self.source, numbers)
         # Only a clip's planes are small enough to read ahead.
-        with read_ahead(frames) if isinstance(self.source, ClipSource) else nullcontext(frames) as ready:
-            yield from (_glance_at(self.source, frame) for frame in ready)
+        is_threaded = isinstance(self.source, ClipSource) and not is_tiny(self.source)
+        with read_ahead(read_planes(self.source, numbers, self.keeps_frames), is_threaded=is_threaded) as ready:
+            yield from map(partial(_glance_at, self.source), ready)
 
 
-def code_reader(source: Source) -> ReadCodes:
-    return _CodeReader(source)
+def code_reader(source: Source, keeps_frames: int = 0) -> ReadCodes:
+    """`keeps_frames` is how far its glances run ahead of a render, which then need not decode those frames again."""
+    return _CodeReader(source, keeps_frames)
 
 
 def _glance_at(source: Source, frame: Frame) -> Glance:
-    if not frame.stored:
-        return Glance(_whole_codes(source, frame))
-    sample = planes_to_rgb(*frame.stored, step=sampling_step(frame.stored.planes[0].numel()))
-    return Glance(_sdr_codes(source, frame, sample), partial(_whole_codes, source, frame))
+    step, whole = sampling_step(frame.signal.numel() // 3), partial(_whole_codes, source, frame)
+    if not (planes := frame.stored):
+        return Glance(_sdr_codes(source, frame, repair(frame.signal)[0][:, ::step, ::step].clone()), whole)
+    sample = _sdr_codes(source, frame, planes_to_rgb(*planes, step=step))
+    return Glance(sample, whole, is_small=True, rec709=planes if frame.space == REC709 else None)
 
 
 def _whole_codes(source: Source, frame: Frame) -> Tensor:
-    return _sdr_codes(source, frame, repair(frame.with_signal().signal)[0])
+    return _sdr_codes(source, frame, repair(frame.with_signal().signal)[0], overwrites=bool(frame.stored))
 
 
-def _sdr_codes(source: Source, frame: Frame, signal: Tensor) -> Tensor:
+def _sdr_codes(source: Source, frame: Frame, signal: Tensor, *, overwrites: bool = True) -> Tensor:
     if frame.space is None:
         raise InputError(
             f"{file_of(source, frame.number)} is already HDR, by its tags; "
             "if they are wrong, name its real space with --input-space"
         )
-    return frame.space.to_codes(signal)
+    return in_bands(frame.space.to_codes, signal, overwrites=overwrites)
 
 
 def check_levels_are_sdr(source: Source) -> None:
     """A float file needs no tag to be HDR, so the values of its first frame have to tell."""
-    frame = next(source.read(source.numbers[:1]))
-    codes = _whole_codes(source, frame)
-    share = float((codes.amax(0) >= MAX_CODE).float().mean())
+    frame = next(read_planes(source, source.numbers[:1]))
+    share = float((_glance_at(source, frame).sample.amax(0) >= MAX_CODE).float().mean())
     if share > _MAX_SHARE_FAR_ABOVE_WHITE:
         raise InputError(
             f"{file_of(source, frame.number)} is already HDR: {share:.0%} of it is over five times white; "

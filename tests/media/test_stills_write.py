@@ -198,3 +198,11 @@ def test_a_full_disk_leaves_nothing(tmp_path, suffix, side, capfd):
             write(path, frame)
         assert caught.value.exit_code == 1 and not list(tmp_path.iterdir())
     assert capfd.readouterr() == ("", "")
+
+
+@needs_ffmpeg
+def test_a_png_that_is_deflated_in_pieces_reads_whole(tmp_path):
+    codes = noise(3, 300, 1201, dtype="uint16")
+    path = write(tmp_path / "a.png", Frame(0, torch.tensor(codes / 65535, dtype=torch.float32), None))
+    np.testing.assert_array_equal(decoded(path, "rgb48le", "<u2"), codes.transpose(1, 2, 0).ravel())
+    np.testing.assert_array_equal((read(path).signal * 65535).round(), codes)  # libpng checks the stream's sum

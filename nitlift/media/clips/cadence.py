@@ -24,6 +24,8 @@ from nitlift.media.frame import FieldOrder, Frame, Note, Source
 _CYCLE_FRAMES, _FILM_FRAMES = 5, 4
 _RATIOS = {"double": Fraction(2), "film": Fraction(_FILM_FRAMES, _CYCLE_FRAMES)}
 _SAMPLED_FRAMES = 32
+_MAX_KEPT_BYTES = 200_000_000  # 8-bit HD, as far as the default model looks ahead
+_FRAMES_IN_HAND = 3  # between threads
 
 
 class Showing(NamedTuple):
@@ -122,9 +124,13 @@ class ClipCadence(Cadence):
         mode: str = "progressive",
         order: FieldOrder | None = None,
         note: Note = lambda line: None,
+        keeps_frames: int = 0,
     ) -> None:
-        """Left to its defaults, it gives one progressive picture for each frame."""
-        self._note = note
+        """Left to its defaults, it gives one progressive picture for each frame.
+
+        It leaves the last `keeps_frames` with the source for another cadence to take, if they fit in memory.
+        """
+        self._note, self._keeps_frames = note, keeps_frames
         self.source, self.mode, self._order = source, mode, order or source.field_order
         self.has_fields = self._order is not None
         self._timecode = source.timecode and source.timecode.scaled(self.ratio)
@@ -134,8 +140,8 @@ class ClipCadence(Cadence):
             duration = 1 / (self.source.rate * self.ratio)
             return self.source.seconds(0) + number * duration, duration
         own, field = divmod(number, int(self.ratio))
-        duration = (self.source.seconds(own + 1) - self.source.seconds(own)) / self.ratio
-        return self.source.seconds(own) + field * duration, duration
+        seconds, duration = self.source.index.timing.times(own)
+        return seconds + field * duration / self.ratio, duration / self.ratio
 
     def showings(self, written: Sequence[int]) -> Iterator[Showing]:
         """A group is the pictures that are made together: of one frame, or of one cycle of pulldown."""
@@ -145,6 +151,9 @@ class ClipCadence(Cadence):
                 if group != number // size:
                     group = number // size
                     made = self._of_cycle(decoder, group) if self.mode == "film" else self._of_frame(decoder, group)
+                if size == 1:  # the frames have their own times
+                    yield Showing(number, made[0])
+                    continue
                 seconds, duration = self.times(number)
                 timecode = self._timecode.after(number) if self._timecode else None
                 timed = (
@@ -154,6 +163,8 @@ class ClipCadence(Cadence):
                 yield Showing(number, tuple(timed))
 
     def _of_frame(self, decoder: Decoder, number: int) -> list[tuple[Frame, ...]]:
+        if not (self._order or self._keeps_frames) and (kept := self.source.kept.pop(number, None)):
+            return [(kept,)]
         near = _around(self.source, decoder, number) if self._order else None
         decoded = decoder.picture(number)
         order = self._order or flagged_order(decoded)
@@ -168,12 +179,23 @@ class ClipCadence(Cadence):
             frames = [self.source.frame(number, decoded, field) for field in fields]
         else:
             frames = [self.source.frame(number, decoded)]
+            if self._keeps_frames and not order:
+                self._keep(frames[0])
         if self.mode == "double":
             halves = zip((frames[0], frames[-1]), share(frames[0].captions, 2), strict=True)
             return [(replace(frame, captions=captions),) for frame, captions in halves]
         if self.mode == "keep":
             return [tuple(replace(frame, field_order=order) for frame in frames)]
         return [(frames[0],)]
+
+    def _keep(self, frame: Frame) -> None:
+        count, kept = self._keeps_frames + _FRAMES_IN_HAND, self.source.kept
+        if not frame.stored or frame.alpha is not None:
+            return
+        if count * sum(plane.nbytes for plane in frame.stored.planes) <= _MAX_KEPT_BYTES:
+            kept[frame.number] = frame
+            for number in list(kept)[:-count]:
+                kept.pop(number, None)
 
     def _of_cycle(self, decoder: Decoder, cycle: int) -> list[tuple[Frame, ...]]:
         order, frames, novelties = self._order or "top", [], []

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from av.sidedata.sidedata import Type
+from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.frame import VideoFrame
 
 from nitlift.colour.ycbcr import YCbCrPicture
@@ -52,9 +52,14 @@ class ClipSource:
     """Names for the audio and all else that is not picture or timecode."""
     crop: Crop | None
     """What the container says of the upright picture. It is not applied."""
+    stored_size: tuple[int, int]
+    """The width and height of its first frame, before any rotation."""
+    kept: dict[int, Frame]
+    """Progressive frames that one reader has decoded for another, by number."""
 
     def __init__(self, path: Path, note: Note, space: Space | None = None, index: ClipIndex | None = None) -> None:
         self._path, self.note, self._space = path, note, space
+        self.kept = {}
         _check_file(path)
         self.file_bytes = path.stat().st_size
         with open_video(path) as (container, video):
@@ -104,7 +109,7 @@ class ClipSource:
         if not self._orientation.is_exact:
             note(f"{path}: its rotation is rounded to a right angle")
         self._pixel_aspect = 1 / stored_aspect if self._orientation.transposed else stored_aspect
-        self._size, self._first_order = (first.width, first.height), flagged_order(first)
+        self.stored_size, self._first_order = (first.width, first.height), flagged_order(first)
         self.crop = crop and crop.upright(self._orientation, *stored_size)
         self.stereo_mode, self.is_spherical = stereo_mode(first), Type.SPHERICAL in first.side_data
         self._captions: dict[int, bytes] = {}
@@ -175,10 +180,12 @@ class ClipSource:
         check_picture_size(self._path, decoded.width, decoded.height)
         tags = Tags.of(decoded).completed_by(self._container_tags)
         readings, picture = self._readings(tags), picture or to_planar(decoded)
-        if (decoded.width, decoded.height) != self._size:
-            self.note("{} changes size midway, and is scaled to its first, {}x{}".format(self._path, *self._size))
-            picture = picture.reformat(*self._size, interpolation="BICUBIC")
-        captions = decoded.side_data.get(Type.A53_CC)
+        if (decoded.width, decoded.height) != self.stored_size:
+            self.note("{} changes size midway, and is scaled to its first, {}x{}".format(self._path, *self.stored_size))
+            picture = picture.reformat(*self.stored_size, interpolation="BICUBIC")
+        # `decoded.side_data` would make a reference cycle, and the frame's memory would wait for the collector.
+        captions = SideDataContainer(decoded).get(Type.A53_CC)  # type: ignore[call-arg]
+        seconds, duration_seconds = self.index.timing.times(number)
         pixels, alpha = split_alpha(
             picture,
             tags.range,
@@ -199,8 +206,8 @@ class ClipSource:
             alpha=None if alpha is None else self._orientation.upright(alpha),
             pixel_aspect=self._pixel_aspect,
             timecode=self.timecode.after(number) if self.timecode else None,
-            seconds=self.seconds(number),
-            duration_seconds=self.seconds(number + 1) - self.seconds(number),
+            seconds=seconds,
+            duration_seconds=duration_seconds,
             hdr_space=readings.hdr,
             stored=stored,
             captions=self._captions.get(number, b"") if captions is None else bytes(captions),

@@ -24,6 +24,11 @@ class Timing:
             return self.start_seconds + number / self.rate
         return self.start_seconds + int(self.ticks[number]) * self.tick_seconds
 
+    def times(self, number: int) -> tuple[Fraction, Fraction]:
+        """When a frame is shown, and for how long."""
+        seconds = self.seconds(number)
+        return seconds, 1 / self.rate if self.ticks is None else self.seconds(number + 1) - seconds
+
 
 def timing_of(
     timestamps: NDArray[np.int64], last_ticks: int, tick_seconds: Fraction, stated_rates: list[Fraction]

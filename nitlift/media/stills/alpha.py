@@ -8,7 +8,8 @@ from torch import Tensor
 
 
 def unpremultiply(colour: Tensor, alpha: Tensor | None) -> Tensor:
-    return colour if alpha is None else colour / _weight(alpha)
+    """In place."""
+    return colour if alpha is None else colour.div_(_weight(alpha))
 
 
 def premultiply(colour: Tensor, alpha: Tensor | None) -> Tensor:

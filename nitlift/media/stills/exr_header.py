@@ -1,6 +1,7 @@
 """OpenEXR headers as raw bytes.
 
 OpenImageIO renames, retypes, drops and adds attributes. So it codes the pixels, and these pass around it.
+The OpenEXR binding cannot stand in: it raises on text that is not UTF-8, and on an empty list of strings.
 """
 
 import struct
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import OpenImageIO as oiio
 
 from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.library import cut_short, damaged
@@ -17,6 +19,7 @@ SIGNATURE = b"v/1\x01"
 
 _LONG_NAMES_FLAG, _MULTIPART_FLAG = 0x400, 0x1000
 _SHORT_NAME_BYTES = 31
+_PADDING = b"nitlift/padding"
 _UINT_PIXELS = (0).to_bytes(4, "little")
 
 
@@ -56,32 +59,41 @@ def numbers_of(header: Header, name: bytes, layout: str) -> tuple[float, ...] | 
     return struct.unpack(layout, header[name].value)
 
 
+def reserve_room(spec: oiio.ImageSpec, attributes: Header) -> None:
+    """For these attributes in a part's header, so that the pixels need not move when they are put in."""
+    spec.attribute(_PADDING.decode(), "." * len(_packed(attributes)))
+
+
 def rewrite_headers(path: Path, attributes: Sequence[Header], uint_names: Sequence[set[str]]) -> None:
-    """Give each part of a scanline file these attributes, and declare those float channels to be uint32."""
+    """Give each part of a scanline file the attributes that it has room for, and declare those channels uint32."""
     data = path.read_bytes()
     try:
         headers, table_start = parse_headers(data)
     except Unreadable as error:
         raise cut_short() from error
-    is_multipart = len(headers) > 1
-    offsets = _chunk_offsets(data, table_start, is_multipart)
+    _check_chunks(data, table_start, is_multipart=len(headers) > 1)
 
-    flags, packed = _flags(data), bytearray()
+    flags, packed = _flags(data), b""
     for header, added, names in zip(headers, attributes, uint_names, strict=True):
+        size = len(_packed(header))
         header.pop(b"capDate", None)
+        header |= added | {_PADDING: Attribute(b"string", b"")}
         header[b"channels"] = Attribute(b"chlist", _as_uint(header[b"channels"].value, names))
-        for name, (kind, value) in sorted((header | added).items()):
-            packed += b"%b\0%b\0%b%b" % (name, kind, len(value).to_bytes(4, "little"), value)
-            flags |= _LONG_NAMES_FLAG if max(len(name), len(kind)) > _SHORT_NAME_BYTES else 0
-        packed += b"\0"
-    start = SIGNATURE + flags.to_bytes(4, "little") + packed + b"\0" * is_multipart
-    moved = np.array(offsets, "<i8") + (len(start) - table_start)
-    with path.open("wb") as file:
-        file.writelines([start, moved.tobytes(), memoryview(data)[offsets[0] :]])
+        header[_PADDING] = Attribute(b"string", b" " * (size - len(_packed(header))))
+        packed += _packed(header)
+        if any(max(len(name), len(kind)) > _SHORT_NAME_BYTES for name, (kind, _) in header.items()):
+            flags |= _LONG_NAMES_FLAG
+    with path.open("rb+") as file:
+        file.write(SIGNATURE + flags.to_bytes(4, "little") + packed)
 
 
-def _chunk_offsets(data: bytes, table_start: int, is_multipart: bool) -> list[int]:
-    """The offset table of a file just written, checked to account for every byte of it."""
+def _packed(header: Header) -> bytes:
+    fields = ((name, kind, len(value).to_bytes(4, "little"), value) for name, (kind, value) in sorted(header.items()))
+    return b"".join(b"%b\0%b\0%b%b" % each for each in fields) + b"\0"
+
+
+def _check_chunks(data: bytes, table_start: int, *, is_multipart: bool) -> None:
+    """The offset table of a file just written must account for every byte of it."""
     first = int.from_bytes(data[table_start : table_start + 8], "little")
     if not table_start < first < len(data) or (first - table_start) % 8:
         raise cut_short()
@@ -89,7 +101,6 @@ def _chunk_offsets(data: bytes, table_start: int, is_multipart: bool) -> list[in
     size_at = offsets[-1] + (8 if is_multipart else 4)
     if not all(offsets) or size_at + 4 + int.from_bytes(data[size_at : size_at + 4], "little") != len(data):
         raise cut_short()
-    return offsets
 
 
 def _as_uint(channel_list: bytes, names: set[str]) -> bytes:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import groupby
+from itertools import cycle, groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from nitlift.colour import primaries as known
 from nitlift.colour.hdr import tagged_hdr_space
 from nitlift.colour.sdr import SDR_SPACES, bt1886, linear
 from nitlift.colour.transfer import srgb_decode
+from nitlift.kernels import native
 from nitlift.limits import check_picture_size
 from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space, Window
@@ -122,8 +123,10 @@ def _channels(picture: oiio.ImageInput, part: int, spec: oiio.ImageSpec) -> dict
 
 def _take_signal(part: Part, view: View) -> Tensor:
     planes = [part.channels.pop(name) for name in view.colour]
-    colour = torch.stack([torch.from_numpy(plane).float() for plane in planes]).expand(3, -1, -1)
-    return unpremultiply(colour, stored_alpha(part, view)).contiguous()
+    colour = native.empty(3, *planes[0].shape)
+    for channel, plane in zip(colour, cycle(planes)):
+        channel.copy_(torch.from_numpy(plane))
+    return unpremultiply(colour, stored_alpha(part, view))
 
 
 def _extra_names(parts: list[Part], views: list[View]) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from nitlift.media.frame import Frame, Note, OutputSpace, Window
 from nitlift.media.stamp import Stamp
 from nitlift.media.stills.alpha import premultiply
 from nitlift.media.stills.credits import add_credits
-from nitlift.media.stills.exr_header import Attribute, Header, rewrite_headers
+from nitlift.media.stills.exr_header import Attribute, Header, reserve_room, rewrite_headers
 from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, ExrExtras, Part, stored_alpha
 from nitlift.media.stills.exr_views import View
 from nitlift.media.stills.fields import pack_timecode
@@ -50,7 +50,7 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: S
     channels = [dict(part.channels) for part in extras.parts]
     for index, (view, signal) in enumerate(zip(extras.views, (frame.signal, *frame.other_views), strict=True)):
         alpha = stored_alpha(extras.parts[view.part], view) if index else frame.alpha
-        planes = premultiply(signal, alpha).to(colour_type).numpy()
+        planes = (premultiply(plane, alpha).to(colour_type).numpy() for plane in signal)
         names = view.colour if len(view.colour) == 3 else [view.colour[0][:-1] + letter for letter in "RGB"]
         channels[view.part].update(zip(names, planes, strict=True))
 
@@ -58,11 +58,13 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: S
     display = oiio.ROI(left, left + window.display_width, top, top + window.display_height)
     specs = [_spec(part, each, display) for part, each in zip(extras.parts, channels, strict=True)]
     add_credits(specs[0], frame.credits)
-    write_parts(path, "exr", specs, map(_interleave, channels))
     from_frame = _frame_attributes(frame, note)
     attributes = [from_frame | _still_true(part.header) | _space_attributes(space) for part in extras.parts]
     if stamp:
         attributes[0][b"nitlift/stamp"] = Attribute(b"string", stamp.text.encode())
+    for spec, header in zip(specs, attributes, strict=True):
+        reserve_room(spec, header)
+    write_parts(path, "exr", specs, map(_interleave, channels))
     rewrite_headers(
         path,
         attributes,

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
-import torch
 from torch import Tensor
 
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.sdr import REC709, SDR_SPACES
+from nitlift.kernels import native
 from nitlift.limits import check_picture_size
 from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space
@@ -52,11 +52,11 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
     colours = 1 if is_grey or spec.nchannels < 3 else 3
     bits = spec.get_int_attribute("oiio:BitsPerSample") if is_dpx else 8 * pixels.itemsize
     is_narrow = dpx.is_narrow_range(spec) if is_dpx else png.is_narrow_range(chunks)
-    signal = _normalise(pixels[..., :colours], bits, is_narrow).expand(3, -1, -1)
+    signal = _normalise(pixels[..., :colours], 3, bits, is_narrow)
     alpha = None
     if spec.alpha_channel >= colours:
         channel = min(spec.alpha_channel, spec.nchannels - 1)  # for a GIF, the library names one past the last
-        alpha = _normalise(pixels[..., channel, None], bits, is_narrow=False)[0]
+        alpha = _normalise(pixels[..., channel, None], 1, bits, is_narrow=False)[0]
     if format_name == "tiff" and not spec.get_int_attribute("tiff:UnassociatedAlpha"):
         signal = unpremultiply(signal, alpha)
 
@@ -68,7 +68,7 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
     timecode = extras.timecode if extras else None
     return Frame(
         number,
-        signal.contiguous(),
+        signal,
         readings.sdr,
         alpha,
         pixel_aspect=aspect,
@@ -108,14 +108,13 @@ def _tagged_readings(path: Path, spec: oiio.ImageSpec, format_name: str, chunks:
     return tiff_readings(path, untagged) if format_name == "tiff" and not exif_space else by_exif
 
 
-def _normalise(pixels: Pixels, bits: int, is_narrow: bool) -> Tensor:
-    """(height, width, channels) samples, with `bits` at the top of each, to planes with white at 1."""
+def _normalise(pixels: Pixels, count: int, bits: int, is_narrow: bool) -> Tensor:
+    """(height, width, channels) samples, with `bits` at the top of each, to `count` planes with white at 1."""
+    planes = native.empty(count, *pixels.shape[:2])
+    spare_bits = 0 if pixels.dtype.kind == "f" else 8 * pixels.itemsize - bits
+    planes.numpy()[:] = (pixels >> spare_bits if spare_bits else pixels).transpose(2, 0, 1)
     if pixels.dtype.kind == "f":
-        return torch.from_numpy(pixels.transpose(2, 0, 1).astype(np.float32, order="C"))
-    if spare_bits := 8 * pixels.itemsize - bits:
-        pixels = pixels >> spare_bits
-    planes = pixels.transpose(2, 0, 1).astype(np.float32, order="C")
+        return planes
     if is_narrow:
-        planes -= 16 << (bits - 8)
-    planes /= 219 << (bits - 8) if is_narrow else np.iinfo(pixels.dtype).max >> spare_bits
-    return torch.from_numpy(planes)
+        return planes.sub_(16 << (bits - 8)).div_(219 << (bits - 8))
+    return planes.div_(np.iinfo(pixels.dtype).max >> spare_bits)

@@ -1,24 +1,28 @@
-"""PNG's chunks (PNG third edition), read directly because OpenImageIO mixes colour tags with guesses."""
+"""PNG's chunks (PNG third edition), read and written directly because OpenImageIO mixes colour tags with guesses."""
 
 import struct
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 
+import numpy as np
 import OpenImageIO as oiio
+import torch
 
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import BT709
 from nitlift.colour.sdr import SDR_SPACES, bt1886
 from nitlift.limits import check_picture_size
-from nitlift.media.frame import Frame, LightLevels, Mastering, OutputSpace, Readings
+from nitlift.media.frame import Credits, Frame, LightLevels, Mastering, OutputSpace, Readings
 from nitlift.media.stamp import Stamp
 from nitlift.media.stills import tags
+from nitlift.media.stills.credits import add_credits
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.icc import icc_space
-from nitlift.media.stills.library import cut_short, damaged, open_picture
+from nitlift.media.stills.library import Pixels, cut_short, damaged, open_picture, write_parts
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -26,6 +30,8 @@ _MAX_PROFILE_BYTES = 16 * 1024**2
 _PQ_PROFILE_NAME = b"ITUR_2100_PQ_FULL"  # before cICP, this name was the way to say PQ
 _MASTERING_BLACK_NITS = 0.0001
 _COLOUR_CHUNKS = (b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM")
+_COLOUR_TYPES = {3: 2, 4: 6}  # by the count of channels
+_FILTER_UP, _ZLIB_HEADER, _PIECE_BYTES = 2, b"\x78\x01", 1 << 20
 
 Chunks = dict[bytes, bytes]
 
@@ -82,21 +88,21 @@ def chunk_readings(chunks: Chunks, untagged: Readings) -> Readings:
     return Readings.of(tags.sdr_space(curve, primaries))
 
 
-def retag(
+def write_png(
     path: Path,
+    pixels: Pixels,
     space: OutputSpace,
     mastering: Mastering | None,
     levels: LightLevels | None,
     frame: Frame,
     stamp: Stamp | None,
 ) -> None:
-    """Keep the pixels and the EXIF that OpenImageIO wrote, and replace all else."""
-    try:
-        header, *rest = _walk(path.read_bytes())
-    except Unreadable as error:
-        raise cut_short() from error
+    """(height, width, channels) codes of 8 or 16 bits, with straight alpha."""
+    height, width, channels = pixels.shape
+    header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, _COLOUR_TYPES[channels])
+    exif = _exif_chunks(path, frame.credits) if frame.credits else []
     with path.open("wb") as file:
-        file.writelines([SIGNATURE, header[1], *_colour_chunks(space, mastering)])
+        file.writelines([SIGNATURE, _chunk(b"IHDR", header), *_colour_chunks(space, mastering)])
         if levels:
             file.write(_chunk(b"cLLI", struct.pack(">2I", *(10_000 * nits for nits in levels))))
         if (aspect := frame.pixel_aspect.as_integer_ratio()) != (1, 1):
@@ -108,8 +114,39 @@ def retag(
             if isinstance(text, str) and not name.startswith("Exif:"):
                 keyword = "Author" if name == "Artist" else name
                 file.write(_chunk(b"iTXt", keyword.encode() + bytes(5) + text.encode()))
-        kept = (b"IDAT", b"IEND", *[b"eXIf"] * bool(frame.credits))
-        file.writelines(whole for kind, whole in rest if kind in kept)
+        file.writelines(chain(exif, (_chunk(b"IDAT", piece) for piece in _deflated(pixels)), [_chunk(b"IEND", b"")]))
+
+
+def _exif_chunks(scratch: Path, credits: Credits) -> list[memoryview]:
+    """As OpenImageIO writes them, for a picture of one pixel."""
+    spec = oiio.ImageSpec(1, 1, 1, oiio.UINT8)
+    add_credits(spec, credits)
+    write_parts(scratch, "png", [spec], iter([np.zeros((1, 1, 1), np.uint8)]))
+    try:
+        return [whole for kind, whole in _walk(scratch.read_bytes()) if kind == b"eXIf"]
+    except Unreadable as error:
+        raise cut_short() from error
+
+
+def _deflated(pixels: Pixels) -> Iterator[bytes]:
+    """One zlib stream, in pieces that threads compress apart. Each row is stored as its change from the one above."""
+    rows = pixels.astype(pixels.dtype.newbyteorder(">")).reshape(len(pixels), -1).view(np.uint8)
+    filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
+    filtered[:, 0], filtered[0, 1:] = _FILTER_UP, rows[0]
+    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
+    data = filtered.ravel().data
+
+    def piece(start: int) -> bytes:
+        deflater = zlib.compressobj(wbits=-zlib.MAX_WBITS, memLevel=9, strategy=zlib.Z_RLE)
+        stop = start + _PIECE_BYTES
+        body = deflater.compress(data[start:stop]) + deflater.flush(
+            zlib.Z_SYNC_FLUSH if stop < len(data) else zlib.Z_FINISH
+        )
+        return _ZLIB_HEADER * (start == 0) + body
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        yield from pool.map(piece, range(0, len(data), _PIECE_BYTES))
+    yield zlib.adler32(data).to_bytes(4)
 
 
 def _colour_chunks(space: OutputSpace, mastering: Mastering | None) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """Writes one still, in the format that its suffix names."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write
+from nitlift.kernels import native
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
 from nitlift.media.stamp import Stamp, seal
 from nitlift.media.stills import dpx, png
@@ -29,7 +31,6 @@ _HDR_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".dpx": "DPX", "
 _FORMATS = _HDR_FORMATS | dict.fromkeys(JPEG_SUFFIXES, "JPEG")
 
 _PROBE_NITS = 400.0  # four times a linear space's unit, and within any HDR curve
-_PNG_FILTER_UP = 0x20
 _DEPTHS: dict[str, tuple[int, ...]] = {"DPX": (10, 16), "JPEG": (8,), "EXR": ()}
 
 Measure = Callable[[Iterable[Tensor]], LightLevels]
@@ -87,6 +88,8 @@ def write_still(
     format_name = _FORMATS[path.suffix.lower()]
     if dropped := _dropped(frame, format_name):
         note(f"dropped from {format_name} output: {'; '.join(dropped)}")
+    if format_name != "EXR":
+        frame = _fill_display_window(frame, space, note)
     with atomic_write(path, check_existing) as scratch:
         scratch.touch()  # unlike the library, this says why a folder cannot be written to
         if format_name == "EXR":
@@ -94,12 +97,12 @@ def write_still(
         elif format_name == "DPX":
             _write_dpx(scratch, frame, space, bits, note, stamp)
         elif format_name == "TIFF":
-            _write_tiff(scratch, frame, space, bits, note, stamp)
+            _write_tiff(scratch, frame, space, bits, stamp)
         elif format_name == "JPEG":
-            scratch.write_bytes(jpeg_bytes(_fill_display_window(frame, space, note)[:3], frame.pixel_aspect))
+            scratch.write_bytes(jpeg_bytes(frame.signal, frame.pixel_aspect))
         else:
-            levels = measure([_largest_code(frame, space, note)]) if measure and space.transfer == "pq" else None
-            _write_png(scratch, frame, space, bits, mastering, levels, note, stamp)
+            levels = measure([_largest_code(frame)]) if measure and space.transfer == "pq" else None
+            png.write_png(scratch, _quantised(frame, bits), space, mastering, levels, frame, stamp)
         if stamp:
             seal(scratch)
 
@@ -134,26 +137,9 @@ def _dropped(frame: Frame, format_name: str) -> list[str]:
     return dropped
 
 
-def _write_png(
-    path: Path,
-    frame: Frame,
-    space: OutputSpace,
-    bits: int,
-    mastering: Mastering | None,
-    levels: LightLevels | None,
-    note: Note,
-    stamp: Stamp | None,
-) -> None:
-    spec, pixels = _quantised(frame, space, bits, note)
-    add_credits(spec, frame.credits)
-    spec.attribute("compression", "rle")
-    spec.attribute("png:filter", _PNG_FILTER_UP)
-    write_parts(path, "png", [spec], iter([pixels]))
-    png.retag(path, space, mastering, levels, frame, stamp)
-
-
-def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None) -> None:
-    spec, pixels = _quantised(frame, space, bits, note, stamp)
+def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: Stamp | None) -> None:
+    pixels = _quantised(frame, bits)
+    spec = _spec(pixels, frame, stamp)
     spec.attribute("compression", "none")
     add_credits(spec, frame.credits)
     spec.attribute("tiff:write_exif", int(has_exif(frame.credits)))  # an empty EXIF directory fails
@@ -171,36 +157,41 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, note: N
 
 
 def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None) -> None:
-    spec, pixels = _quantised(frame, space, bits, note, stamp)
+    pixels = _quantised(frame, bits)
+    pixels <<= 16 - bits  # the library keeps the top bits
+    spec = _spec(pixels, frame, stamp)
     dpx.describe(spec, frame, space, bits, note)
-    write_parts(path, "dpx", [spec], iter([pixels << (16 - bits)]))  # it keeps the top bits
+    write_parts(path, "dpx", [spec], iter([pixels]))
     dpx.finish(path, spec)
 
 
-def _largest_code(frame: Frame, space: OutputSpace, note: Note) -> Tensor:
-    return _fill_display_window(frame, space, note)[:3].amax(0).nan_to_num_().clamp_(0, 1)
+def _largest_code(frame: Frame) -> Tensor:
+    return frame.signal.amax(0).nan_to_num_().clamp_(0, 1)
 
 
-def _quantised(
-    frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None = None
-) -> tuple[oiio.ImageSpec, Pixels]:
-    """Full-range codes of the display window, with straight alpha, as (height, width, channels)."""
-    planes = _fill_display_window(frame, space, note)
-    channels, height, width = planes.shape
-    pixels = np.empty((height, width, channels), np.uint8 if bits == 8 else np.uint16)
+def _quantised(frame: Frame, bits: int) -> Pixels:
+    """Full-range codes, with straight alpha, as (height, width, channels)."""
+    planes = [*frame.signal, *([] if frame.alpha is None else [frame.alpha])]
+    pixels = np.empty((*planes[0].shape, len(planes)), np.uint8 if bits == 8 else np.uint16)
+    scaled = native.empty(*planes[0].shape)
     for channel, plane in enumerate(planes):
-        pixels[..., channel] = plane.nan_to_num().clamp_(0, 1).mul_(2**bits - 1).round_().numpy()
-    spec = oiio.ImageSpec(width, height, channels, oiio.UINT8 if bits == 8 else oiio.UINT16)
+        pixels[..., channel] = torch.clamp(plane, 0, 1, out=scaled).nan_to_num_().mul_(2**bits - 1).round_().numpy()
+    return pixels
+
+
+def _spec(pixels: Pixels, frame: Frame, stamp: Stamp | None) -> oiio.ImageSpec:
+    height, width, channels = pixels.shape
+    spec = oiio.ImageSpec(width, height, channels, oiio.UINT8 if pixels.itemsize == 1 else oiio.UINT16)
     spec.attribute("oiio:UnassociatedAlpha", 1)
     spec.attribute("PixelAspectRatio", float(frame.pixel_aspect))
     spec.attribute("Software", stamp.text if stamp else "nitlift")
-    return spec, pixels
+    return spec
 
 
-def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Tensor:
-    planes = frame.signal if frame.alpha is None else torch.cat([frame.signal, frame.alpha[None]])
+def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Frame:
     if frame.window is None:
-        return planes
+        return frame
+    planes = frame.signal if frame.alpha is None else torch.cat([frame.signal, frame.alpha[None]])
     left, top, width, height = frame.window
     canvas = planes.new_zeros(len(planes), height, width)
     canvas[:3] = _grey(space, 0.0)
@@ -208,7 +199,7 @@ def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Tensor
     canvas[:, max(top, 0) :, max(left, 0) :][:, : inside.shape[1], : inside.shape[2]] = inside
     if inside.shape != planes.shape:
         note("dropped the pixels outside the display window, which only EXR holds")
-    return canvas
+    return replace(frame, signal=canvas[:3], alpha=None if frame.alpha is None else canvas[3], window=None)
 
 
 def _grey(space: OutputSpace, nits: float) -> Tensor:

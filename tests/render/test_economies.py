@@ -1,0 +1,65 @@
+"""Decoding a frame once, and working in bands and in place, change no result."""
+
+from collections import Counter
+
+import pytest
+import torch
+
+import nitlift
+from nitlift.backends.highlight_record import record_of
+from nitlift.colour.hdr import HDR_SPACES
+from nitlift.demo.scene import write_scene_clip
+from nitlift.media.clips import ClipSource, cadence
+from nitlift.media.clips.decode import Decoder
+from nitlift.pipeline.converter import Converter
+from nitlift.render.origin import find_in_sources
+from nitlift.render.stages import code_reader
+from tests.render.test_one_pass import packets
+from tests.support import read_pixels, scenery, write_pixels
+
+FRAMES = 66  # more than are kept at a time
+
+
+@pytest.fixture
+def decoded(tmp_path, monkeypatch):
+    """How often each frame of sdr.mp4 has been asked for."""
+    write_scene_clip(tmp_path / "sdr.mp4", 64, 48, FRAMES, cut_at=20)
+    counts, picture = Counter(), Decoder.picture
+
+    def counted(decoder, number):
+        counts[number] += decoder._path.name == "sdr.mp4"
+        return picture(decoder, number)
+
+    monkeypatch.setattr(Decoder, "picture", counted)
+    return counts
+
+
+def test_a_render_takes_the_frames_that_its_survey_decoded(tmp_path, monkeypatch, decoded):
+    options = {"quality": "draft", "codec": "prores-422hq", "device": "cpu"}
+    nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "once.mov", **options)
+    assert {decoded[number] for number in range(1, FRAMES)} == {1}
+    monkeypatch.setattr(cadence, "_MAX_KEPT_BYTES", 0)
+    nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "twice.mov", **options)
+    assert {decoded[number] for number in range(1, FRAMES)} == {3}
+    assert packets(tmp_path / "once.mov") == packets(tmp_path / "twice.mov")
+
+
+def test_one_decoding_gives_the_cuts_the_highlights_and_the_origin(tmp_path, decoded):
+    shots = nitlift.analyse_files(tmp_path / "sdr.mp4", tmp_path / "shots.json", device="cpu")
+    assert {decoded[number] for number in range(1, FRAMES)} == {1}
+    source = ClipSource(tmp_path / "sdr.mp4", print)
+    assert shots.finding == find_in_sources("lsn", [source])
+    expected = record_of(Converter(nitlift.Settings()).cpu, next(code_reader(source)(range(30, 31))))
+    assert expected.any() and torch.equal(shots.analysis_at(30).look(30, "full").highlights, expected)
+
+
+@pytest.mark.parametrize(("input_space", "output_space"), [("rec709", "linear"), ("srgb", "hlg")])
+def test_a_still_of_several_bands_is_converted_as_an_array_is(tmp_path, input_space, output_space):
+    codes, options = scenery(300, 501), {"input_space": input_space, "quality": "draft", "device": "cpu"}
+    source = write_pixels(tmp_path / "a.tif", codes, "float")
+    nitlift.convert_files(source, tmp_path / "b.exr", output_space=output_space, **options)
+    nits = torch.from_numpy(nitlift.convert(codes.permute(1, 2, 0), **options)).permute(2, 0, 1).contiguous()
+    expected = HDR_SPACES[output_space].encode(nits)
+    assert torch.equal(
+        read_pixels(tmp_path / "b.exr"), expected.half().float() if output_space == "linear" else expected
+    )
