@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from nitlift.backends.devices import select_device
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS, pq_decode
 from nitlift.errors import Error
 from nitlift.install import blocks
@@ -18,7 +19,6 @@ from nitlift.install.installer import digest_of, plan_for
 from nitlift.install.places import Bundle, Place, searched_folders, standard_folder, user_folder
 from nitlift.install.receipt import Receipt, remembered_folders
 from nitlift.install.search_path import how_to_search
-from nitlift.kernels.cuda.device import select_device
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.nodes.registry import broken_entry_points
 from nitlift.ofx_bridge.host.session import Host

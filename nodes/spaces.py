@@ -10,6 +10,7 @@ from typing import Literal
 import PyOpenColorIO
 from torch import Tensor
 
+from nitlift.backends.devices import computed_on, download
 from nitlift.colour import log, ocio
 from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS, HdrTransfer, tagged_hdr_space
 from nitlift.colour.ocio import Operation
@@ -17,9 +18,6 @@ from nitlift.colour.primaries import ACES_AP1, BT709, BT2020, Primaries
 from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_light
 from nitlift.colour.transfer import srgb_encode
 from nitlift.errors import InputError
-from nitlift.kernels import native
-from nitlift.kernels.cuda.device import computed_on
-from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.transfer import fastest, pq_decode, pq_encode
 from nitlift.nodes.parameters import Choice, Parameter, Text, Values
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
@@ -47,8 +45,7 @@ class Space:
         """`encode`, to the CPU, and straight into a request's output if a kernel can do that."""
         if output is None or self.encode is not pq_encode or not nits.is_cpu:
             return download(computed_on(nits.device.type, self.encode, nits, MASTER_PEAK_NITS))
-        native.call("encode_pq", native.dense(nits), output, output.numel())
-        return output
+        return pq_encode(nits, out=output)
 
 
 def _same(picture: Tensor) -> Tensor:

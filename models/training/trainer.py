@@ -14,9 +14,9 @@ import safetensors.torch
 import torch
 from torch import distributed
 
+from nitlift.backends.devices import select_device
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
-from nitlift.kernels.cuda.device import select_device
 from nitlift.models.architectures.lsn.network import Lsn
 from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.architectures.registry import ARCHITECTURES

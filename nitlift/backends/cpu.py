@@ -14,6 +14,7 @@ from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.kernels import native
 from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.lut import Lut
+from nitlift.kernels.per_pixel import run_on_pixels
 from nitlift.kernels.ycbcr import Planes, empty_picture
 from nitlift.models.architectures.lsn_origin.cues import CUES, NEARNESS, resampling, working_size
 from nitlift.models.architectures.lsn_origin.model import OriginModel
@@ -88,10 +89,9 @@ class CpuBackend(Backend):
         return cues
 
     def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
-        out, held = native.empty(*codes.shape), None if matte is None else native.dense(matte)
-        pictures = native.dense(codes), native.dense(model_nits), held, out
-        native.call("finish", *pictures, out.numel() // 3, native.constants(*terms))
-        return out
+        held = codes.new_zeros(codes.shape[2]).expand(codes.shape[1:]) if matte is None else matte
+        pictures, out = [codes, model_nits, held], native.empty(*codes.shape)
+        return run_on_pixels("finish", pictures, codes.shape[1:], native.constants(*terms), out)
 
     def _one_pass(self, picture: Tensor | YCbCrPicture, treatment: Treatment) -> tuple[native.Argument, ...]:
         model, (context, debands, terms, matte) = self.model, treatment

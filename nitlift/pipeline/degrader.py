@@ -5,9 +5,8 @@ from pathlib import Path
 
 from torch import Tensor
 
+from nitlift.backends.devices import computed_on, download, kernel_device
 from nitlift.errors import InputError
-from nitlift.kernels.cuda.device import computed_on, kernel_device
-from nitlift.kernels.cuda.transfers import download
 from nitlift.models.architectures.learned_sdr.model import master_pq
 from nitlift.models.degradations import LearnedDegradation, find_degradation
 from nitlift.pipeline.converter import Converter, Look

@@ -13,14 +13,18 @@ from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, between, luminan
 from nitlift.colour.transfer import BT1886_GAMMA, pq_encode
 from nitlift.colour.ycbcr import ycbcr_matrix
 from nitlift.kernels.cuda.derived import Definition, derived
+from nitlift.kernels.per_pixel import Pixels, per_pixel
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, SDR_WHITE_NITS
-from nitlift.tonemap.degrade import DEGRADATIONS
+from nitlift.tonemap.degrade import to_bt709
 
 HIGHLIGHT_NITS = SDR_WHITE_NITS
 LARGEST_GAMUT_DISTANCE = 0.275068
 GAMUT_TOLERANCE = 0.01  # without it, 10-bit rounding makes half the colours on the BT.709 boundary count as wide
 OVEREXPOSED_CODE = 254.5 / 255
+NITS = Pixels((3,), top=1.2 * MASTER_PEAK_NITS)
 _MAX_PSNR = 100.0  # for identical pictures
+_VOLUME_AND_STYLE = ("FHLP", "EHL", "FWGP", "EWG", "ALL", "ASL")
+_HDR_TERMS = ("brightest", "level", "FOEP", "a", "b", *_VOLUME_AND_STYLE)
 
 
 def of_nits(definition: Definition) -> Definition:
@@ -58,72 +62,77 @@ def gamut_distance(bt709: Tensor) -> Tensor:
 
 def volume_and_style(nits: Tensor) -> dict[str, float]:
     """The fraction and extent of highlights and of wide gamut, and the average luminance and saturation."""
-    by_pixel = zip(("FHLP", "EHL", "FWGP", "EWG", "ALL", "ASL"), _volume_and_style(nits), strict=True)
-    return {name: float(values.mean()) for name, values in by_pixel}
+    return {name: float(plane.mean()) for name, plane in zip(_VOLUME_AND_STYLE, _volume_and_style(nits), strict=True)}
 
 
-@of_nits
 def _volume_and_style(nits: Tensor) -> tuple[Tensor, ...]:
-    y, bt709 = luminance(nits), in_bt709(nits)
+    y, bt709 = luminance(nits)[0], in_bt709(nits)
     _, ct, cp = to_ictcp(nits).unbind(0)
     highlights = (y > HIGHLIGHT_NITS).float(), (y - HIGHLIGHT_NITS).clamp_min(0) / MASTER_PEAK_NITS
     return *highlights, is_wide_gamut(bt709).float(), gamut_distance(bt709), y, torch.hypot(ct, cp)
 
 
-@of_nits
-def _signals(nits: Tensor) -> tuple[Tensor, ...]:
-    y = luminance(nits)[0]
-    return y, pq_encode(y), pq_encode(nits), DEGRADATIONS["clip"].to_sdr(nits)
+@per_pixel(NITS)
+def _hdr_terms(nits: Tensor) -> tuple[Tensor, ...]:
+    """Those of _HDR_TERMS."""
+    clipped = to_bt709((nits / SDR_WHITE_NITS).clamp(0, 1))
+    is_overexposed = clipped.amax(0) >= OVEREXPOSED_CODE**BT1886_GAMMA
+    level, opponents = pq_encode(luminance(nits)[0]), _opponents(pq_encode(nits))
+    return nits.amax(0), level, is_overexposed.float(), *opponents, *_volume_and_style(nits)
 
 
-def hdr_statistics_definition(nits: Tensor) -> dict[str, float]:
-    """All that one HDR frame tells. FOEP is of its hard clip to SDR, and `level` is the mean PQ code of luminance."""
-    y, y_code, pq_code, clipped_codes = _signals(nits)
-    return volume_and_style(nits) | {
+def hdr_statistics(nits: Tensor) -> tuple[dict[str, float], Tensor]:
+    """All that one HDR frame tells; and each pixel's largest channel, for the light levels.
+
+    FOEP is of its hard clip to SDR, and `level` is the mean PQ code of luminance.
+    """
+    *moments, (brightest_nits, y_code) = _hdr_terms.moments(nits, kept=2)
+    means, deviations = (dict(zip(_HDR_TERMS, values, strict=True)) for values in moments)
+    return {name: means[name] for name in (*_VOLUME_AND_STYLE, "FOEP", "level")} | {
         "SI": _spatial_information(y_code),
-        "CF": _colourfulness(pq_code),
-        "stdL": float(y.std(correction=0)),
-        "FOEP": _overexposed_share(clipped_codes),
-        "level": float(y_code.mean()),
-    }
+        "CF": colourfulness_of((means["a"], means["b"]), (deviations["a"], deviations["b"])),
+        "stdL": deviations["ALL"],
+    }, brightest_nits
 
 
 def sdr_statistics(codes: Tensor) -> dict[str, float]:
     """The same of an SDR frame, on Y'CbCr. `level` is for a 100-nit display."""
     codes = codes.clamp(0, 1)
     luma, cb, cr = transform(ycbcr_matrix(BT709_LUMA), codes)
+    a, b = _opponents(codes)
     return {
         "ALL": float(luma.mean()),
         "ASL": float(torch.hypot(cb, cr).mean()),
         "SI": _spatial_information(luma),
-        "CF": _colourfulness(codes),
+        "CF": colourfulness_of(
+            (float(a.mean()), float(b.mean())), (float(a.std(correction=0)), float(b.std(correction=0)))
+        ),
         "stdL": float(luma.std(correction=0)),
-        "FOEP": _overexposed_share(codes),
+        "FOEP": float((codes.amax(0) >= OVEREXPOSED_CODE).float().mean()),
         "level": float(pq_encode(SDR_WHITE_NITS * luma**BT1886_GAMMA).mean()),
     }
 
 
 def colourfulness_of(means: tuple[float, float], deviations: tuple[float, float]) -> float:
-    """Hasler and Süsstrunk (2003), from the moments of R - G and (R + G) / 2 - B of codes in 0..1."""
+    """Hasler and Süsstrunk (2003), from the moments of the `_opponents` of codes in 0..1."""
     return 255 * (math.hypot(*deviations) + 0.3 * math.hypot(*means))
 
 
-def _colourfulness(codes: Tensor) -> float:
-    red, green, blue = codes
-    a, b = red - green, (red + green) / 2 - blue
-    return colourfulness_of(
-        (float(a.mean()), float(b.mean())), (float(a.std(correction=0)), float(b.std(correction=0)))
-    )
+def _opponents(codes: Tensor) -> tuple[Tensor, Tensor]:
+    red, green, blue = codes.unbind(0)
+    return red - green, (red + green) / 2 - blue
 
 
 def _spatial_information(code: Tensor) -> float:
     """ITU-R BT.500: the deviation of the Sobel magnitude, without the border. A picture that is all border has none."""
     if min(code.shape) < 3:
         return 0.0
-    columns, rise = code[:-2] + 2 * code[1:-1] + code[2:], code[2:] - code[:-2]
-    magnitude = torch.hypot(columns[:, 2:] - columns[:, :-2], rise[:, :-2] + 2 * rise[:, 1:-1] + rise[:, 2:])
-    return 255 * float(magnitude.std(correction=0))
+    sides = slice(None, -2), slice(1, -1), slice(2, None)
+    return 255 * _sobel.moments(*(code[rows, columns] for rows in sides for columns in sides)).deviations[0]
 
 
-def _overexposed_share(codes: Tensor) -> float:
-    return float((codes.amax(0) >= OVEREXPOSED_CODE).float().mean())
+@per_pixel(*[Pixels()] * 9)
+def _sobel(*nearby: Tensor) -> tuple[Tensor]:
+    """Of the 3x3 pixels around each, row by row."""
+    a, b, c, d, _, f, g, h, i = nearby
+    return (torch.hypot(c - a + 2 * (f - d) + (i - g), g - a + 2 * (h - b) + (i - c)),)

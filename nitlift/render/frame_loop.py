@@ -6,10 +6,10 @@ from functools import partial
 
 from torch import Tensor
 
+from nitlift.backends.devices import download
 from nitlift.errors import InputError, exit_code_of
 from nitlift.heap import release_freed_memory
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.transfer import fastest
 from nitlift.media.clips.cadence import Showing
 from nitlift.media.frame import Frame, LightLevels, Source

@@ -6,11 +6,11 @@ from functools import partial
 
 from torch import Tensor
 
+from nitlift.backends.devices import upload
 from nitlift.colour.sdr import MAX_CODE, REC709
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.cuda.transfers import upload
 from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, Source

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
+from nitlift.backends.devices import kernel_device, run_on
 from nitlift.errors import InputError
-from nitlift.kernels.cuda.device import kernel_device, run_on
 from nitlift.kernels.transfer import pq_encode
 from nitlift.media.frame import Note
 from nitlift.pipeline.settings import Settings
@@ -17,9 +17,8 @@ from nitlift.quality import colour_video_vdp, fidelity, quick_fidelity
 from nitlift.quality.catalogue import HDR_METRICS, SDR_METRICS, Metric
 from nitlift.quality.fidelity import Scores
 from nitlift.quality.flicker import Series
-from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import whole_levels
-from nitlift.quality.metrics import sdr_statistics
+from nitlift.quality.metrics import hdr_statistics, sdr_statistics
 from nitlift.quality.tmqi import tmqi
 from nitlift.render.file_jobs import Progress
 from nitlift.render.outputs import DEFAULT_RATE

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from nitlift.kernels.cuda.device import run_on
+from nitlift.backends.devices import run_on
 from nitlift.quality.flicker import Series, flicker
-from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import LightMeter
+from nitlift.quality.metrics import hdr_statistics
 from nitlift.report.footage import InspectedFrame
 from nitlift.report.frame_log import FrameLog
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import PyOpenColorIO as ocio
 from torch import Tensor
 
+from nitlift.backends.devices import computed_on, download, kernel_device
 from nitlift.colour.ocio import Operation, on_tensors
 from nitlift.errors import InputError
-from nitlift.kernels.cuda.device import computed_on, kernel_device
-from nitlift.kernels.cuda.transfers import download
 from nitlift.nodes import File, Node, Request, Text, Toggle
 from nitlift.nodes.cache import file_key
 from nitlift.nodes.device import DEVICE

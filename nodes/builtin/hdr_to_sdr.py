@@ -6,9 +6,8 @@ from pathlib import Path
 
 from torch import Tensor
 
+from nitlift.backends.devices import computed_on, download
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.kernels.cuda.device import computed_on
-from nitlift.kernels.cuda.transfers import download
 from nitlift.models.architectures.learned_sdr.model import master_pq
 from nitlift.models.catalogue import LEARNED, checkpoint_path
 from nitlift.models.degradations import DESCRIPTIONS

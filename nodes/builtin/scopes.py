@@ -6,16 +6,13 @@ from typing import cast
 
 from torch import Tensor
 
+from nitlift.backends.devices import computed_on, download, kernel_device, run_on
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.kernels import native
-from nitlift.kernels.cuda.derived import derived
-from nitlift.kernels.cuda.device import kernel_device, run_on
-from nitlift.kernels.cuda.transfers import download
-from nitlift.kernels.segments import quick_pq_decode
 from nitlift.nodes import Choice, Node, Number, Parameter, Request, Toggle, Values
 from nitlift.nodes.device import DEVICE
-from nitlift.nodes.spaces import HDR, hdr_of, sdr_of, space_parameters
+from nitlift.nodes.spaces import hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.quality.scopes import overlays, screens
 from nitlift.quality.scopes.kinds import KINDS
@@ -56,10 +53,8 @@ Draw = Callable[[Tensor, Values], Tensor]
 
 def _of_nits(draw: Callable[[Tensor], Tensor], request: Request) -> Tensor:
     """The waveforms and the vectorscope have no device: they count pixels on the CPU."""
-    space = hdr_of(request.values, "input")
-    decode = derived(quick_pq_decode if space is HDR["pq"] else space.decode)
-    device = kernel_device(request.values.get("device", "cpu"))
-    return run_on(device, lambda signal: draw(decode(signal)), request.source)
+    decode, device = hdr_of(request.values, "input").decode, kernel_device(request.values.get("device", "cpu"))
+    return run_on(device, lambda signal: draw(computed_on(signal.device.type, decode, signal)), request.source)
 
 
 def _render(draw: Draw, request: Request) -> Tensor:

@@ -8,8 +8,8 @@ from typing import Any
 
 from torch import Tensor
 
+from nitlift.backends.devices import computed_on
 from nitlift.errors import InputError
-from nitlift.kernels.cuda.device import computed_on
 from nitlift.limits import MAX_FRAMES
 from nitlift.models.catalogue import checkpoint_path, descriptions
 from nitlift.models.origins import AUTO, NAMES, origin_name

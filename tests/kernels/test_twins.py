@@ -1,5 +1,8 @@
 """Each fast path against its torch definition, in every build that this CPU can run."""
 
+import re
+from functools import cache
+
 import pytest
 import torch
 from hypothesis import given, settings
@@ -28,6 +31,7 @@ from nitlift.tonemap.upconvert import inverse_bt2446a
 from tests.support import noise, random_lsn, random_origin_model, scenery, terms
 
 BUILDS = ["portable", "avx2", "avx512"]
+derived_sources = cache(cpu_source.sources)
 sides, seeds = st.integers(1, 70), st.integers(0, 999)
 
 
@@ -41,6 +45,7 @@ def test_pq():
     assert_close(fast_transfer.pq_encode(nits), transfer.pq_encode(nits), atol=1e-6, rtol=0)
     codes = torch.cat([torch.linspace(-1, 2, 3001), torch.tensor([torch.inf, -torch.inf])])
     assert_close(fast_transfer.pq_decode(codes), transfer.pq_decode(codes), atol=1e-7, rtol=2e-5)
+    assert fast_transfer.pq_decode(fast_transfer.pq_encode(torch.zeros(1))) == 0
 
 
 def test_bt1886():
@@ -70,7 +75,14 @@ def test_ycbcr(height, width, subsampling, bits, full_range, centred):
 
 
 def test_the_derived_kernels_are_those_of_the_definitions():
-    assert cpu_source.HEADER.read_text() == cpu_source.source(), "run python -m nitlift.backends.cpu_source"
+    number, advice = re.compile(r"\((-?\d\.\d+e[-+]\d+)f\)"), "run python -m nitlift.backends.cpu_source"
+    for name, text in derived_sources().items():
+        stored = (cpu_source.FOLDER / name).read_text()
+        if name == "curves.h":  # the last digits of a fit depend on the machine's LAPACK
+            stored_terms, terms = (list(map(float, number.findall(each))) for each in (stored, text))
+            assert stored_terms == pytest.approx(terms, rel=1e-5), advice
+            stored, text = (number.sub("", each) for each in (stored, text))
+        assert stored == text, advice
 
 
 @given(sides, st.integers(1, 300), seeds, st.sampled_from([DEBANDING, DEGRAINING]))

@@ -43,7 +43,9 @@ def check():
     graphs = [Graph(nitlift.Settings(exposure=stops, quality="draft")) for stops in (0, 1)]
     dim, bright = (graph(grey[None], *graph.example()[1:]) for graph in graphs)
     assert (bright > dim + 0.05).all()
-    assert cpu_source.source().count("vexp2") == cpu_source.HEADER.read_text().count("vexp2") + 1
+    assert (
+        cpu_source.sources()["steps.h"].count("vexp2") == (cpu_source.FOLDER / "steps.h").read_text().count("vexp2") + 1
+    )
 
 
 if __name__ == "__main__":

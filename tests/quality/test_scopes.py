@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from nitlift.colour.transfer import pq_encode
 from nitlift.nodes import find_node
 from nitlift.nodes.builtin import scopes
-from nitlift.quality.fused import hdr_statistics
+from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import densities, figures, overlays
 from nitlift.quality.scopes.canvas import canvas
 from nitlift.quality.scopes.kinds import CUBE, KINDS
@@ -54,7 +54,7 @@ def test_stripes_and_their_gaps_cover_what_the_metric_counts(zebra, metric):
 @pytest.mark.parametrize("name", ["heat_map", "highlight_zebra", "wide_gamut_zebra", "gamut_map"])
 def test_the_kernel_follows_each_overlay_s_definition(name):
     draw, nits = getattr(overlays, name), 2 * NITS[:, :, :477] - 5
-    difference = (draw(nits, 150.0) - draw.__wrapped__(nits, 150.0)).abs().amax(0)
+    difference = (draw(nits, 150.0) - draw(nits.double(), 150.0)).abs().amax(0)
     assert (difference > 1e-4).float().mean() < 1e-3  # rounding may tip a pixel over a threshold
 
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from nitlift.backends.devices import select_device
 from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
-from nitlift.kernels.cuda.device import select_device
 from nitlift.models.catalogue import LEARNED, load_model
 from nitlift.models.degradations import find_degradation
 from nitlift.models.training.corpus import Corpus, Master

@@ -8,12 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nitlift.backends.devices import download, kernel_device, upload
 from nitlift.backends.reference import Backend, Treatment
 from nitlift.bench.row import Row, median_seconds
 from nitlift.kernels.cuda.checks import note, probe
 from nitlift.kernels.cuda.derived import derived
-from nitlift.kernels.cuda.device import kernel_device
-from nitlift.kernels.cuda.transfers import download, upload
 from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.checkpoint import load_checkpoint

@@ -14,8 +14,8 @@ from nitlift.colour.sdr import sdr_to_light
 from nitlift.demo.scene import RATE, pan_across_scene, write_scene_clip
 from nitlift.kernels.transfer import pq_encode
 from nitlift.nodes.builtin import scopes
-from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import LightMeter
+from nitlift.quality.metrics import hdr_statistics
 from nitlift.report.measuring import measure_files
 
 _WHITE_NITS = 600

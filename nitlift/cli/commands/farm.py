@@ -59,7 +59,7 @@ def run(
     log: str, threads: int | None, workers: int | None, scheduler: str | None, slurm: int | None, **batch: Any
 ) -> None:
     with open_log(log) as events:
-        from nitlift.kernels.cuda.device import kernel_device
+        from nitlift.backends.devices import kernel_device
         from nitlift.render.farm import clusters
         from nitlift.render.farm.dispatch import run_jobs
 

@@ -5,14 +5,26 @@
 #include <algorithm>
 #include <array>
 
-#include "colour.h"
 #include "parallel.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
-constexpr int LINE_PIXELS = 256;
+constexpr int LINE_PIXELS = 256, TASK_PIXELS = 128 * LINE_PIXELS;
+
+// A vector of each of three planes.
+struct Pixels {
+    Vec c[3];
+    INLINE Vec operator[](int i) const { return c[i]; }
+};
+
+template <class F>
+INLINE Pixels each(const F& f) {
+    return {{f(0), f(1), f(2)}};
+}
+
+INLINE Vec largest(Pixels p) { return vmax(p[0], vmax(p[1], p[2])); }
 
 // Steps work in whole vectors, so they may read and write past the pixels that count.
 struct alignas(64) Line {
@@ -31,14 +43,6 @@ struct alignas(64) Line {
     }
 };
 
-// A matrix that a loop keeps in registers. One behind a pointer is loaded again after every store.
-struct Transform {
-    float matrix[9];
-
-    explicit Transform(const float* from) { std::copy_n(from, 9, matrix); }
-    INLINE Pixels operator()(Pixels p) const { return transform(matrix, p); }
-};
-
 // The planes that a step of steps.h reads and writes.
 template <size_t N>
 using Inputs = const std::array<const float*, N>;
@@ -46,6 +50,33 @@ template <size_t N>
 using Outputs = const std::array<float*, N>;
 #define PLANES(first, stride) (first), (first) + (stride), (first) + 2 * (stride)
 #define PLANES_OF(line) PLANES((line).planes[0], Line::STRIDE)
+
+// A curve of curves.h, on one vector or on a line.
+template <class Curve>
+INLINE Vec follow(Vec v) {
+    Curve::template apply<1>(&v);
+    return v;
+}
+
+constexpr int CURVE_VECTORS = 4;
+constexpr int whole_curves(int count) { return divide_up(count, CURVE_VECTORS * LANES) * CURVE_VECTORS * LANES; }
+
+// `to` may be `from`. Both hold a whole line.
+template <class Curve>
+void follow(const float* from, float* to, int count) {
+    constexpr int N = CURVE_VECTORS;
+    for (int x = 0; x < count; x += N * LANES) {
+        Vec values[N];
+        EACH_OF(N) values[i] = load(from + x + i * LANES);
+        Curve::template apply<N>(values);
+        EACH_OF(N) store(to + x + i * LANES, values[i]);
+    }
+}
+
+template <class Curve>
+void follow(const Line& from, Line& to, int count) {
+    for (int c = 0; c < 3; ++c) follow<Curve>(from.planes[c], to.planes[c], count);
+}
 
 struct Tile {
     int64_t top, bottom, left, right;
@@ -55,7 +86,7 @@ struct Tile {
 // Calls op(first pixel, count, line) over a picture taken as one row. `line` is scratch.
 template <class Op>
 void parallel_lines(int64_t pixels, int threads, const Op& op) {
-    parallel_spans(pixels, 128 * LINE_PIXELS, threads, [&](int64_t begin, int64_t end) {
+    parallel_spans(pixels, TASK_PIXELS, threads, [&](int64_t begin, int64_t end) {
         Line line{};
         for (int64_t i = begin; i < end; i += LINE_PIXELS) op(i, int(std::min<int64_t>(LINE_PIXELS, end - i)), line);
     });

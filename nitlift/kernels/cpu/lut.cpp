@@ -53,9 +53,9 @@ void Lut::interpolate(const float* from, int64_t from_stride, float* to, int64_t
     const IntVec none{};
     alignas(64) Tetrahedra found;
     for (int x = 0; x < count; x += LANES) {
-        Pixels f = unit_range(load_planes(from + x, from_stride, LANES)) * splat(last_node);
-        const Pixels cell = each([&](int c) { return to_float(truncate(vmin(f[c], last_cell))); });
-        f = f - cell;
+        const Pixels at = each([&](int c) { return clamp(load(from + c * from_stride + x), 0.f, 1.f) * last_node; });
+        const Pixels cell = each([&](int c) { return to_float(truncate(vmin(at[c], last_cell))); });
+        const Pixels f = each([&](int c) { return at[c] - cell[c]; });
         const IntVec first = 4 * truncate((cell[0] * float(size) + cell[1]) * float(size) + cell[2]);
         const Vec upper = vmax(f[0], f[1]), lower = vmin(f[0], f[1]);
         const Vec high = vmax(upper, f[2]), low = vmin(lower, f[2]), middle = vmax(lower, vmin(upper, f[2]));

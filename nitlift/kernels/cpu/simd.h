@@ -6,6 +6,7 @@
 #include <cstring>
 
 #define INLINE inline __attribute__((always_inline))
+#define EACH_OF(N) _Pragma("GCC unroll 8") for (int i = 0; i < N; ++i)
 
 #if defined(__AVX512F__)
 constexpr int LANES = 16, REGISTERS = 32;
@@ -86,26 +87,35 @@ INLINE float sum_lanes(V v) {
     }
 }
 
-INLINE bool any(IntVec mask) { return sum_lanes(to_float(mask)) != 0; }
-
-constexpr float LN2 = 0.69314718056f;
-
-// ln((1 + s) / (1 - s)) for |s| < 0.18, by its series.
-INLINE Vec log_ratio(Vec s) {
-    Vec z = s * s;
-    return s * (2.f + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9)))));
+INLINE Vec gather(const float* table, Vec index) {
+    const IntVec at = truncate(index);
+    for (int i = 0; i < LANES; ++i) index[i] = table[uint32_t(at[i])];
+    return index;
 }
 
-// For positive, normal x.
+constexpr float LN2 = 0.69314718056f, ROUNDER = 0x1.8p23f;  // a sum with ROUNDER has a whole number in its low bits
+constexpr int ROUNDER_BITS = 0x4b400000, ROOT_HALF_BITS = 0x3f3504f3;
+
+INLINE Vec nearest(Vec x) { return (x + ROUNDER) - ROUNDER; }
+
+// A positive x is mantissa(x) * 2^octave(x), with a mantissa between sqrt(1/2) and sqrt(2).
+INLINE Vec mantissa(Vec x) { return (Vec)((((IntVec)x - ROOT_HALF_BITS) & 0x7fffff) + ROOT_HALF_BITS); }
+INLINE Vec octave(Vec x) { return to_float(((IntVec)x - ROOT_HALF_BITS) >> 23); }
+
+// x * 2^nearest(octaves)
+INLINE Vec add_octaves(Vec x, Vec octaves) {
+    return (Vec)((IntVec)x + ((IntVec)(octaves + ROUNDER) - ROUNDER_BITS) * (1 << 23));
+}
+
+// For positive, normal x, by the series of ln((1 + s) / (1 - s)).
 INLINE Vec vlog2(Vec x) {
-    IntVec exponent = ((IntVec)x - 0x3f3504f3) >> 23;  // leaves a mantissa between sqrt(1/2) and sqrt(2)
-    Vec mantissa = (Vec)((IntVec)x - exponent * (1 << 23));
-    return to_float(exponent) + log_ratio((mantissa - 1.f) / (mantissa + 1.f)) * (1 / LN2);
+    const Vec s = (mantissa(x) - 1.f) / (mantissa(x) + 1.f), z = s * s;
+    return octave(x) + s * (2.f + z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9))))) * (1 / LN2);
 }
 
 // For |x| < 126, within 2 parts in ten million. It is exact at 0.
 INLINE Vec vexp2(Vec x) {
-    const Vec rounded = x + 0x1.8p23f, f = (x - (rounded - 0x1.8p23f)) * LN2;  // the whole part is in its low bits
-    const Vec series = 1.f + f * (1.f + f * (0.5f + f * (1.f / 6 + f * (1.f / 24 + f * (1.f / 120 + f * (1.f / 720))))));
-    return (Vec)((IntVec)series + ((IntVec)rounded - 0x4b400000) * (1 << 23));
+    const Vec f = (x - nearest(x)) * LN2;
+    return add_octaves(
+        1.f + f * (1.f + f * (0.5f + f * (1.f / 6 + f * (1.f / 24 + f * (1.f / 120 + f * (1.f / 720)))))), x);
 }

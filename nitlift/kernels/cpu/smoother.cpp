@@ -86,7 +86,8 @@ const float* Smoother::row(int pass, int64_t y, Line& spare) {
     const int64_t last = picture.height - 1, end = std::clamp<int64_t>(y, 0, last);
     if (y == end) return rows[pass][y].planes[0];
     const Line &edge = rows[pass][end], &inner = rows[pass][std::clamp<int64_t>(2 * end - y, 0, last)];
-    for (int x = 0; x < tile.width(); x += LANES) spare.put(x, edge[x] + edge[x] - inner[x]);
+    for (int x = 0; x < tile.width(); x += LANES)
+        spare.put(x, each([&](int c) { return 2 * edge[x][c] - inner[x][c]; }));
     return spare.planes[0];
 }
 

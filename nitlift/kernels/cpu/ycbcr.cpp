@@ -9,6 +9,16 @@ constexpr int BAND_ROWS = 64;
 constexpr int ROUND = 32, ROOM = Picture::MAX_COUNT + 2 * ROUND;
 constexpr int rounded_up(int count) { return (count + ROUND - 1) & -ROUND; }
 
+// A matrix that a loop keeps in registers. One behind a pointer is loaded again after every store.
+struct Transform {
+    float m[9];
+
+    explicit Transform(const float* from) { std::copy_n(from, 9, m); }
+    INLINE Pixels operator()(Pixels p) const {
+        return each([&](int row) { return m[3 * row] * p[0] + m[3 * row + 1] * p[1] + m[3 * row + 2] * p[2]; });
+    }
+};
+
 // Samples from `first` on. Where they pass an end of the row, which then repeats, they are copied to `spare`.
 template <class Sample>
 INLINE const Sample* samples_of(const Sample* row, int64_t length, int64_t first, int count, Sample* spare) {
@@ -84,8 +94,8 @@ void PlanePicture::read(int64_t y, int64_t left, int count, float* to, int strid
     const Transform to_rgb(p.to_rgb);
     const Vec least = splat(low), most = splat(high);
     for (int x = 0; x < count; x += LANES) {
-        const Pixels rgb = to_rgb(load_planes(to + x, stride, LANES));
-        store_planes(to + x, stride, each([&](int c) { return clamp(rgb[c], least, most); }), LANES);
+        const Pixels rgb = to_rgb(each([&](int c) { return load(to + c * stride + x); }));
+        for (int c = 0; c < 3; ++c) store(to + c * stride + x, clamp(rgb[c], least, most));
     }
 }
 
@@ -128,7 +138,8 @@ void PlaneWriter::write_chroma(int64_t y, const Line& codes) {
 void PlaneWriter::write(int64_t y, Line& line) {
     const int count = needed.width();
     const Transform to_codes(p.to_codes);
-    for (int x = 0; x < count; x += LANES) line.put(x, to_codes(unit_range(line[x])));
+    for (int x = 0; x < count; x += LANES)
+        line.put(x, to_codes(each([&](int c) { return clamp(line[x][c], 0.f, 1.f); })));
     if (y >= tile.top) quantise(0, y, tile.left, line.planes[0] + (tile.left - needed.left), tile.width());
     if (p.subsampling[0] == 1) return write_chroma(y, line);
 

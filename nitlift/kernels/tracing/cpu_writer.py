@@ -9,10 +9,14 @@ from collections.abc import Iterator
 from itertools import count, groupby
 from typing import ClassVar
 
+from torch import Tensor
+
+from nitlift.kernels.tracing.fitted_curves import CURVES
 from nitlift.kernels.tracing.program import Program
 
-_CURVES = {"pq_encode": "PqEncode", "pq_decode": "PqDecode", "signed_power 2.4": "SignedGamma"}
+_CURVES = {operation: name for operation, (name, _) in CURVES.items()}
 _WORTH_A_BRANCH = 8  # values in a row that a condition must guard
+_GATHER_COST = 8  # as values
 _LOOP_VALUES = 80
 
 
@@ -25,7 +29,15 @@ class CpuProgram(Program):
         **{name: f"(Vec)({{0}} {sign} {{1}})" for name, sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items()},
         **{name: f"(Vec)((IntVec){{0}} {sign} (IntVec){{1}})" for name, sign in {"and": "&", "or": "|"}.items()},
         **{name: f"follow<{curve}>({{0}})" for name, curve in _CURVES.items()},
-        **{name: f"v{name}({{0}})" for name in ("abs", "sqrt", "exp2")},
+        **{name: f"v{name}({{0}})" for name in ("abs", "sqrt", "exp2", "log2")},
+        **{name: f"{name}({{0}})" for name in ("mantissa", "octave")},
+        "add_octaves": "add_octaves({0}, {1})",
+        "log10": "vlog2({0}) * 0.30103f",
+        "pow": "{0} > 0 ? vexp2({1} * vlog2({0})) : Vec{{}}",
+        "hypot": "vsqrt({0} * {0} + {1} * {1})",
+        "round": "nearest({0})",
+        "long": "to_float(truncate({0}))",
+        "float": "(Vec)((IntVec){0} & (IntVec)splat(1))",  # of a truth
         "where": "(IntVec){0} < 0 ? {1} : {2}",
         "maximum": "vmax({0}, {1})",
         "minimum": "vmin({0}, {1})",
@@ -53,11 +65,24 @@ class CpuProgram(Program):
             self.varying.add(number)
         return number
 
+    def lookup(self, values: Tensor) -> str:
+        """The tables follow the numbers in `terms`."""
+        return f"gather({self.table(values).replace('tables', 'terms')} + {self.inputs['terms']}, {{0}})"
+
     def function(self, name: str, outputs: list[int]) -> str:
         """An output may be one of the inputs' planes."""
-        planes = f"Inputs<{self._inputs['in']}> in, Outputs<{len(outputs)}> out"
+        planes = f"Inputs<{self.inputs['in']}> in, Outputs<{len(outputs)}> out"
         head = f"inline void {name}({planes}, [[maybe_unused]] const float* terms, int count) {{"
         return "\n".join([head, textwrap.indent("\n".join(_Body(self, outputs).lines()), "    "), "}\n"])
+
+    def curve(self, name: str, output: int) -> str:
+        """A function of one value, for N vectors at once. They take each step in turn, so that none waits."""
+        values, order, _ = self.schedule([output])
+        names = {n: f"v{n}[i]" if values[n].operands else f"splat({values[n].operation})" for n in order} | {0: "x[i]"}
+        steps = [(n, self.text(values[n], [names[o] for o in values[n].operands])) for n in order if values[n].operands]
+        lines = [f"struct {name} {{", "    template <int N>", "    static INLINE void apply(Vec* x) {"]
+        lines += [f"        Vec v{number}[N]; EACH_OF(N) {names[number]} = {text};" for number, text in steps]
+        return "\n".join([*lines, f"        EACH_OF(N) x[i] = {names[output]};", "    }", "};\n"])
 
 
 class _Body:
@@ -69,7 +94,8 @@ class _Body:
         worthwhile = {
             condition
             for guard, run in groupby(self._computed, guards.get)
-            if len(list(run)) >= _WORTH_A_BRANCH
+            if sum(_GATHER_COST if self._values[n].operation.startswith("gather") else 1 for n in run)
+            >= _WORTH_A_BRANCH
             for condition, holds in guard or ()
             if holds
         }
@@ -123,7 +149,8 @@ class _Body:
                 is_full = stage % 2 or (last and len(loops[-1]) >= _LOOP_VALUES and self._may_split(loops[-1], number))
                 loops += [[]] if is_full else []
                 loops[-1].append(number)
-        return [loop for loop in loops[:-1] if loop] + loops[-1:]
+        ends_in_curve = not loops[-1] and len(self._outputs) == 1  # which can write the output itself
+        return [loop for loop in loops[:-1] if loop] + ([] if ends_in_curve else loops[-1:])
 
     def _may_split(self, loop: list[int], number: int) -> bool:
         """Not while a guarded value is in use: keeping it would cost every pixel."""

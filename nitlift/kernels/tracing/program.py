@@ -26,7 +26,7 @@ class Program:
         self.helpers: list[str] = []
         self.tables: list[Tensor] = []
         self._numbers: dict[Value, int] = {}
-        self._inputs = Counter[str]()
+        self.inputs = Counter[str]()
 
     def value(self, operation: str, *operands: int, type: str = "float") -> int:
         """The same expression twice is one value."""
@@ -37,13 +37,17 @@ class Program:
         return self.value(f"({single:.9e}f)" if np.isfinite(single) else f"__int_as_float({single.view(np.int32)})")
 
     def input(self, source: str) -> int:
-        self._inputs[source] += 1
-        return self.value(f"{source}[{self._inputs[source] - 1}]")
+        self.inputs[source] += 1
+        return self.value(f"{source}[{self.inputs[source] - 1}]")
 
     def table(self, values: Tensor) -> str:
         """A pointer to these values."""
         self.tables.append(values.flatten().float().cpu())
         return f"(tables + {sum(len(table) for table in self.tables[:-1])})"
+
+    def lookup(self, values: Tensor) -> str:
+        """An expression for one of these values, by its index."""
+        return f"{self.table(values)}[int({{0}})]"
 
     def schedule(self, outputs: list[int]) -> tuple[list[Value], list[int], dict[int, Guard]]:
         """All values; the numbers of those that the outputs need, in order; and when each of them is needed.

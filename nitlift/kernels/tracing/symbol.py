@@ -78,7 +78,7 @@ class Symbol:
             case "matmul", (picture,):
                 return self._apply("mul", first[..., None], picture.unsqueeze(-3)).sum(-2)
             case "take", (index,):
-                return self._each(f"{self.program.table(first)}[int({{0}})]", index)
+                return self._each(self.program.lookup(first), index)
             case "zeros_like" | "ones_like", ():
                 return Symbol(self.program, self._numbers_of(getattr(torch, name)(first.numbers)))
             case "new_tensor", (data,):

@@ -15,7 +15,7 @@ from torch import Tensor
 from nitlift.colour.lut import grid_codes
 from nitlift.colour.primaries import BT709, BT2020, D65, P3_D65, luminance
 from nitlift.colour.transfer import pq_decode, pq_encode
-from nitlift.quality.fused import hdr_statistics
+from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import densities, overlays
 from nitlift.quality.scopes.canvas import label_in_nits
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS

@@ -10,8 +10,8 @@ from nitlift.colour.primaries import BT709, BT2020, P3_D65
 from nitlift.colour.transfer import pq_encode
 from nitlift.kernels import native
 from nitlift.quality.catalogue import HDR_METRICS
-from nitlift.quality.fused import hdr_statistics
 from nitlift.quality.light_levels import LightMeter
+from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import densities, overlays
 from nitlift.quality.scopes.lettering import burn_in, lettered, text_size
 

@@ -67,7 +67,7 @@ def worker_environments(workers: int | None, threads: int | None, *, on_gpus: bo
         return [{}] * (workers or max(1, min(granted_cpus() // (threads or 1), MEMORY_LIMIT // _WORKER_BYTES)))
     import torch
 
-    from nitlift.kernels.cuda.device import select_device
+    from nitlift.backends.devices import select_device
 
     select_device("cuda")
     count, visible = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
