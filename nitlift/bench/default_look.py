@@ -1,6 +1,5 @@
 """The default picture on a clip, beside FFmpeg applying the draft as a LUT."""
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,8 +10,9 @@ from statistics import fmean
 import torch
 
 from nitlift.bench import lut_peers
-from nitlift.bench.lut_peers import CHAIN, filter_seconds, process_seconds
+from nitlift.bench.lut_peers import CHAIN, filter_seconds
 from nitlift.bench.row import Row, Unmeasured, median_seconds
+from nitlift.bench.whole_jobs import FRAME, convert_seconds
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrPicture
@@ -27,7 +27,7 @@ from nitlift.render.frame_range import spread
 PRORES = CODECS["prores-422hq"]
 _PRORES_KS = replace(PRORES, encoder="prores_ks", options={"profile": "hq"})
 _FRAMES, _REPEATS = 4, 7
-_FRAME, _OF_CHAIN = "s a frame", "the time of zscale, lut3d, zscale"
+_OF_CHAIN = "the time of zscale, lut3d, zscale"
 
 
 def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
@@ -41,7 +41,7 @@ def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
         fmean(median_seconds(partial(whole_pass, converter, look, _enlarged(p, scale)), _REPEATS) for p in pictures)
         for scale in (1, 2)
     )
-    yield Row("default frame, twice the size", larger_seconds, _FRAME, larger_seconds / 4 / seconds, "a pixel's time")
+    yield Row("default frame, twice the size", larger_seconds, FRAME, larger_seconds / 4 / seconds, "a pixel's time")
     yield Row("default frames", 1 / seconds, "a second", 1 / seconds / float(source.rate), "the clip's rate")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -52,14 +52,12 @@ def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
         except (Error, FileNotFoundError) as error:
             yield Unmeasured("ffmpeg, with lut3d and zscale", str(error))
             return
-        files, threads = (str(clip.absolute()), str(folder / "ours.mov")), str(torch.get_num_threads())
-        options = "--model", str(checkpoint), "--codec", PRORES.name, "--device", "cpu", "--threads", threads
-        ours = process_seconds(sys.executable, "-m", "nitlift", "convert", *files, *options)
-    yield Row("default frame: zscale, lut3d, zscale", chain, _FRAME, 1.0, _OF_CHAIN)
-    yield Row("default frame: ours", seconds, _FRAME, seconds / chain, _OF_CHAIN)
+        ours = convert_seconds(clip, folder / "ours.mov", checkpoint, "--codec", PRORES.name)
+    yield Row("default frame: zscale, lut3d, zscale", chain, FRAME, 1.0, _OF_CHAIN)
+    yield Row("default frame: ours", seconds, FRAME, seconds / chain, _OF_CHAIN)
     frames = len(source.numbers)
     for who, total in (("those filters and prores_ks", plain), ("ours", ours)):
-        yield Row(f"{frames} frames to ProRes: {who}", total / frames, _FRAME, total / plain, "the time of ffmpeg")
+        yield Row(f"{frames} frames to ProRes: {who}", total / frames, FRAME, total / plain, "the time of ffmpeg")
 
 
 def whole_pass(converter: Converter, look: Look, sdr: YCbCrPicture) -> None:

@@ -29,6 +29,7 @@ TO_RGB = "zscale,format=gbrpf32le"
 LUT3D = f"lut3d={CUBE_NAME}:interp=tetrahedral"
 TO_PLANES = "zscale=matrix=2020_ncl:range=limited:dither=ordered,format=yuv422p10le"
 CHAIN = f"{TO_RGB},{LUT3D},{TO_PLANES}"
+SDR_CHAIN = f"{TO_RGB},{LUT3D},zscale=matrix=709:range=limited,format=yuv422p10le"
 _FILTERED_FRAMES = 60
 _BAND_ROWS = 32
 
@@ -36,7 +37,11 @@ _BAND_ROWS = 32
 def write_cube(draft: Converter, look: Look, folder: Path) -> Tensor:
     """The look as one 33³ LUT to PQ. So the peers neither deband nor hold the finish stage's guards."""
     plain = draft.with_settings(replace(draft.settings, deband=False))
-    table = pq_encode(plain.render(lut.grid_codes(BAKED_SIZE), look)).flatten(1).T.reshape(*[BAKED_SIZE] * 3, 3)
+    return write_table(lambda codes: pq_encode(plain.render(codes, look)), folder)
+
+
+def write_table(operation: Callable[[Tensor], Tensor], folder: Path) -> Tensor:
+    table = operation(lut.grid_codes(BAKED_SIZE)).flatten(1).T.reshape(*[BAKED_SIZE] * 3, 3)
     (folder / CUBE_NAME).write_text(lut_text(".cube", Table(table), "bench"))
     return table
 

@@ -13,8 +13,7 @@ from nitlift.errors import InputError
 from nitlift.kernels.native import instruction_set
 from nitlift.limits import check_picture_size
 from nitlift.models.architectures.lsn.network import ALIGNMENT_PIXELS
-from nitlift.models.architectures.lsn_origin.model import OriginModel
-from nitlift.models.catalogue import checkpoint_path, load_model
+from nitlift.models.catalogue import checkpoint_path
 
 _MIN_SIDE_PIXELS = 64
 
@@ -24,15 +23,13 @@ def describe_machine() -> str:
     return f"{platform.machine()}, {instruction_set()} kernels, {threads} threads, torch {torch.__version__}"
 
 
-def bench_clip(model: str, clip: Path) -> Iterator[Row | Unmeasured]:
+def bench_clip(model: str, clip: Path, only: str | None) -> Iterator[Row | Unmeasured]:
     """What an encoder costs depends on the footage, and so does our share of a job."""
-    from nitlift.bench import default_look
-    from nitlift.bench.suites.draft import whole_clips
-
+    if only and only not in suites.FOR_A_CLIP:
+        raise InputError(f"--clip is for the suites {', '.join(suites.FOR_A_CLIP)}, and not {only}")
     checkpoint = checkpoint_path(model)
-    if isinstance(load_model(checkpoint), OriginModel):
-        yield from default_look.measure(checkpoint, clip)
-    yield from whole_clips(checkpoint, clip)
+    for name in [only] if only else suites.FOR_A_CLIP:
+        yield from import_module(f"{suites.__name__}.{name}").measure_clip(checkpoint, clip)
 
 
 def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row | Unmeasured]:

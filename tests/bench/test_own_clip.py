@@ -1,28 +1,34 @@
 """`nitlift bench --clip`."""
 
-import json
 from pathlib import Path
 
 import pytest
 
+from nitlift.bench.measurements import bench_clip
 from nitlift.cli.main import main
 from nitlift.demo.scene import write_scene_clip
 
 
-def test_each_codec_is_set_beside_its_transcode_and_the_folder_is_left_alone(tmp_path, monkeypatch, capfd):
+def test_each_command_is_set_beside_its_peer_and_the_folder_is_left_alone(tmp_path, monkeypatch, commands):
     monkeypatch.chdir(tmp_path)
     write_scene_clip(tmp_path / "take 1:a.mp4", 64, 48, 3)
-    assert main(["bench", "--clip", "take 1:a.mp4", "--json"]) == 0
-    rows = {row["name"]: row for row in map(json.loads, capfd.readouterr().out.splitlines())}
-    for codec in ("prores-422hq", "hevc"):
-        plain, ours = (rows[f"3 frames to {codec}: {who}"] for who in ("ffmpeg", "ours"))
-        assert ours["ratio"] == pytest.approx(ours["value"] / plain["value"])
+    rows = {row.name: row for row in bench_clip("lsn", Path("take 1:a.mp4"), None)}
     for plain, ours in (
         ("default frame: zscale, lut3d, zscale", "default frame: ours"),
         ("3 frames to ProRes: those filters and prores_ks", "3 frames to ProRes: ours"),
+        *((f"draft to {codec}: ffmpeg", f"draft to {codec}: ours") for codec in ("prores-422hq", "hevc")),
+        *(("degrade: ffmpeg", f"degrade: ours, by {method}") for method in ("bt2446c", "a LUT", "ocio2")),
+        *((f"draft, DPX to {to}: oiiotool", f"draft, DPX to {to}: ours") for to in ("DPX", "EXR", "PNG", "TIF")),
     ):
-        assert rows[ours]["ratio"] == pytest.approx(rows[ours]["value"] / rows[plain]["value"])
+        assert rows[ours].ratio == pytest.approx(rows[ours].value / rows[plain].value)
+    assert {"analyse", "report", "measure", "convert", "bake"} <= {name.split()[0] for name in rows}
+    assert set(commands) == {"convert", "degrade", "bake", "analyse"}
     assert list(Path().iterdir()) == [Path("take 1:a.mp4")]
+
+
+def test_a_suite_that_takes_no_clip_is_refused(capfd):
+    assert main(["bench", "--clip", "a.mp4", "--only", "farm"]) == 2
+    assert "--clip is for the suites" in capfd.readouterr().err
 
 
 def test_a_missing_clip_is_named(tmp_path, capfd):

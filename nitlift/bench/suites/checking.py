@@ -1,51 +1,55 @@
-"""`report` and `measure --reference` beside a plain decode of their inputs, and `bake` beside the import of torch."""
+"""`analyse`, `report` and `measure --reference`, beside a plain decode of their inputs. Start-up is left out."""
 
-import subprocess
-import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import av
+import torch
 
 from nitlift.bench.row import Row, median_seconds
-from nitlift.demo.scene import write_scene_clip
+from nitlift.bench.whole_jobs import FRAME, beyond_start_up, nitlift_seconds, scene_clip, workspace
+from nitlift.media.clips import ClipSource
 from nitlift.render.file_jobs import convert_files
 from nitlift.report.job import report_files
 from nitlift.report.measuring import measure_files
 
-_FRAMES, _MEASURED_FRAMES = 96, 12
+_FRAMES, _REPORTED_FRAMES, _MEASURED_FRAMES = 240, 96, 12
+_OF_PEER = "the time of a decode"
 
 
 def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        sdr, hdr, still, page, lut = (Path(folder, name) for name in ("a.mp4", "b.mp4", "a.tif", "a.html", "a.cube"))
-        write_scene_clip(sdr, width, height, _FRAMES, cut_at=_FRAMES // 2)
-        convert_files(sdr, hdr, model=checkpoint, quality="draft")
-        sdr_seconds, hdr_seconds = (median_seconds(partial(_decode, clip), 3) / _FRAMES for clip in (sdr, hdr))
-
-        seconds = median_seconds(partial(report_files, hdr, page, source=sdr, overwrite=True), 1) / _FRAMES
-        yield Row(
-            "report --source, with its page", seconds, "s a frame", seconds / (sdr_seconds + hdr_seconds), "a decode"
-        )
-        job = partial(measure_files, hdr, reference=hdr, frames=range(_MEASURED_FRAMES), device="cpu")
-        seconds = median_seconds(job, 1) / _MEASURED_FRAMES
-        yield Row("measure --reference", seconds, "s a frame", seconds / (2 * hdr_seconds), "a decode")
-
-        with av.open(sdr) as container:
-            next(container.decode(video=0)).to_image().save(still)  # type: ignore[no-untyped-call]
-        import_seconds = _python_seconds("-c", "import torch")
-        seconds = _python_seconds("-m", "nitlift", "bake", still, lut, "--model", checkpoint, "--overwrite")
-        yield Row("bake of a still, from the shell", seconds, "s", seconds / import_seconds, "the import of torch")
+    with scene_clip(width, height, _FRAMES, cut_at=_REPORTED_FRAMES // 2) as clip:
+        yield from measure_clip(checkpoint, clip)
 
 
-def _decode(clip: Path) -> None:
-    with av.open(clip) as container:
-        container.streams.video[0].thread_type = "AUTO"
-        for _ in container.decode(video=0):
-            pass
+def measure_clip(checkpoint: Path, clip: Path) -> Iterator[Row]:
+    numbers = ClipSource(clip, lambda line: None).numbers
+    with workspace() as (folder, smallest):
+        sdr_seconds, hdr = _decode_seconds(clip), folder / "hdr.mp4"
+        options = folder / "shots.json", "--model", checkpoint, "--device", "cpu", "--overwrite"
+        seconds = beyond_start_up(lambda sdr: nitlift_seconds("analyse", sdr, *options), clip, smallest) / len(numbers)
+        yield Row("analyse", seconds, FRAME, seconds / sdr_seconds, _OF_PEER)
+
+        reported, measured = numbers[:_REPORTED_FRAMES], numbers[:_MEASURED_FRAMES]
+        convert_files(clip, hdr, model=checkpoint, quality="draft", frames=reported)
+        hdr_seconds = _decode_seconds(hdr)
+        report = partial(report_files, hdr, folder / "qc.html", source=clip, source_frames=reported)
+        seconds = median_seconds(report, 1) / len(reported)
+        yield Row("report --source, with its page", seconds, FRAME, seconds / (sdr_seconds + hdr_seconds), _OF_PEER)
+        job = partial(measure_files, hdr, reference=hdr, frames=measured, device="cpu")
+        seconds = median_seconds(job, 1) / len(measured)
+        yield Row("measure --reference", seconds, FRAME, seconds / (2 * hdr_seconds), _OF_PEER)
 
 
-def _python_seconds(*arguments: str | Path) -> float:
-    return median_seconds(partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True), 3)
+def _decode_seconds(clip: Path) -> float:
+    """For a frame, by FFmpeg's library on as many threads."""
+
+    def decode() -> None:
+        with av.open(clip) as container:
+            video = container.streams.video[0]
+            video.thread_type, video.codec_context.thread_count = "AUTO", torch.get_num_threads()
+            for _ in container.decode(video):
+                pass
+
+    return median_seconds(decode, 1) / len(ClipSource(clip, lambda line: None).numbers)

@@ -1,12 +1,12 @@
 """Time for a frame at full quality on the CPU: the default beside FFmpeg, or a published LSN beside other runtimes."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from nitlift.bench import default_look, published_lsn
 from nitlift.bench.row import Row, Unmeasured
-from nitlift.demo.scene import RATE, write_scene_clip
+from nitlift.bench.whole_jobs import scene_clip
+from nitlift.demo.scene import RATE
 from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.catalogue import load_model
 
@@ -17,7 +17,10 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row | Unmeasu
     if not isinstance(load_model(checkpoint), OriginModel):
         yield from published_lsn.measure(checkpoint, width, height)
         return
-    with tempfile.TemporaryDirectory() as folder:
-        clip = Path(folder) / "sdr.mp4"
-        write_scene_clip(clip, width, height, CLIP_FRAMES)
+    with scene_clip(width, height, CLIP_FRAMES) as clip:
+        yield from default_look.measure(checkpoint, clip)
+
+
+def measure_clip(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
+    if isinstance(load_model(checkpoint), OriginModel):
         yield from default_look.measure(checkpoint, clip)

@@ -13,9 +13,8 @@ def declare(add_command: AddCommand) -> None:
     parser.set_defaults(run=run)
     parser.add_argument("--model", metavar="lsn|FILE", default="lsn", help="the checkpoint to measure")
     parser.add_argument("--size", metavar="WxH", type=size, default=(1920, 1080), help="default: 1920x1080")
-    part = parser.add_mutually_exclusive_group()
-    part.add_argument("--only", choices=suites.NAMES, help="one suite")
-    part.add_argument("--clip", metavar="FILE", type=Path, help="only your own clip, beside FFmpeg")
+    parser.add_argument("--only", choices=suites.NAMES, help="one suite")
+    parser.add_argument("--clip", metavar="FILE", type=Path, help="time whole commands on your own SDR clip")
     parser.add_argument("--json", dest="as_json", action="store_true", help="one JSON object for each row")
 
 
@@ -29,5 +28,5 @@ def run(model: str, size: tuple[int, int], only: str | None, clip: Path | None, 
 
     if not as_json:
         print(f"{clip or f'{size[0]}x{size[1]}'}; {describe_machine()}", flush=True)
-    for row in bench_clip(model, clip) if clip else run_bench(model, size, only):
+    for row in bench_clip(model, clip, only) if clip else run_bench(model, size, only):
         print(json.dumps(asdict(row)) if as_json else row, flush=True)
