@@ -1,4 +1,4 @@
-"""PQ and BT.1886, as `nitlift.colour.transfer` defines them, on values of any shape."""
+"""PQ, HLG and BT.1886, as `nitlift.colour.transfer` defines them, on values of any shape."""
 
 from collections.abc import Callable
 
@@ -10,6 +10,8 @@ from nitlift.kernels.per_pixel import Pixels, per_pixel
 
 pq_encode = per_pixel(Pixels(top=1000))(transfer.pq_encode)
 pq_decode = per_pixel(Pixels())(transfer.pq_decode)
+_HLG = per_pixel(Pixels((3,), 1000))(transfer.hlg_encode), per_pixel(Pixels((3,)))(transfer.hlg_decode)
+_KERNELS = {kernel.definition: kernel for kernel in (pq_encode, pq_decode, *_HLG)}
 
 
 @per_pixel(Pixels())
@@ -28,6 +30,6 @@ def _light(pq_code: Tensor) -> tuple[Tensor]:
     return (transfer.pq_decode(pq_code),)
 
 
-def fastest(encode: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-    """The kernel that stands in for an encoding, if there is one."""
-    return pq_encode if encode is transfer.pq_encode else derived(encode, 1000)
+def fastest(curve: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+    """The kernel that stands in for a space's `encode` or `decode`, if there is one."""
+    return _KERNELS.get(curve) or derived(curve, 1000)

@@ -19,7 +19,7 @@ from nitlift.render.frame_loop import Observer, Progress, Result, render
 from nitlift.render.inputs import open_inputs, passed_over
 from nitlift.render.inverting import Inverting
 from nitlift.render.leftovers import overwriting
-from nitlift.render.outputs import Delivery, check_outputs
+from nitlift.render.outputs import ClipOutput, Delivery, check_outputs
 from nitlift.render.planning import plan_outputs
 from nitlift.render.stages import Stage
 
@@ -90,14 +90,16 @@ def degrade_files(
     settings = Settings(**options)
     result, delivery = Result(), Delivery(None, None, codec and codec.lower(), rate, overwrite, options=file_options)
     inputs = open_inputs(source, frames, hdr_space(input_space, reading=True) if input_space else None, result.note)
+    outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
     stage_for: Callable[[Source, range], Stage]
     if is_inverse(method):
         inverting = Inverting(settings, inputs, shots, matte, JpegStage(jpeg), result.note)
         stage_for, sources = inverting.stage, [*inputs.sources, *inverting.other_sources]
     else:
         refuse_inverse_options(settings, shots=shots, matte=matte)
-        stage_for, sources = partial(degradation, Degrader(method, jpeg, settings.device)), inputs.sources
-    outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
+        is_lossy = isinstance(outputs[0], ClipOutput) and outputs[0].codec.ringing_pq > 0
+        degrader = Degrader(method, jpeg, settings.device)
+        stage_for, sources = partial(degradation, degrader, is_lossy=is_lossy), inputs.sources
     check_outputs(outputs, sources, overwrite=overwrite)
     result.failures += passed_over(inputs.path, result.note)
     with overwriting(outputs, inputs, result.note):

@@ -9,6 +9,7 @@ import nitlift
 from nitlift.backends.highlight_record import record_of
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.demo.scene import write_scene_clip
+from nitlift.kernels.transfer import fastest
 from nitlift.media.clips import ClipSource, cadence
 from nitlift.media.clips.decode import Decoder
 from nitlift.pipeline.converter import Converter
@@ -59,7 +60,7 @@ def test_a_still_of_several_bands_is_converted_as_an_array_is(tmp_path, input_sp
     source = write_pixels(tmp_path / "a.tif", codes, "float")
     nitlift.convert_files(source, tmp_path / "b.exr", output_space=output_space, **options)
     nits = torch.from_numpy(nitlift.convert(codes.permute(1, 2, 0), **options)).permute(2, 0, 1).contiguous()
-    expected = HDR_SPACES[output_space].encode(nits)
+    expected = fastest(HDR_SPACES[output_space].encode)(nits)
     assert torch.equal(
         read_pixels(tmp_path / "b.exr"), expected.half().float() if output_space == "linear" else expected
     )

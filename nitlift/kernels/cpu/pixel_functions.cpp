@@ -7,6 +7,420 @@ namespace steps {
 
 EACH_PIXEL(finish)
 
+inline void degrade_bt2446a(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v10 = splat((1.000000000e+00f)) / splat((1.000000000e+03f));
+    const Vec v33 = splat((1.000000000e+00f)) / splat((2.584736824e+00f));
+    const Vec v58 = splat((1.000000000e+00f)) / splat((4.696957588e+00f));
+    const Vec v76 = splat((1.000000000e+00f)) / splat((1.474599957e+00f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v11 = v5 * v10;
+        const Vec v14 = vmin(v11, splat((1.000000000e+00f)));
+        const Vec v18 = v14 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v14), -125.f)) : Vec{};
+        const Vec v24 = splat((2.626999915e-01f)) * v18;
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v12 = v6 * v10;
+        const Vec v15 = vmin(v12, splat((1.000000000e+00f)));
+        const Vec v19 = v15 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v15), -125.f)) : Vec{};
+        const Vec v25 = splat((6.779999733e-01f)) * v19;
+        const Vec v27 = v24 + v25;
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v13 = v7 * v10;
+        const Vec v16 = vmin(v13, splat((1.000000000e+00f)));
+        const Vec v20 = v16 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v16), -125.f)) : Vec{};
+        const Vec v26 = splat((5.930000171e-02f)) * v20;
+        const Vec v28 = v27 + v26;
+        const Vec v30 = splat((1.225979805e+01f)) * v28;
+        const Vec v31 = vlog2(1.f + v30) * LN2;
+        const Vec v34 = v31 * v33;
+        const Vec v36 = (Vec)(v34 <= splat((7.398999929e-01f)));
+        const Vec v38 = splat((1.077000022e+00f)) * v34;
+        const Vec v40 = (Vec)(v34 < splat((9.908999801e-01f)));
+        const Vec v41 = v34 * v34;
+        const Vec v43 = splat((-1.151000023e+00f)) * v41;
+        const Vec v45 = splat((2.781100035e+00f)) * v34;
+        const Vec v46 = v43 + v45;
+        const Vec v48 = v46 - splat((6.302000284e-01f));
+        const Vec v50 = splat((5.000000000e-01f)) * v34;
+        const Vec v51 = v50 + splat((5.000000000e-01f));
+        const Vec v52 = (IntVec)v40 < 0 ? v48 : v51;
+        const Vec v53 = (IntVec)v36 < 0 ? v38 : v52;
+        const Vec v55 = v53 * splat((1.739932299e+00f));
+        const Vec v56 = vexp2(v55 * (1 / LN2)) - 1.f;
+        const Vec v59 = v56 * v58;
+        const Vec v60 = v18 - v28;
+        const Vec v64 = v60 * splat((9.090909362e-01f));
+        const Vec v67 = v64 * v59;
+        const Vec v71 = v28 + splat((9.999999960e-13f));
+        const Vec v72 = v67 / v71;
+        const Vec v77 = v72 * v76;
+        const Vec v79 = splat((1.000000015e-01f)) * v77;
+        const Vec v80 = vmax(v79, splat((0.000000000e+00f)));
+        const Vec v81 = v59 - v80;
+        const Vec v82 = v81 + v72;
+        const Vec v85 = clamp(v82, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v89 = v85 > 0 ? vexp2(vmax(splat((2.400000095e+00f)) * vlog2(v85), -125.f)) : Vec{};
+        const Vec v101 = splat((1.660490990e+00f)) * v89;
+        const Vec v61 = v19 - v28;
+        const Vec v65 = v61 * splat((9.090909362e-01f));
+        const Vec v68 = v65 * v59;
+        const Vec v73 = v68 / v71;
+        const Vec v83 = v81 + v73;
+        const Vec v86 = clamp(v83, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v90 = v86 > 0 ? vexp2(vmax(splat((2.400000095e+00f)) * vlog2(v86), -125.f)) : Vec{};
+        const Vec v102 = splat((-5.876411200e-01f)) * v90;
+        const Vec v110 = v101 + v102;
+        const Vec v62 = v20 - v28;
+        const Vec v66 = v62 * splat((9.090909362e-01f));
+        const Vec v69 = v66 * v59;
+        const Vec v74 = v69 / v71;
+        const Vec v84 = v81 + v74;
+        const Vec v87 = clamp(v84, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v91 = v87 > 0 ? vexp2(vmax(splat((2.400000095e+00f)) * vlog2(v87), -125.f)) : Vec{};
+        const Vec v103 = splat((-7.284986228e-02f)) * v91;
+        const Vec v113 = v110 + v103;
+        const Vec v116 = clamp(v113, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v119 = v116 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v116), -125.f)) : Vec{};
+        const Vec v122 = clamp(v119, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v104 = splat((-1.245504767e-01f)) * v89;
+        const Vec v105 = splat((1.132899880e+00f)) * v90;
+        const Vec v111 = v104 + v105;
+        const Vec v106 = splat((-8.349422365e-03f)) * v91;
+        const Vec v114 = v111 + v106;
+        const Vec v117 = clamp(v114, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v120 = v117 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v117), -125.f)) : Vec{};
+        const Vec v123 = clamp(v120, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v107 = splat((-1.815076359e-02f)) * v89;
+        const Vec v108 = splat((-1.005788967e-01f)) * v90;
+        const Vec v112 = v107 + v108;
+        const Vec v109 = splat((1.118729711e+00f)) * v91;
+        const Vec v115 = v112 + v109;
+        const Vec v118 = clamp(v115, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v121 = v118 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v118), -125.f)) : Vec{};
+        const Vec v124 = clamp(v121, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v122);
+        store(out[1] + x, v123);
+        store(out[2] + x, v124);
+    }
+}
+EACH_PIXEL(degrade_bt2446a)
+
+inline void degrade_bt2446c(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v18 = splat((1.000000000e+00f)) / splat((6.980740356e+01f));
+    const Vec v33 = splat((1.000000000e+00f)) / splat((1.000000000e+02f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v11 = splat((2.732949853e-01f)) * v5;
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v12 = splat((6.262999773e-01f)) * v6;
+        const Vec v14 = v11 + v12;
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v13 = splat((1.004050002e-01f)) * v7;
+        const Vec v15 = v14 + v13;
+        const Vec v28 = (Vec)(v15 < splat((6.980740356e+01f)));
+        const Vec v30 = splat((8.380200267e-01f)) * v15;
+        const Vec v19 = v15 * v18;
+        const Vec v20 = vmax(v19, splat((1.000000000e+00f)));
+        const Vec v22 = v20 - splat((7.420399785e-01f));
+        const Vec v23 = vlog2(v22) * LN2;
+        const Vec v25 = splat((1.509967995e+01f)) * v23;
+        const Vec v27 = v25 + splat((7.899439240e+01f));
+        const Vec v31 = (IntVec)v28 < 0 ? v30 : v27;
+        const Vec v34 = v31 * v33;
+        const Vec v35 = vmin(v34, splat((1.000000000e+00f)));
+        const Vec v36 = v5 * v35;
+        const Vec v40 = v15 + splat((9.999999960e-13f));
+        const Vec v41 = v36 / v40;
+        const Vec v53 = splat((1.660490990e+00f)) * v41;
+        const Vec v37 = v6 * v35;
+        const Vec v42 = v37 / v40;
+        const Vec v54 = splat((-5.876411200e-01f)) * v42;
+        const Vec v62 = v53 + v54;
+        const Vec v38 = v7 * v35;
+        const Vec v43 = v38 / v40;
+        const Vec v55 = splat((-7.284986228e-02f)) * v43;
+        const Vec v65 = v62 + v55;
+        const Vec v68 = clamp(v65, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v72 = v68 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v68), -125.f)) : Vec{};
+        const Vec v75 = clamp(v72, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v56 = splat((-1.245504767e-01f)) * v41;
+        const Vec v57 = splat((1.132899880e+00f)) * v42;
+        const Vec v63 = v56 + v57;
+        const Vec v58 = splat((-8.349422365e-03f)) * v43;
+        const Vec v66 = v63 + v58;
+        const Vec v69 = clamp(v66, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v73 = v69 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v69), -125.f)) : Vec{};
+        const Vec v76 = clamp(v73, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v59 = splat((-1.815076359e-02f)) * v41;
+        const Vec v60 = splat((-1.005788967e-01f)) * v42;
+        const Vec v64 = v59 + v60;
+        const Vec v61 = splat((1.118729711e+00f)) * v43;
+        const Vec v67 = v64 + v61;
+        const Vec v70 = clamp(v67, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v74 = v70 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v70), -125.f)) : Vec{};
+        const Vec v77 = clamp(v74, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v75);
+        store(out[1] + x, v76);
+        store(out[2] + x, v77);
+    }
+}
+EACH_PIXEL(degrade_bt2446c)
+
+inline void degrade_hable(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v12 = splat((1.000000000e+00f)) / splat((1.000000000e+02f));
+    const Vec v29 = splat((1.000000000e+00f)) / splat((7.062146759e+01f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v8 = vmax(v5, v6);
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v9 = vmax(v8, v7);
+        const Vec v13 = v9 * v12;
+        const Vec v15 = splat((2.099999905e+00f)) * v13;
+        const Vec v17 = v15 + splat((2.500000000e-01f));
+        const Vec v19 = splat((1.500000060e-01f)) * v13;
+        const Vec v21 = v19 + splat((5.000000000e-01f));
+        const Vec v22 = v13 * v21;
+        const Vec v24 = v22 + splat((5.999999866e-02f));
+        const Vec v26 = splat((1.500000000e+01f)) * v24;
+        const Vec v27 = v17 / v26;
+        const Vec v30 = v27 * v29;
+        const Vec v31 = v5 * v30;
+        const Vec v43 = splat((1.660490990e+00f)) * v31;
+        const Vec v32 = v6 * v30;
+        const Vec v44 = splat((-5.876411200e-01f)) * v32;
+        const Vec v52 = v43 + v44;
+        const Vec v33 = v7 * v30;
+        const Vec v45 = splat((-7.284986228e-02f)) * v33;
+        const Vec v55 = v52 + v45;
+        const Vec v58 = clamp(v55, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v62 = v58 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v58), -125.f)) : Vec{};
+        const Vec v65 = clamp(v62, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v46 = splat((-1.245504767e-01f)) * v31;
+        const Vec v47 = splat((1.132899880e+00f)) * v32;
+        const Vec v53 = v46 + v47;
+        const Vec v48 = splat((-8.349422365e-03f)) * v33;
+        const Vec v56 = v53 + v48;
+        const Vec v59 = clamp(v56, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v63 = v59 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v59), -125.f)) : Vec{};
+        const Vec v66 = clamp(v63, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v49 = splat((-1.815076359e-02f)) * v31;
+        const Vec v50 = splat((-1.005788967e-01f)) * v32;
+        const Vec v54 = v49 + v50;
+        const Vec v51 = splat((1.118729711e+00f)) * v33;
+        const Vec v57 = v54 + v51;
+        const Vec v60 = clamp(v57, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v64 = v60 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v60), -125.f)) : Vec{};
+        const Vec v67 = clamp(v64, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v65);
+        store(out[1] + x, v66);
+        store(out[2] + x, v67);
+    }
+}
+EACH_PIXEL(degrade_hable)
+
+inline void degrade_hard_clip(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v10 = splat((1.000000000e+00f)) / splat((1.000000000e+02f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v11 = v5 * v10;
+        const Vec v14 = vmin(v11, splat((1.000000000e+00f)));
+        const Vec v26 = splat((1.660490990e+00f)) * v14;
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v12 = v6 * v10;
+        const Vec v15 = vmin(v12, splat((1.000000000e+00f)));
+        const Vec v27 = splat((-5.876411200e-01f)) * v15;
+        const Vec v35 = v26 + v27;
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v13 = v7 * v10;
+        const Vec v16 = vmin(v13, splat((1.000000000e+00f)));
+        const Vec v28 = splat((-7.284986228e-02f)) * v16;
+        const Vec v38 = v35 + v28;
+        const Vec v41 = clamp(v38, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v45 = v41 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v41), -125.f)) : Vec{};
+        const Vec v48 = clamp(v45, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v29 = splat((-1.245504767e-01f)) * v14;
+        const Vec v30 = splat((1.132899880e+00f)) * v15;
+        const Vec v36 = v29 + v30;
+        const Vec v31 = splat((-8.349422365e-03f)) * v16;
+        const Vec v39 = v36 + v31;
+        const Vec v42 = clamp(v39, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v46 = v42 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v42), -125.f)) : Vec{};
+        const Vec v49 = clamp(v46, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v32 = splat((-1.815076359e-02f)) * v14;
+        const Vec v33 = splat((-1.005788967e-01f)) * v15;
+        const Vec v37 = v32 + v33;
+        const Vec v34 = splat((1.118729711e+00f)) * v16;
+        const Vec v40 = v37 + v34;
+        const Vec v43 = clamp(v40, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v47 = v43 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v43), -125.f)) : Vec{};
+        const Vec v50 = clamp(v47, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v48);
+        store(out[1] + x, v49);
+        store(out[2] + x, v50);
+    }
+}
+EACH_PIXEL(degrade_hard_clip)
+
+inline void degrade_linear(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v10 = splat((1.000000000e+00f)) / splat((1.000000000e+03f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v11 = v5 * v10;
+        const Vec v23 = splat((1.660490990e+00f)) * v11;
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v12 = v6 * v10;
+        const Vec v24 = splat((-5.876411200e-01f)) * v12;
+        const Vec v32 = v23 + v24;
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v13 = v7 * v10;
+        const Vec v25 = splat((-7.284986228e-02f)) * v13;
+        const Vec v35 = v32 + v25;
+        const Vec v38 = clamp(v35, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v42 = v38 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v38), -125.f)) : Vec{};
+        const Vec v45 = clamp(v42, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v26 = splat((-1.245504767e-01f)) * v11;
+        const Vec v27 = splat((1.132899880e+00f)) * v12;
+        const Vec v33 = v26 + v27;
+        const Vec v28 = splat((-8.349422365e-03f)) * v13;
+        const Vec v36 = v33 + v28;
+        const Vec v39 = clamp(v36, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v43 = v39 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v39), -125.f)) : Vec{};
+        const Vec v46 = clamp(v43, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v29 = splat((-1.815076359e-02f)) * v11;
+        const Vec v30 = splat((-1.005788967e-01f)) * v12;
+        const Vec v34 = v29 + v30;
+        const Vec v31 = splat((1.118729711e+00f)) * v13;
+        const Vec v37 = v34 + v31;
+        const Vec v40 = clamp(v37, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v44 = v40 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v40), -125.f)) : Vec{};
+        const Vec v47 = clamp(v44, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v45);
+        store(out[1] + x, v46);
+        store(out[2] + x, v47);
+    }
+}
+EACH_PIXEL(degrade_linear)
+
+inline void degrade_mu_law(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v10 = splat((1.000000000e+00f)) / splat((1.000000000e+03f));
+    const Vec v49 = splat((1.000000000e+00f)) / splat((8.517393112e+00f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v11 = v5 * v10;
+        const Vec v23 = splat((1.660490990e+00f)) * v11;
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v12 = v6 * v10;
+        const Vec v24 = splat((-5.876411200e-01f)) * v12;
+        const Vec v32 = v23 + v24;
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v13 = v7 * v10;
+        const Vec v25 = splat((-7.284986228e-02f)) * v13;
+        const Vec v35 = v32 + v25;
+        const Vec v38 = clamp(v35, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v42 = splat((5.000000000e+03f)) * v38;
+        const Vec v45 = vlog2(1.f + v42) * LN2;
+        const Vec v50 = v45 * v49;
+        const Vec v53 = clamp(v50, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v26 = splat((-1.245504767e-01f)) * v11;
+        const Vec v27 = splat((1.132899880e+00f)) * v12;
+        const Vec v33 = v26 + v27;
+        const Vec v28 = splat((-8.349422365e-03f)) * v13;
+        const Vec v36 = v33 + v28;
+        const Vec v39 = clamp(v36, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v43 = splat((5.000000000e+03f)) * v39;
+        const Vec v46 = vlog2(1.f + v43) * LN2;
+        const Vec v51 = v46 * v49;
+        const Vec v54 = clamp(v51, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v29 = splat((-1.815076359e-02f)) * v11;
+        const Vec v30 = splat((-1.005788967e-01f)) * v12;
+        const Vec v34 = v29 + v30;
+        const Vec v31 = splat((1.118729711e+00f)) * v13;
+        const Vec v37 = v34 + v31;
+        const Vec v40 = clamp(v37, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v44 = splat((5.000000000e+03f)) * v40;
+        const Vec v47 = vlog2(1.f + v44) * LN2;
+        const Vec v52 = v47 * v49;
+        const Vec v55 = clamp(v52, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v53);
+        store(out[1] + x, v54);
+        store(out[2] + x, v55);
+    }
+}
+EACH_PIXEL(degrade_mu_law)
+
+inline void degrade_reinhard(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v18 = splat((1.000000000e+00f)) / splat((1.000000000e+02f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v11 = splat((2.626999915e-01f)) * v5;
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v12 = splat((6.779999733e-01f)) * v6;
+        const Vec v14 = v11 + v12;
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+09f)));
+        const Vec v13 = splat((5.930000171e-02f)) * v7;
+        const Vec v15 = v14 + v13;
+        const Vec v19 = v15 * v18;
+        const Vec v20 = v19 * v18;
+        const Vec v21 = splat((1.000000000e+00f)) + v20;
+        const Vec v22 = splat((1.000000000e+00f)) + v19;
+        const Vec v23 = v22 * splat((1.000000000e+02f));
+        const Vec v24 = v21 / v23;
+        const Vec v25 = v5 * v24;
+        const Vec v37 = splat((1.660490990e+00f)) * v25;
+        const Vec v26 = v6 * v24;
+        const Vec v38 = splat((-5.876411200e-01f)) * v26;
+        const Vec v46 = v37 + v38;
+        const Vec v27 = v7 * v24;
+        const Vec v39 = splat((-7.284986228e-02f)) * v27;
+        const Vec v49 = v46 + v39;
+        const Vec v52 = clamp(v49, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v56 = v52 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v52), -125.f)) : Vec{};
+        const Vec v59 = clamp(v56, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v40 = splat((-1.245504767e-01f)) * v25;
+        const Vec v41 = splat((1.132899880e+00f)) * v26;
+        const Vec v47 = v40 + v41;
+        const Vec v42 = splat((-8.349422365e-03f)) * v27;
+        const Vec v50 = v47 + v42;
+        const Vec v53 = clamp(v50, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v57 = v53 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v53), -125.f)) : Vec{};
+        const Vec v60 = clamp(v57, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v43 = splat((-1.815076359e-02f)) * v25;
+        const Vec v44 = splat((-1.005788967e-01f)) * v26;
+        const Vec v48 = v43 + v44;
+        const Vec v45 = splat((1.118729711e+00f)) * v27;
+        const Vec v51 = v48 + v45;
+        const Vec v54 = clamp(v51, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v58 = v54 > 0 ? vexp2(vmax(splat((4.166666567e-01f)) * vlog2(v54), -125.f)) : Vec{};
+        const Vec v61 = clamp(v58, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v59);
+        store(out[1] + x, v60);
+        store(out[2] + x, v61);
+    }
+}
+EACH_PIXEL(degrade_reinhard)
+
 inline void gamut_colours(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
     const Vec v5 = splat((1.000000000e+00f)) / splat((1.000000000e+03f));
     const Vec v84 = splat((1.000000000e+00f)) / splat((2.750680149e-01f));
@@ -380,6 +794,125 @@ inline void heat(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* ter
     }
 }
 EACH_PIXEL(heat)
+
+inline void hlg_decode(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v16 = splat((1.000000000e+00f)) / splat((3.000000000e+00f));
+    const Vec v25 = splat((1.000000000e+00f)) / splat((1.788327694e-01f));
+    const Vec v37 = splat((1.000000000e+00f)) / splat((1.200000000e+01f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v5 = clamp(v0, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v9 = (Vec)(v5 <= splat((5.000000000e-01f)));
+        const Vec v12 = v5 * v5;
+        const Vec v17 = v12 * v16;
+        const Vec v21 = v5 - splat((5.599107146e-01f));
+        const Vec v26 = v21 * v25;
+        const Vec v29 = vexp2(v26 * (1 / LN2));
+        const Vec v33 = v29 + splat((2.846689224e-01f));
+        const Vec v38 = v33 * v37;
+        const Vec v41 = (IntVec)v9 < 0 ? v17 : v38;
+        const Vec v45 = splat((1.000000000e+03f)) * v41;
+        const Vec v51 = splat((2.626999915e-01f)) * v41;
+        const Vec v6 = clamp(v1, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v10 = (Vec)(v6 <= splat((5.000000000e-01f)));
+        const Vec v13 = v6 * v6;
+        const Vec v18 = v13 * v16;
+        const Vec v22 = v6 - splat((5.599107146e-01f));
+        const Vec v27 = v22 * v25;
+        const Vec v30 = vexp2(v27 * (1 / LN2));
+        const Vec v34 = v30 + splat((2.846689224e-01f));
+        const Vec v39 = v34 * v37;
+        const Vec v42 = (IntVec)v10 < 0 ? v18 : v39;
+        const Vec v52 = splat((6.779999733e-01f)) * v42;
+        const Vec v54 = v51 + v52;
+        const Vec v7 = clamp(v2, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v11 = (Vec)(v7 <= splat((5.000000000e-01f)));
+        const Vec v14 = v7 * v7;
+        const Vec v19 = v14 * v16;
+        const Vec v23 = v7 - splat((5.599107146e-01f));
+        const Vec v28 = v23 * v25;
+        const Vec v31 = vexp2(v28 * (1 / LN2));
+        const Vec v35 = v31 + splat((2.846689224e-01f));
+        const Vec v40 = v35 * v37;
+        const Vec v43 = (IntVec)v11 < 0 ? v19 : v40;
+        const Vec v53 = splat((5.930000171e-02f)) * v43;
+        const Vec v55 = v54 + v53;
+        const Vec v57 = v55 > 0 ? vexp2(vmax(splat((2.000000030e-01f)) * vlog2(v55), -125.f)) : Vec{};
+        const Vec v58 = v45 * v57;
+        const Vec v46 = splat((1.000000000e+03f)) * v42;
+        const Vec v59 = v46 * v57;
+        const Vec v47 = splat((1.000000000e+03f)) * v43;
+        const Vec v60 = v47 * v57;
+        store(out[0] + x, v58);
+        store(out[1] + x, v59);
+        store(out[2] + x, v60);
+    }
+}
+EACH_PIXEL(hlg_decode)
+
+inline void hlg_encode(Inputs<3> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v9 = splat((1.000000000e+00f)) / splat((1.000000000e+03f));
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v0 = load(in[0] + x);
+        const Vec v1 = load(in[1] + x);
+        const Vec v2 = load(in[2] + x);
+        const Vec v4 = vmax(v0, splat((0.000000000e+00f)));
+        const Vec v10 = v4 * v9;
+        const Vec v16 = splat((2.626999915e-01f)) * v10;
+        const Vec v5 = vmax(v1, splat((0.000000000e+00f)));
+        const Vec v11 = v5 * v9;
+        const Vec v17 = splat((6.779999733e-01f)) * v11;
+        const Vec v19 = v16 + v17;
+        const Vec v6 = vmax(v2, splat((0.000000000e+00f)));
+        const Vec v12 = v6 * v9;
+        const Vec v18 = splat((5.930000171e-02f)) * v12;
+        const Vec v20 = v19 + v18;
+        const Vec v22 = vmax(v20, splat((9.999999960e-13f)));
+        const Vec v24 = v22 > 0 ? vexp2(vmax(splat((-1.666666716e-01f)) * vlog2(v22), -125.f)) : Vec{};
+        const Vec v25 = v10 * v24;
+        const Vec v52 = (Vec)(v25 <= splat((8.333333582e-02f)));
+        const Vec v56 = splat((3.000000000e+00f)) * v25;
+        const Vec v59 = vsqrt(v56);
+        const Vec v29 = splat((1.200000000e+01f)) * v25;
+        const Vec v33 = v29 - splat((2.846689224e-01f));
+        const Vec v37 = vmax(v33, splat((9.999999975e-07f)));
+        const Vec v40 = vlog2(v37) * LN2;
+        const Vec v44 = splat((1.788327694e-01f)) * v40;
+        const Vec v48 = v44 + splat((5.599107146e-01f));
+        const Vec v62 = (IntVec)v52 < 0 ? v59 : v48;
+        const Vec v65 = clamp(v62, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v26 = v11 * v24;
+        const Vec v53 = (Vec)(v26 <= splat((8.333333582e-02f)));
+        const Vec v57 = splat((3.000000000e+00f)) * v26;
+        const Vec v60 = vsqrt(v57);
+        const Vec v30 = splat((1.200000000e+01f)) * v26;
+        const Vec v34 = v30 - splat((2.846689224e-01f));
+        const Vec v38 = vmax(v34, splat((9.999999975e-07f)));
+        const Vec v41 = vlog2(v38) * LN2;
+        const Vec v45 = splat((1.788327694e-01f)) * v41;
+        const Vec v49 = v45 + splat((5.599107146e-01f));
+        const Vec v63 = (IntVec)v53 < 0 ? v60 : v49;
+        const Vec v66 = clamp(v63, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v27 = v12 * v24;
+        const Vec v54 = (Vec)(v27 <= splat((8.333333582e-02f)));
+        const Vec v58 = splat((3.000000000e+00f)) * v27;
+        const Vec v61 = vsqrt(v58);
+        const Vec v31 = splat((1.200000000e+01f)) * v27;
+        const Vec v35 = v31 - splat((2.846689224e-01f));
+        const Vec v39 = vmax(v35, splat((9.999999975e-07f)));
+        const Vec v42 = vlog2(v39) * LN2;
+        const Vec v46 = splat((1.788327694e-01f)) * v42;
+        const Vec v50 = v46 + splat((5.599107146e-01f));
+        const Vec v64 = (IntVec)v54 < 0 ? v61 : v50;
+        const Vec v67 = clamp(v64, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        store(out[0] + x, v65);
+        store(out[1] + x, v66);
+        store(out[2] + x, v67);
+    }
+}
+EACH_PIXEL(hlg_encode)
 
 inline void light(Inputs<1> in, Outputs<1> out, [[maybe_unused]] const float* terms, int count) {
     follow<PqDecode>(in[0], out[0], count);
