@@ -99,6 +99,8 @@ def run_on_pixels(
     name: str, pictures: list[Tensor], size: torch.Size, terms: Tensor, out: Tensor, sums: Tensor | None = None
 ) -> Tensor:
     """A kernel of `each_pixel.h`. The shape of each picture, and of `out`, ends in `size`."""
+    if not size.numel():
+        return out
     width = size.numel() if all(picture.is_contiguous() for picture in pictures) else size[-1]
     height = size.numel() // width
     planes = [plane for picture in pictures for plane in picture.float().reshape(-1, height, width)]
