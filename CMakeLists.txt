@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(nitlift LANGUAGES CXX)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang" OR MSVC)
-  message(FATAL_ERROR "The kernels use GNU vector extensions: build them with g++ or clang++")
+  message(FATAL_ERROR "The kernels use GNU vector extensions: build them with g++ or clang++, or install a wheel")
 endif()
 find_package(Threads REQUIRED)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -18,6 +18,11 @@ function(add_kernels instruction_set)
   target_compile_options(${target} PRIVATE -O3 -ffp-contract=fast -fno-math-errno -Wall -Wextra ${ARGN})
   target_link_libraries(${target} PRIVATE Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
   set_target_properties(${target} PROPERTIES PREFIX "lib" SUFFIX ".so" CXX_VISIBILITY_PRESET hidden)
+  if(MINGW)
+    target_link_options(${target} PRIVATE -static) # Python finds no DLL of the compiler's
+    # GCC spills AVX registers with aligned moves, to a stack that it has not aligned (its bug 54412).
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+  endif()
   install(TARGETS ${target} LIBRARY DESTINATION nitlift/kernels)
 endfunction()
 

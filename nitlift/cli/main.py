@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from nitlift.cli import commands
-from nitlift.cli.output import say
+from nitlift.cli.output import allow_any_text, say
 from nitlift.errors import Error, InputError, exit_code_of
 
 _INTERRUPTED = 130  # what shells expect of Ctrl-C
@@ -53,6 +53,7 @@ def _load_torch() -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop cleans up as Ctrl-C does
+    allow_any_text()
     gc.set_threshold(*gc.get_threshold()[:2], _COLLECTIONS_A_FULL_ONE)
     try:
         words = sys.argv[1:] if argv is None else argv

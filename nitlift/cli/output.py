@@ -1,5 +1,6 @@
 """Messages and the progress bar, both on standard error."""
 
+import io
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +8,13 @@ from time import monotonic
 
 _FIRST_LINE_SECONDS, _LINE_SECONDS = 2, 60
 _LINES = 10
+
+
+def allow_any_text() -> None:
+    """Files and pipes get UTF-8, where Windows would give them a code page without Δ or most names."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def say(message: str) -> None:

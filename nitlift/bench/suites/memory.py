@@ -1,7 +1,6 @@
 """Peak memory of whole jobs, H.264 to HEVC, each in a process of its own."""
 
 import multiprocessing
-import resource
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -35,7 +34,8 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
 
 def in_new_process(work: Callable[[], T]) -> T:
     # A child inherits its parent's high-water mark, so it comes from a small server and not from this process.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+    method = "spawn" if sys.platform == "win32" else "forkserver"
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
         return pool.submit(work).result()
 
 
@@ -45,4 +45,10 @@ def _convert(sdr: Path, checkpoint: Path, quality: str) -> int:
 
 
 def peak_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return int(psutil.Process().memory_info().peak_wset)
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)

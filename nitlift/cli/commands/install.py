@@ -6,6 +6,7 @@ from pathlib import Path
 from nitlift.cli.options import AddCommand
 from nitlift.cli.output import say
 from nitlift.install.places import HOSTS
+from nitlift.install.systems import check_system
 
 
 def declare(add_command: AddCommand) -> None:
@@ -23,6 +24,7 @@ def add_host(parser: argparse.ArgumentParser) -> None:
 
 
 def run(host: str, into: Path | None, user: bool, overwrite: bool) -> None:
+    check_system()  # before torch, which such a system may not have
     from nitlift.install.installer import install
 
     place, plan = install(host, into, user=user, overwrite=overwrite)
