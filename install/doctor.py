@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ from nitlift.ofx_bridge.host.session import Host
 from nitlift.ofx_bridge.records import decode
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
+
+_DRIVER_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,14 @@ def _gpu_finding() -> Diagnosis:
     try:
         select_device("cuda")
     except Error as error:
-        return Diagnosis(f"no GPU, so the CPU computes: {str(error).partition(': ')[2]}")
+        cause = str(error).partition(": ")[2]
+        if not (card := _nvidia_card()):
+            return Diagnosis(f"no GPU, so the CPU computes: {cause}")
+        if torch.version.cuda:
+            fix = f"update NVIDIA's driver to one for CUDA {torch.version.cuda}, and check CUDA_VISIBLE_DEVICES"
+        else:
+            fix = "install the PyTorch for CUDA 13 as pytorch.org describes, and then nitlift's extra `cuda`"
+        return Diagnosis(f"there is a GPU ({card}), but {cause}", f"{fix}; until then the CPU computes")
     try:
         for quality, precision in (("full", "exact"), ("full", "fast"), ("draft", "exact")):
             Converter(Settings(device="cuda", quality=quality, precision=precision))
@@ -65,6 +75,16 @@ def _gpu_finding() -> Diagnosis:
         fix = "update the driver, and have the CuPy for torch's CUDA; until then the CPU computes"
         return Diagnosis(f"there is a GPU, but nitlift {error}", fix)
     return Diagnosis(f"{torch.cuda.get_device_name()} computes: its kernels passed their start-up check")
+
+
+def _nvidia_card() -> str:
+    """The first one's name, from the tool that comes with NVIDIA's driver."""
+    command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    try:
+        names = subprocess.run(command, capture_output=True, check=True, timeout=_DRIVER_SECONDS).stdout
+    except (OSError, subprocess.SubprocessError):
+        return ""
+    return names.decode(errors="replace").partition("\n")[0].strip()
 
 
 def _examine_bundle(bundle: Bundle) -> Iterator[Diagnosis]:
@@ -150,4 +170,5 @@ def _reinstall(place: Place, *options: str) -> str:
     where = (
         ["--into", str(place.bundle.folder)] if place.studio else ["--user"] * (place.bundle.folder == user_folder())
     )
-    return f"run `{shlex.join(['nitlift', 'install', place.host, *where, *options])}`"
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return f"run `{join(['nitlift', 'install', place.host, *where, *options])}`"

@@ -34,7 +34,8 @@ def test_without_cupy_only_the_trainer_takes_the_gpu(emulator, monkeypatch, capl
     monkeypatch.setattr(torch.version, "cuda", "12.8")
     assert select_device("auto") == select_device("cuda") == "cuda"
     assert kernel_device("auto") == kernel_device("auto") == "cpu"
-    assert caplog.messages == ["nitlift: using the CPU, not the GPU: CuPy is not installed: pip install cupy-cuda12x"]
+    advice = 'pip install "cupy-cuda12x[ctk]"'
+    assert caplog.messages == [f"nitlift: using the CPU, not the GPU: CuPy is not installed: {advice}"]
     with pytest.raises(InputError, match="CuPy is not installed"):
         kernel_device("cuda")
 
@@ -81,11 +82,29 @@ def test_a_function_with_no_right_kernel_runs_as_it_is(emulator, caplog):
     assert "sort is not a known function" in caplog.messages[0] and "differs" in caplog.messages[1]
 
 
-def test_a_frame_that_the_gpu_cannot_hold_is_left_to_the_cpu(emulator, caplog):
+@pytest.mark.parametrize(
+    "error",
+    [
+        torch.OutOfMemoryError("CUDA out of memory"),
+        torch.AcceleratorError("CUDA error: out of memory"),
+        RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"),
+        RuntimeError("cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED"),
+        RuntimeError("CUDA_ERROR_OUT_OF_MEMORY"),
+        MemoryError(),
+    ],
+)
+def test_a_frame_that_the_gpu_cannot_hold_is_left_to_the_cpu(emulator, caplog, error):
     on_gpu, on_cpu = (Converter(Settings(model="bt2446a", device=device)) for device in ("cuda", "cpu"))
-    emulator.memory.largest_bytes = 1000
+    emulator.memory.largest_bytes, emulator.memory.error = 1000, error
     assert torch.equal(*(each.render(CODES, each.look_of_still(CODES)) for each in (on_gpu, on_cpu)))
     assert "ran out of memory" in caplog.text
+
+
+def test_another_fault_of_the_gpu_is_not_taken_for_that(emulator):
+    on_gpu = Converter(Settings(model="bt2446a", device="cuda"))
+    emulator.memory.largest_bytes, emulator.memory.error = 1000, RuntimeError("an illegal memory access")
+    with pytest.raises(RuntimeError, match="illegal"):
+        on_gpu.render(CODES, on_gpu.look_of_still(CODES))
 
 
 @pytest.mark.parametrize(

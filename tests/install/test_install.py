@@ -6,8 +6,10 @@ import plistlib
 import runpy
 import shutil
 import sys
+import sysconfig
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -182,3 +184,24 @@ def test_doctor_finds_studio_folders_and_what_keeps_a_host_from_them(machine, mo
     ]
     places.Bundle(studio).receipt.write_text("[]")
     assert "is damaged -> delete it" in problems(studio)[0]
+
+
+@pytest.mark.parametrize(("built_for", "processor"), [("macosx-11.0-universal2", "x86_64"), ("win32", "AMD64")])
+def test_a_system_that_cannot_be_served_is_told_so(machine, monkeypatch, capsys, built_for, processor):
+    before = tree(machine)
+    monkeypatch.setattr(sysconfig, "get_platform", lambda: built_for)
+    monkeypatch.setattr(platform, "machine", lambda: processor)
+    assert main(["install", "resolve"]) == 2 and tree(machine) == before
+    assert capsys.readouterr().err.startswith("nitlift: this cannot run")
+
+
+@pytest.mark.parametrize(("cuda", "advice"), [(None, "install the PyTorch for CUDA"), ("13.0", "driver")])
+def test_doctor_names_a_gpu_that_torch_cannot_use(machine, monkeypatch, cuda, advice):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    monkeypatch.setenv("PATH", str(machine))
+    assert not doctor._gpu_finding().fix
+    (machine / "nvidia-smi").write_text("#!/bin/sh\necho NVIDIA RTX A4000\n")
+    (machine / "nvidia-smi").chmod(0o755)
+    finding = doctor._gpu_finding()
+    assert "RTX A4000" in finding.text and advice in finding.fix

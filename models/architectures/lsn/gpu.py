@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +13,7 @@ from torch import Tensor
 
 from nitlift.colour.transfer import pq_decode
 from nitlift.kernels.cuda import lsn as kernels
-from nitlift.kernels.cuda.checks import probe, require_agreement
+from nitlift.kernels.cuda.checks import probe, require_agreement, unless_out_of_memory
 from nitlift.kernels.cuda.derived import derived
 from nitlift.models.architectures.lsn.condition import LEAK, Condition
 from nitlift.models.architectures.lsn.model import LsnModel
@@ -172,7 +171,7 @@ def _in_tiles(codes: Tensor, halo_outside: bool, run: Callable[[Tensor, list[Til
 
     pixels = min(codes[0].numel(), _MAX_TILE_PIXELS)
     while pixels > _MIN_TILE_PIXELS:
-        with suppress(torch.OutOfMemoryError):
+        with unless_out_of_memory():
             return attempt(pixels)
         pixels = (pixels + 1) // 2
     return attempt(pixels)

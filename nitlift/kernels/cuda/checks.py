@@ -1,6 +1,9 @@
 """No kernel is trusted until, on this GPU, it has agreed with its definition."""
 
 import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
@@ -9,6 +12,8 @@ from torch import Tensor
 from nitlift.errors import Error
 
 PROBE_SIZE = (19, 273)  # odd, and wider than a block of threads
+# The driver, cuBLAS, cuDNN, NVRTC and CuPy each have their own words, and no common type.
+_NO_MEMORY = re.compile(r"out.of.memory|ALLOC(ATION)?_FAILED|MemoryAllocation", re.IGNORECASE)
 
 
 class KernelFault(Error):
@@ -29,6 +34,20 @@ def require_agreement(name: str, got: Tensor, defined: Tensor, tolerance: float 
     wrong = 1 - int(((got - defined).abs() <= allowed).sum()) / got.numel()  # NaN is wrong too
     if wrong > flips:
         raise KernelFault(f"the kernel for {name} differs from its definition in {wrong:.1%} of its values")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(_NO_MEMORY.search(str(error)))
+
+
+@contextmanager
+def unless_out_of_memory() -> Iterator[None]:
+    """Leaves the block, as `suppress` does, when any allocation fails."""
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
 
 
 def reason_of(error: Exception) -> str:

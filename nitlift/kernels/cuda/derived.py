@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from nitlift.kernels.cuda import runtime
-from nitlift.kernels.cuda.checks import PROBE_SIZE, note, probe, reason_of, require_agreement
+from nitlift.kernels.cuda.checks import PROBE_SIZE, is_out_of_memory, note, probe, reason_of, require_agreement
 from nitlift.kernels.tracing.cuda_writer import CudaProgram
 from nitlift.kernels.tracing.symbol import Symbol
 
@@ -76,9 +76,9 @@ def _checked_kernel(
         if kernel.source not in _agreed:  # a host makes the same function anew for each frame
             kernel.check(typical)
             _agreed.add(kernel.source)
-    except torch.OutOfMemoryError:
-        raise
     except Exception as error:  # if the fault is the definition's, it raises it again
+        if is_out_of_memory(error):
+            raise
         note(f"running {_name_of(definition)} without its GPU kernel: {reason_of(error)}")
         return None
     return kernel

@@ -1,7 +1,6 @@
 """Choosing between the CPU and the GPU."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -11,7 +10,7 @@ from torch import Tensor
 from nitlift.colour.transfer import pq_decode
 from nitlift.errors import Error, InputError
 from nitlift.kernels.cuda import runtime
-from nitlift.kernels.cuda.checks import KernelFault, note, reason_of
+from nitlift.kernels.cuda.checks import KernelFault, is_out_of_memory, note, reason_of, unless_out_of_memory
 from nitlift.kernels.cuda.derived import PixelKernel, derived
 from nitlift.kernels.cuda.transfers import download, moved, upload
 
@@ -39,7 +38,7 @@ def kernel_device(name: str, check: Callable[[], object] = lambda: None) -> str:
         check()
     except Exception as error:  # of torch, CuPy, NVRTC or the driver
         if name == "cuda":
-            kind = Error if isinstance(error, torch.OutOfMemoryError) else InputError
+            kind = Error if is_out_of_memory(error) else InputError
             raise kind(f"cannot use the device cuda: {reason_of(error)}") from error
         note(f"using the CPU, not the GPU: {reason_of(error)}")
         return "cpu"
@@ -54,11 +53,12 @@ def _start() -> str:
         if not torch.equal(download(upload(picture, "cuda") * 2), picture * 2):
             return "a picture came back from the GPU changed"
         PixelKernel(pq_decode, (torch.Size([3]),)).check(())
-    except torch.OutOfMemoryError:
-        raise  # which may pass
     except Exception as error:
+        if is_out_of_memory(error):
+            raise  # which may pass
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            return f"CuPy is not installed: pip install cupy-cuda{str(torch.version.cuda).partition('.')[0]}x"
+            package = f"cupy-cuda{str(torch.version.cuda).partition('.')[0]}x[ctk]"  # ctk has CUDA's headers
+            return f'CuPy is not installed: pip install "{package}"'
         return reason_of(error)
     runtime.started.set()
     return ""
@@ -67,7 +67,7 @@ def _start() -> str:
 def or_on_cpu(device: str, step: Callable[[str], Result]) -> Result:
     """`step` is told the device; and then the CPU, if the GPU runs out of memory."""
     if device == "cuda":
-        with suppress(torch.OutOfMemoryError):
+        with unless_out_of_memory():
             return step(device)
         note("the GPU ran out of memory, so the CPU computes the frames that do not fit")
     return step("cpu")

@@ -1,10 +1,11 @@
 """Frames to the GPU and back, through pinned memory. Each direction has a stream, so copies overlap with kernels."""
 
-from contextlib import suppress
 from functools import cache
 
 import torch
 from torch import Tensor
+
+from nitlift.kernels.cuda.checks import unless_out_of_memory
 
 
 @cache
@@ -21,7 +22,7 @@ def upload(picture: Tensor, device: str) -> Tensor:
     if device == "cpu" or not picture.is_cpu:
         return picture
     computing, copying = torch.cuda.current_stream(), _stream("up")
-    with suppress(torch.OutOfMemoryError), torch.cuda.stream(copying):
+    with unless_out_of_memory(), torch.cuda.stream(copying):
         picture = _pinned_like(picture).copy_(picture).to(device, non_blocking=True)
         picture.record_stream(computing)
         computing.wait_stream(copying)
@@ -29,7 +30,7 @@ def upload(picture: Tensor, device: str) -> Tensor:
 
 
 def moved(picture: Tensor, device: str) -> Tensor:
-    """The picture on that device, or else `torch.OutOfMemoryError`."""
+    """The picture on that device, or else the error of running out of memory."""
     return download(picture) if device == "cpu" else upload(picture, device).to(device)
 
 
@@ -39,7 +40,8 @@ def download(picture: Tensor) -> Tensor:
         return picture
     copying = _stream("down")
     copying.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(copying):
+    with unless_out_of_memory(), torch.cuda.stream(copying):
         on_cpu = _pinned_like(picture).copy_(picture, non_blocking=True)
-    copying.synchronize()
-    return on_cpu
+        copying.synchronize()
+        return on_cpu
+    return picture.cpu()  # without pinned memory, which runs out long before the rest

@@ -22,7 +22,8 @@ def _names_device(value):
 
 class Memory(TorchFunctionMode):
     largest_bytes = float("inf")
-    """A larger tensor raises torch's own error."""
+    """A larger tensor raises `error`."""
+    error = torch.OutOfMemoryError("CUDA out of memory")
 
     def __init__(self):
         super().__init__()
@@ -78,7 +79,7 @@ class Memory(TorchFunctionMode):
 
     def _claim(self, tensor):
         if tensor.untyped_storage().nbytes() > self.largest_bytes:
-            raise torch.OutOfMemoryError("CUDA out of memory")
+            raise type(self.error)(*self.error.args)
         tensor.untyped_storage().on_gpu = True
         return tensor
 
