@@ -1,70 +1,135 @@
 """The pipeline's timeline, over frames that a host supplies and may change without a word."""
 
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
+from nitlift.nodes.cache import Cache
 from nitlift.nodes.node import MissingFrame
 from nitlift.pipeline.converter import Converter, Look
-from nitlift.pipeline.timeline import CONTEXT_REACH_FRAMES, Timeline
-from nitlift.shots.cuts import CUT_REACH_FRAMES
+from nitlift.pipeline.survey import Survey, survey
+from nitlift.pipeline.timeline import Findings, Timeline
 
-REACH_FRAMES = CONTEXT_REACH_FRAMES + CUT_REACH_FRAMES
-SIZE_BYTES = 4 << 20  # a thumbnail and a histogram for each frame within reach, and a few contexts
-_SAMPLE_STEP = 5
+_SIZE_BYTES = 4 << 20  # a thumbnail and a histogram for each frame within reach, and a few contexts
+_SHARED_READINGS = 4
+_RUN_FRAMES = 16  # fetched in one go and in order, since a host decodes forwards
+_AHEAD_FRAMES = 2  # more than playback uses up, so that it does not stall at a cut
 
 
-class HostTimeline:
-    _timeline: Timeline
-    _checksums: dict[int, int]
-    _read: Callable[[int], Tensor]
+class HostFrames(NamedTuple):
+    """A clip's SDR codes, as one render can reach them."""
 
-    def __init__(self, converter: Converter, frames: range) -> None:
-        self._converter, self._claimed = converter, frames
-        self._start_over(frames)
+    claimed: range
+    """The host's range, which can take in media that was trimmed away."""
+    number: int
+    """The frame to render."""
+    own_sample: Tensor
+    read: Callable[[int], Tensor]
+    samples: Callable[[Sequence[int]], Iterator[Tensor | None]]
+    """What a survey reads of each frame. None where the host has no picture."""
 
-    def look(self, number: int, codes: Tensor, read: Callable[[int], Tensor]) -> Look:
-        """`codes` are this frame's, and `read` gives another's."""
-        self._read = lambda other: codes if other == number else read(other)
-        try:
-            self._checksums = {n: sum_ for n, sum_ in self._checksums.items() if abs(n - number) <= REACH_FRAMES}
-            if number not in self._frames or self._source_changed(number):
-                self._start_over(self._claimed)
-            while True:
-                try:
-                    return self._timeline.look(number)
-                except MissingFrame as missing:  # a range can take in media that was trimmed away
-                    start, stop = self._frames.start, self._frames.stop
-                    gap = missing.number
-                    self._start_over(range(gap + 1, stop) if gap < number else range(start, gap))
-        finally:
-            del self._read  # it holds this frame
 
-    def _start_over(self, frames: range) -> None:
-        self._frames = frames
-        self._checksums = {}
-        self._timeline = Timeline(self._converter, frames, self._read_each)
+class _Reading(NamedTuple):
+    """What an instance knew after a render. It is never changed, so other instances can start from it."""
 
-    def _source_changed(self, number: int) -> bool:
-        """Whether the nearest frame that was read before, usually this one, is now another picture."""
-        if not self._checksums:
-            self._start_over(self._frames)  # nothing near can vouch for what the timeline holds
+    frames: range
+    number: int
+    findings: Findings
+
+
+def steady_look(
+    converter: Converter,
+    host: HostFrames,
+    cache: Cache,
+    key: tuple[Hashable, ...],
+    shared_key: tuple[Hashable, ...] | None,
+) -> Look:
+    """`key` names the instance's reading, and `shared_key` those of any instance that may have the same clip."""
+    own: list[_Reading] = cache.get(key, list, _SIZE_BYTES)
+    shared: dict[Hashable, _Reading] = {}
+    if shared_key:
+        shared = cache.get(shared_key, dict, _SHARED_READINGS * _SIZE_BYTES)
+    shared.pop(key, None)
+    timeline = _HostTimeline(converter, host)
+    if not (own and timeline.resume(own[0], is_own=True)):
+        any(timeline.resume(other, is_own=False) for other in [*shared.values()][::-1])
+    try:
+        return timeline.own_look()
+    finally:  # an aborted render keeps what it has read
+        own[:] = [timeline.reading()]
+        shared[key] = own[0]
+        for oldest in [*shared][:-_SHARED_READINGS]:
+            del shared[oldest]
+
+
+class _HostTimeline(Timeline):
+    """For one render. It reads outwards from the frame and stops at cuts: each frame costs the host a decode."""
+
+    def __init__(self, converter: Converter, host: HostFrames) -> None:
+        super().__init__(converter, host.claimed, lambda numbers: map(host.read, numbers))
+        self._host, self._own_survey = host, survey(host.own_sample)
+        self._is_playing = False
+
+    def resume(self, reading: _Reading, *, is_own: bool) -> bool:
+        """Takes up an earlier reading, if the host still has its pictures.
+
+        The nearest frame vouches for an instance's own, and is usually the one at hand. Two clips can share a
+        frame, so another instance's reading must match at both ends too.
+        """
+        number = self._host.number
+        findings = reading.findings.within(self._in_reach(number))
+        if number not in reading.frames or not findings.surveys:
             return False
-        nearest = min(self._checksums, key=lambda other: abs(other - number))
-        try:
-            return _checksum(self._read(nearest)) != self._checksums[nearest]
-        except MissingFrame:
-            return True
+        known = findings.surveys
+        nearest = min(known, key=lambda other: abs(other - number))
+        for witness in dict.fromkeys([nearest] if is_own else [nearest, min(known), max(known)]):
+            (found,) = self._surveys_of([witness])
+            if not (found and torch.equal(found.thumbnail, known[witness].thumbnail)):
+                return False
+        self._numbers, self._findings, self._is_playing = reading.frames, findings, number > reading.number
+        return True
 
-    def _read_each(self, numbers: range) -> Iterator[Tensor]:
-        return map(self._read_and_note, numbers)
+    def reading(self) -> _Reading:
+        return _Reading(self._numbers, self._host.number, self._findings)
 
-    def _read_and_note(self, number: int) -> Tensor:
-        codes = self._read(number)
-        self._checksums[number] = _checksum(codes)
-        return codes
+    def own_look(self) -> Look:
+        number = self._host.number
+        self._findings.surveys[number] = self._own_survey
+        while True:
+            try:
+                return self.look(number)
+            except MissingFrame as missing:
+                start, stop, gap = self._numbers.start, self._numbers.stop, missing.number
+                self._numbers = range(gap + 1, stop) if gap < number else range(start, gap)
 
+    def _prepare(self, numbers: range) -> None:
+        if self._is_playing:
+            self._fetch([*islice(self._unread(range(self._host.number, numbers.stop)), _AHEAD_FRAMES)])
 
-def _checksum(codes: Tensor) -> int:
-    return zlib.crc32(codes[:, ::_SAMPLE_STEP, ::_SAMPLE_STEP].contiguous().cpu().numpy().data)
+    def _survey_at(self, number: int) -> Survey:
+        while number not in self._findings.surveys:
+            own, reach = self._host.number, self._in_reach(self._host.number)
+            outwards = range(own, reach.stop) if number > own else range(own, reach.start - 1, -1)
+            self._fetch(sorted(islice(self._unread(outwards), _RUN_FRAMES)))
+        return self._findings.surveys[number]
+
+    def _unread(self, numbers: range) -> Iterable[int]:
+        return (number for number in numbers if number not in self._findings.surveys)
+
+    def _fetch(self, numbers: Sequence[int]) -> None:
+        gaps = []
+        for number, found in zip(numbers, self._surveys_of(numbers), strict=True):
+            if found:
+                self._findings.surveys[number] = found
+            else:
+                gaps.append(number)
+        if gaps:
+            raise MissingFrame(min(gaps, key=lambda gap: abs(gap - self._host.number)))
+
+    def _surveys_of(self, numbers: Sequence[int]) -> Iterator[Survey | None]:
+        if numbers == [self._host.number]:
+            return iter([self._own_survey])
+        return (None if sample is None else survey(sample) for sample in self._host.samples(numbers))

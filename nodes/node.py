@@ -1,7 +1,7 @@
 """What a node declares, and what it is given to render."""
 
 import re
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ class Input:
     hint: str
     sampled_frames: int = 0
     """How many of its frames a node with neighbours may read: the source's first and last, and evenly between."""
+    is_mask: bool = False
+    """Hosts may feed it from a shape or a key."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Neighbours:
     """The other frames of its source that a node reads."""
 
     reach_frames: int
+    """On each side, at most."""
     switch: str = ""
     """A toggle that must be on for it to do so."""
     unless: str = ""
@@ -36,6 +39,8 @@ class Neighbours:
     """If given, this choice must be a word of `chosen`, or else the text or file `or_file` must be set."""
     chosen: str = ""
     or_file: str = ""
+    nearer: Callable[[], Iterable[tuple[int, Values]]] = tuple
+    """Gives each shorter reach, with the values that it holds for. It is called when the nodes are installed."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,25 @@ class Clip:
     """Start cache keys with this. It changes with the proxy size, and when the host says the clip has."""
     read: Callable[[int], Tensor]
     """A frame like `Request.source`, valid until the next is read. Raises `MissingFrame`."""
+    shared_key: tuple[Hashable, ...] | None = None
+    """In place of `key`, for entries that outlive the instance. Other clips have it too, so compare the pictures."""
+    sampler: Callable[[Sequence[int], int], Iterator[Tensor | None]] | None = None
+    """The host's quicker way to `samples`."""
+
+    def samples(self, numbers: Sequence[int], step: int) -> Iterator[Tensor | None]:
+        """Each frame as `[:, ::step, ::step]`, or else whole, as when its size is another. None if it is missing.
+
+        Take them all, and read no other frame meanwhile. Each is valid until the next is taken.
+        """
+        if self.sampler:
+            return self.sampler(numbers, step)
+        return map(self._whole, numbers)
+
+    def _whole(self, number: int) -> Tensor | None:
+        try:
+            return self.read(number)
+        except MissingFrame:
+            return None
 
 
 @dataclass(frozen=True)
@@ -111,7 +135,7 @@ class Node:
     label: str
     description: str
     render: Callable[[Request], Tensor]
-    """Returns colour of the source's shape. One render runs at a time, apart from waits in `Clip.read`."""
+    """Returns colour of the source's shape. One render runs at a time, apart from waits in `Clip`."""
     parameters: tuple[Parameter, ...] = ()
     inputs: tuple[Input, ...] = ()
     neighbours: Neighbours | None = None

@@ -14,9 +14,9 @@ from nitlift.backends.devices import computed_on, download
 from nitlift.colour import log, ocio
 from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS, HdrTransfer, tagged_hdr_space
 from nitlift.colour.ocio import Operation
-from nitlift.colour.primaries import ACES_AP1, BT709, BT2020, Primaries
-from nitlift.colour.sdr import REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_light
-from nitlift.colour.transfer import srgb_encode
+from nitlift.colour.primaries import ACES_AP1, BT709, BT2020, Primaries, between, transform
+from nitlift.colour.sdr import MAX_CODE, REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_light
+from nitlift.colour.transfer import bt709_decode, bt709_encode, srgb_encode
 from nitlift.errors import InputError
 from nitlift.kernels.transfer import fastest, pq_decode, pq_encode
 from nitlift.nodes.parameters import Choice, Parameter, Text, Values
@@ -70,6 +70,16 @@ def _as_sdr(hdr: Space) -> Space:
         SdrSpace(lambda signal: hdr.decode(signal) / LINEAR_UNIT_NITS, BT2020).to_codes,
         lambda codes: hdr.encode(LINEAR_UNIT_NITS * sdr_to_light(codes)),
     )
+
+
+def _from_davinci_scene(signal: Tensor) -> Tensor:
+    """Resolve's inverse OOTF takes SDR to scene light by the camera's curve, in place of the display's."""
+    light = transform(between(log.DAVINCI_WIDE_GAMUT, BT709), log.davinci_intermediate_decode(signal))
+    return bt709_encode(light).clamp(-MAX_CODE, MAX_CODE)
+
+
+def _to_davinci_scene(codes: Tensor) -> Tensor:
+    return log.davinci_intermediate_encode(transform(between(BT709, log.DAVINCI_WIDE_GAMUT), bt709_decode(codes)))
 
 
 @cache
@@ -126,6 +136,7 @@ SDR = {
     **{name: _as_sdr(HDR[name]) for name in ("acescg", "aces2065-1", "acescct", "davinci")},
     "acescct-view": _behind_sdr_view("ACEScct"),
     "acescg-view": _behind_sdr_view("ACEScg"),
+    "davinci-ootf": Space("DaVinci Wide Gamut Intermediate, with OOTF", _from_davinci_scene, _to_davinci_scene),
 }
 
 
@@ -143,6 +154,7 @@ SETUPS = {
     "nuke-linear": Setup("Nuke linear (Rec.709)", "linear", "linear-rec709"),
     "acescg": Setup("ACEScg (no view)", "acescg", "acescg"),
     "acescg-view": Setup("ACEScg (ACES 1.3 views)", "acescg-view", "acescg-view"),
+    "resolve-ootf": Setup("Resolve Color Management (DaVinci Wide Gamut, OOTF)", "davinci-ootf", "davinci"),
 }
 
 

@@ -36,7 +36,11 @@ def manifest(nodes: Iterable[Node], python: str, environment: Mapping[str, str])
 
 def _node_lines(node: Node) -> Iterator[bytes]:
     fields = {name: getattr(node, name) for name in ("id", "label", "description", "menu", "version", "opaque")}
-    yield encode("node", fields | (vars(node.neighbours) if node.neighbours else {}))
+    neighbours = dict(vars(node.neighbours)) if node.neighbours else {}
+    nearer = neighbours.pop("nearer", tuple)
+    yield encode("node", fields | neighbours)
+    for frames, values in nearer():
+        yield encode("reach", {"frames": frames} | {f"value.{name}": value for name, value in values.items()})
     for extra in node.inputs:
         yield encode("input", vars(extra))
     groups = set()

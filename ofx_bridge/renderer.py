@@ -3,8 +3,9 @@
 import mmap
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,13 +43,18 @@ class Renderer:
         self._memory, self._resources = memory, resources
         self._regions: dict[int, mmap.mmap] = {}
         self._cache = Cache(_budget_bytes())
-        self._computing = threading.Lock()
+        self._computing, self._threads = threading.Lock(), torch.get_num_threads()
         self._instances: dict[str, threading.Lock] = {}
 
     def forget(self, instance: str, *, destroyed: bool) -> None:
         if destroyed:
             self._instances.pop(instance, None)
         self._cache.forget(instance)
+
+    def rest(self) -> None:
+        """Gives back the GPU memory that torch keeps for the next frame: the host needs it for its own."""
+        with self._computing:
+            torch.cuda.empty_cache()
 
     def run(self, job: "RenderCall") -> str:
         node = find_node(job.fields["node"])
@@ -63,6 +69,7 @@ class Renderer:
 
     def _render(self, node: Node, values: Values, job: "RenderCall") -> None:
         fields = job.fields
+        torch.set_num_threads(self._threads)  # the last render on this thread may have ended among its samples
         source = self._picture(fields["image.Source"])
         images = {extra.name: fields.get(f"image.{extra.name}") for extra in node.inputs}
         request = Request(
@@ -72,7 +79,7 @@ class Renderer:
             {name: self._input(job, name, image) for name, image in images.items() if image},
             int(fields["frame"]),
             range(int(fields["first"]), int(fields["last"]) + 1) if "first" in fields else None,
-            Clip((fields["instance"], fields["clip"]), self._reader(job)) if "clip" in fields else None,
+            self._clip(job) if "clip" in fields else None,
             draft=fields["draft"] == "1",
             scale=(float(fields["scale_x"]), float(fields["scale_y"])),
             holds_floats=fields["floats"] == "1",
@@ -85,17 +92,33 @@ class Renderer:
             raise Error(f"{node.label} must return a tensor of the shape {tuple(source.colour.shape)}")
         source.colour.copy_(result)  # the plug-in reads it from where it put the source
 
-    def _reader(self, job: "RenderCall") -> Callable[[int], Tensor]:
+    def _clip(self, job: "RenderCall") -> Clip:
+        slots = int(job.fields.get("slots", 1))
+
         def read(number: int) -> Tensor:
-            if not (image := self._fetch(job, number)):
+            job.fetch(number)
+            if not (image := self._fetched(job)):
                 raise MissingFrame(number)
             return self._finite(image)
 
-        return read
+        def samples(numbers: Sequence[int], step: int) -> Iterator[Tensor | None]:
+            unasked = enumerate(numbers)
+            torch.set_num_threads(1)  # a sample is too small to share out, and the host needs the other cores now
+            for taken in range(len(numbers)):
+                for place, number in islice(unasked, 1 if taken else slots):
+                    job.fetch(number, step=step, slot=place % slots)
+                image = self._fetched(job)
+                yield self._finite(image) if image else None
+            torch.set_num_threads(self._threads)
+
+        view = job.fields["clip"]
+        shared_key = ("any instance", view) if job.fields["generation"] == "0" else None
+        return Clip((job.fields["instance"], view), read, shared_key, samples)
 
     def _input(self, job: "RenderCall", name: str, image: str) -> Picture:
         def read(number: int) -> Picture | None:
-            other = self._fetch(job, number, name)
+            job.fetch(number, name)
+            other = self._fetched(job)
             return self._picture(other) if other else None
 
         # The plug-in sends a generation only if the host has other frames.
@@ -106,10 +129,10 @@ class Renderer:
             else picture
         )
 
-    def _fetch(self, job: "RenderCall", number: int, input_name: str = "") -> str:
+    def _fetched(self, job: "RenderCall") -> str:
         self._computing.release()
         try:
-            return job.fetch(number, input_name)
+            return job.fetched()
         finally:
             self._computing.acquire()
 

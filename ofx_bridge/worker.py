@@ -3,7 +3,7 @@
 The plug-in runs `python -m nitlift.ofx_bridge.worker VERSION REQUESTS REPLIES MEMORY RESOURCES`, where the middle
 three are inherited. Each request has a thread, because a host may need another render in order to answer `fetch`.
 
-    render, stamp  ->  any number of fetch, each answered by frame  ->  done or failed
+    render, stamp  ->  any number of fetch, answered in order by frame  ->  done or failed
     abort, forget      have no reply of their own
 """
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from nitlift.ofx_bridge.renderer import Renderer
 
 _HEARTBEAT_SECONDS = 0.25
+_IDLE_SECONDS = 2
 _MAX_JOBS = 4096
 
 
@@ -38,9 +39,13 @@ class RenderCall:
         """True once. Whoever claims a job answers it, so one that is aborted in the queue frees its memory at once."""
         return self._claimed.acquire(blocking=False)
 
-    def fetch(self, number: int, input_name: str = "") -> str:
-        """Where the plug-in has put that frame of the source, or of an optional input; nothing if the host has none."""
-        self._worker.send("fetch", {"id": self.fields["id"], "frame": number, "input": input_name})
+    def fetch(self, number: int, input_name: str = "", *, step: int = 1, slot: int = 0) -> None:
+        """Asks for a frame of the source, or of an optional input. It replaces the last picture in that slot."""
+        fields = {"frame": number, "input": input_name, "step": step, "slot": slot}
+        self._worker.send("fetch", {"id": self.fields["id"], **fields})
+
+    def fetched(self) -> str:
+        """Where the plug-in has put the next frame that was asked for; nothing if the host has none."""
         if (answer := self.answers.get()) is None:
             raise Error("aborted")
         return answer.get("image", "")
@@ -52,6 +57,7 @@ class Worker:
         self._jobs: dict[str, RenderCall] = {}
         self._renderer: Renderer | None = None
         self._threads = ThreadPoolExecutor(_MAX_JOBS)  # reused, as each new thread starts a team of OpenMP's
+        self._finished_at: float | None = None
         self._sending, self._loading = threading.Lock(), threading.Lock()
 
     def send(self, kind: str, fields: Mapping[str, object]) -> None:
@@ -79,6 +85,9 @@ class Worker:
             while os.getppid() == parent:
                 if self._jobs:
                     self.send("alive", {})
+                elif self._renderer and self._finished_at and time.monotonic() - self._finished_at > _IDLE_SECONDS:
+                    self._finished_at = None
+                    self._threads.submit(self._renderer.rest)
                 time.sleep(_HEARTBEAT_SECONDS)
         os._exit(0)
 
@@ -92,6 +101,7 @@ class Worker:
             self._finish(job, "done", text)
 
     def _finish(self, job: RenderCall, kind: str, text: str) -> None:
+        self._finished_at = time.monotonic()
         if self._jobs.pop(job.fields["id"], None):
             self.send(kind, {"id": job.fields["id"], "text": " ".join(text.splitlines())})
 
@@ -123,6 +133,9 @@ def main() -> None:
     if version != str(VERSION):
         sys.exit("the plug-in and this nitlift are of different releases; run `nitlift install` again")
     os.umask(os.umask(0) | 0o022)  # Resolve's is 000
+    # After a render the host needs the cores, on which OpenMP's threads would spin for 5 ms (GNU) or 200 (the others).
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("KMP_BLOCKTIME", "0")
     requests, replies, memory = _descriptors([int(number) for number in inherited])
     worker = Worker(replies, memory, Path(resources))
     threading.Thread(target=worker.watch, args=(os.getppid(),), daemon=True).start()

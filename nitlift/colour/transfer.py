@@ -84,6 +84,19 @@ def hlg_decode(hlg_code: Tensor) -> Tensor:
     return HLG_PEAK_NITS * scene * luminance(scene) ** (_HLG_GAMMA - 1)
 
 
+def bt709_encode(light: Tensor) -> Tensor:
+    """ITU-R BT.709 OETF, the camera's curve: scene light, with white at 1, to a signal. Its toe goes on below 0.
+
+    >>> round(float(bt709_encode(torch.tensor(0.18))), 3)
+    0.409
+    """
+    return torch.where(light < 0.018, 4.5 * light, 1.099 * power(light.clamp_min(0.018), 0.45) - 0.099)
+
+
+def bt709_decode(code: Tensor) -> Tensor:
+    return torch.where(code < 0.081, code / 4.5, power((code.clamp_min(0.081) + 0.099) / 1.099, 1 / 0.45))
+
+
 def srgb_decode(code: Tensor) -> Tensor:
     """IEC 61966-2-1: a signal to light with white at 1."""
     return torch.where(code <= 0.04045, code / 12.92, power((code.clamp_min(0) + 0.055) / 1.055, 2.4))

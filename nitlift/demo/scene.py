@@ -1,6 +1,6 @@
 """An SDR scene drawn from nothing, for the demo and the benchmark: a harbour town at sunset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import av
@@ -29,6 +29,13 @@ def pan_across_scene(width: int, height: int, frames: int) -> Iterator[Tensor]:
 
 def write_scene_clip(path: Path, width: int, height: int, frames: int, cut_at: int | None = None) -> None:
     """The pan as a BT.709 H.264 clip. From the frame `cut_at` it is upside down, which makes a second shot."""
+    pan = enumerate(pan_across_scene(width, height, frames))
+    shots = (codes if cut_at is None or number < cut_at else codes.flip(1, 2) for number, codes in pan)
+    write_sdr_clip(path, width, height, shots)
+
+
+def write_sdr_clip(path: Path, width: int, height: int, frames: Iterable[Tensor]) -> None:
+    """SDR codes as BT.709 H.264."""
     layout = YCbCrFormat(BT709_LUMA, 8, full_range=False, subsampling=(2, 2))
     with (
         atomic_write(path) as scratch,
@@ -45,8 +52,7 @@ def write_scene_clip(path: Path, width: int, height: int, frames: int, cut_at: i
         stream.codec_context.width, stream.codec_context.height = width, height
         codec = stream.codec_context
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709_TAG
-        for number, upright in enumerate(pan_across_scene(width, height, frames)):
-            codes = upright if cut_at is None or number < cut_at else upright.flip(1, 2)
+        for codes in frames:
             planes = torch.cat([plane.flatten() for plane in rgb_to_planes(codes, layout)]).byte()
             container.mux(stream.encode(av.VideoFrame.from_ndarray(planes.view(-1, width).numpy(), "yuv420p")))
         container.mux(stream.encode())

@@ -1,4 +1,4 @@
-"""`nitlift demo`: draw an SDR clip, convert it, and show the two side by side."""
+"""`nitlift demo`: draw an SDR clip, convert it, and show the two side by side. It also draws the set-up chart."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -11,10 +11,11 @@ from torch import Tensor
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, pq_decode
-from nitlift.demo.scene import RATE, write_scene_clip
+from nitlift.demo.scene import RATE, write_scene_clip, write_sdr_clip
 from nitlift.files import atomic_write
 from nitlift.media.clips import ClipSource
 from nitlift.media.fonts import font_path
+from nitlift.nodes.setup_chart import draw_chart
 from nitlift.render.file_jobs import Progress, Result, convert_files
 
 _WIDTH, _HEIGHT = 960, 540
@@ -27,6 +28,7 @@ class Demo(NamedTuple):
     hdr: Path
     comparison: Path
     result: Result
+    chart: Path
 
 
 def run_demo(folder: Path, progress: Progress | None = None) -> Demo:
@@ -35,7 +37,9 @@ def run_demo(folder: Path, progress: Progress | None = None) -> Demo:
     result = convert_files(sdr, hdr, overwrite=True, progress=progress)
     before, after = (next(ClipSource(path, print).read(range(1))).signal for path in (sdr, hdr))
     _write_comparison(comparison, REFERENCE_WHITE_NITS * sdr_to_light(before.clamp(0, 1)), pq_decode(after))
-    return Demo(sdr, hdr, comparison, result)
+    chart = folder / "nitlift-chart.mp4"  # a clip, since hosts manage the colour of stills by other rules
+    write_sdr_clip(chart, _WIDTH, _HEIGHT, [draw_chart(_WIDTH, _HEIGHT)] * RATE)
+    return Demo(sdr, hdr, comparison, result, chart)
 
 
 def _write_comparison(path: Path, before_nits: Tensor, after_nits: Tensor) -> None:

@@ -19,6 +19,7 @@ ANCHOR_SPACING_FRAMES = 24
 CONTEXT_REACH_FRAMES = 5 * ANCHOR_SPACING_FRAMES
 REACH_FRAMES = CONTEXT_REACH_FRAMES + CUT_REACH_FRAMES
 """No frame further away has a bearing on a look."""
+REACH_WITHOUT_CONTEXT_FRAMES = LIFT_REACH_FRAMES + CUT_REACH_FRAMES
 _ANCHORS_AHEAD = REACH_FRAMES // ANCHOR_SPACING_FRAMES + 1
 _FULL_WEIGHT_CONTRAST = 0.05  # flatter anchors, such as the end of a fade, say little of their shot
 
@@ -52,6 +53,22 @@ class Anchor(NamedTuple):
 
     context: Context
     weight: float
+
+
+class Findings(NamedTuple):
+    """What a timeline has read and worked out, by frame number."""
+
+    surveys: dict[int, Survey]
+    cuts: dict[int, bool]
+    anchors: dict[int, Anchor]
+
+    def within(self, numbers: range) -> "Findings":
+        """A copy, without the other frames."""
+
+        def kept(found: dict[int, T]) -> dict[int, T]:
+            return {number: value for number, value in found.items() if number in numbers}
+
+        return Findings(kept(self.surveys), kept(self.cuts), kept(self.anchors))
 
 
 class _Cursor(Generic[T]):
@@ -88,13 +105,11 @@ class Timeline:
     ) -> None:
         self._converter, self._numbers, self._watch = converter, numbers, watch
         self._given_cuts = None if cuts is None else frozenset(cuts)
-        self._reach = frames_ahead(converter) - CUT_REACH_FRAMES
+        self._reach = frames_ahead(converter)
         glance = read.glance if isinstance(read, Glancing) else lambda wanted: map(Glance, read(wanted))
         self._glance_at = _Cursor(glance, numbers.stop, 1)
         self._read_anchor = _Cursor(read, numbers.stop, ANCHOR_SPACING_FRAMES)
-        self._surveys: dict[int, Survey] = {}
-        self._cuts: dict[int, bool] = {}
-        self._anchors: dict[int, Anchor] = {}
+        self._findings = Findings({}, {}, {})
         self._likely_anchors: dict[int, Callable[[], Tensor]] = {}  # so that a clip is not decoded again for them
 
     def look(self, number: int) -> Look:
@@ -104,58 +119,67 @@ class Timeline:
         """What `Converter.look` takes: the steady context, the histograms nearby, and this frame's place among them."""
         shot = self.shot_around(number)
         near = _near(number, LIFT_REACH_FRAMES, shot)
-        histograms = torch.stack([self._surveys[other].histogram for other in near])
+        histograms = torch.stack([self._survey_at(other).histogram for other in near])
         context = steady_context(number, shot, self.anchor) if self._converter.model.has_context else {}
         return context, histograms, number - near.start
 
     def thumbnail(self, number: int) -> Tensor:
         """Of a frame near the one last asked about, as is the next."""
-        return self._surveys[number].thumbnail
+        return self._survey_at(number).thumbnail
 
     def anchor(self, number: int) -> Anchor:
-        if number not in self._anchors:
+        anchors = self._findings.anchors
+        if number not in anchors:
             contrast = float(self.thumbnail(number).std((1, 2)).mean())
             weight = min(1, max(0.01, contrast / _FULL_WEIGHT_CONTRAST))
             whole = self._likely_anchors.pop(number, None)
             codes = whole() if whole else self._read_anchor(number)
-            self._anchors[number] = Anchor(self._converter.analyse(codes), weight)
-        return self._anchors[number]
+            anchors[number] = Anchor(self._converter.analyse(codes), weight)
+        return anchors[number]
 
     def shot_around(self, number: int) -> range:
         """The frames of this one's shot, as far as they bear on it."""
-        self._survey(_near(number, self._reach + CUT_REACH_FRAMES, self._numbers))
-        near = _near(number, self._reach, self._numbers)
+        self._findings = self._findings.within(self._in_reach(number))
+        self._prepare(self._in_reach(number))
+        near = _near(number, self._reach - CUT_REACH_FRAMES, self._numbers)
         start = next((n for n in range(number, near.start, -1) if self._starts_shot(n)), near.start)
         stop = next((n for n in range(number + 1, near.stop) if self._starts_shot(n)), near.stop)
         return range(start, stop)
 
-    def _survey(self, numbers: range) -> None:
-        self._surveys = {n: found for n, found in self._surveys.items() if n in numbers}
-        for number in numbers:  # one at a time, so that a read which fails loses no other
-            if number not in self._surveys:
-                self._watch(number, glance := self._glance_at(number))
-                self._surveys[number] = survey(glance.sample)
-                if glance.is_small and self._converter.model.has_context and number % ANCHOR_SPACING_FRAMES == 0:
-                    kept = [*self._likely_anchors.items(), (number, glance.codes)]
-                    self._likely_anchors = dict(kept[-_ANCHORS_AHEAD:])
-        self._cuts = {n: cut for n, cut in self._cuts.items() if n in numbers}
-        self._anchors = {n: anchor for n, anchor in self._anchors.items() if n in numbers}
+    def _in_reach(self, number: int) -> range:
+        return _near(number, self._reach, self._numbers)
+
+    def _prepare(self, numbers: range) -> None:
+        """Files are quickest to read in order."""
+        for number in numbers:
+            self._survey_at(number)
+
+    def _survey_at(self, number: int) -> Survey:
+        surveys = self._findings.surveys
+        if number not in surveys:
+            self._watch(number, glance := self._glance_at(number))
+            surveys[number] = survey(glance.sample)
+            if glance.is_small and self._converter.model.has_context and number % ANCHOR_SPACING_FRAMES == 0:
+                kept = [*self._likely_anchors.items(), (number, glance.codes)]
+                self._likely_anchors = dict(kept[-_ANCHORS_AHEAD:])
+        return surveys[number]
 
     def _starts_shot(self, number: int) -> bool:
         if self._given_cuts is not None:
             return number in self._given_cuts
-        if number not in self._cuts:
+        cuts = self._findings.cuts
+        if number not in cuts:
             before, after = (
-                [self._surveys[n].thumbnail for n in range(start, start + CUT_REACH_FRAMES) if n in self._numbers]
+                [self.thumbnail(n) for n in range(start, start + CUT_REACH_FRAMES) if n in self._numbers]
                 for start in (number - CUT_REACH_FRAMES, number)
             )
-            self._cuts[number] = is_cut(before, after)
-        return self._cuts[number]
+            cuts[number] = is_cut(before, after)
+        return cuts[number]
 
 
 def frames_ahead(converter: Converter) -> int:
     """How far past a frame a timeline reads for its look."""
-    return REACH_FRAMES if converter.model.has_context else LIFT_REACH_FRAMES + CUT_REACH_FRAMES
+    return REACH_FRAMES if converter.model.has_context else REACH_WITHOUT_CONTEXT_FRAMES
 
 
 def anchors_of(number: int, shot: range) -> range:

@@ -11,7 +11,7 @@ from nitlift.colour.sdr import sdr_to_light
 from nitlift.models.architectures.learned_sdr.model import master_pq
 from nitlift.models.catalogue import LEARNED, checkpoint_path
 from nitlift.models.degradations import DESCRIPTIONS
-from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Stamp, Toggle, host_timeline
+from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Stamp, Toggle
 from nitlift.nodes.builtin import inverse, sdr_to_hdr
 from nitlift.nodes.cache import file_key
 from nitlift.nodes.checkpoints import stamped_model, write_stamp
@@ -20,6 +20,7 @@ from nitlift.nodes.parameters import Values
 from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.degrader import Degrader
 from nitlift.pipeline.inverter import INVERSE
+from nitlift.pipeline.timeline import REACH_FRAMES
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 
 _METHODS = {**DESCRIPTIONS, INVERSE: "Undoes Nitlift SDR to HDR, given its settings or its shot file"}
@@ -73,12 +74,15 @@ HDR_TO_SDR = Node(
         replace(each, hint="For inverse: the matte of the conversion.") for each in sdr_to_hdr.SDR_TO_HDR.inputs
     ),
     neighbours=Neighbours(
-        host_timeline.REACH_FRAMES,
+        REACH_FRAMES,
         switch="steady",
         unless="lut",
         choice="method",
         chosen=f"{LEARNED} {INVERSE}",
         or_file="checkpoint",
+        nearer=lambda: (
+            (reach, {**values, "method": INVERSE}) for reach, values in sdr_to_hdr.models_without_context()
+        ),
     ),
     parameters=(
         *space_parameters("hdr", "sdr"),

@@ -1,6 +1,6 @@
 """Nitlift SDR to HDR: `nitlift convert`, as a node."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,13 +11,14 @@ from torch import Tensor
 from nitlift.backends.devices import computed_on
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
-from nitlift.models.catalogue import checkpoint_path, descriptions
+from nitlift.models.catalogue import LSN, checkpoint_path, descriptions
 from nitlift.models.origins import AUTO, NAMES, origin_name
 from nitlift.nodes import (
     Choice,
     File,
     Input,
     Integer,
+    MissingFrame,
     Neighbours,
     Node,
     Number,
@@ -25,12 +26,13 @@ from nitlift.nodes import (
     Request,
     Stamp,
     Toggle,
-    host_timeline,
 )
 from nitlift.nodes.cache import file_key
-from nitlift.nodes.checkpoints import stamped_model, write_stamp
+from nitlift.nodes.checkpoints import stamp_of, stamped_model, write_stamp
 from nitlift.nodes.device import DEVICE
+from nitlift.nodes.host_timeline import HostFrames, steady_look
 from nitlift.nodes.parameters import Values
+from nitlift.nodes.setup_check import CHECK_SETUP, checked_chart
 from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.converter import Converter, Look
@@ -38,6 +40,8 @@ from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.mattes import SAMPLED_FRAMES, matte_plane, uses_alpha
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
+from nitlift.pipeline.survey import sampling_step
+from nitlift.pipeline.timeline import REACH_FRAMES, REACH_WITHOUT_CONTEXT_FRAMES
 from nitlift.steps.trims import TRIMS
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
@@ -46,6 +50,8 @@ _DRAFT_LUT_BYTES = 4 << 20
 
 
 def _render(request: Request) -> Tensor:
+    if request.values[CHECK_SETUP.name]:
+        return checked_chart(request)
     values, shots = request.values, shot_file(request)
     sdr, hdr = sdr_of(values, "input"), hdr_of(values, "output")
     settings = settings_of(request, shots).within_reach(hdr.transfer)
@@ -98,10 +104,32 @@ def found_look(request: Request, converter: Converter, codes: Tensor, sdr: Space
     clip, offset = request.clip, request.values["frame_offset"]
     if not (clip and request.frames):
         return converter.look_of_still(codes)
-    frames = range(request.frames.start + offset, request.frames.stop + offset)
-    key = (*clip.key, frames, sdr.label, *_analysis_key(converter.settings))
-    timeline = request.cache.get(key, lambda: host_timeline.HostTimeline(converter, frames), host_timeline.SIZE_BYTES)
-    return timeline.look(request.frame + offset, codes, lambda number: sdr.decode(clip.read(number - offset)))
+    frames, own = range(request.frames.start + offset, request.frames.stop + offset), request.frame + offset
+    step = sampling_step(request.source[0].numel())
+
+    def read(number: int) -> Tensor:
+        try:
+            return codes if number == own else sdr.decode(clip.read(number - offset))
+        except MissingFrame:
+            raise MissingFrame(number) from None
+
+    def samples(numbers: Sequence[int]) -> Iterator[Tensor | None]:
+        for sample in clip.samples([number - offset for number in numbers], step):
+            yield None if sample is None else sdr.decode(sample)
+
+    # Decoded as its neighbours are, so that a frame is known again by its bits.
+    own_sample = codes if step == 1 else sdr.decode(request.source[:, ::step, ::step].contiguous())
+    key = (frames, sdr.label, *_analysis_key(converter.settings))
+    shared_key = clip.shared_key and (*clip.shared_key, *key)
+    host = HostFrames(frames, own, own_sample, read, samples)
+    return steady_look(converter, host, request.cache, (*clip.key, *key), shared_key)
+
+
+def models_without_context() -> Iterator[tuple[int, Values]]:
+    """For `Neighbours.nearer`. Another stamp can stand for a checkpoint of an earlier release."""
+    for model in (LSN, *UP_CONVERTERS):
+        for stamp in [{"made_with": text} for text in ("", stamp_of(LSN))] if model == LSN else [{}]:
+            yield REACH_WITHOUT_CONTEXT_FRAMES, {"model": model, "checkpoint": "", **stamp}
 
 
 def shot_file(request: Request) -> ShotFile | None:
@@ -167,10 +195,16 @@ SDR_TO_HDR = Node(
     label="Nitlift SDR to HDR",
     description="Turns BT.709 SDR into BT.2020 HDR, with levels in nits and a look that holds through a shot.",
     render=_render,
-    inputs=(Input("Matte", "Where it is white, the picture stays at direct mapping: for titles.", SAMPLED_FRAMES),),
-    neighbours=Neighbours(host_timeline.REACH_FRAMES, switch="steady", unless="shots"),
+    inputs=(Input("Matte", "White holds the picture at direct mapping: for titles.", SAMPLED_FRAMES, is_mask=True),),
+    neighbours=Neighbours(
+        REACH_FRAMES,
+        switch="steady",
+        unless="shots",
+        nearer=lambda: [(0, {CHECK_SETUP.name: True}), *models_without_context()],
+    ),
     parameters=(
         *space_parameters("sdr", "hdr"),
+        CHECK_SETUP,
         *(_setting(name, "Look") for name in LOOK),
         Choice(
             "matte_channel",

@@ -139,10 +139,23 @@ void connect_clip(Effect& effect, const Record& order) {
         for (int y = 0, height = int(order.number("height")); y < height; ++y) file.read(frame.row(y), frame.row_bytes);
     }
     clip.properties.values[kImageClipPropConnected] = {1};
+    clip.properties.values[kResolveClipPropThumbnail] = {int(order.number("thumbnail"))};
     if (quirks.number("gives_ranges")) {
         clip.properties.values[kImageEffectPropFrameRange] = {clip.format.number("low"), clip.format.number("high")};
     }
     if (!order.number("quietly")) tell_of_change(effect, kTypeClip, order.text("clip"));
+}
+
+// Of all clips, beside the frame that is rendered.
+double declared_frames(const Render& job) {
+    double count = 0;
+    for (const auto& [name, ends] : job.needs.values) {
+        for (size_t i = 0; name.rfind(kClipFrameRangePrefix, 0) == 0 && i + 1 < ends.size(); i += 2) {
+            const double first = job.needs.number(name, i), last = job.needs.number(name, i + 1);
+            count += last - first + (job.time < first || job.time > last);
+        }
+    }
+    return count;
 }
 
 void render_all(const Record& order) {
@@ -176,6 +189,7 @@ void render_all(const Record& order) {
         report("status", to_text(statuses[i]));
         report("seconds", to_text(times[i].count()));
         report("fetches", to_text(jobs[i].fetches));
+        report("declared", to_text(declared_frames(jobs[i])));
     }
 }
 

@@ -20,6 +20,8 @@ class Quirks:
     """Unconnected clips claim to be connected, and give null images."""
     needs_ranges: bool = False
     """A number without a range and a display range is held to -1..1, or to 0."""
+    fetches_on_demand: bool = False
+    """It gives frames that were not declared."""
     broken_messages: bool = False
     """The second version of the message suite holds garbage."""
     open_umask: bool = False
@@ -40,6 +42,7 @@ RESOLVE = Quirks(
     hides_failures=True,
     all_connected=True,
     needs_ranges=True,
+    fetches_on_demand=True,
     broken_messages=True,
     open_umask=True,
 )

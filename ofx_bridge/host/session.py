@@ -31,6 +31,8 @@ class Rendered:
     seconds: float
     fetches: int
     """Of other frames."""
+    declared: int
+    """How many other frames the plug-in said that it needs."""
 
 
 class Host:
@@ -96,19 +98,23 @@ class Host:
         origin: tuple[int, int] = (0, 0),
         premultiplied: bool = False,
         quietly: bool = False,
+        thumbnail: bool = False,
+        loops: int = 1,
     ) -> None:
         """`frames` is (count, height, width, components), or another instance. `claimed` is the range it reports."""
         if isinstance(frames, str):
             self._ask("connect", instance=instance, clip=clip, upstream=frames)
             return
         frames.tofile(self._file)
-        claimed = claimed or range(first, first + len(frames))
+        claimed = claimed or range(first, first + loops * len(frames))
         layout = {
             **dict(zip(("count", "height", "width", "x", "y"), (*frames.shape[:3], *origin), strict=True)),
             "first": first,
             "low": claimed[0],
             "high": claimed[-1],
+            "loops": loops,
             "premultiplied": premultiplied,
+            "thumbnail": thumbnail,
             "depth": f"OfxBitDepth{_DEPTHS[frames.dtype.name]}",
             "components": f"OfxImageComponent{_COMPONENTS[frames.shape[3]]}",
         }
@@ -133,14 +139,14 @@ class Host:
         reply = self._ask(
             "render", file=self._file, threads=threads, scale_x=scale[0], scale_y=scale[1], **order, **how
         )
-        keys = ("height", "width", "components", "depth", "status", "seconds", "fetches")
+        keys = ("height", "width", "components", "depth", "status", "seconds", "fetches", "declared")
         rows = zip(*(_listed(reply, key) for key in keys), strict=True)
         results = []
         with self._file.open("rb") as file:
-            for height, width, components, depth, status, seconds, fetches in rows:
+            for height, width, components, depth, status, seconds, *counts in rows:
                 shape = int(height), int(width), _CHANNELS[components]
                 pixels = np.fromfile(file, _DTYPES[depth], int(np.prod(shape))).reshape(shape)
-                results.append(Rendered(pixels, status == "0", float(seconds), int(fetches)))
+                results.append(Rendered(pixels, status == "0", float(seconds), *map(int, counts)))
         return results
 
     def purge(self, instance: str) -> None:

@@ -65,7 +65,7 @@ std::shared_ptr<Frame> frame_at(Clip& clip, Time time) {
     if (time != rendering->time) {
         ++rendering->fetches;
         if (!quirks.number("other_frames") || !clip.properties.number(kImageEffectPropTemporalClipAccess) ||
-            !is_announced(clip, time) || time != std::round(time)) {
+            !(quirks.number("fetches_on_demand") || is_announced(clip, time)) || time != std::round(time)) {
             return report("fault", "frame " + to_text(time) + " was fetched unannounced"), nullptr;
         }
     }
@@ -74,7 +74,9 @@ std::shared_ptr<Frame> frame_at(Clip& clip, Time time) {
         return render(inner) == kStatOK ? inner.output : nullptr;
     }
     const double index = std::round(time) - clip.format.number("first");
-    return index >= 0 && index < double(clip.frames.size()) ? clip.frames[size_t(index)] : nullptr;
+    const double count = double(clip.frames.size());
+    if (index < 0 || index >= count * clip.format.number("loops")) return nullptr;
+    return clip.frames[size_t(std::fmod(index, count))];
 }
 
 Status get_image(Handle clip, Time time, const RectD*, Handle* out) {

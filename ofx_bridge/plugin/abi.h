@@ -153,6 +153,7 @@ OFX_NAME(ImageEffectPropInteractiveRenderStatus);
 OFX_NAME(ImageEffectPropRegionOfInterest);
 
 OFX_NAME(ImageClipPropOptional);
+OFX_NAME(ImageClipPropIsMask);
 OFX_NAME(ImageClipPropConnected);
 OFX_NAME(ImageEffectPropPixelDepth);
 OFX_NAME(ImageEffectPropComponents);
@@ -204,5 +205,8 @@ constexpr char kImageEffectOutputClipName[] = "Output";
 constexpr char kClipRoIPrefix[] = "OfxImageClipPropRoI_";
 constexpr char kClipFrameRangePrefix[] = "OfxImageClipPropFrameRange_";
 constexpr char kClipDepthPrefix[] = "OfxImageClipPropDepth_";
+
+// Resolve's own, on a clip's instance.
+constexpr char kResolveClipPropThumbnail[] = "kOfxImageClipPropThumbnail";
 
 }  // namespace ofx

@@ -99,6 +99,7 @@ void describe_in_context(const Node& node, ofx::Handle effect) {
         const Properties clip = define_clip(effect, input.text("name"));
         clip.set(ofx::kImageEffectPropSupportedComponents, ofx::kImageComponentAlpha, 2);
         clip.set(ofx::kImageClipPropOptional, 1);
+        clip.set(ofx::kImageClipPropIsMask, int(input.number("is_mask")));
         clip.set(ofx::kImageEffectPropTemporalClipAccess, other_frames);
     }
     define_clip(effect, ofx::kImageEffectOutputClipName);

@@ -49,7 +49,7 @@ bool Host::connect(const ofx::Host& given) {
     other_frames = own.integer(ofx::kImageEffectPropTemporalClipAccess);
     any_bounds = own.integer(ofx::kImageEffectPropSupportsMultiResolution);
     mixed_depths = own.integer(ofx::kImageEffectPropSupportsMultipleClipDepths);
-    hides_failures = shifts_time = resolve;
+    hides_failures = shifts_time = fetches_on_demand = resolve;
     fragile_creation = nuke;
     works_in_linear = nuke || name == "fr.inria.Natron";
     // Resolve's table may hold garbage, and Nuke renders nothing, so never recovers, while such a message stands.

@@ -29,6 +29,8 @@ struct Host {
     bool other_frames = false, any_bounds = false, mixed_depths = false;
     // Resolve shows the source, in silence, if a render fails. Its clock starts somewhere else on each page.
     bool hides_failures = false, shifts_time = false;
+    // Resolve gives any frame on demand, as Blackmagic's own sample asks for them, so it is told of none.
+    bool fetches_on_demand = false;
     bool works_in_linear = false;
     // Nuke crashes if a value is set while an instance is created.
     bool fragile_creation = false;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <cstdio>
+#include <set>
 #include <stdexcept>
 
 #include "worker.h"
@@ -77,12 +77,26 @@ Record Instance::request(const std::string& kind, ofx::Time time) {
     return record.set("node", node.text("id")).set("instance", id);
 }
 
-bool Instance::reads_neighbours(const Record& request) const {
+bool Instance::may_read_other_frames() const {
+    return host.other_frames && node.has("reach_frames") &&
+           !clip(ofx::kImageEffectSimpleSourceClipName).properties.integer(ofx::kResolveClipPropThumbnail);
+}
+
+double Instance::reach_frames(const Record& request) const {
     const auto value_of = [&](const char* field) { return request.text("value." + node.text(field)); };
     const std::string choices = " " + node.text("chosen") + " ";
     const bool chosen = choices.find(" " + value_of("choice") + " ") != choices.npos || !value_of("or_file").empty();
-    return host.other_frames && node.has("reach_frames") && value_of("switch") != "0" && value_of("unless").empty() &&
-           chosen;
+    if (!may_read_other_frames() || value_of("switch") == "0" || !value_of("unless").empty() || !chosen) return 0;
+
+    const auto holds = [&](const auto& field) {
+        return field.first == "frames" || request.text(field.first) == field.second;
+    };
+    double reach = node.number("reach_frames");
+    for (const Record& nearer : node.reaches) {
+        if (std::all_of(nearer.fields.begin(), nearer.fields.end(), holds))
+            reach = std::min(reach, nearer.number("frames"));
+    }
+    return reach;
 }
 
 void Instance::show_error(const std::string& text) {
@@ -122,8 +136,9 @@ void Instance::changed(Properties arguments) {
     const std::string name = arguments.text(ofx::kPropName);
     const ofx::Time time = arguments.number(ofx::kPropTime);
     clear_error();
-    if (name == ofx::kImageEffectSimpleSourceClipName || name == "analyse_again") ++generation;
-    for (const Record& input : node.inputs) generation += name == input.text("name");
+    bool is_input = name == ofx::kImageEffectSimpleSourceClipName;
+    for (const Record& input : node.inputs) is_input |= name == input.text("name");
+    if (name == "analyse_again" || (is_input && has_rendered)) ++generation;
 
     for (const Record& declared : node.parameters) {
         if (!declared.has("initial")) continue;
@@ -160,10 +175,11 @@ void Instance::regions_of_interest(ofx::Time time, Properties results) const {
     for (const Record& input : node.inputs) want(input.text("name"));
 }
 
+// By the settings alone, and not by what has been read: a host may key its cache on the answer.
 void Instance::frames_needed(ofx::Time time, Properties results) {
+    const auto all = host.fetches_on_demand || !may_read_other_frames() ? std::nullopt : frames(time);
     Frames needed{time, time};
-    if (const auto all = frames(time); all && reads_neighbours(request("render", time))) {
-        const double reach = node.number("reach_frames");
+    if (const double reach = all ? reach_frames(request("render", time)) : 0) {
         needed = {std::min(time, std::max(all->first, std::round(time) - reach)),
                   std::max(time, std::min(all->last, std::round(time) + reach))};
     }
@@ -171,10 +187,9 @@ void Instance::frames_needed(ofx::Time time, Properties results) {
     results.set(name, needed.first, 0);
     results.set(name, needed.last, 1);
 
-    const auto all = frames(time);
     for (const Record& input : node.inputs) {
         const double count = input.number("sampled_frames");
-        if (!all || count < 2 || !host.other_frames || !clip(input.text("name")).connected()) continue;
+        if (!all || count < 2 || !clip(input.text("name")).connected()) continue;
         std::set<double> times{time};
         for (double index = 0; index < count; ++index)
             times.insert(all->first + std::floor(index * (all->last - all->first) / (count - 1)));

@@ -27,15 +27,19 @@ class Instance {
     const Node& node;
     const ofx::Handle effect;
     const std::string id;
-    // Counts the times that the source is known to have changed.
+    // Counts the times that what was read is known to be stale. At 0, what other instances have read may serve too.
     std::atomic<int> generation{0};
+    std::atomic<bool> has_rendered{false};
 
     Clip clip(const std::string& name) const;
     // The source's, if the host gives a range that holds this time.
     std::optional<Frames> frames(ofx::Time time) const;
     // A request that names the node and holds each of its values.
     Record request(const std::string& kind, ofx::Time time);
-    bool reads_neighbours(const Record& request) const;
+    // False for a thumbnail, which must cost no more than its own frame.
+    bool may_read_other_frames() const;
+    // How many frames on each side the node reads, with the values of this request.
+    double reach_frames(const Record& request) const;
     bool aborted() const { return host.effects->abort(effect); }
 
     // An error is shown once, until it is cleared: some hosts open a dialog for each.

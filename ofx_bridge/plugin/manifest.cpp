@@ -21,6 +21,7 @@ Manifest Manifest::read() {
         if (record.kind == "node") manifest.nodes.push_back({record});
         if (manifest.nodes.empty()) continue;
         if (record.kind == "input") manifest.nodes.back().inputs.push_back(record);
+        if (record.kind == "reach") manifest.nodes.back().reaches.push_back(record);
         if (record.kind == "parameter") manifest.nodes.back().parameters.push_back(record);
     }
     return manifest;

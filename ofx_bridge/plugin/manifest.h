@@ -7,7 +7,7 @@
 #include "record.h"
 
 struct Node : Record {
-    std::vector<Record> inputs = {}, parameters = {};
+    std::vector<Record> inputs = {}, parameters = {}, reaches = {};
 };
 
 struct Manifest {

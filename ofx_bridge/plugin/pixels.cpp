@@ -47,12 +47,12 @@ void store(Half& to, float value) {
 }
 
 // Colour under no alpha is left alone, so that glows survive, as in nitlift/media/stills/alpha.py.
-float weight(float alpha, bool weighted) { return weighted & (alpha > 0) & (alpha < INFINITY) ? alpha : 1.f; }
+float weight(float alpha, bool weighted) { return (weighted & (alpha > 0) & (alpha < INFINITY)) ? alpha : 1.f; }
 
 template <int N, class Sample>
 void read_row(const Sample* __restrict in, float* __restrict r, float* __restrict g, float* __restrict b,
-              float* __restrict a, int64_t width, bool weighted) {
-    for (int64_t x = 0; x < width; ++x, in += N) {
+              float* __restrict a, int64_t width, int64_t step, bool weighted) {
+    for (int64_t x = 0; x < width; ++x, in += N * step) {
         float by = 1;
         if constexpr (N == 4) by = weight(a[x] = load(in[3]), weighted);
         r[x] = load(in[0]) / by;
@@ -83,7 +83,7 @@ void each_row(const Pixels& pixels, const Rect& area, const Task& task) {
     if (area.empty()) return;
     const auto typed = [&](auto sample, int64_t y) {
         auto* row = reinterpret_cast<decltype(sample)*>(pixels.data + (y - pixels.bounds.y1) * pixels.row_bytes);
-        row += (area.x1 - pixels.bounds.x1) * pixels.components;
+        row += (area.x1 - pixels.bounds.x1) * pixels.step * pixels.components;
         if (pixels.components == 4) task(row, std::integral_constant<int, 4>(), y);
         if (pixels.components == 3) task(row, std::integral_constant<int, 3>(), y);
         if (pixels.components == 1) task(row, std::integral_constant<int, 1>(), y);
@@ -132,13 +132,19 @@ bool is_lettered(const Rect& frame, int64_t x, int64_t y) {
 
 }  // namespace
 
+Pixels Pixels::sample(int64_t step) const {
+    const int64_t width = (bounds.width() + step - 1) / step, height = (bounds.height() + step - 1) / step;
+    char* bottom_row = data + (bounds.height() - 1) % step * row_bytes;
+    return {bottom_row, row_bytes * step, {0, 0, width, height}, depth, components, step};
+}
+
 bool read_pixels(const Pixels& from, const Planes& to, bool unpremultiply) {
     const Rect area = from.bounds & to.bounds;
     if (!(area == to.bounds)) std::fill_n(to.data, (3 + to.has_alpha) * to.bounds.width() * to.bounds.height(), 0.f);
     std::atomic<bool> finite{true};
     each_row(from, area, [&](auto* row, auto components, int64_t y) {
         const auto plane = [&](int index) { return plane_row(to, index, area.x1, y); };
-        read_row<components()>(row, plane(0), plane(1), plane(2), plane(3), area.width(), unpremultiply);
+        read_row<components()>(row, plane(0), plane(1), plane(2), plane(3), area.width(), from.step, unpremultiply);
         if (!is_finite(plane(0), plane(1), plane(2), area.width())) finite = false;
     });
     return finite;

@@ -24,6 +24,10 @@ struct Pixels {
     Rect bounds;
     Depth depth = Depth::kFloat;
     int components = 4;  // 1 is alpha alone
+    int64_t step = 1;    // from one pixel to the next, for reading
+
+    // Every `step`th pixel of every `step`th row, from the top left.
+    Pixels sample(int64_t step) const;
 };
 
 // Red, green, blue and, with `has_alpha`, alpha.

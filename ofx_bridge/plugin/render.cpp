@@ -8,6 +8,8 @@
 
 namespace {
 
+constexpr int kNeighbourSlots = 4;  // the worker reads one neighbour while the host supplies the next
+
 Rect rect_of(Properties properties, const char* name) {
     return {properties.integer(name, 0), properties.integer(name, 1), properties.integer(name, 2),
             properties.integer(name, 3)};
@@ -57,6 +59,13 @@ class Slot {
   public:
     Slot(Call& call, const Record& limits) : call_(call), limits_(limits) {}
 
+    // Every `step`th pixel of every `step`th row; or all, if some are bad, since their repair needs those around them.
+    std::string fill_sample(const Pixels& pixels, int64_t step, bool unpremultiply) {
+        const Pixels sample = pixels.sample(step);
+        const std::string words = fill(sample, sample.bounds, unpremultiply);
+        return is_finite_ || step == 1 ? words : fill(pixels, pixels.bounds, unpremultiply);
+    }
+
     // Returns the words by which the worker finds it.
     std::string fill(const Pixels& pixels, const Rect& bounds, bool unpremultiply) {
         const int64_t width = bounds.width(), height = bounds.height(), count = pixels.components == 4 ? 4 : 3;
@@ -69,9 +78,9 @@ class Slot {
         const uint64_t bytes = count * width * height * sizeof(float);
         if (region_.size < bytes) region_ = call_.region(bytes);
         planes = {region_.floats, bounds, count == 4};
-        const int64_t finite = read_pixels(pixels, planes, unpremultiply);
+        is_finite_ = read_pixels(pixels, planes, unpremultiply);
         std::string words = std::to_string(region_.offset);
-        for (int64_t number : {int64_t(region_.size), count, height, width, finite})
+        for (int64_t number : {int64_t(region_.size), count, height, width, int64_t(is_finite_)})
             words += "," + std::to_string(number);
         return words;
     }
@@ -82,6 +91,7 @@ class Slot {
     Call& call_;
     const Record& limits_;
     Region region_{};
+    bool is_finite_ = true;
 };
 
 // Adds the frame's number, its clip's range and how it is wanted. Returns the host's time of frame 0.
@@ -91,19 +101,20 @@ double describe_moment(Record& request, Instance& instance, Properties arguments
     const double origin = frames && host.shifts_time ? frames->first : 0;
     request.set("frame", std::round(time) - origin);
     if (frames) request.set("first", frames->first - origin).set("last", frames->last - origin);
-    if (host.other_frames && instance.node.has("reach_frames")) request.set("generation", instance.generation);
+    instance.has_rendered = true;
+    if (instance.may_read_other_frames()) request.set("generation", instance.generation);
     request.set("draft", arguments.integer(ofx::kImageEffectPropRenderQualityDraft) != 0);
     request.set("scale_x", arguments.number(ofx::kImageEffectPropRenderScale, 0, 1));
     request.set("scale_y", arguments.number(ofx::kImageEffectPropRenderScale, 1, 1));
-    if (frames && instance.reads_neighbours(request)) {
+    if (frames && instance.reach_frames(request) > 0) {
         // What was read for one view of the clip must not serve another, nor a viewer's a delivery. Where bounds
-        // are free they may be animated; elsewhere they are the only sign of a thumbnail.
+        // are free they may be animated; elsewhere they can be the only sign of a thumbnail.
         Record view{"clip"};
         for (auto* name : {"scale_x", "scale_y", "value.alpha_mode"}) view.set(name, request.text(name));
         view.set("generation", instance.generation);
         view.set("interactive", arguments.integer(ofx::kImageEffectPropInteractiveRenderStatus));
         if (!host.any_bounds) view.set("width", double(bounds.width())).set("height", double(bounds.height()));
-        request.set("clip", view.line());
+        request.set("clip", view.line()).set("slots", kNeighbourSlots);
     }
     return origin;
 }
@@ -123,7 +134,8 @@ void convert(Instance& instance, Properties arguments, const Record& limits, con
     std::string replaced;
     Call call(Worker::get(&replaced));
     if (!replaced.empty()) instance.log(replaced);
-    Slot picture(call, limits), neighbour(call, limits);
+    Slot picture(call, limits);
+    std::vector<Slot> neighbours(kNeighbourSlots, picture);
     request.set("image.Source", picture.fill(source.pixels(), source.bounds(), premultiplied));
     for (const Record& input : instance.node.inputs) {
         const Clip clip = instance.clip(input.text("name"));
@@ -139,8 +151,10 @@ void convert(Instance& instance, Properties arguments, const Record& limits, con
         Record answer{"frame"};
         const std::string input = reply.text("input");
         if (const Image image{input.empty() ? source_clip : instance.clip(input), reply.number("frame") + origin}) {
-            const Rect bounds = input.empty() ? image.bounds() : source.bounds();
-            answer.set("image", neighbour.fill(image.pixels(), bounds, premultiplied && input.empty()));
+            Slot& slot = neighbours.at(size_t(reply.number("slot")));
+            const auto step = image.bounds() == source.bounds() ? std::max(1.0, reply.number("step")) : 1;
+            answer.set("image", input.empty() ? slot.fill_sample(image.pixels(), int64_t(step), premultiplied)
+                                              : slot.fill(image.pixels(), source.bounds(), false));
         }
         if (aborted()) throw Aborted{};  // the fetch was cut short, which is not the end of the clip
         call.send(answer);

@@ -1,5 +1,6 @@
 """The command line: what it prints, its exit codes, and what bad input leaves behind."""
 
+import io
 import pkgutil
 import resource
 import signal
@@ -176,3 +177,14 @@ def test_the_demo(capfd, monkeypatch):
     assert "wrote 24 frames" in capfd.readouterr().out
     before, after = read_pixels("nitlift-demo/nitlift-demo-before-after.png")[:, 60:180].chunk(2, dim=2)
     assert after.max() > before.max() + 0.1
+    assert Path("nitlift-demo/nitlift-chart.mp4").is_file()
+
+
+def test_redirected_output_is_utf8_whatever_the_code_page(monkeypatch):
+    streams = {name: io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True) for name in ("stdout", "stderr")}
+    for name, stream in streams.items():
+        monkeypatch.setattr(sys, name, stream)
+    write_pixels(Path("кадр.png"), torch.full((3, 8, 8), 0.5))
+    assert main(["convert", "кадр.png", "Δ.tif"]) == 0 and main(["convert", "нет.png", "b.tif"]) == 2
+    assert "Δ.tif" in streams["stdout"].buffer.getvalue().decode()
+    assert "нет.png" in streams["stderr"].buffer.getvalue().decode()

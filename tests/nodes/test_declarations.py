@@ -7,8 +7,8 @@ from nitlift.nodes import Choice, Integer, Node, Number, Text, find_node
 from nitlift.nodes.cache import Cache
 from nitlift.pipeline.settings import OPTIONS, Settings
 
-SETUPS = "unmanaged resolve-dwg acescct nuke-linear acescg acescg-view"
-SDR = "setup rec709 srgb gamma22 linear acescg aces2065-1 acescct davinci acescct-view acescg-view"
+SETUPS = "unmanaged resolve-dwg acescct nuke-linear acescg acescg-view resolve-ootf"
+SDR = "setup rec709 srgb gamma22 linear acescg aces2065-1 acescct davinci acescct-view acescg-view davinci-ootf"
 HDR = "setup pq hlg p3-pq linear linear-rec709 acescg aces2065-1 acescct davinci acescct-view acescg-view"
 NAMED = {"input_ocio": "", "output_ocio": ""}
 
@@ -19,6 +19,7 @@ RELEASED = {
         "input_space": ("setup", SDR),
         "output_space": ("setup", HDR),
         **NAMED,
+        "check_setup": False,
         "peak": 1000,
         "white": 203,
         "strength": 1,

@@ -18,7 +18,7 @@ UP, DOWN, TRANSFORM = "org.nitlift.sdrtohdr", "org.nitlift.hdrtosdr", "org.nitli
 STUDIO = "com.example.gain"
 
 _STUDIO_MODULE = """
-import os, signal, time
+import os, pathlib, signal, time, torch
 from nitlift.nodes import Choice, Node, Number, Text
 
 def render(request):
@@ -28,12 +28,14 @@ def render(request):
     if trouble == "killed":
         os.kill(os.getpid(), signal.SIGKILL)
         time.sleep(60)
+    if trouble == "holds":
+        torch.cuda.empty_cache = pathlib.Path(request.values["note"]).touch
     if trouble == "raises":
         raise KeyError(request.values["note"])
     print("a node may print")
     return request.source[:2] if trouble == "shape" else request.source * request.values["gain"]
 
-TROUBLES = {name: name for name in ("none", "slow", "killed", "raises", "shape")}
+TROUBLES = {name: name for name in ("none", "slow", "killed", "raises", "shape", "holds")}
 GAIN = Node(
     id="com.example.gain", label="Gain", description="Multiplies.", render=render,
     parameters=(
@@ -43,7 +45,7 @@ GAIN = Node(
     ),
 )
 """
-SLOW, KILLED, RAISES, SHAPE = range(1, 5)
+SLOW, KILLED, RAISES, SHAPE, HOLDS = range(1, 6)
 
 
 def install_with_studio_node(folder, patch):

@@ -47,7 +47,8 @@ def test_every_size_offset_type_and_string():
             claims.append(f"std::is_same_v<decltype(ofx::{name}::{member}), ours<decltype(Ofx{name}::{member})>>")
     claims += [f"ofx::k{name} == kOfx{name}" for name in re.findall(r"constexpr (?:Status|int) k(\w+)", source)]
     strings = re.findall(r"^(?:OFX_NAME\(|constexpr char k)(\w+)", source, re.MULTILINE)
-    claims += [f"std::string_view(ofx::k{name}) == kOfx{name}" for name in strings if not name.endswith("Prefix")]
+    official = [name for name in strings if not name.endswith("Prefix") and not name.startswith("Resolve")]
+    claims += [f"std::string_view(ofx::k{name}) == kOfx{name}" for name in official]
     assert len(claims) > 200
     program = _PRELUDE + "".join(f"static_assert({claim});\n" for claim in claims)
     command = ["g++", "-std=c++17", "-fsyntax-only", f"-I{HEADERS}", f"-I{ABI.parent}", "-x", "c++", "-"]

@@ -98,6 +98,7 @@ def test_a_learned_degradation_equals_degrade_and_a_curve_reads_no_other_frame(h
     assert host.render(instance, 30).fetches == 0
     by_name = {"method": position(DOWN, "method", "learned")}
     host.edit(instance, **({"checkpoint": str(checkpoint_path("learned"))} if by_file else by_name))
+    host.purge(instance)
     result = host.render(instance, 30)
     assert result.fetches > 50
     nitlift.degrade_files(folder / "sdr.####.tif", out, method="learned", input_space="pq", frames="30-30")
@@ -142,6 +143,7 @@ def test_a_change_to_other_frames_alone_is_taken_up(host, drafts, remedy):
 def test_a_trim_reads_no_frame_again(host):
     instance = host.create(UP, **DRAFT)
     host.connect(instance, FRAMES)
+    host.purge(instance)  # or it would take over what another test has read
     assert host.render(instance, 30).fetches > 60
     host.edit(instance, peak=600, white=180)
     assert host.render(instance, 30).fetches == 0
@@ -150,6 +152,7 @@ def test_a_trim_reads_no_frame_again(host):
 def test_an_abort_stops_the_reading_and_spoils_nothing(host, drafts):
     instance = host.create(UP, **DRAFT)
     host.connect(instance, FRAMES)
+    host.purge(instance)
     assert host.render(instance, 30, abort_after_fetches=5).fetches == 5
     assert not host.messages
     assert_frames(host, instance, drafts)

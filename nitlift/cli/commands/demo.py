@@ -23,3 +23,4 @@ def run(folder: Path) -> None:
     print(f"drew {demo.sdr}")
     report(demo.result, demo.hdr)
     print(f"to compare them on an SDR monitor, open {demo.comparison}")
+    print(f"to check a host's colour set-up, put the node on {demo.chart} and turn on Check set-up")
