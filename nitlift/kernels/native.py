@@ -82,7 +82,7 @@ def empty(*shape: int) -> Tensor:
 @lru_cache(maxsize=3)
 def _spares(size_bytes: int) -> deque[mmap.mmap]:
     """What one frame has done with, the next can use without the system clearing it again."""
-    return deque(maxlen=2)
+    return deque(maxlen=4)
 
 
 def constants(*values: Any) -> Tensor:

@@ -131,7 +131,7 @@ class Conversion:
                 self.check_source(source)
                 looks.clear()
                 span = range(numbers[0], left[-1].cadence.needed(left[-1].written)[-1] + 1)
-                read = code_reader(source, frames_ahead(converter) if is_quick else 0)
+                read = code_reader(source, keeps_frames=frames_ahead(converter) if is_quick else 0, thins=True)
                 looks[id(source)] = Looks.of_source(converter, source.numbers, read, shots, self.result.note)
                 looks[id(source)].check_trims(span)
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)

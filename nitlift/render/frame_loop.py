@@ -19,7 +19,7 @@ from nitlift.render.outputs import ClipOutput, Output, Write
 from nitlift.render.overlap import read_ahead, write_behind
 from nitlift.render.stages import Stage, UpConversion
 
-_FRAMES_A_RELEASE = 4  # planes leave little to hand back, and taking it again costs time
+_PIXELS_A_RELEASE = 1 << 24  # taking memory again costs a tenth of a frame's time
 
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""
@@ -79,7 +79,7 @@ def render(
         ):
             for frame in map(convert, ready):  # no name holds the source's frame while this one is written
                 submit(frame)
-                if is_threaded and (not frame.stored or result.frames % _FRAMES_A_RELEASE == 0):
+                if result.frames % -(-_PIXELS_A_RELEASE // frame.signal.shape[1:].numel()) == 0:
                     release_freed_memory()
                 result.frames += 1
                 if progress:

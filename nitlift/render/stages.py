@@ -12,8 +12,8 @@ from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
 from nitlift.kernels.bands import in_bands
 from nitlift.kernels.ycbcr import planes_to_rgb
-from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, Source
+from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.repair import repair
@@ -68,20 +68,26 @@ class UpConversion:
 class _CodeReader:
     source: Source
     keeps_frames: int
+    thins: bool
 
     def __call__(self, numbers: range) -> Iterator[Tensor]:
         return (_whole_codes(self.source, frame) for frame in read_planes(self.source, numbers))
 
     def glance(self, numbers: range) -> Iterator[Glance]:
-        # Only a clip's planes are small enough to read ahead.
-        is_threaded = isinstance(self.source, ClipSource) and not is_tiny(self.source)
-        with read_ahead(read_planes(self.source, numbers, self.keeps_frames), is_threaded=is_threaded) as ready:
-            yield from map(partial(_glance_at, self.source), ready)
+        source = self.source
+        thinned = source.read(numbers, sampling_step) if self.thins and isinstance(source, StillSource) else None
+        frames = thinned or read_planes(source, numbers, self.keeps_frames)
+        with read_ahead(frames, is_threaded=not is_tiny(source)) as ready:
+            for number, glance in zip(numbers, map(partial(_glance_at, source), ready), strict=True):
+                yield Glance(glance.sample, partial(next, self(range(number, number + 1)))) if thinned else glance
 
 
-def code_reader(source: Source, keeps_frames: int = 0) -> ReadCodes:
-    """`keeps_frames` is how far its glances run ahead of a render, which then need not decode those frames again."""
-    return _CodeReader(source, keeps_frames)
+def code_reader(source: Source, *, keeps_frames: int = 0, thins: bool = False) -> ReadCodes:
+    """`keeps_frames` is how far its glances run ahead of a render, which then need not decode those frames again.
+
+    It `thins` if a glance's whole frame is seldom wanted: a still is then read only in part.
+    """
+    return _CodeReader(source, keeps_frames, thins)
 
 
 def _glance_at(source: Source, frame: Frame) -> Glance:
@@ -107,10 +113,10 @@ def _sdr_codes(source: Source, frame: Frame, signal: Tensor, *, overwrites: bool
 
 def check_levels_are_sdr(source: Source) -> None:
     """A float file needs no tag to be HDR, so the values of its first frame have to tell."""
-    frame = next(read_planes(source, source.numbers[:1]))
-    share = float((_glance_at(source, frame).sample.amax(0) >= MAX_CODE).float().mean())
+    (glance,) = _CodeReader(source, 0, thins=True).glance(source.numbers[:1])
+    share = float((glance.sample.amax(0) >= MAX_CODE).float().mean())
     if share > _MAX_SHARE_FAR_ABOVE_WHITE:
         raise InputError(
-            f"{file_of(source, frame.number)} is already HDR: {share:.0%} of it is over five times white; "
+            f"{file_of(source, source.numbers[0])} is already HDR: {share:.0%} of it is over five times white; "
             "to convert it anyway, name its space with --input-space"
         )

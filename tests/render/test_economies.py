@@ -12,11 +12,12 @@ from nitlift.demo.scene import write_scene_clip
 from nitlift.kernels.transfer import fastest
 from nitlift.media.clips import ClipSource, cadence
 from nitlift.media.clips.decode import Decoder
+from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter
 from nitlift.render.origin import find_in_sources
 from nitlift.render.stages import code_reader
 from tests.render.test_one_pass import packets
-from tests.support import read_pixels, scenery, write_pixels
+from tests.support import noise, read_pixels, scenery, write_pixels
 
 FRAMES = 66  # more than are kept at a time
 
@@ -52,6 +53,14 @@ def test_one_decoding_gives_the_cuts_the_highlights_and_the_origin(tmp_path, dec
     assert shots.finding == find_in_sources("lsn", [source])
     expected = record_of(Converter(nitlift.Settings()).cpu, next(code_reader(source)(range(30, 31))))
     assert expected.any() and torch.equal(shots.analysis_at(30).look(30, "full").highlights, expected)
+
+
+@pytest.mark.parametrize(("name", "depth"), [("a.dpx", "uint16"), ("a.tif", "uint8"), ("a.png", "uint8")])
+def test_a_still_that_is_read_in_part_gives_the_same_sample(tmp_path, name, depth):
+    source = StillSource.single(write_pixels(tmp_path / name, noise(515, 513), depth, compression="none"), print)
+    (thinned,), (whole,) = (code_reader(source, thins=thins).glance(range(1)) for thins in (True, False))
+    assert next(source.read(range(1), lambda pixels: 2)).signal.shape[1] == (515 if name == "a.png" else 258)
+    assert torch.equal(thinned.sample, whole.codes()[:, ::2, ::2]) and torch.equal(thinned.codes(), whole.codes())
 
 
 @pytest.mark.parametrize(("input_space", "output_space"), [("rec709", "linear"), ("srgb", "hlg")])

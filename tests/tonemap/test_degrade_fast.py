@@ -4,8 +4,9 @@ import pytest
 import torch
 
 import nitlift
-from nitlift.colour import transfer
+from nitlift.colour import lut, transfer
 from nitlift.demo.scene import write_scene_clip
+from nitlift.kernels.lut import interpolate
 from nitlift.kernels.transfer import fastest
 from nitlift.media.clips import ClipSource
 from nitlift.pipeline.degrader import Degrader
@@ -47,6 +48,14 @@ def test_a_table_stays_near_an_ocio_view_and_leaves_it_few_pixels():
     asked.clear()
     pale = torch.linspace(0.2, 0.6, 500) + 0.02 * noise(200, 500)
     assert (table(pale) - exact(pale)).abs().max() < 0.5 / 255 and sum(asked[:-1]) < 0.02 * asked[-1]
+
+
+def test_a_lut_on_the_same_nodes_is_matched_without_its_help():
+    values, asked = noise(17, 17**2).reshape(17, 17, 17, 3), []
+    table = Tabulated(lambda signal: asked.append(1) or interpolate(values, signal))
+    asked.clear()
+    torch.testing.assert_close(table(noise(20, 50)), lut.interpolate(values, noise(20, 50)), atol=1e-5, rtol=0)
+    assert not asked
 
 
 def test_only_a_lossy_clip_takes_the_table(tmp_path, monkeypatch):

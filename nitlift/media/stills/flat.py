@@ -19,7 +19,7 @@ from nitlift.media.stills.credits import read_credits
 from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
-from nitlift.media.stills.library import Pixels, read_channels
+from nitlift.media.stills.library import Pixels, Thinning, read_channels, read_thinned
 from nitlift.media.stills.tags import OWN_MARK, OWN_SDR_MARK, marked_space
 from nitlift.media.stills.tiff_colour import tiff_readings
 
@@ -29,7 +29,9 @@ _TIFF_GREY_PHOTOMETRICS = (0, 1)
 _REVERSED_AXES = {2: (1,), 3: (0, 1), 4: (0,), 5: (), 6: (0,), 7: (0, 1), 8: (1,)}
 
 
-def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: Space | None) -> Frame:
+def read_flat(
+    path: Path, picture: oiio.ImageInput, number: int, note: Note, space: Space | None, thinning: Thinning | None
+) -> Frame:
     spec, format_name = picture.spec().copy(), picture.format_name()
     check_picture_size(path, spec.width, spec.height)
     _check_layout(spec, format_name)
@@ -39,10 +41,15 @@ def read_flat(path: Path, picture: oiio.ImageInput, number: int, note: Note, spa
         path, space, partial(_tagged_readings, path, spec, format_name, chunks), note, is_ours=is_ours
     )
 
-    pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
     aspect = pixel_aspect(spec.get_float_attribute("PixelAspectRatio"))
     is_dpx = format_name == "dpx"
     orientation = dpx.exif_orientation(path) if is_dpx else spec.get_int_attribute("Orientation")
+    has_plain_rows = is_dpx or (format_name == "tiff" and spec.get_string_attribute("compression") == "none")
+    can_thin = has_plain_rows and not spec.tile_width and orientation not in _REVERSED_AXES
+    if thinning and can_thin and spec.format.basetype in (oiio.UINT8, oiio.UINT16):  # a NaN needs its neighbours
+        pixels = read_thinned(picture, thinning(spec.width * spec.height))
+    else:
+        pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
     if orientation in _REVERSED_AXES:
         pixels = np.flip(pixels, _REVERSED_AXES[orientation])
         if orientation >= 5:

@@ -15,6 +15,8 @@ from nitlift.errors import Error
 from nitlift.media.stills.faults import Unreadable
 
 Pixels = NDArray[Any]
+Thinning = Callable[[int], int]
+"""From a picture's count of pixels, the step between the rows and columns that are wanted."""
 
 
 @contextmanager
@@ -60,6 +62,16 @@ def read_channels(picture: oiio.ImageInput, part: int, channels: range, kind: oi
     if pixels is None:
         raise damaged(take_error(picture.geterror))
     return pixels
+
+
+def read_thinned(picture: oiio.ImageInput, step: int) -> Pixels:
+    """`[::step, ::step]` of a picture in scanlines."""
+    spec, rows = picture.spec(), []
+    for y in range(spec.y, spec.y + spec.height, step):
+        if (row := picture.read_scanline(y, 0, spec.format)) is None:
+            raise damaged(take_error(picture.geterror))
+        rows.append(row[::step])
+    return np.stack(rows)
 
 
 def take_error(geterror: Callable[[], str]) -> str:

@@ -15,7 +15,7 @@ from nitlift.media.stills.exr_read import exr_rate, read_exr
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.flat import read_flat
 from nitlift.media.stills.jpeg import open_jpeg
-from nitlift.media.stills.library import open_picture
+from nitlift.media.stills.library import Thinning, open_picture
 from nitlift.media.stills.tiff import open_tiff
 
 JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
@@ -39,11 +39,17 @@ _SIGNATURES = {
 }
 
 
-def read_still(path: Path, number: int, note: Note, *, space: Space | None = None) -> Frame:
-    """`space`, if given, stands in for the file's colour tags. A narrow code range is still expanded."""
+def read_still(
+    path: Path, number: int, note: Note, *, space: Space | None = None, thinning: Thinning | None = None
+) -> Frame:
+    """`space`, if given, stands in for the file's colour tags. A narrow code range is still expanded.
+
+    With `thinning`, a format whose rows can be read apart gives only that sample of its pixels.
+    """
     with _reporting(path), _open(path, _format_name(path), note) as picture:
-        read = read_exr if picture.format_name() == "openexr" else read_flat
-        return read(path, picture, number, note, space)
+        if picture.format_name() == "openexr":
+            return read_exr(path, picture, number, note, space)
+        return read_flat(path, picture, number, note, space, thinning)
 
 
 def read_rate(path: Path, note: Note) -> Fraction | None:

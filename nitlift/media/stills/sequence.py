@@ -12,6 +12,7 @@ from pathlib import Path
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
 from nitlift.media.frame import Frame, Note, Space
+from nitlift.media.stills.library import Thinning
 from nitlift.media.stills.read import JPEG_SUFFIXES, READ_SUFFIXES, read_rate, read_still
 
 # A letter or digit straight after it makes it part of a name: "take#1.png", "100%done.png".
@@ -108,9 +109,9 @@ class StillSource:
     def paths(self) -> list[Path]:
         return [self.path(number) for number in self.numbers]
 
-    def read(self, numbers: range) -> Iterator[Frame]:
+    def read(self, numbers: range, thinning: Thinning | None = None) -> Iterator[Frame]:
         for number in numbers:
-            yield read_still(self.path(number), number, self.note, space=self.space)
+            yield read_still(self.path(number), number, self.note, space=self.space, thinning=thinning)
 
 
 def folder_stills(folder: Path) -> list[Path]:
