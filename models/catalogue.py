@@ -3,15 +3,10 @@
 from pathlib import Path
 
 from nitlift.errors import InputError
-from nitlift.models.architectures.lsn.model import LsnModel
-from nitlift.models.architectures.lsn_origin.model import OriginModel
-from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.closed_form import ClosedForm
 from nitlift.models.model import Model
-from nitlift.models.network import Network
-from nitlift.models.tiled import TiledModel
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
 LSN, FIRST_LSN, LEARNED = "lsn", "lsn-v1", "learned"
@@ -39,8 +34,4 @@ def load_model(name: str | Path, *, raw: bool = False, device: str = "cpu", fast
     network, scale = checkpoint.network.to(device), 1.0 if raw else checkpoint.light_scale
     if ARCHITECTURES[network.architecture].makes_sdr:
         raise InputError(f"{name} makes SDR from HDR; it is a --method for `nitlift degrade`")
-    if isinstance(network, OriginLsn):
-        return OriginModel.generic(network)
-    if isinstance(network, Network):
-        return TiledModel(network, scale)
-    return LsnModel(network, scale, checkpoint.mid_is_draft, mirror_edges=not raw, fast=fast)
+    return network.model(light_scale=scale, mirror_edges=not raw, fast=fast, mid_is_draft=checkpoint.mid_is_draft)

@@ -17,7 +17,6 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.limits import MAX_CHECKPOINT_BYTES
-from nitlift.models.architectures.lsn.network import Lsn
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.network import Network
 
@@ -35,7 +34,7 @@ _PUBLISHED = {
 
 @dataclass(frozen=True)
 class Checkpoint:
-    network: Lsn | Network
+    network: Network
     light_scale: float = 1.0
     """What the network's light is multiplied by to give true nits."""
     mid_is_draft: bool = False
@@ -110,7 +109,7 @@ def _load_pth(path: Path) -> Checkpoint:
     return Checkpoint(_network(path, "lsn", weights), scale, description=description)
 
 
-def _network(path: Path, architecture: str, weights: Any) -> Lsn | Network:
+def _network(path: Path, architecture: str, weights: Any) -> Network:
     with torch.device("meta"):
         network = ARCHITECTURES[architecture].build(architecture)
     shapes = {name: value.shape for name, value in network.state_dict().items()}

@@ -1,12 +1,13 @@
 """A formula as a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
+from nitlift.kernels.per_pixel import derived
 from nitlift.models.draft import BakedDraft
-from nitlift.models.model import Context, Latitude, Model
+from nitlift.models.model import Context, Model
 from nitlift.tonemap.upconvert import UpConverter
 
 _BAND_PIXELS = 1 << 18  # keeps a formula's temporaries in the cache
@@ -14,13 +15,8 @@ _LUT_SIZE = 65
 
 
 @dataclass(frozen=True)
-class ClosedForm:
+class ClosedForm(Model):
     curve: UpConverter
-    has_context = False
-    latitude = Latitude()
-
-    def analyse(self, codes: Tensor) -> Context:
-        return {}
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
         bands = torch.split(codes, max(1, _BAND_PIXELS // codes.shape[-1]), dim=-2)
@@ -28,3 +24,6 @@ class ClosedForm:
 
     def draft(self) -> Model:
         return BakedDraft(self, _LUT_SIZE)
+
+    def on_gpu(self, *, for_draft: bool) -> Model:
+        return ClosedForm(replace(self.curve, to_nits=derived(self.curve.to_nits)))

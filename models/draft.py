@@ -1,15 +1,16 @@
 """Draft quality: a model's look as a 3D LUT."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from nitlift.colour import lut
+from nitlift.errors import InputError
 from nitlift.kernels.lut import apply_lut
 from nitlift.models.lut_fit import fit_table
-from nitlift.models.model import Context, Latitude, Model, same_context
+from nitlift.models.model import Context, Model, same_context
 
 BAKED_SIZE = 33
 _TABLE = "table"
@@ -19,13 +20,7 @@ _PROBE_SIDE = 256
 _PROBE_WEIGHT = 0.02  # of a picture sample: the probe only decides colours that the picture lacks
 
 
-class Draft(ABC):
-    has_context: bool
-    latitude = Latitude()
-
-    @abstractmethod
-    def analyse(self, codes: Tensor) -> Context: ...
-
+class Draft(Model):
     @abstractmethod
     def table(self, context: Context, device: torch.device | str = "cpu") -> Tensor:
         """As `nitlift.colour.lut` defines it."""
@@ -55,6 +50,9 @@ class BakedDraft(Draft):
             latest = self._latest = context, lut.table_of(grid_nits)
         return latest[1]
 
+    def traceable(self) -> Model:
+        return BakedDraft(self._model.traceable(), self._size)
+
 
 @dataclass(frozen=True)
 class FittedDraft(Draft):
@@ -81,6 +79,9 @@ class FittedDraft(Draft):
 
     def table(self, context: Context, device: torch.device | str = "cpu") -> Tensor:
         return context[_TABLE]
+
+    def traceable(self) -> Model:
+        raise InputError("its draft is fitted to each shot, so only full quality exports")
 
 
 def _colour_probe() -> Tensor:

@@ -1,16 +1,24 @@
 """What every model, learned or closed-form, offers the pipeline."""
 
-from typing import NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
+
+from nitlift.errors import Error, InputError
+from nitlift.models.operations import DEFINED, Operations
+
+GENERIC = "generic"
+FINDABLE = (GENERIC, "ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable", "aces2")
+"""The origins that a model tells apart. `generic` stands for cameras, and for any grade that is none of the rest."""
 
 Context = dict[str, Tensor]
 """All that a model needs to know of the whole picture. A weighted mean of contexts is a context."""
 
 
 def same_context(first: Context, second: Context) -> bool:
-    """Of two from one model."""
+    """Both must come from the same model."""
     return first is second or all(torch.equal(first[key], value) for key, value in second.items())
 
 
@@ -27,20 +35,44 @@ class Latitude(NamedTuple):
     """The model follows a colourist's reference, so neither the colour guard nor the lift acts on it."""
 
 
-class Model(Protocol):
-    """Both steps take SDR codes in 0..1, as float32 (3, height, width) of any size."""
+class Model(ABC):
+    """Pictures are SDR codes in 0..1, as float32 (3, height, width) of any size."""
 
-    @property
-    def has_context(self) -> bool:
-        """Whether `analyse` finds anything, so that it is worth reading other frames for."""
+    latitude = Latitude()
+    has_context = False
+    """Whether `analyse` finds anything, so that other frames are worth reading."""
+    has_highlights = False
+    """Whether it has `stops`, which a back end adds to what `apply` gives."""
+    takes_origins = False
+    """Whether it has `with_table` and `origin_log_chances`."""
 
-    @property
-    def latitude(self) -> Latitude: ...
+    def analyse(self, codes: Tensor) -> Context:
+        return {}
 
-    def analyse(self, codes: Tensor) -> Context: ...
-
+    @abstractmethod
     def apply(self, codes: Tensor, context: Context) -> Tensor:
-        """BT.2020 nits. Each depends only on the context and on the pixels near it."""
+        """BT.2020 nits. Each pixel depends only on the context and on the pixels near it."""
 
+    @abstractmethod
     def draft(self) -> "Model":
         """The same look as a 3D LUT."""
+
+    def on_gpu(self, *, for_draft: bool) -> "Model":
+        """A copy there. Raises if a kernel of its own disagrees with its definition."""
+        raise Error(f"{type(self).__name__} runs only on the CPU")
+
+    def traceable(self) -> "Model":
+        """The same model in torch operations alone, so that a trace of it holds at any size of picture."""
+        raise InputError("it is a formula, not a network: use `nitlift bake` or the OCIO config")
+
+    def stops(self, cues: Tensor, operations: Operations = DEFINED) -> Tensor:
+        """A coarse (height, width) map of the light to add, from a frame's cues at the working size."""
+        raise NotImplementedError
+
+    def with_table(self, table: Tensor) -> "Model":
+        """With the inverse of a named origin in place of the generic curve."""
+        raise NotImplementedError
+
+    def origin_log_chances(self, statistics: Tensor) -> Tensor:
+        """For each picture's tone statistics, the log of the chance of each of FINDABLE."""
+        raise NotImplementedError

@@ -3,17 +3,14 @@
 import hashlib
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeGuard
 
 from torch import Tensor
 
 from nitlift.errors import InputError
-from nitlift.models.architectures.lsn_origin.classifier import GENERIC
-from nitlift.models.architectures.lsn_origin.inverse import inverse_table
-from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.degradations import DESCRIPTIONS, find_degradation
 from nitlift.models.file_cache import once_per_version
-from nitlift.models.model import Model
+from nitlift.models.model import GENERIC, Model
+from nitlift.models.origin_curves import inverse_table
 
 AUTO = "auto"
 NAMES = (GENERIC, AUTO, *DESCRIPTIONS)
@@ -45,12 +42,8 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def takes_origins(model: Model) -> TypeGuard[OriginModel]:
-    return isinstance(model, OriginModel) and not model.latitude.is_graded
-
-
-def taking_origins(model: Model, name: str | Path) -> OriginModel:
-    if not takes_origins(model):
+def taking_origins(model: Model, name: str | Path) -> Model:
+    if not model.takes_origins:
         raise InputError(f"the model {name} has one curve, so takes no origin; `lsn` does")
     return model
 

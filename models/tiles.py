@@ -7,8 +7,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-MAX_TILE_PIXELS = 2048 * 1088  # a 2K frame is one tile
-
 
 class Span(NamedTuple):
     """A tile along one axis: the pixels it gives, and the wider run it reads."""
@@ -16,10 +14,9 @@ class Span(NamedTuple):
     gives: slice
     reads: slice
 
-    def within(self, reduction: int = 1) -> slice:
-        """Where `gives` lies in `reads`, in a feature map that many times smaller."""
-        start, stop = self.gives.start - self.reads.start, self.gives.stop - self.reads.start
-        return slice(start // reduction, stop // reduction)
+    def within(self) -> slice:
+        """Where `gives` lies in `reads`."""
+        return slice(self.gives.start - self.reads.start, self.gives.stop - self.reads.start)
 
 
 Tile = tuple[Span, Span]
@@ -52,6 +49,13 @@ def read_tile(picture: Tensor, tile: Tile) -> Tensor:
 
     rows, columns = (mirrored(span, size) for span, size in zip(tile, picture.shape[-2:], strict=True))
     return picture[..., rows[:, None], columns]
+
+
+def as_one_tile(picture: Tensor, align: int, halo: int = 0) -> Tensor:
+    """Mirrored out to sides that are multiples of `align`, and by the halo around those."""
+    aligned = ((size + align - 1) // align * align for size in picture.shape[-2:])
+    rows, columns = (Span(slice(0, size), slice(-halo, size + halo)) for size in aligned)
+    return read_tile(picture, (rows, columns))
 
 
 def write_tile(picture: Tensor, tile: Tile, given: Tensor) -> None:

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from nitlift.models.architectures.lsn.network import Lsn
-from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.model import Latitude
 from nitlift.pipeline.settings import Settings
@@ -63,7 +62,7 @@ def random_origin_model(seed=0):
     network.initialise()
     network.highlights.unet.output.weight.mul_(0.1)
     network.highlights.unet.output.bias.fill_(1)
-    return OriginModel.generic(network)
+    return network.model()
 
 
 def terms(lift=1.0, **options):

@@ -13,7 +13,7 @@ from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
-from nitlift.models.architectures.lsn_origin.classifier import GENERIC
+from nitlift.models.model import GENERIC
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.models.training.corpus import Corpus, Master
 from nitlift.pipeline.converter import Converter

@@ -44,7 +44,7 @@ class Trainer:
         }
         weights = {
             f"{owner}/{name}": value
-            for owner, module in self._objective.modules.items()
+            for owner, module in self._objective.modules().items()
             for name, value in module.state_dict().items()
         }
         state = {"steps_done": torch.tensor(self.steps_done), **weights, **moments}
@@ -52,7 +52,7 @@ class Trainer:
 
     def restore(self, state: dict[str, Tensor]) -> None:
         self.steps_done = int(state["steps_done"])
-        for owner, module in self._objective.modules.items():
+        for owner, module in self._objective.modules().items():
             module.load_state_dict({name: state[f"{owner}/{name}"] for name in module.state_dict()})
         for name, value in state.items():
             if name.startswith("adam/"):
@@ -83,7 +83,7 @@ class Trainer:
 
     def _run_stage(self, stage: Stage, first: int) -> Iterator[Step]:
         objective = self._objective
-        for module in objective.modules.values():
+        for module in objective.modules().values():
             module.requires_grad_(False)
         parts = [list(part.requires_grad_(True).parameters()) for part in objective.trained(stage)]
         parameters = [parameter for part in parts for parameter in part]

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from nitlift.errors import InputError
-from nitlift.models.architectures.lsn_origin.cues import ALIGNMENT_PIXELS
 from nitlift.models.architectures.registry import ARCHITECTURES
-from nitlift.models.training.objectives.prior import HYBRID, NONE, PRIORS
+from nitlift.models.cues import ALIGNMENT_PIXELS
 
 T = TypeVar("T")
 
+HYBRID, NONE = "hybrid", "none"
+PRIORS = (HYBRID, "linear", "mu-law", "hable", NONE)
 _BUNDLED = Path(__file__).with_name("recipes")
 _CRITIC_MIN_PIXELS = 24
 

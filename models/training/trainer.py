@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 from time import monotonic
 
 import safetensors
@@ -17,8 +18,6 @@ from torch import distributed
 from nitlift.backends.devices import select_device
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
-from nitlift.models.architectures.lsn.network import Lsn
-from nitlift.models.architectures.lsn_origin.network import OriginLsn
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
@@ -26,11 +25,7 @@ from nitlift.models.degradations import is_learned
 from nitlift.models.network import Network
 from nitlift.models.training.corpus import Corpus
 from nitlift.models.training.loop import Step, Trainer
-from nitlift.models.training.objectives.base import Objective, RunBranch, branch_runner
-from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
-from nitlift.models.training.objectives.lsn import LsnObjective
-from nitlift.models.training.objectives.lsn_origin import OriginLsnObjective
-from nitlift.models.training.objectives.reconstruction import ReconstructionObjective
+from nitlift.models.training.objectives.base import Objective, branch_runner
 from nitlift.models.training.recipe import Recipe, load_recipe
 from nitlift.pipeline.analysis import model_digest
 
@@ -101,7 +96,9 @@ def train(
     learned = [model_digest(name) for name in recipe.synthesis.degradations if is_learned(name)]
     with _processes(device) as (place, process_count), _without_denormals():
         mixed = place.type == "cuda" if mixed_precision is None else mixed_precision
-        objective = _objective(start.network, recipe, training, seed, place, branch_runner(mixed, compile))
+        kind: type[Objective] = resolve_name(ARCHITECTURES[recipe.architecture].objective)
+        network, run_branch = start.network.to(place).train(), branch_runner(mixed, compile)
+        objective = kind(network, recipe.synthesis, place, run_branch, training.real_sdr, seed)
         trainer = Trainer(objective, recipe, training, validation if tensorboard else Corpus(()), seed)
         identity = _identity(trainer, recipe, training.digest(), seed, process_count, *learned)
         _resume(trainer, files, identity, overwrite)
@@ -121,12 +118,11 @@ def train(
 
 
 @torch.no_grad()
-def new_network(architecture: str, seed: int) -> Lsn | Network:
+def new_network(architecture: str, seed: int) -> Network:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         network = ARCHITECTURES[architecture].build(architecture)
-        if isinstance(network, Network):
-            network.initialise()
+        network.initialise()
         return network
 
 
@@ -140,18 +136,6 @@ def _split(corpus: Corpus, fold: tuple[int, int] | None) -> tuple[Corpus, Corpus
         raise InputError("no pictures are left to train on")
     kept_apart = {p.scene for p in corpus.pictures} - {p.scene for p in training.pictures} | {*corpus.paired_scenes}
     return replace(training, real_sdr=tuple(p for p in corpus.real_sdr if p.scene not in kept_apart)), validation
-
-
-def _objective(
-    network: Lsn | Network, recipe: Recipe, training: Corpus, seed: int, device: torch.device, run_branch: RunBranch
-) -> Objective:
-    if isinstance(network, Lsn):
-        return LsnObjective(network, recipe.synthesis, device, run_branch)
-    if isinstance(network, OriginLsn):
-        return OriginLsnObjective(network, recipe.synthesis, device, run_branch)
-    if ARCHITECTURES[network.architecture].makes_sdr:
-        return SynthesisObjective(network, recipe.synthesis, device, training.real_sdr, seed)
-    return ReconstructionObjective(network, recipe.synthesis, device)
 
 
 def _run_and_record(

@@ -16,8 +16,7 @@ from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.lut import Lut
 from nitlift.kernels.per_pixel import run_on_pixels
 from nitlift.kernels.ycbcr import Planes, empty_picture
-from nitlift.models.architectures.lsn_origin.cues import CUES, NEARNESS, resampling, working_size
-from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.cues import CUES, NEARNESS, resampling, working_size
 from nitlift.models.draft import Draft
 from nitlift.models.model import Context
 from nitlift.steps.fine_detail import BLOCK_PIXELS, detail_share
@@ -74,9 +73,7 @@ class CpuBackend(Backend):
         return self.stops_of(self.cues(codes))
 
     def stops_of(self, cues: Tensor) -> Tensor:
-        assert isinstance(self.model, OriginModel)
-        is_needed = self.model.headroom and cues[NEARNESS].amax() > 0
-        return self.model.stops(cues, CpuOperations()) if is_needed else torch.zeros(1, 1)
+        return self.model.stops(cues, CpuOperations()) if cues[NEARNESS].amax() > 0 else torch.zeros(1, 1)
 
     def cues(self, codes: Tensor | YCbCrPicture) -> Tensor:
         height, width = _size(codes)
@@ -96,7 +93,7 @@ class CpuBackend(Backend):
     def _one_pass(self, picture: Tensor | YCbCrPicture, treatment: Treatment) -> tuple[native.Argument, ...]:
         model, (context, debands, terms, matte) = self.model, treatment
         assert isinstance(model, Draft) and terms
-        stops = self.stops(picture) if isinstance(model, OriginModel) and model.has_highlights else None
+        stops = self.stops(picture) if model.has_highlights else None
         detail = self.detail(picture) if debands else None
         return (
             _constants(DEBANDING) if debands else None,

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
-from nitlift.models.architectures.lsn_origin.operations import DIFFUSION_LEVELS, LEAK, Operations
+from nitlift.models.operations import DIFFUSION_LEVELS, LEAK, Operations
 
 _ARENA_FLOATS = 6 << 20  # the most that is in use at once, at the working size
 

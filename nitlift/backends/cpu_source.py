@@ -14,7 +14,7 @@ from nitlift.kernels.per_pixel import PIXEL_FUNCTIONS
 from nitlift.kernels.tracing.cpu_writer import CpuProgram
 from nitlift.kernels.tracing.fitted_curves import CURVES
 from nitlift.kernels.tracing.symbol import Symbol
-from nitlift.models.architectures.lsn_origin.cues import cues_of
+from nitlift.models.cues import cues_of
 from nitlift.steps import fine_detail, finish, highlights, smoothing
 
 FOLDER = Path(__file__).resolve().parents[1] / "kernels" / "cpu"

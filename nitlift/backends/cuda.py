@@ -1,25 +1,18 @@
 """The GPU's kernels. Contexts stay on the CPU, where mixing and comparing them waits for no kernel."""
 
 from collections.abc import Callable
-from copy import deepcopy
-from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache, partial
 
 from torch import Tensor
 
 from nitlift.backends.cuda_bright import stops_at_size
 from nitlift.backends.reference import Backend, Result, Treatment
-from nitlift.errors import Error
 from nitlift.kernels.cuda import deband as smoothing_kernel
 from nitlift.kernels.cuda.checks import probe, require_agreement
 from nitlift.kernels.cuda.derived import derived, device_function
 from nitlift.kernels.cuda.device import or_on_cpu
 from nitlift.kernels.cuda.lut import check_lut_kernel
 from nitlift.kernels.cuda.transfers import download, moved
-from nitlift.models.architectures.lsn.gpu import GpuLsnModel
-from nitlift.models.architectures.lsn.model import LsnModel
-from nitlift.models.architectures.lsn_origin.model import OriginModel
-from nitlift.models.closed_form import ClosedForm
 from nitlift.models.draft import Draft
 from nitlift.models.model import Context, Model, same_context
 from nitlift.steps import smoothing as steps
@@ -35,15 +28,14 @@ class CudaBackend(Backend):
     device = "cuda"
 
     def __init__(self, full: Model, *, draft: bool, fallback: Backend) -> None:
-        model = _on_gpu(full, draft)
+        model = full.on_gpu(for_draft=draft)
         super().__init__(model.draft() if draft else model)
         self._fallback = fallback
         self._latest: tuple[Context, Context] | None = None
         if isinstance(self.model, Draft):
             check_lut_kernel()
         check_smoothing_kernel()
-        if isinstance(self.model, OriginModel):
-            self._stops_at_size = lru_cache(_SIZES_KEPT)(partial(stops_at_size, self.model))
+        self._stops_at_size = lru_cache(_SIZES_KEPT)(partial(stops_at_size, self.model))
 
     def run(self, step: Callable[[Backend], Result]) -> Result:
         return or_on_cpu(self.device, lambda device: step(self if device == self.device else self._fallback))
@@ -107,19 +99,3 @@ def finished(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Ter
 
 def _finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, gamut: str, *numbers: float) -> Tensor:
     return finish(codes, model_nits, matte, Terms(*gamut_matrices(gamut), *numbers))
-
-
-def _on_gpu(model: Model, draft: bool) -> Model:
-    """A copy. Raises if one of its kernels disagrees with the definition."""
-    if isinstance(model, ClosedForm):
-        return ClosedForm(replace(model.curve, to_nits=derived(model.curve.to_nits)))
-    if not (is_dataclass(model) and hasattr(model, "network")):
-        raise Error(f"{type(model).__name__} runs only on the CPU")
-    parts = {field.name: getattr(model, field.name) for field in fields(model) if field.init}
-    parts["network"] = deepcopy(model.network).to("cuda")
-    if isinstance(model, OriginModel):
-        parts["curve_table"] = model.curve_table.to("cuda")
-    copy: Model = (GpuLsnModel if isinstance(model, LsnModel) else type(model))(**parts)
-    if isinstance(copy, GpuLsnModel):
-        copy.check(mid_only=draft and copy.mid_is_draft)
-    return copy

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from nitlift.kernels.cuda import graphs
 from nitlift.kernels.cuda.derived import derived
-from nitlift.models.architectures.lsn_origin.cues import CUES, cues_of, resampling, working_size
-from nitlift.models.architectures.lsn_origin.model import OriginModel
-from nitlift.models.architectures.lsn_origin.operations import Operations
+from nitlift.models.cues import CUES, cues_of, resampling, working_size
+from nitlift.models.model import Model
+from nitlift.models.operations import Operations
 
 
 class _KeptConstants(Operations):
@@ -32,7 +32,7 @@ class _KeptConstants(Operations):
         return maps.contiguous()
 
 
-def stops_at_size(model: OriginModel, height: int, width: int) -> Callable[[Tensor], Tensor]:
+def stops_at_size(model: Model, height: int, width: int) -> Callable[[Tensor], Tensor]:
     """`Backend.stops`, for codes of that size."""
     size = torch.tensor([height, width])
     rows, columns = (matrix.to("cuda") for matrix in map(resampling, size, working_size(size)))

@@ -10,7 +10,7 @@ from torch.nn import functional
 from nitlift.backends.cpu import CpuBackend
 from nitlift.backends.reference import Backend
 from nitlift.colour.ycbcr import YCbCrPicture
-from nitlift.models.architectures.lsn_origin.cues import NEARNESS
+from nitlift.models.cues import NEARNESS
 
 _CELLS = (9, 16)
 _STEPS_A_STOP = 100

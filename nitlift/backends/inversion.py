@@ -17,7 +17,6 @@ from nitlift.colour.primaries import BT709, BT2020, between, luminance, transfor
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
 from nitlift.colour.ycbcr import YCbCrPicture
-from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.draft import BakedDraft, Draft
 from nitlift.steps.highlights import enlarged, gain_codes, relit
 
@@ -69,9 +68,8 @@ class Inversion:
         The stops are held after a few rounds. Left free, they drift: a whiter sky gets fewer, which makes it whiter.
         """
         light, backend = self._guess(nits, first), _WithStops(self.backend.model)
-        has_stops = isinstance(self.curve, OriginModel) and self.curve.has_highlights
         for index in range(_ROUNDS):
-            if has_stops and index < _ESTIMATING_ROUNDS:
+            if self.curve.has_highlights and index < _ESTIMATING_ROUNDS:
                 capped = _codes(_capped(light))
                 backend.given = (
                     self.backend.stops(capped) if record is None else stops_by_record(self.backend, capped, record)
@@ -121,7 +119,7 @@ class _FlatField:
         backend, curve, treatment = self.inversion.backend, self.inversion.curve, self.treatment
         codes = _codes(light)
         seen = codes.clamp_max(1)
-        if isinstance(curve, OriginModel) and curve.has_highlights:
+        if curve.has_highlights:
             read_at = gain_codes(seen, seen)
             nits = relit(seen, read_at, curve.apply(read_at, treatment.context), self.stops)
         else:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 
 from nitlift.colour import lut
-from nitlift.models.architectures.lsn_origin.cues import cues_of, reduced, working_size
-from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.models.cues import cues_of, reduced, working_size
 from nitlift.models.draft import Draft
 from nitlift.models.model import Context, Model
 from nitlift.steps.fine_detail import block_evidence, detail_share, evidence, with_detail
@@ -49,7 +48,7 @@ class Backend:
     def render(self, codes: Tensor, treatment: Treatment) -> Tensor:
         context, debands, terms, matte = treatment
         seen = self._model_input(codes, debands)
-        if isinstance(self.model, OriginModel) and self.model.has_highlights:
+        if self.model.has_highlights:
             read_at = self.each_pixel(gain_codes)(seen, self.smoothed(codes, DEGRAINING))
             stops = enlarged(self.stops(codes), codes)
             nits = self.each_pixel(relit)(seen, read_at, self.applied(read_at, context), stops)
@@ -83,7 +82,6 @@ class Backend:
 
     def stops(self, codes: Tensor) -> Tensor:
         """The bright branch's coarse map of the light to add."""
-        assert isinstance(self.model, OriginModel)
         return self.model.stops(self.cues(codes))
 
     def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:

@@ -12,10 +12,9 @@ from nitlift.bench.row import Row, Unmeasured
 from nitlift.errors import InputError
 from nitlift.kernels.native import instruction_set
 from nitlift.limits import check_picture_size
-from nitlift.models.architectures.lsn.network import ALIGNMENT_PIXELS
 from nitlift.models.catalogue import checkpoint_path
 
-_MIN_SIDE_PIXELS = 64
+_MIN_SIDE_PIXELS, _SIDE_STEP_PIXELS = 64, 4
 
 
 def describe_machine() -> str:
@@ -34,8 +33,8 @@ def bench_clip(model: str, clip: Path, only: str | None) -> Iterator[Row | Unmea
 
 def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row | Unmeasured]:
     check_picture_size("--size", *size)
-    if any(side < _MIN_SIDE_PIXELS or side % ALIGNMENT_PIXELS for side in size):
-        raise InputError(f"--size must be multiples of {ALIGNMENT_PIXELS}, from {_MIN_SIDE_PIXELS}")
+    if any(side < _MIN_SIDE_PIXELS or side % _SIDE_STEP_PIXELS for side in size):
+        raise InputError(f"--size must be multiples of {_SIDE_STEP_PIXELS}, from {_MIN_SIDE_PIXELS}")
     checkpoint = checkpoint_path(model)
     for name in [only] if only else suites.NAMES:
         yield from import_module(f"{suites.__name__}.{name}").measure(checkpoint, *size)

@@ -58,9 +58,23 @@ def _diff(x: Tensor, dim: int) -> Tensor:
     return x.narrow(dim, 1, x.shape[dim] - 1) - x.narrow(dim, 0, x.shape[dim] - 1)
 
 
-def _avg_pool2d(x: Tensor, size: int | tuple[int, int]) -> Tensor:
+def _avg_pool2d(x: Tensor, size: int | tuple[int, int], *others: Any, **options: Any) -> Tensor:
     sides = [size, size] if isinstance(size, int) else list(map(int, size))
-    return functional.avg_pool2d(x, sides) if x.dim() == 4 else functional.avg_pool2d(x[None], sides)[0]
+    pooled = functional.avg_pool2d(x if x.dim() == 4 else x[None], sides, *others, **options)
+    return pooled if x.dim() == 4 else pooled[0]
+
+
+def _bincount(bins: Tensor, minlength: int) -> Tensor:
+    return torch.zeros(minlength).scatter_add(0, bins, torch.ones_like(bins).float())
+
+
+def _interpolate(x: Tensor, size: Sequence[int] | None = None, mode: str = "nearest", **options: Any) -> Tensor:
+    if size is None or mode != "nearest-exact":
+        return functional.interpolate(x, size, mode=mode, **options)
+    for axis, count in enumerate(size, 2):
+        step = torch.arange(x.shape[axis])[-1:].add(1).float() / count
+        x = x.index_select(axis, ((torch.arange(count) + 0.5) * step).long())
+    return x
 
 
 _REWRITES: dict[Any, Callable[..., Any]] = {
@@ -74,6 +88,8 @@ _REWRITES: dict[Any, Callable[..., Any]] = {
     Tensor.mT.__get__: lambda x: x.transpose(-2, -1),  # type: ignore[attr-defined]
     Tensor.__floordiv__: lambda x, y: torch.div(x, y, rounding_mode="floor"),
     functional.avg_pool2d: _avg_pool2d,
+    functional.interpolate: _interpolate,
+    torch.bincount: _bincount,
     torch.copysign: lambda size, sign: size.abs() * sign.sign(),
     torch.expm1: _expm1,
     torch.log1p: _log1p,

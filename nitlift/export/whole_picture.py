@@ -1,4 +1,4 @@
-"""The steps of analysis that the library takes with Python numbers, here with tensors, so that a trace keeps them.
+"""The library crops and samples a picture by Python numbers. These do it by tensors, so that a trace keeps them.
 
 `tests/export` holds each to the library's.
 """
@@ -6,18 +6,16 @@
 import torch
 from torch import Tensor
 
-from nitlift.colour.primaries import luminance
-from nitlift.colour.sdr import sdr_to_light
-from nitlift.colour.transfer import BT1886_GAMMA
-from nitlift.pipeline import lift, survey
+from nitlift.pipeline.lift import allowed_lifts, flash_limit
+from nitlift.pipeline.survey import SAMPLES, histogram_of
 from nitlift.quality import bars
 
 
-def sampled(picture: Tensor, samples: int) -> Tensor:
-    """Every nth row and column, for the largest n that leaves this many pixels."""
+def _sampled(picture: Tensor) -> Tensor:
+    """Every nth row and column, for the largest n that leaves a survey's pixels."""
     rows, columns = (torch.arange(size).float() for size in picture.shape[-2:])
     pixels = (rows[-1:].long() + 1) * (columns[-1:].long() + 1)
-    step = ((pixels // samples).float() + 0.5).sqrt().floor().clamp_min(1)
+    step = ((pixels // SAMPLES).float() + 0.5).sqrt().floor().clamp_min(1)
     return _kept(picture, rows.long() % step.long() == 0, columns.long() % step.long() == 0)
 
 
@@ -25,20 +23,13 @@ def without_bars(codes: Tensor) -> Tensor:
     lit = (codes.amax(0) > bars.BLACK_SDR_CODE).float()
     rows = _between_bars(lit.mean(1))
     columns = _between_bars((lit * rows[:, None]).sum(0) / rows.sum().clamp_min(1))
-    too_dark = (rows.mean(0, keepdim=True) * columns.mean(0, keepdim=True) < bars._MIN_ACTIVE_SHARE).float()
+    too_dark = (rows.mean(0, keepdim=True) * columns.mean(0, keepdim=True) < bars.MIN_ACTIVE_SHARE).float()
     return _kept(codes, rows + too_dark > 0, columns + too_dark > 0)
 
 
 def lift_of_still(codes: Tensor, excess: Tensor, area_power: float) -> Tensor:
-    """`excess` is that of `lift.excess_by_grey`."""
-    light = luminance(sdr_to_light(without_bars(sampled(codes, survey._SAMPLES)))).flatten()
-    bins = (light.clamp_min(0) ** (1 / BT1886_GAMMA) * survey.BINS_TO_WHITE).round().clamp_max(survey.BINS - 1).long()
-    counts = torch.zeros(survey.BINS).scatter_add(0, bins, torch.ones_like(light))
-    histogram = counts / counts.sum()
-    bright_area = (histogram * (excess / lift._BRIGHT_EXCESS).clamp_max(1)).sum(0, keepdim=True)
-    allowed = (1 + (bright_area**area_power * (histogram * excess).sum() / lift._FULL_FRAME_EXCESS) ** 2).rsqrt()
-    filling_excess = excess[(histogram.cumsum(0) < 1 - lift._FILLING_SHARE).long().sum(0, keepdim=True)]
-    return torch.minimum(allowed, lift._FLASH_EXCESS / filling_excess.clamp_min(lift._FLASH_EXCESS))
+    histogram = histogram_of(without_bars(_sampled(codes)))
+    return torch.minimum(allowed_lifts(histogram[None], excess, area_power), flash_limit(histogram, excess).float())
 
 
 def _between_bars(lit_share: Tensor) -> Tensor:
@@ -49,7 +40,7 @@ def _between_bars(lit_share: Tensor) -> Tensor:
     before, after = (torch.where(lit, lines, count).amin(0, keepdim=True) for lines in (ahead, behind))
     bar, depth = torch.maximum(before, after), torch.where(before < after, ahead, behind)
     inner_line_is_black = (lit_share * (depth == bar - 1).float()).sum() == 0
-    is_mostly_black = (lit_share * (depth < bar).float()).sum() <= (1 - bars._BLACK_SHARE_BEHIND_SUBTITLES) * bar
+    is_mostly_black = (lit_share * (depth < bar).float()).sum() <= (1 - bars.BLACK_SHARE_BEHIND_SUBTITLES) * bar
     at_least = bar * (inner_line_is_black & is_mostly_black).float()
     is_paired = (torch.minimum(before, after) > 0).float()
     before, after = (is_paired * torch.maximum(lines, at_least) for lines in (before, after))

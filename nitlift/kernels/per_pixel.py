@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from nitlift.kernels import native
-from nitlift.kernels.cuda.derived import derived
+from nitlift.kernels.cuda.derived import Definition as Definition
+from nitlift.kernels.cuda.derived import derived as derived  # for a definition that only a GPU makes a kernel of
 from nitlift.kernels.tracing.cpu_writer import CpuProgram
 from nitlift.kernels.tracing.symbol import Symbol
 
@@ -111,4 +112,5 @@ def run_on_pixels(
 
 
 def _suits_the_cpu_kernel(picture: Tensor) -> bool:
-    return picture.is_cpu and picture.dtype != torch.float64 and picture.numel() > 0
+    is_exported = torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+    return picture.is_cpu and picture.dtype != torch.float64 and not is_exported and picture.numel() > 0

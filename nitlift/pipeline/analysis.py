@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.backends.highlight_record import record_of
-from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.file_cache import once_per_version
@@ -115,7 +114,7 @@ def analyse_shots(
     """The shots among the frames `wanted`, of a source as `Timeline` takes it. They give the looks that it gives."""
     both = _AtEachQuality(settings, with_draft)
     first, model = wanted.start, both.cpu.model
-    has_records = for_inverse and isinstance(model, OriginModel) and model.has_highlights
+    has_records = for_inverse and model.has_highlights
     records: dict[int, Tensor] = {}
 
     def record(number: int, glance: Glance) -> None:

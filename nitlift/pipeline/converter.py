@@ -58,7 +58,7 @@ class Converter:
             return Look(context, 1.0)
         latest = self._latest_excess  # most frames have the context of the one before
         if latest is None or not same_context(context, latest[0]):
-            excess = self._backend.run(lambda on: excess_by_grey(on.model, on.placed(context), on.device))
+            excess = self._backend.run(lambda backend: excess_by_grey(backend, context))
             latest = self._latest_excess = context, excess
         return Look(context, eased_lift(histograms, index, latest[1], self._latitude.area_power))
 

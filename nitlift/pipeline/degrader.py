@@ -11,8 +11,7 @@ from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import InputError
 from nitlift.kernels.bands import in_bands
 from nitlift.kernels.transfer import fastest
-from nitlift.models.architectures.learned_sdr.model import master_pq
-from nitlift.models.degradations import LearnedDegradation, find_degradation
+from nitlift.models.degradations import LearnedDegradation, find_degradation, master_pq
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS

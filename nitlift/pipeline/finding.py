@@ -9,10 +9,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from nitlift.models.architectures.lsn.tones import statistics_of_picture
-from nitlift.models.architectures.lsn_origin.classifier import FINDABLE, GENERIC
+from nitlift.colour.ramps import ramp
 from nitlift.models.catalogue import load_model
+from nitlift.models.model import FINDABLE, GENERIC
 from nitlift.models.origins import taking_origins
+from nitlift.models.tones import statistics_of_picture
 from nitlift.pipeline.survey import survey
 from nitlift.quality.bars import without_bars
 
@@ -58,7 +59,7 @@ def sighting_of(codes: Tensor) -> Sighting:
 
 
 def find_among(model: str | Path, sightings: Iterable[Sighting]) -> Finding:
-    classifier = taking_origins(load_model(model), model).network.origins
+    classifier = taking_origins(load_model(model), model).origin_log_chances
     seen = [(statistics, thumbnail) for statistics, thumbnail in sightings if thumbnail.std() > _LEAST_CONTRAST]
     if not seen:
         return Finding(FINDABLE[1], 0.0, 0)
@@ -82,10 +83,6 @@ def weigh(log_chances: Tensor, shares: Tensor) -> Finding:
 
 def _scene_shares(statistics: Tensor, thumbnails: Tensor) -> Tensor:
     """Frames that are alike, in layout or in tones, count as one between them."""
-
-    def between(values: Tensor, limits: tuple[float, float]) -> Tensor:
-        return ((values - limits[0]) / (limits[1] - limits[0])).clamp(0, 1)
-
-    layout = between(torch.corrcoef(thumbnails).view(len(thumbnails), -1), _SAME_SCENE_CORRELATIONS)
-    tones = between((statistics[:, None] - statistics).square().mean(2).sqrt(), _SAME_SCENE_TONES)
+    layout = ramp(torch.corrcoef(thumbnails).view(len(thumbnails), -1), *_SAME_SCENE_CORRELATIONS)
+    tones = ramp((statistics[:, None] - statistics).square().mean(2).sqrt(), *_SAME_SCENE_TONES)
     return 1 / torch.maximum(layout, tones).sum(1)

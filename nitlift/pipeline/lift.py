@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nitlift.backends.reference import Backend
 from nitlift.colour.primaries import luminance
-from nitlift.models.model import Context, Model
+from nitlift.models.model import Context
 from nitlift.pipeline.survey import BINS, BINS_TO_WHITE
 from nitlift.steps.finish import bounded_light
 
@@ -19,14 +20,14 @@ _BRIGHT_EXCESS = 0.05  # from here a pixel counts in full towards the bright are
 _FILLING_SHARE = 0.95
 
 
-def excess_by_grey(model: Model, context: Context, device: str) -> Tensor:
+def excess_by_grey(backend: Backend, context: Context) -> Tensor:
     """How far above white, as a share of white, the model puts the grey of each histogram bin."""
-    if model.latitude.is_graded:
+    if backend.model.latitude.is_graded:
         return torch.zeros(BINS)  # none that the lift may take away
-    greys = torch.arange(BINS, device=device) / BINS_TO_WHITE
+    greys = torch.arange(BINS, device=backend.device) / BINS_TO_WHITE
     ramp = greys.clamp_max(1).repeat_interleave(4)[: 4 * (BINS_TO_WHITE + 17)]  # ends on a flat white
     # Each grey is a 4x4 patch, the period of a network's ripple.
-    nits = functional.avg_pool2d(model.apply(ramp.expand(3, 4, -1).contiguous(), context), 4)
+    nits = functional.avg_pool2d(backend.applied(ramp.expand(3, 4, -1).contiguous(), backend.placed(context)), 4)
     nits = functional.pad(nits, (0, BINS - nits.shape[-1]), mode="replicate")
     light = luminance(bounded_light(greys.expand(3, 1, -1), nits)).flatten()
     return (light - 1).clamp_min(0).cummax(0).values.cpu()
@@ -34,18 +35,23 @@ def excess_by_grey(model: Model, context: Context, device: str) -> Tensor:
 
 def eased_lift(histograms: Tensor, index: int, excess: Tensor, area_power: float) -> float:
     """The lift of frame `index`, from the histograms of its shot's frames within LIFT_REACH_FRAMES."""
+    # A look-ahead limiter: the mean of nearby minima eases in and out, and is never above what a frame allows.
+    without_flashes = _windows(allowed_lifts(histograms, excess, area_power), _FLASH_FRAMES).median(1).values
+    lowest = _windows(without_flashes, _EASE_FRAMES).amin(1)
+    return min(float(_windows(lowest, _EASE_FRAMES)[index].mean()), float(flash_limit(histograms[index], excess)))
+
+
+def allowed_lifts(histograms: Tensor, excess: Tensor, area_power: float) -> Tensor:
+    """What each frame would allow by itself."""
     bright_area = (histograms * (excess / _BRIGHT_EXCESS).clamp_max(1)).sum(1)
     load = bright_area**area_power * (histograms * excess).sum(1)
-    allowed = (1 + (load / _FULL_FRAME_EXCESS) ** 2).rsqrt()
+    return (1 + (load / _FULL_FRAME_EXCESS) ** 2).rsqrt()
 
-    # A look-ahead limiter: the mean of nearby minima eases in and out, and is never above what a frame allows.
-    without_flashes = _windows(allowed, _FLASH_FRAMES).median(1).values
-    lowest = _windows(without_flashes, _EASE_FRAMES).amin(1)
-    lift = float(_windows(lowest, _EASE_FRAMES)[index].mean())
 
-    # A flash does not dim its neighbours, but is itself held down if it fills the frame.
-    filling_excess = float(excess[int((histograms[index].cumsum(0) < 1 - _FILLING_SHARE).sum())])
-    return _FLASH_EXCESS / filling_excess if lift * filling_excess > _FLASH_EXCESS else lift
+def flash_limit(histogram: Tensor, excess: Tensor) -> Tensor:
+    """A flash does not dim its neighbours, but is itself held down if it fills the frame."""
+    filling_excess = excess[(histogram.cumsum(0) < 1 - _FILLING_SHARE).long().sum(0, keepdim=True)]
+    return _FLASH_EXCESS / filling_excess.double().clamp_min(_FLASH_EXCESS)
 
 
 def _windows(series: Tensor, reach: int) -> Tensor:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -11,9 +12,11 @@ from torch.nn import functional
 from nitlift.backends.cpu import CpuBackend
 from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import luminance
-from nitlift.models.architectures.lsn_origin.curve import smoothstep
-from nitlift.models.architectures.lsn_origin.model import OriginModel
+from nitlift.colour.ramps import smoothstep
+from nitlift.errors import InputError
 from nitlift.models.architectures.lsn_origin.network import MatchedLsn
+from nitlift.models.architectures.lsn_origin.origin_model import OriginModel
+from nitlift.models.catalogue import load_model
 from nitlift.models.look_fit import fit_look
 
 _PIXELS_A_FRAME = 1 << 17
@@ -28,6 +31,12 @@ class Pair(NamedTuple):
     name: str
     codes: Tensor
     nits: Tensor
+
+
+def starting_model(name: str | Path) -> OriginModel:
+    if not isinstance(model := load_model(name), OriginModel):
+        raise InputError(f"a look starts from `lsn`, another lsn-origin checkpoint or a look, and not from {name}")
+    return model
 
 
 def matched(start: OriginModel, pairs: Sequence[Pair]) -> MatchedLsn:

@@ -17,8 +17,8 @@ from torch import Tensor
 
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
-from nitlift.models.architectures.lsn_origin.classifier import FINDABLE, GENERIC
 from nitlift.models.catalogue import FIRST_LSN, LSN
+from nitlift.models.model import FINDABLE, GENERIC
 from nitlift.models.origins import AUTO, origin_digest, origin_name
 from nitlift.pipeline.analysis import Analysis, model_digest, signature
 from nitlift.pipeline.finding import Finding

@@ -15,7 +15,7 @@ from nitlift.quality.bars import without_bars
 
 BINS_TO_WHITE = 255
 BINS = round(MAX_CODE * BINS_TO_WHITE) + 1
-_SAMPLES = 1 << 16
+SAMPLES = 1 << 16
 _THUMBNAIL_SIZE = (18, 32)
 
 
@@ -29,13 +29,18 @@ class Survey:
 
 def sampling_step(pixels: int) -> int:
     """A survey reads only `codes[:, ::step, ::step]`, and all of that if it is given no more."""
-    return max(1, math.isqrt(pixels // _SAMPLES))
+    return max(1, math.isqrt(pixels // SAMPLES))
 
 
 def survey(codes: Tensor) -> Survey:
     step = sampling_step(codes[0].numel())
     sample = codes[:, ::step, ::step].contiguous().cpu()
-    grey_code = power(luminance(signed_bt1886(without_bars(sample)), BT709_LUMA).clamp_min(0), 1 / BT1886_GAMMA)
-    bins = (grey_code * BINS_TO_WHITE).round().long().clamp_max(BINS - 1).flatten()
-    thumbnail = functional.adaptive_avg_pool2d(sample.clamp(0, 1), _THUMBNAIL_SIZE)
-    return Survey(thumbnail, torch.bincount(bins, minlength=BINS) / len(bins))
+    return Survey(
+        functional.adaptive_avg_pool2d(sample.clamp(0, 1), _THUMBNAIL_SIZE), histogram_of(without_bars(sample))
+    )
+
+
+def histogram_of(codes: Tensor) -> Tensor:
+    grey_code = power(luminance(signed_bt1886(codes), BT709_LUMA).clamp_min(0), 1 / BT1886_GAMMA)
+    counts = torch.bincount((grey_code * BINS_TO_WHITE).round().clamp_max(BINS - 1).long().flatten(), minlength=BINS)
+    return counts / counts.sum()

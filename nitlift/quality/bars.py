@@ -5,8 +5,8 @@ from typing import NamedTuple
 from torch import Tensor
 
 BLACK_SDR_CODE = 0.025  # compression leaves a few codes of noise in bars
-_MIN_ACTIVE_SHARE = 0.3  # 9:16 inside 16:9 is 0.316; anything smaller is an object on black
-_BLACK_SHARE_BEHIND_SUBTITLES = 0.75
+MIN_ACTIVE_SHARE = 0.3  # 9:16 inside 16:9 is 0.316; anything smaller is an object on black
+BLACK_SHARE_BEHIND_SUBTITLES = 0.75
 
 
 class Area(NamedTuple):
@@ -30,7 +30,7 @@ def active_area(levels: Tensor, black: float) -> Area | None:
         return None
     left, right = _between_bars(levels[top:bottom].T, black)
     area = Area(top, left, bottom, right)
-    return area if left < right and area.pixels >= _MIN_ACTIVE_SHARE * levels.numel() else None
+    return area if left < right and area.pixels >= MIN_ACTIVE_SHARE * levels.numel() else None
 
 
 def without_bars(codes: Tensor) -> Tensor:
@@ -50,6 +50,6 @@ def _between_bars(lines: Tensor, black: float) -> tuple[int, int]:
     thinner = lines[:bar] if before < after else lines[count - bar :]
     # Subtitles interrupt a bar, and black resumes between them and the picture.
     inner_line = thinner[-1 if before < after else 0]
-    if inner_line.max() <= black and (thinner <= black).float().mean() >= _BLACK_SHARE_BEHIND_SUBTITLES:
+    if inner_line.max() <= black and (thinner <= black).float().mean() >= BLACK_SHARE_BEHIND_SUBTITLES:
         before = after = bar
     return before, count - after

@@ -12,8 +12,7 @@ from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, between, luminance, to_xyz, transform
 from nitlift.colour.transfer import BT1886_GAMMA, pq_encode
 from nitlift.colour.ycbcr import ycbcr_matrix
-from nitlift.kernels.cuda.derived import Definition, derived
-from nitlift.kernels.per_pixel import Pixels, per_pixel
+from nitlift.kernels.per_pixel import Definition, Pixels, derived, per_pixel
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, SDR_WHITE_NITS
 from nitlift.tonemap.degrade import to_bt709
 

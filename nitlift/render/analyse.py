@@ -11,9 +11,9 @@ from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.frame import Note, Source
-from nitlift.models.architectures.lsn_origin.classifier import GENERIC
 from nitlift.models.catalogue import load_model
-from nitlift.models.origins import AUTO, origin_name, takes_origins
+from nitlift.models.model import GENERIC
+from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.finding import Sighting, find_among, sighting_of
 from nitlift.pipeline.settings import Settings
@@ -60,7 +60,7 @@ def analyse_files(
     wanted = inputs.numbers(picture)
     if wanted.step != 1:
         raise InputError("a shot file covers frames that follow each other: give --frames as A-B")
-    has_origins = takes_origins(load_model(settings.model))
+    has_origins = load_model(settings.model).takes_origins
     given: dict[int, Shot] | None = None
     earlier = None
     if update or (cuts and Path(cuts).suffix.lower() == ".json"):

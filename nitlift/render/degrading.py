@@ -8,7 +8,7 @@ from nitlift.kernels.bands import in_bands
 from nitlift.kernels.transfer import fastest
 from nitlift.media.frame import Frame, Source
 from nitlift.media.hdr import hdr_space_of
-from nitlift.models.architectures.learned_sdr.model import master_pq
+from nitlift.models.degradations import master_pq
 from nitlift.pipeline.degrader import Degrader
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.timeline import Timeline

@@ -8,12 +8,11 @@ from nitlift.colour.primaries import BT2020, P3_D65, between, transform
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.frame import Note
-from nitlift.models.architectures.lsn_origin.model import OriginModel
-from nitlift.models.catalogue import checkpoint_path, load_model
+from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.pipeline.before_after import BeforeAfter, before_and_after
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.matching import Pair, matched
+from nitlift.pipeline.matching import Pair, matched, starting_model
 from nitlift.pipeline.settings import Settings
 from nitlift.render.references import read_references
 
@@ -44,16 +43,14 @@ def match_files(
     path = Path(output)
     if path.suffix.lower() != ".safetensors":
         raise InputError(f"a look's name ends in .safetensors, and {path} does not")
-    start = load_model(model)
-    if not isinstance(start, OriginModel):
-        raise InputError(f"a look starts from `lsn`, another lsn-origin checkpoint or a look, and not from {model}")
+    start = starting_model(model)
     picture = path.with_suffix(".before-after.png")
     check_destinations([path, picture], [checkpoint_path(model)], overwrite)
     pairs, read = read_references(Path(sdr), Path(hdr), frames, input_space, hdr_space, note)
     check_destinations([path, picture], read, overwrite)
 
     network, settings = matched(start, pairs), _display_for(pairs)
-    before, after = Converter(settings, start), Converter(settings, OriginModel.generic(network))
+    before, after = Converter(settings, start), Converter(settings, network.model())
     comparison = before_and_after(before, after, pairs, picture)
     description = f"A look matched by nitlift to {len(pairs)} frames of {Path(hdr).name}, from {Path(model).name}."
     save_checkpoint(Checkpoint(network, description=description), path)

@@ -15,7 +15,7 @@ from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Source
 from nitlift.media.stamp import DIGEST_CHARACTERS, SOURCE_CHARACTERS, Stamp
 from nitlift.media.stills import StillSource
-from nitlift.models.architectures.lsn_origin.classifier import GENERIC
+from nitlift.models.model import GENERIC
 from nitlift.models.origins import origin_digest
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.settings import OPTIONS, Settings

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
-from nitlift.models.architectures.lsn_origin.curve import smoothstep
+from nitlift.colour.ramps import smoothstep
 from nitlift.steps.smoothing import fade_out
 
 BLOCK_PIXELS = 16

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from nitlift.colour import ictcp
 from nitlift.colour.primaries import BT709, BT2020, P3_D65, Matrix, between, luminance, transform
+from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, REFERENCE_WHITE_NITS, pq_decode, signed_power
-from nitlift.models.architectures.lsn_origin.curve import smoothstep
 from nitlift.models.model import Latitude
 from nitlift.steps.trims import TRIMS, Trims
 

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nitlift.colour.ramps import smoothstep
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.models.architectures.lsn_origin.cues import share_of_stops
-from nitlift.models.architectures.lsn_origin.curve import smoothstep
+from nitlift.models.cues import share_of_stops
 
 LEAST_RELIT_CODE = 0.45  # lower down, no curve is much steeper than direct mapping
 _WHOLLY_DEGRAINED_CODE = 0.65

@@ -8,9 +8,8 @@ from torch import Tensor
 
 from nitlift.backends.devices import computed_on, download
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.models.architectures.learned_sdr.model import master_pq
 from nitlift.models.catalogue import LEARNED, checkpoint_path
-from nitlift.models.degradations import DESCRIPTIONS
+from nitlift.models.degradations import DESCRIPTIONS, master_pq
 from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Stamp, Toggle
 from nitlift.nodes.builtin import inverse, sdr_to_hdr
 from nitlift.nodes.cache import file_key

@@ -17,6 +17,8 @@ import nitlift
 from nitlift.cli.main import main
 from nitlift.colour.transfer import pq_encode
 from nitlift.export import whole_picture
+from nitlift.models.checkpoint import Checkpoint, save_checkpoint
+from nitlift.models.training.trainer import new_network
 from nitlift.pipeline.lift import eased_lift
 from nitlift.pipeline.survey import BINS, survey
 from nitlift.quality.bars import without_bars
@@ -76,6 +78,41 @@ def test_the_export_matches_the_library(suffix, look, tmp_path):
         with zipfile.ZipFile(model) as archive:
             data = b"".join(map(archive.read, archive.namelist()))
     assert os.fsencode(Path(nitlift.__file__).parents[1]) not in data
+
+
+@pytest.mark.parametrize(
+    ("name", "suffix", "quality"),
+    [
+        ("spatial-lut", ".pt", "full"),
+        ("agcm", ".onnx", "full"),
+        ("lsn-v1", ".pt", "draft"),
+    ],
+)
+def test_other_networks_and_their_drafts_export(name, suffix, quality, tmp_path):
+    look = {"model": name if name == "lsn-v1" else tmp_path / "network.safetensors", "quality": quality}
+    if name != "lsn-v1":
+        save_checkpoint(Checkpoint(new_network(name, 0)), look["model"])
+    model, codes = (
+        export(tmp_path / f"a{suffix}", *(f"--{key}={value}" for key, value in look.items())),
+        letterboxed(37, 53),
+    )
+    result = load(model)(codes[None]) if suffix == ".pt" else run_alone(sys.executable, model, [(codes, {})])[0]
+    np.testing.assert_allclose(result, library_pq(codes, **look), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "cause"),
+    [
+        ("jsinet", ["a.onnx"], "export it as .pt"),
+        ("jsinet", ["a.pt", "--quality=draft"], "fitted"),
+    ],
+)
+def test_what_cannot_be_traced_is_named(name, flags, cause, tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    save_checkpoint(Checkpoint(new_network(name, 0)), Path("network.safetensors"))
+    assert main(["models", "export", *flags, "--model=network.safetensors"]) == 2
+    output, error = capfd.readouterr()
+    assert cause in error and error.count("\n") == 1 and not output and not Path(flags[0]).exists()
 
 
 @pytest.fixture(scope="module")

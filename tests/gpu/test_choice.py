@@ -12,7 +12,7 @@ from nitlift.errors import InputError
 from nitlift.kernels.cuda import runtime
 from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.device import kernel_device, select_device
-from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from tests.support import random_lsn, scenery

@@ -11,8 +11,9 @@ from nitlift.colour import lut
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
 from nitlift.kernels.cuda.transfers import download, upload
-from nitlift.models.architectures.lsn import gpu as lsn_gpu
-from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn import branch_runner
+from nitlift.models.architectures.lsn import cuda_runner as lsn_gpu
+from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.models.architectures.lsn.network import TONAL
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
@@ -75,7 +76,7 @@ def test_too_little_memory_gives_the_same_picture_in_tiles(monkeypatch):
     model = lsn_gpu.GpuLsnModel(random_lsn().to("cuda"), mirror_edges=False)
     codes, read_tile, widths = noise(3, 219).to("cuda"), lsn_gpu.read_tile, set()
     context = model.analyse(codes)
-    whole = model.pq_codes(codes, context)
+    whole = model.out_codes(codes, context)
 
     def read_if_small(picture, tile):
         if (width := tile[1].reads.stop - tile[1].reads.start) > 200:
@@ -83,9 +84,10 @@ def test_too_little_memory_gives_the_same_picture_in_tiles(monkeypatch):
         widths.add(width)
         return read_tile(picture, tile)
 
-    monkeypatch.setattr(lsn_gpu, "read_tile", read_if_small)
+    for module in (lsn_gpu, branch_runner):
+        monkeypatch.setattr(module, "read_tile", read_if_small)
     monkeypatch.setattr(lsn_gpu, "_MIN_TILE_PIXELS", 64)
-    assert_close(model.pq_codes(codes, context).cpu(), whole.cpu(), atol=1e-6, rtol=0)
+    assert_close(model.out_codes(codes, context).cpu(), whole.cpu(), atol=1e-6, rtol=0)
     for key, value in model.analyse(codes).items():
         assert_close(value.cpu(), context[key].cpu(), atol=1e-5, rtol=0)
     assert widths
@@ -98,7 +100,7 @@ def test_mirrored_edges_are_those_of_a_larger_picture():
     larger = torch.cat([codes, codes.flip(1)], 1)[:, rows]
     larger = torch.cat([larger, larger.flip(2)], 2)[:, :, columns]
     expected = random_lsn()(larger[None], {key: value.cpu() for key, value in context.items()})[0, :, 48:51, 48:53]
-    assert_close(model.pq_codes(codes.to("cuda"), context).cpu(), expected, atol=1e-5, rtol=0)
+    assert_close(model.out_codes(codes.to("cuda"), context).cpu(), expected, atol=1e-5, rtol=0)
 
 
 def test_frames_in_flight_do_not_mix():

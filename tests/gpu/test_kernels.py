@@ -11,7 +11,7 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.lut import apply_lut
-from nitlift.models.architectures.lsn.gpu import GpuLsnModel
+from nitlift.models.architectures.lsn.cuda_runner import GpuLsnModel
 from nitlift.models.architectures.lsn.network import TONAL
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
@@ -91,7 +91,7 @@ def lsn_both_ways(architecture, codes, **options):
     model, defined = GpuLsnModel(random_lsn(0, architecture).to("cuda"), mirror_edges=False, **options), {}
     expected = random_lsn(0, architecture)(codes[None], defined)[0]
     context = model.analyse(codes.to("cuda"))
-    pq_code = model.pq_codes(codes.to("cuda"), context).cpu()
+    pq_code = model.out_codes(codes.to("cuda"), context).cpu()
     return ({key: value.cpu() for key, value in context.items()}, defined), (pq_code, expected)
 
 

@@ -11,7 +11,7 @@ from nitlift.kernels import lsn as kernels
 from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
 from nitlift.kernels.lsn import Arithmetic
-from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.models.architectures.lsn.network import TONAL, MidBranch
 from tests.kernels.test_twins import build  # noqa: F401  # runs each test in each build
 from tests.support import noise, random_lsn
@@ -29,14 +29,14 @@ def test_gates_far_from_zero():
     for name, weight in network.named_parameters():
         weight *= 20 if "ffn.project_in" in name else 1 / 400 if "ffn.project_out" in name else 1
     expected = network(codes[None], context)[0]
-    assert_close(LsnModel(network, mirror_edges=False).pq_codes(codes, context), expected, atol=1e-5, rtol=0)
+    assert_close(LsnModel(network, mirror_edges=False).out_codes(codes, context), expected, atol=1e-5, rtol=0)
 
 
 @pytest.mark.parametrize("fast", [False, True])
 def test_tiles_give_the_same_bits_as_the_whole(fast, poisoned):
     whole, codes = LsnModel(random_lsn(0, TONAL), fast=fast), noise(37, 171)
     context = whole.analyse(codes)
-    assert torch.equal(*(model.pq_codes(codes, context) for model in (whole, replace(whole, max_tile_pixels=5000))))
+    assert torch.equal(*(model.out_codes(codes, context) for model in (whole, replace(whole, max_tile_pixels=5000))))
 
 
 def int16_forms():
@@ -51,7 +51,7 @@ def test_int16_is_chosen_and_its_forms_agree(monkeypatch):
     expected = network(codes[None], context)[0]
     for form in forms:
         monkeypatch.setattr(kernels, "fastest_arithmetic", lambda form=form: form)
-        results.append(LsnModel(network, mirror_edges=False, fast=True).pq_codes(codes, context))
+        results.append(LsnModel(network, mirror_edges=False, fast=True).out_codes(codes, context))
     assert 1e-6 < (results[0] - expected).abs().max() < 2e-4
     assert all(torch.equal(results[0], result) for result in results)
 

@@ -20,11 +20,11 @@ from nitlift.kernels import lut as fast_lut
 from nitlift.kernels import native
 from nitlift.kernels import transfer as fast_transfer
 from nitlift.kernels import ycbcr as fast_ycbcr
-from nitlift.models.architectures.lsn.model import LsnModel
-from nitlift.models.architectures.lsn.network import ARCHITECTURES
-from nitlift.models.architectures.lsn_origin.cues import cues_of
-from nitlift.models.architectures.lsn_origin.operations import DEFINED
+from nitlift.models.architectures.lsn.cpu_runner import LsnModel
+from nitlift.models.architectures.lsn.network import TONAL
 from nitlift.models.architectures.lsn_origin.pooling import settled
+from nitlift.models.cues import cues_of
+from nitlift.models.operations import DEFINED
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a
@@ -128,14 +128,14 @@ def test_cues(size):
 
 
 @pytest.mark.parametrize("size", [(4, 4), (12, 20), (152, 244)])
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("architecture", ["lsn", TONAL])
 def test_lsn(size, architecture):
     network, codes, expected_context = random_lsn(0, architecture), noise(*size), {}
     model = LsnModel(network, mirror_edges=False)
     expected = network(codes[None], expected_context)[0]
     context = model.analyse(codes)
     assert_close(context, expected_context, atol=1e-5, rtol=0)
-    assert_close(model.pq_codes(codes, context), expected, atol=1e-5, rtol=0)
+    assert_close(model.out_codes(codes, context), expected, atol=1e-5, rtol=0)
 
 
 def test_lsn_gives_the_same_bits_on_any_number_of_threads():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from nitlift.models.architectures.lsn.condition import KINDS, TonalCondition
-from nitlift.models.architectures.lsn.tones import COUNT, tone_statistics
+from nitlift.models.tones import COUNT, tone_statistics
 from tests.support import noise
 
 

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 import nitlift
 from nitlift.colour.ictcp import delta_e_itp
-from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.models.architectures.lsn.network import Lsn
 from nitlift.models.catalogue import load_model
 from nitlift.models.tiles import tiles_of
@@ -40,7 +40,7 @@ def test_parameter_count():
 @pytest.mark.parametrize("max_tile_pixels", [10**6, 4000])
 def test_the_fast_path_gives_the_authors_output(stem, max_tile_pixels):
     model, codes = replace(load_model(published(stem), raw=True), max_tile_pixels=max_tile_pixels), parity("sdr") / 255
-    assert_close(model.pq_codes(codes, model.analyse(codes)), parity(stem), atol=1e-5, rtol=0)
+    assert_close(model.out_codes(codes, model.analyse(codes)), parity(stem), atol=1e-5, rtol=0)
     assert_close(model.network(codes[None])[0], parity(stem), atol=1e-5, rtol=0)
 
 
@@ -56,7 +56,7 @@ def test_raw_writes_the_authors_codes(stem, tmp_path):
 def test_tiles_equal_the_whole_frame(mirror_edges):
     whole, codes = LsnModel(random_lsn(), mirror_edges=mirror_edges), scenery(131, 203)
     tiled = replace(whole, max_tile_pixels=5000)
-    assert_close(*(model.pq_codes(codes, model.analyse(codes)) for model in (tiled, whole)), atol=1e-5, rtol=0)
+    assert_close(*(model.out_codes(codes, model.analyse(codes)) for model in (tiled, whole)), atol=1e-5, rtol=0)
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(64, 9000))
@@ -72,7 +72,7 @@ def test_the_draft_of_a_staged_checkpoint_is_its_mid_branch():
     network, codes = random_lsn(), scenery(40, 60)
     draft = LsnModel(network, mid_is_draft=True).draft()
     mid_only = LsnModel(network, mid_only=True)
-    assert_close(mid_only.pq_codes(codes, mid_only.analyse(codes)), network.mid_branch(codes[None], {})[0])
+    assert_close(mid_only.out_codes(codes, mid_only.analyse(codes)), network.mid_branch(codes[None], {})[0])
     assert delta_e_itp(*(model.apply(codes, model.analyse(codes)) for model in (draft, mid_only))).mean() < 0.1
 
 

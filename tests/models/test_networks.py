@@ -10,8 +10,7 @@ from nitlift.colour.transfer import pq_encode
 from nitlift.models.architectures.jsinet import filter_each_pixel, guided_filter
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.architectures.spatial_lut import table_penalty
-from nitlift.models.tiled import run_in_tiles
-from nitlift.models.training.objectives.critic import patch_critic
+from nitlift.models.training.objectives.learned_sdr.critic import patch_critic
 from nitlift.models.training.trainer import new_network
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import noise
@@ -68,9 +67,9 @@ def test_tiles_give_the_pixels_of_the_whole(name, upright, monkeypatch):
     codes = noise(5, 5 * network.reach_pixels + 23)
     codes = codes.mT.contiguous() if upright else codes
     context = network.context_of(codes[None])
-    whole = run_in_tiles(network, codes, context)
+    whole = network.model().out_codes(codes, context)
     monkeypatch.setattr(network, "tile_pixels", codes[0].numel() // 3)
-    torch.testing.assert_close(run_in_tiles(network, codes, context), whole, atol=2e-5, rtol=2e-5)
+    torch.testing.assert_close(network.model().out_codes(codes, context), whole, atol=2e-5, rtol=2e-5)
 
 
 @pytest.mark.parametrize("name", NETWORKS)

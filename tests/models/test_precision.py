@@ -28,7 +28,7 @@ def test_both_precisions_on_real_footage(name, picture):
     part = codes[:, 40:136, 100:228]
     with torch.no_grad():
         defined = exact.network(part[None], context)[0]
-    assert_close(replace(exact, mirror_edges=False).pq_codes(part, context), defined, atol=1e-4, rtol=0)
+    assert_close(replace(exact, mirror_edges=False).out_codes(part, context), defined, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("size", [(131, 301), (9, 23), (540, 961)])

@@ -5,7 +5,7 @@ import torch
 
 from nitlift.colour.primaries import luminance
 from nitlift.media.clips import ClipSource
-from nitlift.models.architectures.lsn.model import LsnModel
+from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.timeline import Timeline

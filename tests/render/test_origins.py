@@ -12,7 +12,7 @@ from nitlift.cli.main import main
 from nitlift.colour import lut
 from nitlift.colour.primaries import BT709, BT2020, between
 from nitlift.colour.transfer import pq_decode
-from nitlift.models.architectures.lsn_origin.classifier import FINDABLE
+from nitlift.models.model import FINDABLE
 from nitlift.ocio_configs.bake.formats import lut_text
 from nitlift.ocio_configs.bake.table import Table
 from nitlift.pipeline import finding

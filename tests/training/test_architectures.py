@@ -104,8 +104,6 @@ def test_the_commands_and_the_node_need_no_code_for_a_network(data, folder, tmp_
     assert main(["bake", source, f"{tmp_path}/look.cube", "--model", model]) == 0
     assert main(["evaluate", str(data), "--model", model, "--method", "learned"]) == 0
     assert "learned" in capfd.readouterr().out
-    assert main(["models", "export", f"{tmp_path}/model.pt", "--model", model]) == 2
-    assert "only LSN exports" in capfd.readouterr().err
 
 
 def test_a_synthesis_checkpoint_is_a_degradation_everywhere(data, folder, tmp_path):

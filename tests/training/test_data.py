@@ -98,7 +98,7 @@ def test_a_stage_without_pairs_sees_nothing_of_their_scenes(data):
     recipe = load_recipe("default")
     corpus = prepared_for(read(data)[0], recipe)
     first, last = (
-        Sampler(corpus, recipe.synthesis, stage, "0", torch.device("cpu"), lambda reduced: reduced)
+        Sampler(corpus, recipe.synthesis, stage, "0", torch.device("cpu"))
         for stage in (recipe.stages[0], recipe.stages[-1])
     )
     assert "isle" not in {first.overview(index).picture.scene for index in range(60)}
@@ -190,7 +190,7 @@ def test_targets_have_their_midtones_at_direct_mapping(name):
     recipe = load_recipe("default")
     synthesis = replace(recipe.synthesis, degradations={name: 1})
     grey = Master("grey", "grey", torch.logspace(0, 2.7, 64).expand(3, 48, -1))
-    sampler = Sampler(Corpus((grey,)), synthesis, recipe.stages[0], "0", torch.device("cpu"), lambda reduced: reduced)
+    sampler = Sampler(Corpus((grey,)), synthesis, recipe.stages[0], "0", torch.device("cpu"))
     overview = sampler.overview(0)
     middle = (overview.codes[1] - 0.45).abs() < 0.03
     ratio = pq_decode(overview.target_pq)[1][middle] / direct_mapping(overview.codes)[1][middle]

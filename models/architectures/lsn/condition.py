@@ -1,13 +1,13 @@
 """The mid branch's view of the whole picture: a condition vector, made in one of two ways.
 
-Both take a picture through `reduce`, to about a hundred rows, and `summarise`. Neither step has weights.
+Both first `reduce` the picture to about a hundred rows, which takes no weights.
 """
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.models.architectures.lsn import tones
+from nitlift.models import tones
 
 CONDITION_WIDTH = 32
 KINDS = 12
@@ -19,14 +19,11 @@ class Condition(nn.Module):
     def reduce(self, codes: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def summarise(self, reduced: Tensor) -> Tensor:
-        return reduced
-
-    def from_summary(self, summary: Tensor) -> Tensor:
+    def from_reduced(self, reduced: Tensor) -> Tensor:
         raise NotImplementedError
 
     def forward(self, codes: Tensor) -> Tensor:
-        return self.from_summary(self.summarise(self.reduce(codes)))
+        return self.from_reduced(self.reduce(codes))
 
 
 class PictureCondition(Condition):
@@ -41,10 +38,10 @@ class PictureCondition(Condition):
     def reduce(self, codes: Tensor) -> Tensor:
         return functional.avg_pool2d(codes, (min(8, codes.shape[-2]), min(8, codes.shape[-1])))
 
-    def from_summary(self, summary: Tensor) -> Tensor:
+    def from_reduced(self, reduced: Tensor) -> Tensor:
         for conv in (self.conv1, self.conv2, self.conv3):
-            summary = functional.leaky_relu(conv(summary), LEAK)
-        return summary.mean((-2, -1))
+            reduced = functional.leaky_relu(conv(reduced), LEAK)
+        return reduced.mean((-2, -1))
 
 
 class TonalCondition(Condition):
@@ -63,10 +60,8 @@ class TonalCondition(Condition):
     def reduce(self, codes: Tensor) -> Tensor:
         return tones.boxes(codes)
 
-    def summarise(self, reduced: Tensor) -> Tensor:
-        return tones.tone_statistics(reduced, neighbour_pixels=2)
-
-    def from_summary(self, summary: Tensor) -> Tensor:
+    def from_reduced(self, reduced: Tensor) -> Tensor:
+        summary = tones.tone_statistics(reduced, neighbour_pixels=2)
         for layer in (self.hidden1, self.hidden2):
             summary = functional.leaky_relu(layer(summary), LEAK)
         out = self.output(summary)

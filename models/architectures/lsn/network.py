@@ -5,26 +5,27 @@ needs one looks for it in a `Context`, and measures and stores it if it is not t
 context analyses the picture, and a pass with a full one is local.
 """
 
+from collections import OrderedDict
 from collections.abc import Callable
-from typing import cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
+from nitlift.colour.ramps import ramp
 from nitlift.models.architectures.lsn.condition import CONDITION_WIDTH, Condition, PictureCondition, TonalCondition
-from nitlift.models.architectures.lsn.highlights import SPREAD_PIXELS, Highlights, closeness_to_white
 from nitlift.models.architectures.lsn.perceptron import Layers, Perceptron, perceptron
-from nitlift.models.model import Context
+from nitlift.models.architectures.lsn.tonal_highlights import SPREAD_PIXELS, Highlights, closeness_to_white
+from nitlift.models.layers import CONDITION
+from nitlift.models.model import Context, Model
+from nitlift.models.network import Network
+from nitlift.models.tiles import as_one_tile
 
-ALIGNMENT_PIXELS = 4  # two halvings
-HALO_PIXELS = 32 + SPREAD_PIXELS  # how far one pixel reaches, given the context
-CONDITION = "condition"
 TONAL = "lsn-tonal"
-ARCHITECTURES = {"lsn": PictureCondition, TONAL: TonalCondition}
 _SPLIT_LUMA = 0.7611
-_SHADOW_LUMA = (0.15, 0.25)  # our dark branch fades out between these
+_SHADOW_LUMAS = (0.25, 0.15)  # our dark branch fades out between these
 
 
 def _conv3x3(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:
@@ -61,11 +62,6 @@ class Attention(nn.Module):
         query_length, key_length = (s.clamp_min(1e-24).sqrt() for s in (query_squares, key_squares))
         cosines = products / (query_length[..., :, None] * key_length[..., None, :])
         return (cosines * self.temperature).softmax(-1)
-
-    def context_of_tiles(self, sums: list[Tensor]) -> Context:
-        """From each tile's three sums, side by side."""
-        total = sum(sums[1:], sums[0])
-        return {self.context_key: self.matrix(total[..., :-2], total[..., -2], total[..., -1]).float()[None]}
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
         batch, width = x.shape[:2]
@@ -108,33 +104,25 @@ class Block(nn.Module):
         return out
 
 
-class Resample(nn.Module):
-    def __init__(self, conv: nn.Conv2d, shuffle: nn.Module) -> None:
-        super().__init__()
-        self.body = nn.Sequential(conv, shuffle)
-
-    def forward(self, x: Tensor) -> Tensor:
-        out: Tensor = self.body(x)
-        return out
+def _resample(conv: nn.Conv2d, shuffle: nn.Module) -> nn.Sequential:
+    return nn.Sequential(OrderedDict(body=nn.Sequential(conv, shuffle)))
 
 
 class Branch(nn.Module):
     """The small U-Net that works on the bright or on the dark part of the picture."""
 
-    def __init__(self, name: str, extra_inputs: int = 0) -> None:
+    def __init__(self, name: str, inputs: int = 3) -> None:
         super().__init__()
-        embed = _conv3x3(3, 16)
-        embed.weight = nn.Parameter(functional.pad(embed.weight, (0, 0, 0, 0, 0, extra_inputs)))  # these start at zero
-        self.patch_embed = nn.ModuleDict({"proj": embed})
+        self.patch_embed = nn.ModuleDict({"proj": _conv3x3(inputs, 16)})
         self.encoder_level1 = nn.ModuleList([Block(16, 1, f"{name}.encoder1")])
-        self.down1_2 = Resample(_conv3x3(16, 8), nn.PixelUnshuffle(2))
+        self.down1_2 = _resample(_conv3x3(16, 8), nn.PixelUnshuffle(2))
         self.encoder_level2 = nn.ModuleList([Block(32, 2, f"{name}.encoder2")])
-        self.down2_3 = Resample(_conv3x3(32, 16), nn.PixelUnshuffle(2))
+        self.down2_3 = _resample(_conv3x3(32, 16), nn.PixelUnshuffle(2))
         self.latent = nn.ModuleList([Block(64, 4, f"{name}.latent")])
-        self.up3_2 = Resample(_conv3x3(64, 128), nn.PixelShuffle(2))
+        self.up3_2 = _resample(_conv3x3(64, 128), nn.PixelShuffle(2))
         self.reduce_chan_level2 = _conv1x1(64, 32)
         self.decoder_level2 = nn.ModuleList([Block(32, 2, f"{name}.decoder2")])
-        self.up2_1 = Resample(_conv3x3(32, 64), nn.PixelShuffle(2))
+        self.up2_1 = _resample(_conv3x3(32, 64), nn.PixelShuffle(2))
         self.decoder_level1 = nn.ModuleList([Block(32, 1, f"{name}.decoder1")])
         self.output = _conv3x3(32, 3)
 
@@ -152,13 +140,13 @@ class Branch(nn.Module):
         return out
 
 
-class MidBranch(nn.Module):
+class MidBranch(Network):
     """A function of the pixel, modulated by the picture's condition vector."""
 
     WIDTHS = (3, 32, 64, 64, 32, 3)
 
     def __init__(self, cond_net: Condition) -> None:
-        super().__init__()
+        super().__init__("lsn-mid")
         self.cond_net = cond_net
         for layer in range(1, len(self.WIDTHS)):
             inputs, outputs = self.WIDTHS[layer - 1 : layer + 1]
@@ -176,27 +164,32 @@ class MidBranch(nn.Module):
             modulated.append((gain[..., None] * weight.flatten(1), gain * bias + shift))
         return modulated
 
-    def forward(self, x: Tensor, context: Context) -> Tensor:
+    def context_of(self, codes: Tensor) -> Context:
+        return {CONDITION: self.cond_net(codes)}
+
+    def forward(self, codes: Tensor, context: Context) -> Tensor:
         if CONDITION not in context:
-            context[CONDITION] = self.cond_net(x)
-        return perceptron(x, self.layers(context[CONDITION]))
+            context |= self.context_of(codes)
+        return perceptron(codes, self.layers(context[CONDITION]))
 
 
-class Lsn(nn.Module):
-    """SDR codes (batch, 3, height, width), sides multiples of 4, to unclamped BT.2020 PQ codes."""
+class Lsn(Network):
+    reach_pixels = 32 + SPREAD_PIXELS
+    alignment_pixels = 4  # two halvings
+    tile_pixels = 2048 * 1088  # a 2K frame is one tile
+    pads_with_zeros = True
 
     def __init__(self, architecture: str = "lsn") -> None:
-        super().__init__()
-        self.architecture = architecture
-        self.mid_branch = MidBranch(ARCHITECTURES[architecture]())
-        self.bright_branch = Branch("bright", extra_inputs=2 if architecture == TONAL else 0)
-        self.dark_branch = Branch("dark")
+        super().__init__(architecture)
+        self.mid_branch = MidBranch(TonalCondition() if architecture == TONAL else PictureCondition())
+        self.bright_branch, self.dark_branch = Branch("bright", 5 if architecture == TONAL else 3), Branch("dark")
         if architecture == TONAL:
-            self.bright_branch.highlights = Highlights()  # in the branch, to train with it
+            self.bright_branch.highlights = Highlights()
 
-    @property
-    def highlights(self) -> Highlights:
-        return cast(Highlights, self.bright_branch.highlights)
+    def model(self, **usage: Any) -> Model:
+        from nitlift.models.architectures.lsn.cpu_runner import LsnModel  # it imports this module
+
+        return LsnModel(self, **usage)
 
     def bright_input(self, codes: Tensor) -> Tensor:
         """The authors weigh BT.709 codes as BT.2020 ones, here and in `dark_input`.
@@ -223,14 +216,17 @@ class Lsn(nn.Module):
         """The outputs of the mid and the bright branch together. A share of the dark one's is added to this."""
         if self.architecture != TONAL:
             return mid_pq + bright
-        return self.highlights.forward(mid_pq, bright, codes, context[CONDITION], run)
+        return cast(Highlights, self.bright_branch.highlights).forward(mid_pq, bright, codes, context[CONDITION], run)
 
     def dark_share(self, codes: Tensor) -> Tensor:
         """How much of the dark branch's output each pixel takes. One channel."""
-        luma, (all_at, none_at) = luminance(codes, BT709_LUMA), _SHADOW_LUMA
-        if self.architecture != TONAL:
-            return torch.ones_like(luma)
-        return ((none_at - luma) / (none_at - all_at)).clamp(0, 1)
+        luma = luminance(codes, BT709_LUMA)
+        return ramp(luma, *_SHADOW_LUMAS) if self.architecture == TONAL else torch.ones_like(luma)
+
+    def context_of(self, codes: Tensor) -> Context:
+        context = self.mid_branch.context_of(codes)
+        self(as_one_tile(codes, self.alignment_pixels), context)
+        return context
 
     def forward(self, codes: Tensor, context: Context | None = None) -> Tensor:
         context = {} if context is None else context

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.models.architectures.lsn_origin.cues import CLIPPED, CUES, NEARNESS
-from nitlift.models.architectures.lsn_origin.curve import smoothstep
-from nitlift.models.architectures.lsn_origin.operations import DEFINED, HALVING_TAPS, Operations
+from nitlift.colour.ramps import smoothstep
 from nitlift.models.architectures.lsn_origin.pooling import settled
+from nitlift.models.cues import CLIPPED, CUES, NEARNESS
+from nitlift.models.operations import DEFINED, HALVING_TAPS, Operations
 
 MOST_STOPS = 2.25  # over the generic white: the finish stage rolls this off to just under its default peak
 _DOWN_WIDTHS = (8, 16, 24, 32, 32)

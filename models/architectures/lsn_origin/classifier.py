@@ -3,11 +3,8 @@
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.models.architectures.lsn import tones
-
-GENERIC = "generic"
-FINDABLE = (GENERIC, "ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable", "aces2")
-"""`generic` stands for cameras, and for every grade that is none of the others."""
+from nitlift.models import tones
+from nitlift.models.model import FINDABLE
 
 
 class Classifier(nn.Module):

@@ -6,24 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
+from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.tonemap.upconvert import direct_mapping
 
 WHITE_NITS = 296.0  # under 1.5 times reference white, so that a title needs no decision
 _RAMP_STARTS = (0.4, 0.46, 0.52, 0.58, 0.64, 0.7, 0.76, 0.82)
 _RAMP_CODES = 0.36
-
-
-def smoothstep(value: Tensor, zero_at: float, one_at: float) -> Tensor:
-    rise = ((value - zero_at) / (one_at - zero_at)).clamp(0, 1)
-    return rise * rise * (3 - 2 * rise)
-
-
-def midtone_gain(codes: Tensor, nits: Tensor) -> Tensor:
-    """What puts a master's mid-tones where direct mapping puts its SDR's, so that a curve adds no exposure."""
-    weight = (-(((luminance(codes, BT709_LUMA) - 0.45) / 0.2) ** 2)).exp()
-    direct, master = (luminance(light) + 0.05 for light in (direct_mapping(codes), nits))
-    return (((direct / master).log() * weight).sum() / weight.sum()).exp()
 
 
 class Curve(nn.Module):

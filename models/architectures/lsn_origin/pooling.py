@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.models.architectures.lsn_origin.cues import NEARNESS, TOP_CODE
-from nitlift.models.architectures.lsn_origin.curve import smoothstep
-from nitlift.models.architectures.lsn_origin.operations import DEFINED, Operations, enlarged
+from nitlift.colour.ramps import smoothstep
+from nitlift.models.cues import NEARNESS, TOP_CODE
+from nitlift.models.operations import DEFINED, Operations, enlarged
 
 _SMOOTHING_TAPS = (1, 4, 8, 11, 12, 11, 8, 4, 1)
 _FAINT_WEIGHT = 0.02

@@ -4,9 +4,18 @@ from dataclasses import MISSING, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nitlift.models.architectures.learned_sdr.network import ABLATIONS, SYNTHESIS
-from nitlift.models.training.objectives.prior import HYBRID, NONE, PRIORS
-from nitlift.models.training.recipe import Recipe, load_recipe, load_toml, number, parse_recipe, read_table
+from nitlift.models.architectures.learned_sdr import ABLATIONS, SYNTHESIS
+from nitlift.models.training.recipe import (
+    HYBRID,
+    NONE,
+    PRIORS,
+    Recipe,
+    load_recipe,
+    load_toml,
+    number,
+    parse_recipe,
+    read_table,
+)
 
 WHOLE_METHOD = "whole"
 

@@ -1,1 +1,1 @@
-"""What the loop minimises, for each kind of network."""
+"""What the loop minimises. A network whose own `loss` on patches is not enough has a file or folder here."""

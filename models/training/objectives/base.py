@@ -1,12 +1,14 @@
 """What the training loop needs to know of a network."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from random import Random
 
 import torch
 from torch import Tensor, nn
 
-from nitlift.models.training.corpus import Corpus
+from nitlift.models.network import Network
+from nitlift.models.training.corpus import Corpus, RealSdr
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.sampling import Overview, Patch, Sampler
 
@@ -17,28 +19,40 @@ RunBranch = Callable[..., Tensor]
 """Calls a module on a picture, and on whatever else it takes."""
 
 
+@dataclass(eq=False)
 class Objective:
-    def __init__(self, network: nn.Module, synthesis: Synthesis, device: torch.device) -> None:
-        self.modules = {"network": network.to(device)}
+    """By default, the network's own loss on patches, under the context of their pictures."""
+
+    network: Network
+    synthesis: Synthesis
+    device: torch.device
+    run_branch: RunBranch
+    real_sdr: tuple[RealSdr, ...]
+    seed: int
+
+    def modules(self) -> dict[str, nn.Module]:
         """All that has weights to resume from."""
-        self._synthesis, self._device = synthesis, device
+        return {"network": self.network}
 
     def trained(self, stage: Stage) -> list[nn.Module]:
         """Each has its gradient clipped on its own."""
-        return [self.modules["network"]]
+        return [self.network]
 
     def betas(self, stage: Stage) -> tuple[float, float]:
         """Adam's."""
         return 0.9, 0.99
 
     def loss(self, sampler: Sampler, stage: Stage, step: int) -> Tensor:
-        raise NotImplementedError
+        random = sampler.random("step", step)
+        overviews, patches = draw_patches(sampler, stage, step, random)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(random.getrandbits(32))  # dropout too must follow from the step
+            context = self.network.context_of(stacked([overview.codes for overview in overviews]))
+            out = self.network(stacked([patch.codes for patch in patches]), context)
+        return self.network.loss(out, stacked([patch.target_pq for patch in patches]))
 
     def sampler(self, corpus: Corpus, stage: Stage, seed: str) -> Sampler:
-        return Sampler(corpus, self._synthesis, stage, seed, self._device, self._summariser(stage))
-
-    def _summariser(self, stage: Stage) -> Callable[[Tensor], Tensor]:
-        return lambda overviews: overviews
+        return Sampler(corpus, self.synthesis, stage, seed, self.device)
 
 
 def branch_runner(mixed_precision: bool, compiled: bool) -> RunBranch:

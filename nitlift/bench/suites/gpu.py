@@ -13,9 +13,9 @@ from nitlift.backends.reference import Backend, Treatment
 from nitlift.bench.row import Row, median_seconds
 from nitlift.kernels.cuda.checks import note, probe
 from nitlift.kernels.cuda.derived import derived
-from nitlift.models.architectures.lsn_origin.model import OriginModel
-from nitlift.models.architectures.lsn_origin.network import OriginLsn
+from nitlift.models.catalogue import LSN, load_model
 from nitlift.models.checkpoint import load_checkpoint
+from nitlift.models.model import Model
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.render.overlap import write_behind
@@ -42,8 +42,8 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
 
 def _full(checkpoint: Path, codes: Tensor) -> Iterator[Row]:
     network = load_checkpoint(checkpoint).network.to("cuda")
-    if isinstance(network, OriginLsn):
-        yield from _beside_reference("full", OriginModel.generic(network), checkpoint, codes)
+    if (model := network.model()).has_highlights:
+        yield from _beside_reference("full", model, checkpoint, codes)
         return
     eager_ms = _milliseconds(lambda: network(codes[None]), frames=1)
     yield _row("eager network", codes, eager_ms, eager_ms)
@@ -54,11 +54,10 @@ def _full(checkpoint: Path, codes: Tensor) -> Iterator[Row]:
 
 
 def _draft(checkpoint: Path, codes: Tensor) -> Iterator[Row]:
-    any_lut = OriginModel(OriginLsn(), 9 * probe(33, 33, 33, 3), has_highlights=False)
-    return _beside_reference("draft", any_lut, checkpoint, codes)
+    return _beside_reference("draft", load_model(LSN, device="cuda").draft(), checkpoint, codes)
 
 
-def _beside_reference(quality: str, model: OriginModel, checkpoint: Path, codes: Tensor) -> Iterator[Row]:
+def _beside_reference(quality: str, model: Model, checkpoint: Path, codes: Tensor) -> Iterator[Row]:
     settings = Settings(model=checkpoint, quality=quality, device="cuda")
     treatment = Treatment({}, True, terms_of(settings, settings.gamut, 1.0, model.latitude))
     eager_ms = _milliseconds(lambda: Backend(model).render(codes, treatment), frames=1)

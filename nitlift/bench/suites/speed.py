@@ -7,14 +7,13 @@ from nitlift.bench import default_look, published_lsn
 from nitlift.bench.row import Row, Unmeasured
 from nitlift.bench.whole_jobs import scene_clip
 from nitlift.demo.scene import RATE
-from nitlift.models.architectures.lsn_origin.model import OriginModel
 from nitlift.models.catalogue import load_model
 
 CLIP_FRAMES = 10 * RATE
 
 
 def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row | Unmeasured]:
-    if not isinstance(load_model(checkpoint), OriginModel):
+    if not load_model(checkpoint).has_highlights:
         yield from published_lsn.measure(checkpoint, width, height)
         return
     with scene_clip(width, height, CLIP_FRAMES) as clip:
@@ -22,5 +21,5 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row | Unmeasu
 
 
 def measure_clip(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
-    if isinstance(load_model(checkpoint), OriginModel):
+    if load_model(checkpoint).has_highlights:
         yield from default_look.measure(checkpoint, clip)

@@ -23,7 +23,7 @@ def declare(add_command: AddCommand) -> None:
 
 
 def run(source: str, output: str, **options: Any) -> None:
-    from nitlift.models.architectures.lsn_origin.classifier import GENERIC
+    from nitlift.models.model import GENERIC
     from nitlift.render.analyse import analyse_files
     from nitlift.render.threads import use_threads
 

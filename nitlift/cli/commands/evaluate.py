@@ -41,7 +41,6 @@ def run(
     as_json: bool,
     **options: Any,
 ) -> None:
-    from nitlift.models.architectures.lsn_origin.model import OriginModel
     from nitlift.models.catalogue import descriptions, load_model
     from nitlift.models.degradations import find_degradation
     from nitlift.models.training.evaluate import evaluate
@@ -50,7 +49,7 @@ def run(
 
     settings = {model: Settings(model=model, **options) for model in models or descriptions()}
     # The others are there to be compared with, so they keep their one curve.
-    others = [model for model in settings if not isinstance(load_model(model), OriginModel)]
+    others = [model for model in settings if not load_model(model).has_highlights]
     if len(others) < len(settings):
         settings |= {model: replace(settings[model], origin=Settings.origin) for model in others}
     degradations = [find_degradation(name) for name in dict.fromkeys(methods or _METHODS)]

@@ -14,7 +14,7 @@ def declare(add_command: AddCommand) -> None:
     parser.set_defaults(run=run_import)
     parser.add_argument("source", metavar="IN.pth", type=Path)
     parser.add_argument("output", metavar="OUT.safetensors", type=Path)
-    export = actions.add_parser("export", help="write an LSN and the finish stage as TorchScript or ONNX")
+    export = actions.add_parser("export", help="write a network and the finish stage as TorchScript or ONNX")
     export.set_defaults(run=run_export)
     export.add_argument("output", metavar="OUT", type=Path, help=".pt for TorchScript, or .onnx")
     add_settings(export, only=OPTIONS.keys() - {"device", "precision"})

@@ -93,17 +93,19 @@ struct Features : Size {
     }
 };
 
-// Which pixels of a map are wanted: those within reach of a marked cell. The cells cover the map.
-struct Need : Size {
-    const int32_t* cells;
-    int64_t reach;
-
-    // Rectangles that hold every wanted pixel once, largest first. Their edges are even if the reach is.
-    std::vector<Rect> tiles(Size map, int max_width) const;
-};
+// Tall tiles save the rows that it takes to start one, and four down keep the threads busy. Their edges are even if the
+// area's are.
+inline std::vector<Rect> tiles_of(Rect area, int max_width) {
+    const int64_t rows = 8 * divide_up(std::clamp<int64_t>(area.height() / 4, 48, 128), 8);
+    std::vector<Rect> tiles;
+    for (int64_t top = area.top; top < area.bottom; top += rows)
+        for (int64_t left = area.left; left < area.right; left += max_width)
+            tiles.push_back({top, left, std::min(area.bottom, top + rows), std::min(area.right, left + max_width)});
+    return tiles;
+}
 
 template <class Work>
-void parallel_tiles(const Need& need, Size map, int max_width, int threads, const Work& work) {
-    const auto tiles = need.tiles(map, max_width);
+void parallel_tiles(Rect area, int max_width, int threads, const Work& work) {
+    const auto tiles = tiles_of(area, max_width);
     parallel_for(tiles.size(), threads, [&](int64_t i) { work(tiles[i]); });
 }

@@ -19,14 +19,14 @@ INLINE void add_products(const float* a, const float* b, int count, float* sums,
 
 }  // namespace
 
-// `totals` has a row for each channel: its q with each k of its head, then its q² and k². `need` is one rectangle.
-EXPORT void lsn_attention_sums(const BlockInput* in, const SeparableWeights* query_key, int64_t heads, const Need* need,
+// `totals` has a row for each channel: its q with each k of its head, then its q² and k².
+EXPORT void lsn_attention_sums(const BlockInput* in, const SeparableWeights* query_key, int64_t heads, const Rect* area,
                                double* totals, int threads) {
     constexpr int QUERIES = 4, KEYS = REGISTERS / 8;
     const int channels = in->channels(), head = channels / heads, stride = head + 2, size = channels * stride;
     const int halo = 1 + in->halo();
     const Matrix<Float32> entry(in->weights), pointwise(query_key->pointwise);
-    const auto tiles = need->tiles(in->map, ROW_PIXELS - 2 * halo);
+    const auto tiles = tiles_of(*area, ROW_PIXELS - 2 * halo);
     std::vector<double> by_tile(tiles.size() * size);
     parallel_for(tiles.size(), threads, [&](int64_t index) {
         const Rect tile = tiles[index];

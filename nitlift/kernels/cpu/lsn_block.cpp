@@ -2,7 +2,8 @@
 // input and its output leaves the cache.
 #include "lsn_stages.h"
 
-// As models/architectures/lsn/folding.py makes them. In `expand`, each gate is followed by the channel that it scales.
+// As models/architectures/lsn/cpu_branch.py makes them. In `expand`, each gate is followed by the channel that it
+// scales.
 struct BlockWeights {
     SeparableWeights value;
     Weights mix;
@@ -117,11 +118,11 @@ class Block {
 
 }  // namespace
 
-EXPORT void lsn_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Need* need,
+EXPORT void lsn_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Rect* area,
                       const Features* out, int threads) {
     with_arithmetic(arithmetic, [&](auto dot) {
         const Block<decltype(dot)> block(*in, *w, *out);
-        parallel_tiles(*need, *out, block.max_width(), threads, [&](Rect tile) {
+        parallel_tiles(*area, block.max_width(), threads, [&](Rect tile) {
             block.run(tile, [&](int64_t y, const float* rows) { out->write(rows, y, tile); });
         });
     });
@@ -129,11 +130,11 @@ EXPORT void lsn_block(const BlockInput* in, const BlockWeights* w, Arithmetic ar
 
 // The last block and the output convolution. With only three outputs, that convolution is cheaper as a 1x1, folded
 // into the block, to its 27 terms in the order (row, column, channel), and a sum of neighbours.
-EXPORT void lsn_last_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Need* need,
+EXPORT void lsn_last_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Rect* area,
                            const Features* out, int threads) {
     with_arithmetic(arithmetic, [&](auto dot) {
         const Block<decltype(dot)> block(*in, *w, *out);
-        parallel_tiles(*need, *out, block.max_width() - 2, threads, [&](Rect tile) {
+        parallel_tiles(*area, block.max_width() - 2, threads, [&](Rect tile) {
             Ring sums(3);
             const int width = tile.width();
             block.run(tile.grown(1), [&](int64_t y, float* terms) {

@@ -1,4 +1,4 @@
-// models/architectures/lsn_origin/operations.py, on contiguous planes.
+// models/operations.py, on contiguous planes.
 #include <array>
 
 #include "lsn_products.h"

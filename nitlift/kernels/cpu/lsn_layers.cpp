@@ -5,9 +5,9 @@ namespace {
 
 // Runs a zero-padded 3x3 convolution, and hands each row of each tile to write(y, tile, rows).
 template <class Write>
-void convolution(const Features& in, const Weights& weights, const Need& need, int threads, const Write& write) {
+void convolution(const Features& in, const Weights& weights, Rect area, int threads, const Write& write) {
     const Matrix<Float32> matrix(weights);
-    parallel_tiles(need, in, ROW_PIXELS - 2, threads, [&](Rect tile) {
+    parallel_tiles(area, ROW_PIXELS - 2, threads, [&](Rect tile) {
         const Window window = Window::around(tile, 1);
         Ring ring(in.channels);
         Rows out(matrix.outputs);
@@ -27,9 +27,9 @@ constexpr auto leaky = [](int, Vec v) { return vmax(v, 0.1f * v); };
 
 }  // namespace
 
-// A convolution, then pixel-unshuffle. `need` is of the convolution, with an even reach.
-EXPORT void lsn_down(const Features* in, const Weights* weights, const Need* need, const Features* out, int threads) {
-    convolution(*in, *weights, *need, threads, [&](int64_t y, Rect tile, const float* row) {
+// A convolution, then pixel-unshuffle. `area` is of the convolution, and has even edges.
+EXPORT void lsn_down(const Features* in, const Weights* weights, const Rect* area, const Features* out, int threads) {
+    convolution(*in, *weights, *area, threads, [&](int64_t y, Rect tile, const float* row) {
         for (int c = 2 * (y % 2); c < out->channels; c += 4, row += ROW_PIXELS) {
             float* __restrict even = out->at(c, y / 2, tile.left / 2), * __restrict odd =
                                                                            out->at(c + 1, y / 2, tile.left / 2);
@@ -39,9 +39,9 @@ EXPORT void lsn_down(const Features* in, const Weights* weights, const Need* nee
     });
 }
 
-// A convolution, then pixel-shuffle. `need` is of the convolution.
-EXPORT void lsn_up(const Features* in, const Weights* weights, const Need* need, const Features* out, int threads) {
-    convolution(*in, *weights, *need, threads, [&](int64_t y, Rect tile, const float* row) {
+// A convolution, then pixel-shuffle. `area` is of the convolution.
+EXPORT void lsn_up(const Features* in, const Weights* weights, const Rect* area, const Features* out, int threads) {
+    convolution(*in, *weights, *area, threads, [&](int64_t y, Rect tile, const float* row) {
         for (int i = 0; i < 2 * out->channels; ++i, row += 2 * ROW_PIXELS) {
             float* __restrict to = out->at(i / 2, 2 * y + i % 2, 2 * tile.left);
             for (int x = 0; x < tile.width(); ++x) to[2 * x] = row[x], to[2 * x + 1] = row[ROW_PIXELS + x];

@@ -7,13 +7,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import luminance
 from nitlift.models.architectures.lsn_origin.bright import MOST_STOPS
-from nitlift.models.architectures.lsn_origin.cues import PATCH_FILTER_PIXELS, cues_of, reduced, share_of_stops
 from nitlift.models.architectures.lsn_origin.curve import Curve
+from nitlift.models.cues import PATCH_FILTER_PIXELS, cues_of, reduced, share_of_stops
 from nitlift.models.training.graphics import Canvas
-from nitlift.models.training.lamps import lit
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.sampling import Sampler, seeded_generator
 from nitlift.tonemap.jpeg import jpeg, to_8_bits
@@ -39,9 +37,7 @@ class Example(NamedTuple):
 
 
 @torch.no_grad()
-def example(
-    curve: Curve, sampler: Sampler, synthesis: Synthesis, stage: Stage, lines: tuple[Tensor, ...], index: int
-) -> Example:
+def example(curve: Curve, sampler: Sampler, stage: Stage, index: int) -> Example:
     random = sampler.random("example", index)
     scale = random.choice(_SCALES)
     side, margin = round(stage.patch_pixels * scale), round(_MOST_SHIFT_PIXELS * scale)
@@ -51,7 +47,7 @@ def example(
         codes = nits = torch.zeros(3, side + margin, side + margin)
     else:
         codes, nits = _photographed(sampler, stage, index, side + margin, scale, has_graphics, random)
-    canvas = Canvas(codes, scale, lines, random)
+    canvas = Canvas(codes, scale, sampler.corpus.titles, random)
     if has_graphics:
         canvas.cover() if is_cartoon else canvas.add_titles()
     if random.random() < _BARS_SHARE:
@@ -61,7 +57,7 @@ def example(
         return reduced(planes, torch.tensor([side, side]), torch.tensor([pixels, pixels]), PATCH_FILTER_PIXELS)
 
     down, across = (round(margin * random.random() ** 2) for _ in range(2))
-    grain_codes, quality = _delivery(synthesis, random)
+    grain_codes, quality = _delivery(sampler.synthesis, random)
     frames = (canvas.codes[:, top : top + side, left : left + side] for top, left in ((0, 0), (down, across)))
     cues = [to_size(cues_of(_delivered(frame, grain_codes, quality, random)), stage.patch_pixels) for frame in frames]
 
@@ -92,13 +88,8 @@ def _photographed(
     )
     anywhere = has_lamps or (has_graphics and random.random() < 0.5)
     cut = sampler.square(overview, random, side, near_clipping=not anywhere)
-
-    def cut_and_light(planes: Tensor) -> Tensor:
-        unit_nits = LINEAR_UNIT_NITS if overview.picture.scene_referred else 1
-        return lit(cut(planes) * unit_nits, scale, random) / unit_nits
-
-    codes, nits = sampler.develop(overview.picture, overview.synthesiser, cut_and_light if has_lamps else cut)
-    return codes.cpu(), (nits * overview.gain).cpu()
+    codes, nits = sampler.develop_square(overview, cut, random, lamp_scale=scale if has_lamps else None)
+    return codes.cpu(), nits.cpu()
 
 
 def _delivery(synthesis: Synthesis, random: Random) -> tuple[float, int | None]:

@@ -8,14 +8,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS, pq_encode
 from nitlift.models.architectures.lsn.condition import KINDS
 from nitlift.models.architectures.lsn.perceptron import Perceptron, perceptron
+from nitlift.models.layers import sigmoid
 
 HEADROOM = -1  # this element of the condition says how bright the picture's clipped pixels were, from -1 to 1
 WHITE_PQ = float(pq_encode(torch.tensor(REFERENCE_WHITE_NITS)))
 SPREAD_PIXELS = 12
-_SPREAD_LOGIT = 3.0  # what a neighbour's word costs, so that only a sure one counts
+_SPREAD_LOGIT = 3.0  # subtracted from a neighbour's title logit, so that only confident detections spread
 _FIRST_CODE, _LATE_CODE = 0.86, 0.95
 _CLOSE_CODES = 0.03
 _CUES, _WIDTH = 11, 32
@@ -25,35 +27,23 @@ _DECISIVENESS = 2.0  # or a slight doubt would dim every lamp, and lift every ti
 _TITLE_FAVOUR = 1.0  # in log odds: a lifted title shows more than a held lamp. It was set on the validation scenes
 
 
-def nearness_to_clipping(codes: Tensor, first_code: float = _FIRST_CODE) -> Tensor:
-    """From 0 to 1. It is level at white, so that noise in a clipped area is not amplified."""
-    rise = ((codes - first_code) / (1 - first_code)).clamp(0, 1)
-    return rise * rise * (3 - 2 * rise)
-
-
 def closeness_to_white(codes: Tensor) -> Tensor:
     """Tells white from nearly white, which a layer is slow to learn from the code itself."""
     return ((codes - 1) / _CLOSE_CODES).exp()
 
 
-def title_logit(decisions: Tensor) -> Tensor:
-    return _LOGIT_GAIN * decisions[:, :1] - 2
-
-
 class Highlights(nn.Module):
-    """A branch sees too little of a picture to know what its SDR was made by, so the condition weighs its word."""
+    """The branch sees too little of a picture to know how its SDR was made, so the condition weights its output."""
 
     def __init__(self) -> None:
         super().__init__()
         self.cues, self.condition = nn.Linear(_CUES, _WIDTH), nn.Linear(KINDS + 1, _WIDTH, bias=False)
         self.hidden, self.output = nn.Linear(_WIDTH, _WIDTH), nn.Linear(_WIDTH, 3)
-        nn.init.zeros_(self.output.weight)
-        nn.init.ones_(self.output.bias)  # no change
 
-    def restored_pq(
+    def forward(
         self, draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor, run: Perceptron = perceptron
     ) -> Tensor:
-        """The draft, changed in each channel that is near clipping, and in all three if any is.
+        """The draft, changed in each channel that is near clipping and in all three if any is; with titles at white.
 
         The draft gives clipped pixels their average level, so those that barely clipped must come down.
         """
@@ -64,15 +54,9 @@ class Highlights(nn.Module):
         layers = [(self.cues.weight[None], bias), *((x.weight[None], x.bias[None]) for x in (self.hidden, self.output))]
         of_early, of_late, of_all = (_MOST_CHANGE_PQ * (run(torch.cat(cues, dim=1), layers) - 1).tanh()).chunk(3, dim=1)
         # A shoulder starts to lose light well under white, and a hard clip only at it.
-        early, late = nearness_to_clipping(codes), nearness_to_clipping(codes, _LATE_CODE)
-        return draft_pq + of_early * early + of_late * late + of_all * early.amax(1, keepdim=True)
-
-    def forward(
-        self, draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor, run: Perceptron = perceptron
-    ) -> Tensor:
-        """Pictures are (batch, 3, height, width)."""
-        restored = self.restored_pq(draft_pq, decisions, codes, condition, run)
-        title = _sigmoid(_DECISIVENESS * (spread(title_logit(decisions), codes) + _TITLE_FAVOUR))
+        early, late = smoothstep(codes, _FIRST_CODE, 1), smoothstep(codes, _LATE_CODE, 1)
+        restored = draft_pq + of_early * early + of_late * late + of_all * early.amax(1, keepdim=True)
+        title = sigmoid(_DECISIVENESS * (_spread(_LOGIT_GAIN * decisions[:, :1] - 2, codes) + _TITLE_FAVOUR))
         return restored + (draft_pq.clamp_max(WHITE_PQ) - restored) * title
 
 
@@ -83,15 +67,10 @@ def _ranked(picture: Tensor) -> Tensor:
     return torch.cat([torch.min(low, blue), torch.max(low, torch.min(high, blue)), torch.max(high, blue)], dim=1)
 
 
-def spread(logit: Tensor, codes: Tensor) -> Tensor:
+def _spread(logit: Tensor, codes: Tensor) -> Tensor:
     """A full stop looks like a lamp, but has letters beside it. Only bright pixels have learnt a logit."""
     sure = logit - _SPREAD_LOGIT - 100 * (_FIRST_CODE - codes.amax(1, keepdim=True)).relu()
     sure, window = functional.pad(sure, (SPREAD_PIXELS, SPREAD_PIXELS), value=-100.0), 1
     while more := min(window, 2 * SPREAD_PIXELS + 1 - window):  # a running maximum: max_pool2d is slow on the CPU
         sure, window = torch.max(sure[..., :-more], sure[..., more:]), window + more
     return torch.max(logit, sure)
-
-
-def _sigmoid(logit: Tensor) -> Tensor:
-    """The last bit of torch's own depends on the number of threads."""
-    return 0.5 + 0.5 * (0.5 * logit).tanh()

@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.models.architectures.lsn_origin.bright import added_stops
-from nitlift.models.architectures.lsn_origin.cues import NEARNESS
-from nitlift.models.architectures.lsn_origin.operations import DEFINED
 from nitlift.models.architectures.lsn_origin.pooling import settled
-from nitlift.models.training.lsn_origin.examples import Example, shifted_back
+from nitlift.models.cues import NEARNESS
+from nitlift.models.operations import DEFINED
+from nitlift.models.training.objectives.lsn_origin.examples import Example, shifted_back
 from nitlift.models.training.recipe import Stage
 from nitlift.models.training.sampling import Sampler
 

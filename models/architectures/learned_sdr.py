@@ -1,6 +1,7 @@
-"""The synthesis network: BT.2020 PQ codes to SDR like a camera's, as the sum of a global and a local stream.
+"""Learned SDR synthesis, by Cheng et al., ECCV 2022: BT.2020 PQ codes to SDR like a camera's.
 
-The context is the condition vector, and the moments that each highlight-aware block normalises by.
+It adds a global and a local stream. The context is the condition vector, and the moments that each
+highlight-aware block normalises by.
 """
 
 from itertools import pairwise

@@ -3,14 +3,15 @@
 import torch
 from torch import Tensor
 
-from nitlift.colour.primaries import BT709, BT2020, P3_D65, between, transform
+from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, P3_D65, between, luminance, transform
+from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import BT1886_GAMMA, power, pq_decode, pq_encode
 from nitlift.errors import InputError
-from nitlift.models.architectures.lsn_origin.curve import midtone_gain, smoothstep
 from nitlift.models.draft import BAKED_SIZE
 from nitlift.models.lut_fit import fit_table
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import Degradation
+from nitlift.tonemap.upconvert import direct_mapping
 
 _SIDE = 256
 _GREY_ROWS, _WIDE_ROWS = 16, 32
@@ -31,6 +32,13 @@ def inverse_table(origin: Degradation) -> Tensor:
     weights[-_WIDE_ROWS:] *= _WIDE_WEIGHT
     anchored = nits * midtone_gain(grey_codes, grey_nits)
     return fit_table(codes, anchored, weights.flatten(), BAKED_SIZE).float()
+
+
+def midtone_gain(codes: Tensor, nits: Tensor) -> Tensor:
+    """What puts a master's mid-tones where direct mapping puts its SDR's, so that a curve adds no exposure."""
+    weight = (-(((luminance(codes, BT709_LUMA) - 0.45) / 0.2) ** 2)).exp()
+    direct, master = (luminance(light) + 0.05 for light in (direct_mapping(codes), nits))
+    return (((direct / master).log() * weight).sum() / weight.sum()).exp()
 
 
 def _master_colours() -> Tensor:

@@ -6,11 +6,10 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.primaries import luminance
+from nitlift.models.training.recipe import HYBRID, NONE
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 from nitlift.tonemap.degrade import DEGRADATIONS, MU
 
-HYBRID, NONE = "hybrid", "none"
-PRIORS = (HYBRID, "linear", "mu-law", "hable", NONE)
 _SHADOW_SHARE, _HIGHLIGHT_SHARE = 0.1, 0.05
 
 

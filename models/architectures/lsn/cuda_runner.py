@@ -1,11 +1,9 @@
 """LSN on the CUDA kernels: the layers of `network.py`, in its order."""
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import TypeVar
 
 import torch
@@ -15,16 +13,19 @@ from nitlift.colour.transfer import pq_decode
 from nitlift.kernels.cuda import lsn as kernels
 from nitlift.kernels.cuda.checks import probe, require_agreement, unless_out_of_memory
 from nitlift.kernels.cuda.derived import derived
+from nitlift.models.architectures.lsn.branch_runner import REDUCTIONS, Area, BranchRunner
 from nitlift.models.architectures.lsn.condition import LEAK, Condition
-from nitlift.models.architectures.lsn.model import LsnModel
-from nitlift.models.architectures.lsn.network import ALIGNMENT_PIXELS, CONDITION, HALO_PIXELS, Block, Branch
+from nitlift.models.architectures.lsn.cpu_runner import LsnModel
+from nitlift.models.architectures.lsn.network import Block, Branch, Lsn
+from nitlift.models.layers import CONDITION
 from nitlift.models.model import Context
-from nitlift.models.tiles import Tile, read_tile, tiles_of, write_tile
+from nitlift.models.tiles import Tile, read_tile, write_tile
 
 _MAX_TILE_PIXELS = 4096 * 2176  # a 4K frame is one tile
 _MIN_TILE_PIXELS = 256 * 256
 _PROBE_SIZE = (28, 60)  # more than one block of threads at every scale
 _HALF_TOLERANCE = 2e-3
+_WHOLE = slice(None), slice(None)
 
 Result = TypeVar("Result")
 
@@ -33,7 +34,7 @@ class _Block:
     def __init__(self, block: Block, half: bool) -> None:
         self.attention, self._contract = block.attn, block.ffn.project_out.weight
         qkv, filters, width = block.attn.qkv.weight, block.attn.qkv_dwconv.weight, len(self._contract)
-        self._query_key, self._value = (
+        self.query_key, self._value = (
             kernels.Term(block.norm1.body, qkv[part], filters[part], half=half)
             for part in (slice(2 * width), slice(2 * width, None))
         )
@@ -45,19 +46,13 @@ class _Block:
         folded = torch.einsum("ohi,hij->ohj", by_head, matrices).flatten(1)
         return self._gated.added_to(self._value.added_to(x, folded), self._contract, out)
 
-    def sums(self, x: Tensor, rows: slice, columns: slice) -> Tensor:
-        """For each head, q kᵀ, q² and k² side by side. Each row is a product of its own, which fills the GPU."""
-        projected = self._query_key.project(x)[:, rows, columns].transpose(0, 1)
-        query, key = torch.unflatten(projected, 1, (2, self.attention.heads, -1)).unbind(1)
-        squares = (torch.linalg.vector_norm(part, dim=-1, keepdim=True).square() for part in (query, key))
-        return torch.cat([query @ key.mT, *squares], dim=-1).double().sum(0)
 
-
-class _Branch:
+class _Branch(BranchRunner):
     def __init__(self, branch: Branch, input_of: Callable[[Tensor], Tensor], half: bool) -> None:
         def convolution(layer: str, shuffle: int = 0, half: bool = half) -> kernels.Convolution:
             return kernels.Convolution(branch.get_parameter(f"{layer}.weight"), half=half, shuffle=shuffle)
 
+        super().__init__(branch)
         self.blocks, self._input_of = [_Block(block, half) for block in branch.blocks()], derived(input_of)
         # These two read and write codes, which half precision would band.
         self._embed, self._output = convolution("patch_embed.proj", half=False), convolution("output", half=False)
@@ -65,11 +60,7 @@ class _Branch:
         self._up = convolution("up3_2.body.0", 1), convolution("up2_1.body.0", 1)
         self._reduce = convolution("reduce_chan_level2")
 
-    def __call__(self, codes: Tensor, context: Context) -> Tensor:
-        return deque(self._steps(codes, context), maxlen=1)[0]
-
-    def _steps(self, codes: Tensor, context: Context) -> Iterator[Tensor]:
-        """The input of each block, before its attention is asked for; and at last the output."""
+    def steps(self, codes: Tensor, area: Area, context: Context) -> Iterator[Tensor]:
         x, joined = self._embed(self._input_of(codes)), []
         for block, down in zip(self.blocks, self._down, strict=False):
             yield x
@@ -83,18 +74,13 @@ class _Branch:
         yield x
         yield self._output(self.blocks[-1](x, context))
 
-    def attention(self, codes: Tensor, tiles: list[Tile]) -> Context:
-        """Each matrix needs the one before it, from all tiles. So several tiles are each run again for each block."""
-        context: Context = {}
-        whole = self._steps(read_tile(codes, tiles[0]), context) if len(tiles) == 1 else None
-        for stage, block in enumerate(self.blocks):
-            sums = []
-            for rows, columns in tiles:
-                x = next(whole or islice(self._steps(read_tile(codes, (rows, columns)), context), stage, None))
-                reduction = (rows.reads.stop - rows.reads.start) // x.shape[1]
-                sums.append(block.sums(x, rows.within(reduction), columns.within(reduction)))
-            context |= block.attention.context_of_tiles(sums)
-        return context
+    def sums(self, stage: int, block_input: Tensor, area: Area) -> Tensor:
+        """Each row is a product of its own, which fills the GPU."""
+        rows, columns = (slice(span.start // REDUCTIONS[stage], span.stop // REDUCTIONS[stage]) for span in area)
+        projected = self.blocks[stage].query_key.project(block_input)[:, rows, columns].transpose(0, 1)
+        query, key = torch.unflatten(projected, 1, (2, self.attentions[stage].heads, -1)).unbind(1)
+        squares = (torch.linalg.vector_norm(part, dim=-1, keepdim=True).square() for part in (query, key))
+        return torch.cat([query @ key.mT, *squares], dim=-1).double().sum(0)
 
 
 @dataclass(frozen=True)
@@ -115,16 +101,15 @@ class GpuLsnModel(LsnModel):
         return deepcopy(self.network.mid_branch.cond_net).cpu()
 
     def analyse(self, codes: Tensor) -> Context:
-        summary = self._condition.summarise(self._condition.reduce(codes[None]).cpu())
-        context = {CONDITION: self._condition.from_summary(summary).to(codes.device)}
+        context = {CONDITION: self._condition.from_reduced(self._condition.reduce(codes[None]).cpu()).to(codes.device)}
         for branch in [] if self.mid_only else self._branches:
-            context |= _in_tiles(codes, False, branch.attention)
+            context |= _in_tiles(self.network, codes, False, branch.attention)
         return context
 
     def _mid_layers(self, context: Context) -> list[tuple[Tensor, Tensor]]:
         return [(weight[0], bias[0]) for weight, bias in self.network.mid_branch.layers(context[CONDITION])]
 
-    def pq_codes(self, codes: Tensor, context: Context) -> Tensor:
+    def out_codes(self, codes: Tensor, context: Context) -> Tensor:
         layers = self._mid_layers(context)
         if self.mid_only:
             return kernels.mid(codes, layers, LEAK)
@@ -133,17 +118,17 @@ class GpuLsnModel(LsnModel):
             pq_code = torch.empty_like(codes)
             for rows, columns in tiles:
                 tile = read_tile(codes, (rows, columns))
-                bright, dark = (branch(tile, context) for branch in self._branches)
+                bright, dark = (branch(tile, _WHOLE, context) for branch in self._branches)
                 mid_pq = kernels.mid(tile, layers, LEAK)
                 out = self.network.add_bright(mid_pq[None], bright[None], tile[None], context)[0]
                 out = out + dark * derived(self.network.dark_share)(tile)
                 write_tile(pq_code, (rows, columns), out[:, rows.within(), columns.within()])
             return pq_code
 
-        return _in_tiles(codes, self.mirror_edges, run)
+        return _in_tiles(self.network, codes, self.is_mirrored, run)
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
-        return derived(_scaled_nits)(self.pq_codes(codes, context), float(self.light_scale))
+        return derived(_scaled_nits)(self.out_codes(codes, context), float(self.light_scale))
 
     def check(self, *, mid_only: bool) -> None:
         """Each branch by itself, and the attention that analysis finds, against the definition with these weights."""
@@ -153,8 +138,8 @@ class GpuLsnModel(LsnModel):
         tolerance = _HALF_TOLERANCE if self._half else 1e-4
         for ours, (branch, input_of) in () if mid_only else zip(self._branches, network.branches(), strict=True):
             out = branch(input_of(codes)[None], defined)[0]
-            require_agreement("LSN's blocks", ours(codes, defined), out, tolerance)
-            for key, matrices in _in_tiles(codes, False, ours.attention).items():
+            require_agreement("LSN's blocks", ours(codes, _WHOLE, defined), out, tolerance)
+            for key, matrices in _in_tiles(self.network, codes, False, ours.attention).items():
                 require_agreement("LSN's attention", matrices, defined[key], tolerance)
 
 
@@ -162,16 +147,11 @@ def _scaled_nits(pq_code: Tensor, light_scale: float) -> Tensor:
     return light_scale * pq_decode(pq_code)
 
 
-def _in_tiles(codes: Tensor, halo_outside: bool, run: Callable[[Tensor, list[Tile]], Result]) -> Result:
+def _in_tiles(network: Lsn, codes: Tensor, halo_outside: bool, run: Callable[[Tensor, list[Tile]], Result]) -> Result:
     """In the largest tiles that the GPU has the memory for."""
-
-    def attempt(max_pixels: int) -> Result:
-        layout = {"align": ALIGNMENT_PIXELS, "halo": HALO_PIXELS, "max_pixels": max_pixels}
-        return run(codes, tiles_of(*codes.shape[1:], halo_outside=halo_outside, **layout))
-
     pixels = min(codes[0].numel(), _MAX_TILE_PIXELS)
     while pixels > _MIN_TILE_PIXELS:
         with unless_out_of_memory():
-            return attempt(pixels)
+            return run(codes, network.tiles(codes, pixels, halo_outside=halo_outside))
         pixels = (pixels + 1) // 2
-    return attempt(pixels)
+    return run(codes, network.tiles(codes, pixels, halo_outside=halo_outside))

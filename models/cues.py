@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.primaries import BT709_LUMA, luminance
-from nitlift.models.architectures.lsn_origin.curve import smoothstep
+from nitlift.colour.ramps import smoothstep
 
 CUES = 4
 TOP_CODE, NEARNESS, CLIPPED = 1, 2, 3

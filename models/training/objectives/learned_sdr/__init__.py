@@ -1,8 +1,8 @@
 """The synthesis network: the tone mapping prior, and a critic that has seen unrelated real SDR."""
 
 import math
-from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from random import Random
 
 import torch
@@ -10,33 +10,31 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nitlift.colour.transfer import pq_decode
-from nitlift.models.network import Network
-from nitlift.models.training.corpus import RealSdr
+from nitlift.models.training.corpus import Corpus
 from nitlift.models.training.objectives.base import Objective, draw_patches, stacked
-from nitlift.models.training.objectives.critic import adversarial_loss, critic_loss, patch_critic
-from nitlift.models.training.objectives.prior import prior_loss
-from nitlift.models.training.recipe import Stage, Synthesis
-from nitlift.models.training.sampling import Sampler
+from nitlift.models.training.objectives.learned_sdr.critic import adversarial_loss, critic_loss, patch_critic
+from nitlift.models.training.objectives.learned_sdr.prior import prior_loss
+from nitlift.models.training.recipe import Stage
+from nitlift.models.training.sampling import Sampler, by_scene
 
 
 class SynthesisObjective(Objective):
-    def __init__(
-        self, network: Network, synthesis: Synthesis, device: torch.device, real_sdr: tuple[RealSdr, ...], seed: int
-    ) -> None:
-        # Only the sampler's masters are wanted, so it gets the cheapest degradation, and leaves their level alone.
-        masters = replace(synthesis, degradations={"linear": 1}, anchor_midtones=False, jpeg_share=0)
-        super().__init__(network, masters, device)
+    @cached_property
+    def _critic(self) -> nn.Module:
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            self._network, self._critic = network, patch_critic().to(device)
-        self.modules["critic"] = self._critic
-        scenes = defaultdict(list)
-        for picture in real_sdr:
-            scenes[picture.scene].append(picture.codes)
-        self._real_scenes = list(scenes.values())
+            torch.manual_seed(self.seed)
+            return patch_critic().to(self.device)
+
+    def modules(self) -> dict[str, nn.Module]:
+        return super().modules() | {"critic": self._critic}
+
+    def sampler(self, corpus: Corpus, stage: Stage, seed: str) -> Sampler:
+        """Only its masters are wanted, so it gets the cheapest degradation, and leaves their level alone."""
+        masters = replace(self.synthesis, degradations={"linear": 1}, anchor_midtones=False, jpeg_share=0)
+        return Sampler(corpus, masters, stage, seed, self.device)
 
     def trained(self, stage: Stage) -> list[nn.Module]:
-        return [self._network, self._critic] if stage.adversarial_weight else [self._network]
+        return [self.network, self._critic] if stage.adversarial_weight else [self.network]
 
     def betas(self, stage: Stage) -> tuple[float, float]:
         return (0.5, 0.999) if stage.adversarial_weight else super().betas(stage)
@@ -46,7 +44,7 @@ class SynthesisObjective(Objective):
         random = sampler.random("step", step)
         overviews, patches = draw_patches(sampler, stage, step, random)
         whole, master = torch.stack([o.target_pq for o in overviews]), torch.stack([p.target_pq for p in patches])
-        sdr = self._network(master.contiguous(memory_format=torch.channels_last), self._network.context_of(whole))
+        sdr = self.network(master.contiguous(memory_format=torch.channels_last), self.network.context_of(whole))
         loss = prior_loss(sdr, pq_decode(master), pq_decode(whole[..., ::2, ::2]), stage.prior)
         if not stage.adversarial_weight:
             return loss
@@ -54,13 +52,13 @@ class SynthesisObjective(Objective):
         loss = loss + stage.adversarial_weight * adversarial_loss(torch.func.functional_call(self._critic, frozen, sdr))
         if not torch.is_grad_enabled():
             return loss
-        real = stacked([self._real_patch(stage, random) for _ in patches]).to(self._device)
+        real = stacked([self._real_patch(stage, random) for _ in patches]).to(self.device)
         judging = critic_loss(*self._critic(torch.cat([real, sdr.detach()])).chunk(2))
         return loss + (judging - judging.detach())
 
     def _real_patch(self, stage: Stage, random: Random) -> Tensor:
         """Enlarged as the masters' patches are, or the critic would tell them apart by that."""
-        codes = random.choice(random.choice(self._real_scenes))
+        codes = random.choice(random.choice(by_scene(self.real_sdr))).codes
         zoom = math.exp(random.uniform(*map(math.log, stage.zoom)))
         side = max(1, min(round(stage.patch_pixels / zoom), *codes.shape[1:]))
         top, left = (random.randint(0, size - side) for size in codes.shape[1:])

@@ -1,1 +1,0 @@
-"""Learned SDR synthesis: Cheng et al., ECCV 2022."""

@@ -1,0 +1,54 @@
+"""What the bright and the dark branch do alike on the kernels of every device."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from torch import Tensor
+
+from nitlift.models.architectures.lsn.network import Branch
+from nitlift.models.model import Context
+from nitlift.models.tiles import Tile, read_tile
+
+Area = tuple[slice, slice]
+"""The rows and columns of a tile whose output is wanted."""
+REDUCTIONS = (1, 2, 4, 2, 1)
+"""How many times smaller than the picture each block's map is."""
+
+
+class BranchRunner(ABC):
+    def __init__(self, branch: Branch) -> None:
+        self.attentions = [block.attn for block in branch.blocks()]
+
+    @abstractmethod
+    def steps(self, codes: Tensor, area: Area, context: Context) -> Iterator[Any]:
+        """`Branch.forward`. It yields each block's input before reading that block's attention, and then the output."""
+
+    @abstractmethod
+    def sums(self, stage: int, block_input: Any, area: Area) -> Tensor:
+        """For each head of that block: q kᵀ, then q² and k² as two more columns, in float64."""
+
+    def __call__(self, codes: Tensor, area: Area, context: Context) -> Tensor:
+        out: Tensor = next(islice(self.steps(codes, area, context), len(self.attentions), None))
+        return out[:, area[0], area[1]]
+
+    def attention(self, codes: Tensor, tiles: list[Tile]) -> Context:
+        """Each matrix needs the one before it, from all tiles.
+
+        So a picture of several tiles is run again for each block, which takes twice the time of keeping its
+        features, and no more memory than one tile.
+        """
+        context: Context = {}
+        areas = [(rows.within(), columns.within()) for rows, columns in tiles]
+        whole = self.steps(read_tile(codes, tiles[0]), areas[0], context) if len(tiles) == 1 else None
+        for stage, attention in enumerate(self.attentions):
+            sums = []
+            for tile, area in zip(tiles, areas, strict=True):
+                steps = whole or islice(self.steps(read_tile(codes, tile), area, context), stage, None)
+                sums.append(self.sums(stage, next(steps), area))
+            total = sum(sums[1:], sums[0])
+            context[attention.context_key] = attention.matrix(total[..., :-2], total[..., -2], total[..., -1]).float()[
+                None
+            ]
+        return context

@@ -1,1 +1,0 @@
-"""The examples and losses of `lsn-origin`."""
