@@ -21,7 +21,7 @@ FOLDER = Path(__file__).resolve().parents[1] / "kernels" / "cpu"
 
 _HOMES_OF_PIXEL_FUNCTIONS = (
     "kernels.transfer",
-    "quality.metrics",
+    "quality.fidelity",
     "quality.scopes.overlays",
     "tonemap.degrade_kernels",
 )

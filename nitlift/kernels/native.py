@@ -79,10 +79,10 @@ def empty(*shape: int) -> Tensor:
     return torch.frombuffer(lent, dtype=torch.float32).view(shape)
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=10)
 def _spares(size_bytes: int) -> deque[mmap.mmap]:
     """What one frame has done with, the next can use without the system clearing it again."""
-    return deque(maxlen=4)
+    return deque(maxlen=6)
 
 
 def constants(*values: Any) -> Tensor:

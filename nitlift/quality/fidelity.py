@@ -1,13 +1,16 @@
 """Metrics of a picture against its reference. None stands for a picture too small for the metric's window."""
 
+from functools import reduce
+
 import torch
 from torch import Tensor
 
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import PQ_PEAK_NITS
+from nitlift.kernels.per_pixel import Pixels, per_pixel
 from nitlift.kernels.transfer import pq_encode
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
-from nitlift.quality.metrics import decibels, mean_square, of_nits
+from nitlift.quality.metrics import NITS, decibels
 from nitlift.quality.srsim import sr_sim
 from nitlift.quality.ssim import ssim_and_ms_ssim
 from nitlift.quality.windows import row_bands
@@ -17,16 +20,20 @@ Scores = dict[str, float | None]
 RECOVERED = ("FHLP", "EHL", "FWGP", "EWG")
 SHIFTED = ("ALL", "ASL")
 
-MPSNR_STOPS, MPSNR_GAMMA = range(-10, 1), 2.2
-_PU21_MIN_NITS, PU21_PEAK = 0.005, 256
+_MPSNR_STOPS, _MPSNR_GAMMA = range(-10, 1), 2.2
+_PU21_MIN_NITS, _PU21_PEAK = 0.005, 256
 _NEGLIGIBLE = 1e-6  # what float32 leaves of a statistic that is zero
 
 
+delta_e_map = per_pixel(NITS, NITS)(delta_e_itp)
+
+
 def compare_hdr(nits: Tensor, reference_nits: Tensor) -> Scores:
+    exposures, pu21, delta_e = _hdr_errors.moments(nits, reference_nits).means
     return compare_codes(pq_encode(nits), pq_encode(reference_nits)) | {
-        "mPSNR": mpsnr(nits, reference_nits),
-        "PU21-PSNR": decibels(mean_square(_pu21_difference(nits, reference_nits)), PU21_PEAK),
-        "deltaE_ITP": float(of_nits(delta_e_itp)(nits, reference_nits).mean()),
+        "mPSNR": decibels(exposures, 255),
+        "PU21-PSNR": decibels(pu21, _PU21_PEAK),
+        "deltaE_ITP": delta_e,
     }
 
 
@@ -39,40 +46,34 @@ def compare_sdr(codes: Tensor, reference_codes: Tensor) -> Scores:
 
 def compare_codes(codes: Tensor, reference_codes: Tensor) -> Scores:
     """For R'G'B' in 0..1."""
-    squares = sum(float((codes[:, rows] - reference_codes[:, rows]).square_().sum()) for rows in row_bands(codes))
     ssim, ms_ssim = ssim_and_ms_ssim(codes, reference_codes)
     return {
-        "PSNR": decibels(squares / codes.numel()),
+        "PSNR": decibels(_code_errors.moments(codes, reference_codes).means[0]),
         "SSIM": ssim,
         "MS-SSIM": ms_ssim,
         "SR-SIM": sr_sim(codes, reference_codes),
     }
 
 
-def mpsnr(nits: Tensor, reference_nits: Tensor) -> float:
-    """Munkberg et al. (2006): one PSNR over 8-bit exposures a stop apart, with white from 1 to 1024 nits."""
-    return decibels(float(_exposure_errors(nits, reference_nits).mean()) / len(MPSNR_STOPS), 255)
+@per_pixel(Pixels((3,)), Pixels((3,)))
+def _code_errors(codes: Tensor, reference_codes: Tensor) -> tuple[Tensor]:
+    return (_mean_square(codes - reference_codes),)
 
 
-def exposure_code(nits: Tensor) -> Tensor:
-    """With white at 1 nit, and neither clipped nor rounded."""
-    return 255 * nits.clamp_min(0) ** (1 / MPSNR_GAMMA)
+@per_pixel(NITS, NITS)
+def _hdr_errors(nits: Tensor, reference_nits: Tensor) -> tuple[Tensor, ...]:
+    """The squared errors of mPSNR and of PU21, and ΔE_ITP.
+
+    mPSNR (Munkberg et al. 2006) is one PSNR over 8-bit exposures a stop apart, with white from 1 to 1024 nits.
+    """
+    codes = [255 * light.clamp_min(0) ** (1 / _MPSNR_GAMMA) for light in (nits, reference_nits)]
+    exposed = ([(code * 2 ** (stop / _MPSNR_GAMMA)).clamp_max(255).round() for code in codes] for stop in _MPSNR_STOPS)
+    exposures = reduce(torch.add, (_mean_square(ours - theirs) for ours, theirs in exposed)) / len(_MPSNR_STOPS)
+    return exposures, _mean_square(pu21_encode(nits) - pu21_encode(reference_nits)), delta_e_itp(nits, reference_nits)
 
 
-@of_nits
-def _exposure_errors(nits: Tensor, reference_nits: Tensor) -> Tensor:
-    codes = [exposure_code(light) for light in (nits, reference_nits)]
-    squares = torch.zeros_like(nits)
-    for stop in MPSNR_STOPS:
-        squares.add_(
-            torch.sub(*((code * 2 ** (stop / MPSNR_GAMMA)).clamp_max_(255).round_() for code in codes)).square_()
-        )
-    return squares
-
-
-@of_nits
-def _pu21_difference(nits: Tensor, reference_nits: Tensor) -> Tensor:
-    return pu21_encode(nits) - pu21_encode(reference_nits)
+def _mean_square(difference: Tensor) -> Tensor:
+    return difference.square().sum(0) / 3
 
 
 def pu21_encode(nits: Tensor) -> Tensor:

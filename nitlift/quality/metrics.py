@@ -12,7 +12,7 @@ from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, between, luminance, to_xyz, transform
 from nitlift.colour.transfer import BT1886_GAMMA, pq_encode
 from nitlift.colour.ycbcr import ycbcr_matrix
-from nitlift.kernels.per_pixel import Definition, Pixels, derived, per_pixel
+from nitlift.kernels.per_pixel import Pixels, per_pixel
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS, SDR_WHITE_NITS
 from nitlift.tonemap.degrade import to_bt709
 
@@ -24,11 +24,6 @@ NITS = Pixels((3,), top=1.2 * MASTER_PEAK_NITS)
 _MAX_PSNR = 100.0  # for identical pictures
 _VOLUME_AND_STYLE = ("FHLP", "EHL", "FWGP", "EWG", "ALL", "ASL")
 _HDR_TERMS = ("brightest", "level", "FOEP", "a", "b", *_VOLUME_AND_STYLE)
-
-
-def of_nits(definition: Definition) -> Definition:
-    """Marks a function of the pixel of HDR pictures. On a GPU it is one kernel."""
-    return derived(definition, *[1.2 * MASTER_PEAK_NITS] * definition.__code__.co_argcount)
 
 
 def psnr(nits: Tensor, reference_nits: Tensor) -> float:

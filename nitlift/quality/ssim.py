@@ -1,14 +1,20 @@
 """SSIM (Wang et al., IEEE TIP 2004) and MS-SSIM (Wang, Simoncelli and Bovik, Asilomar 2003)."""
 
 import math
+from collections.abc import Iterable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.quality.windows import SCALE_WEIGHTS, SSIM_SIGMA, SSIM_TAPS, gaussian_mean, row_bands, similarity
+from nitlift.kernels.per_pixel import Pixels, per_pixel
+from nitlift.quality.windows import SCALE_WEIGHTS, SSIM_SIGMA, SSIM_TAPS, gaussian_weights, row_bands
 
 _MIN_SIDE_FOR_ALL_SCALES = (SSIM_TAPS - 1) * 2 ** (len(SCALE_WEIGHTS) - 1) + 1
+_C1, _C2 = 0.01**2, 0.03**2
+_WEIGHTS: list[float] = gaussian_weights(SSIM_TAPS, SSIM_SIGMA).tolist()
+_BAND_PIXELS = 1 << 20
 
 
 def ssim_and_ms_ssim(codes: Tensor, reference_codes: Tensor) -> tuple[float | None, float | None]:
@@ -17,9 +23,9 @@ def ssim_and_ms_ssim(codes: Tensor, reference_codes: Tensor) -> tuple[float | No
     if side < SSIM_TAPS:
         return None, None
     weights = SCALE_WEIGHTS if side >= _MIN_SIDE_FOR_ALL_SCALES else SCALE_WEIGHTS[:1]
-    single = multiple = 0.0
+    single, multiple, scratch = 0.0, 0.0, codes.new_empty(2, *codes.shape[1:])
     for channels in zip(codes, reference_codes, strict=True):
-        pair = torch.stack(channels)
+        pair = torch.stack(channels, out=scratch)
         scales = [_one_scale(pair)]
         for _ in weights[1:]:
             pair = _halved(pair)
@@ -40,15 +46,38 @@ def _halved(planes: Tensor) -> Tensor:
 
 def _one_scale(pair: Tensor) -> tuple[float, float]:
     """SSIM, and its term for contrast and structure."""
-    levels = pair.mean((1, 2), keepdim=True)
-    ssim = structure = 0.0
-    for rows in row_bands(pair, SSIM_TAPS - 1):
-        first, second = centred = pair[:, rows] - levels  # or float32 loses the variance of a flat area
-        products = torch.stack([(first * first).addcmul_(second, second), first * second])
-        a, b, squares, product = gaussian_mean(torch.cat([centred, products]), SSIM_TAPS, SSIM_SIGMA)
-        variances = squares.addcmul(a, a, value=-1).addcmul_(b, b, value=-1)
-        local = product.addcmul(a, b, value=-1).mul_(2).add_(0.03**2).div_(variances.add_(0.03**2))
-        structure += float(local.sum())
-        ssim += float(similarity(a + levels[0], b + levels[1], 0.01**2).mul_(local).sum())
-    windows = math.prod(side - SSIM_TAPS + 1 for side in pair.shape[1:])
-    return ssim / windows, structure / windows
+    levels, totals = pair.mean((1, 2)).tolist(), np.zeros(2)
+    for rows in row_bands(pair, SSIM_TAPS - 1, _BAND_PIXELS):
+        columns = _blurred_down(*_taps(pair[:, rows], 1), *levels)
+        totals += columns.shape[1] * np.array(_local_similarity.moments(*_taps(columns, 2), *levels).means)
+    ssim, structure = (totals / (pair.shape[1] - SSIM_TAPS + 1)).tolist()
+    return ssim, structure
+
+
+def _taps(planes: Tensor, axis: int) -> list[Tensor]:
+    return [planes.narrow(axis, first, planes.shape[axis] - SSIM_TAPS + 1) for first in range(SSIM_TAPS)]
+
+
+def _weighted(taps: Iterable[Tensor]) -> Tensor:
+    first, *others = (tap * weight for tap, weight in zip(taps, _WEIGHTS, strict=True))
+    return sum(others, first)
+
+
+@per_pixel(*[Pixels((2,))] * SSIM_TAPS, 0.5, 0.5)
+def _blurred_down(*arguments: Tensor) -> Tensor:
+    """The two pictures, the sum of their squares and their product, from the pairs in a column and the two means."""
+    *pairs, level, other_level = arguments
+    centred = ((pair[0] - level, pair[1] - other_level) for pair in pairs)  # or float32 loses a flat area's variance
+    return _weighted(torch.stack([a, b, a * a + b * b, a * b]) for a, b in centred)
+
+
+@per_pixel(*[Pixels((4,))] * SSIM_TAPS, 0.5, 0.5)
+def _local_similarity(*arguments: Tensor) -> tuple[Tensor, Tensor]:
+    """From a row of those, and the two means."""
+    *columns, level, other_level = arguments
+    a, b, squares, product = _weighted(columns).unbind(0)
+    # Only the noise that a GPU's kernel is checked on gives a variance so far under zero.
+    variances = (squares - a * a - b * b + _C2).clamp_min(_C2 / 2)
+    structure = (2 * (product - a * b) + _C2) / variances
+    a, b = a + level, b + other_level
+    return structure * (2 * a * b + _C1) / (a * a + b * b + _C1), structure

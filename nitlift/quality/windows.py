@@ -10,13 +10,12 @@ SSIM_TAPS, SSIM_SIGMA = 11, 1.5
 SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # MS-SSIM's, from the finest
 
 _BLOCK = 32
-_BAND_PIXELS = 1 << 16
 
 
-def row_bands(picture: Tensor, overlap: int = 0) -> list[slice]:
+def row_bands(picture: Tensor, overlap: int = 0, pixels: int = 1 << 16) -> list[slice]:
     """Rows to work on at a time, so that temporaries stay in a CPU's cache. Each runs `overlap` rows into the next."""
     height, width = picture.shape[-2:]
-    rows = _BLOCK * max(1, round(_BAND_PIXELS / (_BLOCK * width))) if picture.is_cpu else height
+    rows = _BLOCK * max(1, round(pixels / (_BLOCK * width))) if picture.is_cpu else height
     return [slice(top, top + rows + overlap) for top in range(0, height - overlap, rows)]
 
 
@@ -35,9 +34,13 @@ def gaussian_mean(planes: Tensor, taps: int, sigma: float) -> Tensor:
     return across.transpose(0, 1).reshape(*down.shape[:-1], -1)[..., :height, :width]
 
 
+def gaussian_weights(taps: int, sigma: float) -> Tensor:
+    return (-(torch.arange(taps, dtype=torch.float64) - (taps - 1) / 2).square() / (2 * sigma**2)).softmax(0)
+
+
 @cache
 def _gaussian_band(taps: int, sigma: float) -> Tensor:
-    weights = (-(torch.arange(taps, dtype=torch.float64) - (taps - 1) / 2).square() / (2 * sigma**2)).softmax(0)
+    weights = gaussian_weights(taps, sigma)
     return torch.stack([functional.pad(weights, (n, _BLOCK - 1 - n)) for n in range(_BLOCK)])
 
 

@@ -22,14 +22,13 @@ def _worker() -> Iterator[ThreadPoolExecutor]:
 def read_ahead(items: Iterator[T], *, is_threaded: bool = True) -> Iterator[Iterator[T]]:
     """The same items, each made on another thread while the one before is in use."""
 
-    def one_ahead(pool: ThreadPoolExecutor) -> Iterator[T]:
-        pending = pool.submit(next, items, None)
+    def one_ahead(pool: ThreadPoolExecutor, pending: Future[T | None]) -> Iterator[T]:
         while (item := pending.result()) is not None:
             pending = pool.submit(next, items, None)
             yield item
 
     with _worker() as pool:
-        yield one_ahead(pool) if is_threaded else items
+        yield one_ahead(pool, pool.submit(next, items, None)) if is_threaded else items
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The worst frames, read again and drawn small enough for the page."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import torch
 from torch.nn import functional
@@ -8,9 +9,11 @@ from torch.nn import functional
 from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.quality.scopes import overlays, screens
+from nitlift.render.overlap import read_ahead
 from nitlift.report import evidence
 from nitlift.report.checks import Check
 from nitlift.report.embedding import data_uri, fitted_size, resized
+from nitlift.report.footage import InspectedFrame
 from nitlift.report.inspection import Findings
 from nitlift.steps.finish import GAMUTS
 from nitlift.tonemap.degrade import DEGRADATIONS
@@ -49,16 +52,25 @@ def worst_frames(findings: Findings, checks: list[Check]) -> list[Exhibit]:
     for check in sorted(checks, key=lambda check: (check.verdict.status != "fail", check.verdict.status != "warning")):
         if check.verdict.worst is not None and (len(check.verdict.failed) or check.name in _ALWAYS_SHOWN):
             reasons.setdefault(check.verdict.worst, []).append(check)
-    return [_exhibit(findings, position, reasons[position]) for position in list(reasons)[:_MAX_FRAMES]]
+    shown = list(reasons)[:_MAX_FRAMES]
+    rising = sorted(shown)
+    with (
+        read_ahead(findings.footage.at_each(rising)) as pictures,
+        read_ahead(findings.source.at_each(rising) if findings.source else iter(())) as sources,
+    ):
+        drawn = {at: _exhibit(findings, at, reasons[at], *pair) for at, *pair in zip_longest(rising, pictures, sources)}
+    return [drawn[position] for position in shown]
 
 
-def _exhibit(findings: Findings, position: int, checks: list[Check]) -> Exhibit:
-    picture, profile = findings.footage.at(position), findings.profile
+def _exhibit(
+    findings: Findings, position: int, checks: list[Check], picture: InspectedFrame, source: InspectedFrame | None
+) -> Exhibit:
+    profile = findings.profile
     _, height, width = picture.nits.shape
     size = fitted_size(picture.nits, float(picture.frame.pixel_aspect), _MAX_SIZE)
     small = resized(picture.nits, size)
-    if findings.source:
-        light = sdr_to_light(resized(findings.source.at(position).codes, size))
+    if source:
+        light = sdr_to_light(resized(source.codes, size))
         before = f"source, white at {profile.white:g} nits", overlays.preview(profile.white * light)
     else:
         before = "clipped to SDR", DEGRADATIONS["clip"].to_sdr(small)

@@ -1,9 +1,9 @@
 """Files to be measured, as a row of pictures that are all HDR or all SDR."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, repeat
+from itertools import accumulate, groupby, repeat
 from pathlib import Path
 
 from torch import Tensor
@@ -15,7 +15,8 @@ from nitlift.colour.primaries import BT2020, between, transform
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
 from nitlift.heap import release_freed_memory
-from nitlift.kernels.transfer import pq_decode
+from nitlift.kernels.bands import in_bands
+from nitlift.kernels.transfer import fastest, pq_decode
 from nitlift.kernels.ycbcr import planes_to_rgb
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.cadence import cadence_giving
@@ -77,7 +78,7 @@ class InspectedFrame:
         assert isinstance(self.space, HdrSpace)
         if self.space.decode is transfer.pq_decode:
             return pq_decode(self.signal)
-        return self.space.decode(self.signal).nan_to_num_().clamp_(-_MAX_NITS, _MAX_NITS)
+        return in_bands(fastest(self.space.decode), self.signal).nan_to_num_().clamp_(-_MAX_NITS, _MAX_NITS)
 
     def brightest_nits(self, in_bt2020: Tensor) -> Tensor:
         """Each pixel's largest channel, given that in BT.2020. A PQ or HLG signal is judged in its own primaries."""
@@ -136,8 +137,15 @@ class Footage:
         return file_of(source, number).name if self.is_of_separate_stills else str(number)
 
     def at(self, position: int) -> InspectedFrame:
-        source, number = self.locate(position)
-        return self._picture(next(source.read(range(number, number + 1))), source)
+        return next(self.at_each([position]))
+
+    def at_each(self, positions: Iterable[int]) -> Iterator[InspectedFrame]:
+        """In rising order, which decodes a group of pictures once."""
+        for _, places in groupby(map(self.locate, positions), key=lambda place: id(place[0])):
+            (source, *_), numbers = zip(*places, strict=True)
+            one_by_one = (next(source.read(range(number, number + 1))) for number in numbers)
+            for frame in source.read_planes(numbers) if isinstance(source, ClipSource) else one_by_one:
+                yield self._picture(frame, source)
 
     def __iter__(self) -> Iterator[InspectedFrame]:
         with read_ahead(self._pictures()) as pictures:

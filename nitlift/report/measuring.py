@@ -13,7 +13,7 @@ from nitlift.errors import InputError
 from nitlift.kernels.transfer import pq_encode
 from nitlift.media.frame import Note
 from nitlift.pipeline.settings import Settings
-from nitlift.quality import colour_video_vdp, fidelity, quick_fidelity
+from nitlift.quality import colour_video_vdp, fidelity
 from nitlift.quality.catalogue import HDR_METRICS, SDR_METRICS, Metric
 from nitlift.quality.fidelity import Scores
 from nitlift.quality.flicker import Series
@@ -102,7 +102,7 @@ def _compare(
         sdr, hdr = (other, picture) if is_hdr else (picture, other)
         return {"TMQI": tmqi(sdr.codes, hdr.nits)}
     if is_hdr:
-        scores = run_on(device, quick_fidelity.compare_hdr, picture.nits, other.nits)
+        scores = run_on(device, fidelity.compare_hdr, picture.nits, other.nits)
         expected = run_on(device, hdr_statistics, other.nits)[0]
     else:
         scores, expected = fidelity.compare_sdr(picture.codes, other.codes), sdr_statistics(other.codes)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
+from nitlift.kernels.bands import in_bands
+from nitlift.kernels.transfer import fastest
 from nitlift.ocio_configs.bake.table import Table
-from nitlift.quality.quick_fidelity import delta_e_itp
-from nitlift.quality.windows import row_bands
+from nitlift.quality.fidelity import delta_e_map
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,11 @@ class Checker:
 
     def add(self, number: int, signal: Tensor, rendered_nits: Tensor) -> None:
         """`signal` is what the table takes."""
-        differences, returned = [], 0
-        baked = self.table.apply(signal)
-        back = self.inverse.apply(baked) if self.inverse else None
-        for rows in row_bands(signal):
-            differences.append(delta_e_itp(self.output.decode(baked[:, rows]), rendered_nits[:, rows]).flatten())
-            if back is not None:
-                codes, source_codes = ((255 * each[:, rows].clamp(0, 1)).round() for each in (back, signal))
-                returned += int(((codes - source_codes).abs().amax(0) <= 1).sum())
-        delta_e = torch.cat(differences)
-        share = returned / len(delta_e) if self.inverse else None
+        baked, share = self.table.apply(signal), None
+        if self.inverse:
+            codes, source_codes = (each.clamp(0, 1).mul_(255).round_() for each in (self.inverse.apply(baked), signal))
+            share = int((codes.sub_(source_codes).abs_().amax(0) <= 1).sum()) / codes[0].numel()
+        delta_e = delta_e_map(in_bands(fastest(self.output.decode), baked, overwrites=True), rendered_nits)
         self._frames.append(
             Accuracy(1, number, float(delta_e.mean()), float(np.percentile(delta_e.numpy(), 99)), share)
         )

@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from nitlift.kernels.cuda.derived import derived
-from nitlift.quality import fidelity, metrics
+from nitlift.quality import fidelity
 from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import overlays
 from tests.support import noise, scenery
@@ -21,11 +21,10 @@ def test_the_metrics_of_a_frame():
     assert torch.equal(brightest_nits.cpu(), NITS.amax(0))
 
 
-def test_the_metrics_against_a_reference(monkeypatch):
+def test_the_metrics_against_a_reference():
     other = NITS * (0.9 + 0.2 * noise(40, 270))
     scores = fidelity.compare_hdr(NITS.to("cuda"), other.to("cuda"))
-    monkeypatch.setattr(fidelity, "pq_encode", metrics.pq_encode)  # the CPU's kernels may not be built
-    for name, expected in fidelity.compare_hdr(NITS, other).items():
+    for name, expected in fidelity.compare_hdr(NITS.double(), other.double()).items():
         assert scores[name] == (expected and pytest.approx(expected, rel=1e-4))
 
 

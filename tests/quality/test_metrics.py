@@ -14,7 +14,7 @@ from skimage import color, metrics
 from nitlift.bench.plain_metrics import plain_metrics
 from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.kernels.segments import quick_pq_decode, quick_pq_encode
-from nitlift.quality import fidelity, quick_fidelity
+from nitlift.quality import fidelity
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.flicker import flicker
 from nitlift.quality.metrics import hdr_statistics, sdr_statistics
@@ -111,11 +111,12 @@ def test_statistics_match_colour_science_and_scipy():
 def test_the_quick_comparison_follows_its_definition(size):
     nits = 12000 * scenery(*size) ** 6 - 0.01
     other = nits * (0.9 + 0.2 * noise(*size))
-    defined = fidelity.compare_hdr(nits, other)
-    assert quick_fidelity.compare_hdr(nits, other) == {n: v and pytest.approx(v, rel=1e-4) for n, v in defined.items()}
+    defined = fidelity.compare_hdr(nits.double(), other.double())
+    assert fidelity.compare_hdr(nits, other) == {n: v and pytest.approx(v, rel=1e-4) for n, v in defined.items()}
 
 
-def test_bands_of_rows_give_the_ssim_and_psnr_of_the_whole():
+def test_bands_of_rows_give_the_ssim_and_psnr_of_the_whole(monkeypatch):
+    monkeypatch.setattr("nitlift.quality.ssim._BAND_PIXELS", 1 << 16)
     codes, other = scenery(75, 2100), scenery(75, 2100).lerp(noise(75, 2100), torch.linspace(0, 0.3, 75)[:, None])
     window = {"gaussian_weights": True, "use_sample_covariance": False, "channel_axis": -1}
     scores = fidelity.compare_codes(codes, other)

@@ -1,6 +1,6 @@
 """A clip as a source of frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from fractions import Fraction
 from functools import cached_property
@@ -164,7 +164,7 @@ class ClipSource:
     def read(self, numbers: range) -> Iterator[Frame]:
         return (frame.with_signal() for frame in self.read_planes(numbers))
 
-    def read_planes(self, numbers: range) -> Iterator[Frame]:
+    def read_planes(self, numbers: Sequence[int]) -> Iterator[Frame]:
         """As `read`, but a picture that is stored upright in Y'CbCr stays so."""
         if numbers and not (numbers[0] in self.numbers and numbers[-1] in self.numbers):
             raise InputError(f"{self._path} has only frames 0-{self.numbers[-1]}")
