@@ -21,7 +21,7 @@ from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.pipeline.timeline import frames_ahead
 from nitlift.render.frame_loop import Observer, Progress, Result, frame_count, render
-from nitlift.render.inputs import open_inputs, passed_over
+from nitlift.render.inputs import is_tiny, open_inputs, passed_over
 from nitlift.render.leftovers import overwriting
 from nitlift.render.matte import Matte
 from nitlift.render.origin import with_origin
@@ -30,6 +30,7 @@ from nitlift.render.planning import plan_outputs
 from nitlift.render.provenance import Provenance
 from nitlift.render.resume import unfinished
 from nitlift.render.stages import Stage, UpConversion, check_levels_are_sdr, code_reader
+from nitlift.render.threads import on_one_thread
 from nitlift.steps.finish import GAMUTS
 
 
@@ -136,5 +137,7 @@ class Conversion:
                 looks[id(source)].check_trims(span)
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 
-        render(left, stage_for, self.result, progress, observer, goes_on=len(self.inputs.sources) > 1)
+        is_slight = self.settings.quality == "draft" and is_tiny(left[0].source)
+        with on_one_thread() if is_slight else nullcontext():
+            render(left, stage_for, self.result, progress, observer, goes_on=len(self.inputs.sources) > 1)
         folder.sweep(path for output in left for path in output.paths)

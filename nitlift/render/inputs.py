@@ -10,7 +10,6 @@ from nitlift.media import stills
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.cadence import ClipCadence
 from nitlift.media.clips.index import ClipIndex
-from nitlift.media.clips.packets import TINY_PIXELS
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.render.frame_range import format_frames, parse_frame_list
 
@@ -20,6 +19,7 @@ _OTHER_MEDIA_SUFFIXES = (
     *(".mov", ".mp4", ".m4v", ".mkv", ".webm", ".mxf", ".avi", ".mts"),
 )
 _MAX_NAMED = 5
+_TINY_PIXELS = 128 * 128
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def passed_over(path: Path, note: Note) -> list[str]:
 
 def is_tiny(source: Source) -> bool:
     """Whether handing its frames between threads costs more than the threads save."""
-    return isinstance(source, ClipSource) and math.prod(source.stored_size) <= TINY_PIXELS
+    return isinstance(source, ClipSource) and math.prod(source.stored_size) <= _TINY_PIXELS
 
 
 def read_planes(source: Source, numbers: range, keeps_frames: int = 0) -> Iterator[Frame]:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 _SCHEDULER_GRANTS = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")  # and Grid Engine, PBS, LSF
@@ -25,6 +25,18 @@ def use_threads(count: int | None = None) -> None:
     torch.set_num_threads(count)  # the kernels and the video codecs follow it
     for name in ("threads", "exr_threads"):
         oiio.attribute(name, count)
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    import torch
+
+    count = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(count)
 
 
 def _quotas(root: Path) -> Iterator[int]:

@@ -20,8 +20,6 @@ from av.video.stream import VideoStream
 from nitlift.limits import MAX_PIXELS
 from nitlift.media.clips.container import tag_named
 
-TINY_PIXELS = 1 << 16
-"""Up to this size, waking a thread costs more than a picture does."""
 _ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}  # FFmpeg's own pass over it
 
 
@@ -41,7 +39,7 @@ def decode_labelled(
         # It marks what it conceals only when unthreaded, and "explode" fires on every seek to an open GOP.
         decoder.thread_count = 1
     else:
-        decoder.thread_count = torch.get_num_threads() if decoder.width * decoder.height > TINY_PIXELS else 1
+        decoder.thread_count = torch.get_num_threads()
         decoder.options["err_detect"] = "crccheck+explode"
     for ordinal, packet in enumerate(packets, first_ordinal):
         packet.pts = packet.dts = ordinal
