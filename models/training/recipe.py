@@ -1,56 +1,55 @@
 """Recipes: how SDR is made from HDR, and the stages of training."""
 
 import math
-import tomllib
-from collections.abc import Callable
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
+from itertools import starmap
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from nitlift.errors import InputError
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.cues import ALIGNMENT_PIXELS
-
-T = TypeVar("T")
+from nitlift.schemas import read_toml, validated
 
 HYBRID, NONE = "hybrid", "none"
 PRIORS = (HYBRID, "linear", "mu-law", "hable", NONE)
 _BUNDLED = Path(__file__).with_name("recipes")
 _CRITIC_MIN_PIXELS = 24
-
-
-def number(default: Any, low: float, high: float) -> Any:
-    return field(default=default, metadata={"limits": (low, high)})
+_Share = Annotated[float, Meta(ge=0, le=1)]
+_Quality = Annotated[int, Meta(ge=1, le=100)]
+_Zoom = Annotated[float, Meta(ge=0.05, le=8)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Synthesis:
-    degradations: dict[str, float] = field(default_factory=dict)
-    exposure_stops: float = number(0.0, 0, 8)
-    white_balance_stops: float = number(0.0, 0, 2)
+    degradations: dict[str, int | float] = field(default_factory=dict)
+    exposure_stops: Annotated[float, Meta(ge=0, le=8)] = 0.0
+    white_balance_stops: Annotated[float, Meta(ge=0, le=2)] = 0.0
     vary_scene: bool = False
     vary_rendering: bool = False
     anchor_midtones: bool = False
-    jpeg_share: float = number(0.0, 0, 1)
-    jpeg_quality: tuple[int, int] = number((80, 80), 1, 100)
+    jpeg_share: _Share = 0.0
+    jpeg_quality: tuple[_Quality, _Quality] = (80, 80)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Stage:
     name: str
     trains: str
-    steps: int = number(MISSING, 1, 10**9)
-    batch: int = number(MISSING, 1, 4096)
-    learning_rate: float = number(MISSING, 0, 1e30)
-    pair_share: float = number(0.0, 0, 1)
-    uses: int = number(16, 1, 4096)
-    white_nits: float = number(0.0, 0, 10000)
-    patch_pixels: int = number(64, 16, 4096)
-    zoom: tuple[float, float] = number((1.0, 1.0), 0.05, 8)
-    title_share: float = number(0.0, 0, 1)
-    lamp_share: float = number(0.0, 0, 1)
+    steps: Annotated[int, Meta(ge=1, le=10**9)]
+    batch: Annotated[int, Meta(ge=1, le=4096)]
+    learning_rate: Annotated[float, Meta(ge=0, le=1e30)]
+    pair_share: _Share = 0.0
+    uses: Annotated[int, Meta(ge=1, le=4096)] = 16
+    white_nits: Annotated[float, Meta(ge=0, le=10000)] = 0.0
+    patch_pixels: Annotated[int, Meta(ge=16, le=4096, multiple_of=4)] = 64
+    zoom: tuple[_Zoom, _Zoom] = (1.0, 1.0)
+    title_share: _Share = 0.0
+    lamp_share: _Share = 0.0
     prior: str = HYBRID
-    adversarial_weight: float = number(0.0, 0, 1000)
+    adversarial_weight: Annotated[float, Meta(ge=0, le=1000)] = 0.0
 
 
 @dataclass(frozen=True)
@@ -91,46 +90,50 @@ class Recipe:
         return replace(self, stages=tuple(replace(s, steps=max(1, round(s.steps * share))) for s in self.stages))
 
 
+@dataclass(frozen=True, kw_only=True)
+class RecipeFile:
+    architecture: str = "lsn"
+    synthesis: dict[str, Any]
+    stage: Annotated[list[dict[str, Any]], Meta(min_length=1)]
+
+
 def load_recipe(name: str | Path) -> Recipe:
     """A bundled one or a TOML file. Its LUTs and checkpoints are found from its own folder."""
-    return load_toml("recipe", name, _BUNDLED, parse_recipe)
+    path = toml_path("recipe", name, _BUNDLED)
+    return read_toml(path, lambda document: parse_recipe(validated(document, RecipeFile), path.parent))
 
 
-def load_toml(kind: str, name: str | Path, bundled_in: Path, parse: Callable[[dict[str, Any], Path], T]) -> T:
-    """`parse` is given the document and its folder, and raises ValueError."""
+def toml_path(kind: str, name: str | Path, bundled_in: Path) -> Path:
     bundled = {path.stem: path for path in sorted(bundled_in.glob("*.toml"))}
-    path = bundled.get(str(name).lower(), Path(name))
-    if not path.is_file():
+    if not (path := bundled.get(str(name).lower(), Path(name))).is_file():
         raise InputError(f"no {kind} {str(name)!r}: give a TOML file or one of {', '.join(bundled)}")
-    try:
-        return parse(tomllib.loads(path.read_text("utf-8-sig")), path.parent)
-    except (ValueError, OSError) as error:
-        raise InputError(f"the {kind} {path}: {error}") from error
+    return path
 
 
-def parse_recipe(document: dict[str, Any], folder: Path) -> Recipe:
-    architecture = document.pop("architecture", "lsn")
-    if architecture not in list(ARCHITECTURES):
-        raise ValueError(f"architecture must be one of {', '.join(ARCHITECTURES)}, not {architecture!r}")
-    if set(document) != {"synthesis", "stage"} or not isinstance(document["stage"], list) or not document["stage"]:
-        raise ValueError("it must hold [synthesis] and one or more [[stage]], and nothing else")
-    synthesis = read_table(Synthesis, document["synthesis"])
+def parse_recipe(file: RecipeFile, folder: Path) -> Recipe:
+    if file.architecture not in ARCHITECTURES:
+        raise InputError(f"architecture must be one of {', '.join(ARCHITECTURES)}, not {file.architecture!r}")
+    synthesis, stages = validated(file.synthesis, Synthesis), tuple(starmap(_stage, enumerate(file.stage, 1)))
     weights = synthesis.degradations
-    if not all(_is_number(weight) and weight >= 0 for weight in weights.values()) or (
-        weights and not any(weights.values())
-    ):
-        raise ValueError("degradations must give each a weight of 0 or more, and one above 0")
-    weights = {str(folder / name) if Path(name).suffix else name.lower(): w for name, w in weights.items() if w}
-    written = (read_table(Stage, table) for table in document["stage"])
-    stages = tuple(replace(s, trains=s.trains.lower(), prior=s.prior.lower()) for s in written)
-    for stage in stages:
-        if stage.prior not in PRIORS:
-            raise ValueError(f"prior must be one of {', '.join(PRIORS)}, not {stage.prior!r}")
-        if stage.patch_pixels % 4:
-            raise ValueError(f"patch_pixels must be a multiple of 4, not {stage.patch_pixels}")
+    if weights and not (all(0 <= weight < math.inf for weight in weights.values()) and any(weights.values())):
+        raise InputError("degradations must give each a weight of 0 or more, and one above 0")
     if len({stage.name for stage in stages}) < len(stages):
-        raise ValueError("two stages have the same name")
-    return Recipe(replace(synthesis, degradations=weights), stages, architecture)
+        raise InputError("two stages have the same name")
+    weights = {str(folder / name) if Path(name).suffix else name.lower(): w for name, w in weights.items() if w}
+    qualities = min(synthesis.jpeg_quality), max(synthesis.jpeg_quality)
+    return Recipe(replace(synthesis, degradations=weights, jpeg_quality=qualities), stages, file.architecture)
+
+
+def _stage(number: int, table: dict[str, Any]) -> Stage:
+    try:
+        stage = validated(table, Stage)
+        if stage.prior.lower() not in PRIORS:
+            raise InputError(f"prior must be one of {', '.join(PRIORS)}, not {stage.prior!r}")
+    except InputError as error:
+        raise InputError(f"stage {number}: {error}") from error
+    return replace(
+        stage, trains=stage.trains.lower(), prior=stage.prior.lower(), zoom=(min(stage.zoom), max(stage.zoom))
+    )
 
 
 def _check_stage(stage: Stage, name: str) -> None:
@@ -147,38 +150,3 @@ def _check_stage(stage: Stage, name: str) -> None:
         raise InputError(f"{about} has no loss: give it a prior or an adversarial_weight")
     if stage.adversarial_weight and stage.patch_pixels < _CRITIC_MIN_PIXELS:
         raise InputError(f"{about} needs patch_pixels of {_CRITIC_MIN_PIXELS} or more for its critic")
-
-
-def read_table(kind: type[T], table: Any) -> T:
-    """A TOML table as a dataclass. Raises ValueError."""
-    declared = {entry.name: entry for entry in fields(kind)}  # type: ignore[arg-type]
-    if not isinstance(table, dict):
-        raise ValueError(f"{kind.__name__.lower()} must be a table")
-    if unknown := sorted(set(table) - set(declared)):
-        raise ValueError(f"unknown key {unknown[0]!r}; the keys are {', '.join(declared)}")
-    required = (name for name, entry in declared.items() if entry.default is entry.default_factory)  # both MISSING
-    if missing := [name for name in required if name not in table]:
-        raise ValueError(f"{kind.__name__.lower()} needs {missing[0]}")
-    return kind(
-        **{name: _value(name, value, declared[name].type, declared[name].metadata) for name, value in table.items()}
-    )
-
-
-def _value(name: str, value: Any, kind: Any, metadata: Any) -> Any:
-    base = getattr(kind, "__origin__", kind)
-    if base is tuple:
-        if not isinstance(value, list) or len(value) != 2:
-            raise ValueError(f"{name} must be [low, high]")
-        return tuple(sorted(_value(name, end, kind.__args__[0], metadata) for end in value))
-    if "limits" not in metadata:
-        if not isinstance(value, base):
-            raise ValueError(f"{name} must be a {base.__name__}, not {value!r}")
-        return value
-    low, high = metadata["limits"]
-    if not (_is_number(value) and low <= value <= high and base(value) == float(value)):
-        raise ValueError(f"{name} must be a {'whole ' * (base is int)}number from {low:g} to {high:g}, not {value!r}")
-    return base(value)
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) is int or (type(value) is float and math.isfinite(value))

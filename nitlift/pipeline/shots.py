@@ -29,6 +29,7 @@ from nitlift.shots.shot_list import (
     Clock,
     SharedTrims,
     Shot,
+    SourceEntry,
     dumps,
     read_clock,
     read_shared,
@@ -191,36 +192,55 @@ class ShotFile:
         return torch.cat([analysis.signatures for analysis in self.analyses]).float()
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Head:
+    format: str
+    version: int
+    origin: str | None = None
+    found: dict[str, Any] | None = None
+    model: dict[str, Any]
+    source: dict[str, Any]
+    shared: dict[str, dict[str, Any]] | None = None
+    shots: list[dict[str, Any]]
+    analysis: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class _ModelEntry:
+    name: str
+    digest: str
+    origin: str = GENERIC
+
+
 def read_shot_file(path: Path) -> ShotFile:
     document = read_edited_json(path)
     if str(document.get("format")).lower() != _FORMAT_NAME:
         raise document.fault("this is not a nitlift shot file", "format")
-    if (version := document.take("version", int)) not in range(1, FORMAT_VERSION + 1):
+    if isinstance(version := document.get("version"), int) and version not in range(1, FORMAT_VERSION + 1):
         raise document.fault(f"it has shot file format {version}; upgrade nitlift to read it", "version")
-    document.allow_only("format", "version", "origin", "found", "model", "source", "shared", "shots", "analysis")
-    model, source = document.take("model", Fields), document.take("source", Fields)
+    head = document.read(_Head)
+    model, source = (
+        document[key].read(kind, allows_others=True) for key, kind in (("model", _ModelEntry), ("source", SourceEntry))
+    )
+    if empty := next((key for key in ("shots", "analysis") if not document[key]), None):
+        raise document.fault(f'"{empty}" must list one or more objects in {{ }}', empty)
     analyses: list[Analysis] = []
-    for entry in document.objects("analysis"):
+    for entry in document["analysis"]:
         try:
-            analyses.append(Analysis.unpack(entry.take("data", str)))
+            analyses.append(Analysis.unpack(entry.get("data")))
         except ValueError as error:
             raise entry.fault("the analysis is damaged") from error
         if len(analyses) > 1 and analyses[-1].frames.start != analyses[-2].frames.stop:
             raise entry.fault("the analysis of the shot before this one is missing")
-    comments, shared, clock = source.claim_comments(), read_shared(document), read_clock(source)
+    comments, shared = document["source"].claim_comments(), read_shared(document.get("shared") or {})
+    clock = read_clock(document["source"], source)
     frames, cuts = range(analyses[0].frames.start, analyses[-1].frames.stop), {each.frames.start for each in analyses}
-    shots = read_shots(document.objects("shots"), frames, cuts, shared, clock)
+    shots = read_shots(document["shots"], frames, cuts, shared, clock)
     comments += document.claim_comments(all_left=True)
-    source_frames = range(source.take("first", int), source.take("last", int) + 1)
-    name, digest = model.take("name", str), model.take("digest", str).lower()
-    origins = _origin(document, path.parent), str(model.get("origin", GENERIC)).lower(), _finding(document)
-    return ShotFile(path, name, digest, source_frames, shots, analyses, *origins, shared, clock, comments)
-
-
-def _origin(document: Fields, folder: Path) -> str | Path:
-    """A LUT is found from the shot file's folder."""
-    text = "" if document.get("origin") is None else document.take("origin", str).strip()
-    return origin_name(text or GENERIC) or folder / text
+    origin = (head.origin or "").strip() or GENERIC  # a LUT is found from the shot file's folder
+    origins = origin_name(origin) or path.parent / origin, model.origin.lower(), _finding(document)
+    analysed = model.name, model.digest.lower(), range(source.first, source.last + 1)
+    return ShotFile(path, *analysed, shots, analyses, *origins, shared, clock, comments)
 
 
 def _relative(path: Path, folder: Path) -> str:
@@ -230,9 +250,8 @@ def _relative(path: Path, folder: Path) -> str:
 
 
 def _finding(document: Fields) -> Finding | None:
-    if document.get("found") is None:
+    if (found := document.get("found")) is None:
         return None
-    found = document.take("found", Fields)
     match str(found.get("likeliest")).lower(), found.get("confidence"), found.get("scenes"):
         case likeliest, float(confidence) | int(confidence), int(scenes) if (
             likeliest in FINDABLE and 0 <= confidence <= 1

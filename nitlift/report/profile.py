@@ -1,12 +1,12 @@
 """Delivery profiles: what the report holds a programme to. The CLI imports this, so it needs no torch."""
 
-import tomllib
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from nitlift.errors import InputError
 from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.schemas import read_toml, validated
 from nitlift.steps.option import Option
 
 FORMAT_VERSION = 1
@@ -36,8 +36,6 @@ class Profile:
     def __post_init__(self) -> None:
         for name, option in _KEYS.items():
             option.check(name, getattr(self, name))
-        if not (isinstance(self.name, str) and isinstance(self.allow_sdr, bool)):
-            raise InputError("name must be text, and allow_sdr true or false")
 
     @classmethod
     def of_conversion(cls, settings: Settings) -> "Profile":
@@ -68,14 +66,11 @@ def find_profile(name: str | Path | None, **overrides: Any) -> Profile:
 def _read(path: Path) -> Profile:
     if not path.is_file():
         raise InputError(f"no profile {str(path)!r}: give a TOML file or one of {', '.join(PROFILES)}")
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+
+    def parse(table: dict[str, Any]) -> Profile:
         if table.pop("version", None) != FORMAT_VERSION:
             raise InputError(f"it must say version = {FORMAT_VERSION}")
-        known = [field.name for field in fields(Profile)]
-        if unknown := [key for key in table if key not in known]:
-            raise InputError(f"unknown key {unknown[0]!r}; the keys are {', '.join(known)}")
         choices = {key: str(table[key]).lower() for key, option in _KEYS.items() if option.choices and key in table}
-        return Profile(**{"name": path.stem, **table, **choices})
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error
+        return validated({"name": path.stem, **table, **choices}, Profile)
+
+    return read_toml(path, parse)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from nitlift.errors import InputError
 from nitlift.files import read_text
+from nitlift.schemas import KeyFault, parse_float, validated
 
 T = TypeVar("T")
 
@@ -18,7 +19,6 @@ _COMMENT = re.compile(rf"{_STRING}|((?://|#)[^\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
 _PLUS_SIGN = re.compile(rf"{_STRING}|(?<![\w.])(\+)(?=\.?\d)")  # stops are written +0.5, or .5
 _BARE_POINT = re.compile(rf"{_STRING}|(?<!\d)(\.)(?=\d)")
-_KINDS = {int: "a whole number", str: "text in double quotes", list: "a list in [ ]"}
 
 
 class _Document:
@@ -68,25 +68,11 @@ class Fields(dict[str, Any]):
             claimed.append(comments.popleft()[1])
         return tuple(claimed)
 
-    def take(self, key: str, kind: type[T]) -> T:
-        if key not in self:
-            raise self.fault(f'"{key}" is missing')
-        if type(self[key]) is not kind:
-            raise self.fault(f'"{key}" must be {_KINDS.get(kind, "an object in { }")}', key)
-        value: T = self[key]
-        return value
-
-    def objects(self, key: str) -> list["Fields"]:
-        entries = self.take(key, list)
-        if not entries or not all(isinstance(entry, Fields) for entry in entries):
-            raise self.fault(f'"{key}" must list one or more objects in {{ }}', key)
-        return entries
-
-    def allow_only(self, *keys: str) -> None:
-        """A misspelt key must not pass for one that was left out."""
-        for key in self:
-            if key not in keys:
-                raise self.fault(f'"{key}" is not one of {", ".join(keys)}', key)
+    def read(self, kind: type[T], *, allows_others: bool = False) -> T:
+        try:
+            return validated(self, kind, allows_others=allows_others)
+        except KeyFault as error:
+            raise self.fault(str(error), error.key) from error
 
 
 def read_edited_json(path: Path) -> Fields:
@@ -97,7 +83,7 @@ def read_edited_json(path: Path) -> Fields:
         return Fields(pairs, file, (at[1], end)), end
 
     # Only the scanner that is written in Python tells where each object stands.
-    reader: Any = json.JSONDecoder(object_pairs_hook=list, strict=False)
+    reader: Any = json.JSONDecoder(object_pairs_hook=list, parse_float=parse_float, strict=False)
     reader.parse_object = parse_object
     reader.scan_once = scanner.py_make_scanner(reader)  # type: ignore[attr-defined]
     try:

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from fractions import Fraction
+from typing import Any
 
-from nitlift.errors import InputError
 from nitlift.media.clips.timecode import Timecode, parse_timecode
 from nitlift.shots.edited_json import Fields
 from nitlift.steps.trims import TRIMS
@@ -67,24 +67,49 @@ class Clock:
         return number if self.label(number) == label else None
 
 
-def read_clock(source: Fields) -> Clock | None:
-    if source.get("timecode") is None:
+@dataclass(frozen=True)
+class SourceEntry:
+    first: int
+    last: int
+    timecode: str | None = None
+    rate: Any = None
+
+
+@dataclass(frozen=True)
+class _ShotEntry:
+    shot: Any = None
+    """Its number, which is only for the reader."""
+    timecode: str | None = None
+    first: int | None = None
+    name: Any = None
+    use: str | None = None
+    trims: dict[str, Any] | None = None
+
+
+def _check_trims(entry: object) -> None:
+    for name, value in vars(entry).items():
+        if value is not None:
+            TRIMS[name].check(name, value)
+
+
+_TrimsEntry = make_dataclass(
+    "_TrimsEntry", [(name, float | None, None) for name in TRIMS], namespace={"__post_init__": _check_trims}
+)
+
+
+def read_clock(entry: Fields, source: SourceEntry) -> Clock | None:
+    if source.timecode is None:
         return None
-    label, rate = source.take("timecode", str), re.fullmatch(r"(\d{1,9})(?:/([1-9]\d{0,8}))?", str(source.get("rate")))
-    if not rate:
-        raise source.fault('"rate" must be such as "25" or "24000/1001"', "rate")
+    if not (rate := re.fullmatch(r"(\d{1,9})(?:/([1-9]\d{0,8}))?", str(source.rate))):
+        raise entry.fault('"rate" must be such as "25" or "24000/1001"', "rate")
     frames_a_second = Fraction(int(rate[1]), int(rate[2] or 1))
-    if not (start := parse_timecode(label, frames_a_second)):
-        raise source.fault(f"{label} is no timecode at {frames_a_second} frames a second", "timecode")
-    return Clock(source.take("first", int), start, frames_a_second)
+    if not (start := parse_timecode(source.timecode, frames_a_second)):
+        raise entry.fault(f"{source.timecode} is no timecode at {frames_a_second} frames a second", "timecode")
+    return Clock(source.first, start, frames_a_second)
 
 
-def read_shared(document: Fields) -> list[SharedTrims]:
-    if document.get("shared") is None:
-        return []
-    named = document.take("shared", Fields)
-    entries = {name: named.take(name, Fields) for name in named}
-    return [SharedTrims(name, _trims(entry), entry.claim_comments()) for name, entry in entries.items()]
+def read_shared(named: dict[str, Fields]) -> list[SharedTrims]:
+    return [SharedTrims(name, _trims(entry), entry.claim_comments()) for name, entry in named.items()]
 
 
 def read_shots(
@@ -92,7 +117,6 @@ def read_shots(
 ) -> list[Shot]:
     by_first: dict[int, Fields] = {}
     for entry in entries:
-        entry.allow_only("shot", "timecode", "first", "name", "use", "trims")  # "shot" is only for the reader
         first = _first_frame(entry, analysed_cuts, clock)
         if first not in frames:
             span = f" ({clock.label(frames[0])} to {clock.label(frames[-1])})" if clock else ""
@@ -129,14 +153,16 @@ def dumps(value: object) -> str:
 
 def _first_frame(entry: Fields, analysed_cuts: Collection[int], clock: Clock | None) -> int:
     """Either key moves a cut: where they disagree, the one that has left the analysed cuts was edited."""
-    if entry.get("timecode") in (None, ""):
-        return entry.take("first", int)
-    label = entry.take("timecode", str)
+    written = entry.read(_ShotEntry)
+    if not (label := written.timecode):
+        if written.first is None:
+            raise entry.fault('it needs "first" or "timecode"')
+        return written.first
     if clock is None:
         raise entry.fault('"source" has no timecode to count from; `nitlift analyse --update` adds one', "timecode")
     if (labelled := clock.number(label)) is None:
         raise entry.fault(f"{label} is no timecode at {float(clock.rate):.5g} frames a second", "timecode")
-    first = labelled if entry.get("first") is None else entry.take("first", int)
+    first = labelled if written.first is None else written.first
     edited = [number for number in (first, labelled) if number not in analysed_cuts]
     if first != labelled and len(edited) != 1:
         raise entry.fault(f'{label} is frame {labelled}, but "first" is {first}; delete one of the two', "timecode")
@@ -144,19 +170,12 @@ def _first_frame(entry: Fields, analysed_cuts: Collection[int], clock: Clock | N
 
 
 def _shot(entry: Fields, frames: range, shared: dict[str, SharedTrims]) -> Shot:
-    use = "" if entry.get("use") is None else entry.take("use", str)
+    use = entry.get("use") or ""
     if use and use.lower() not in shared:
         raise entry.fault(f'"{use}" is not among the "shared" trims: {", ".join(shared) or "there are none"}', "use")
-    trims = {} if entry.get("trims") is None else _trims(entry.take("trims", Fields))
+    trims = _trims(entry["trims"]) if entry.get("trims") else {}
     return Shot(frames, str(entry.get("name") or ""), trims, shared.get(use.lower()), entry.claim_comments())
 
 
 def _trims(entry: Fields) -> dict[str, float]:
-    entry.allow_only(*TRIMS)
-    trims = {name: value for name, value in entry.items() if value is not None}
-    for name, value in trims.items():
-        try:
-            TRIMS[name].check(name, str(value) if isinstance(value, bool) else value)
-        except InputError as error:
-            raise entry.fault(str(error), name) from error
-    return {name: float(value) for name, value in trims.items()}
+    return {name: value for name, value in vars(entry.read(_TrimsEntry)).items() if value is not None}

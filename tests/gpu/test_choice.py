@@ -141,7 +141,7 @@ def test_doctor_says_what_it_found(emulator, monkeypatch):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 def test_the_gpu_s_tests_and_benchmark_import_no_library_of_files_or_of_cpu_kernels():
-    absent = "av", "OpenImageIO", "PyOpenColorIO", "platformdirs"
+    absent = "av", "OpenImageIO", "PyOpenColorIO", "platformdirs", "msgspec"
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}));"
         "import nitlift.bench.measurements, nitlift.bench.suites.gpu, nitlift.cli.commands.bench;"

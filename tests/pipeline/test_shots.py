@@ -119,6 +119,8 @@ def test_a_shot_file_as_other_tools_save_it(change, encoding, text, tmp_path):
         ('"strength": null', '\n"strenght": 0.5', 11, "strenght"),
         ('"strength": null', '"strength": 50', 10, "from 0 to 1"),
         ('"strength": null', '"strength": NaN', 10, "from 0 to 1"),
+        ('"graphics": null', '"graphics": 1.000', 10, "could be 1 or 1000"),
+        ('"strength": null', '"strength": true', 10, "must be a number"),
         ('"strength": null', '"White": 100', 10, "twice"),
         ('"data": "eA', '"data": "eAAAAA', 14, "damaged"),
     ],

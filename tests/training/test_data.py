@@ -110,7 +110,7 @@ def test_a_stage_without_pairs_sees_nothing_of_their_scenes(data):
     st.sampled_from(["", "Footage, 2026\n\n", "\n"]),
     st.sampled_from([str.lower, str.upper, str.title]),
     st.sampled_from(["\n", "\r\n"]),
-    st.sampled_from(["utf-8", "utf-8-sig"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.text("aé ,;\"'$", min_size=1, max_size=6),
 )
 def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, separator, title, case, newline, encoding, name):
@@ -135,7 +135,7 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path, separator, tit
         (b"file,train_ok\na.exr,maybe\n", "use yes or no"),
         (b"file,referred\na.exr,log\n", "use display"),
         (b"file,train_ok\na.exr,yes\na.exr,no\n", "twice"),
-        ("file\né".encode("utf-16"), "UTF-8"),
+        ("file\né".encode("cp1252"), "line 2: it is not UTF-8"),
     ],
 )
 def test_an_ambiguous_manifest_is_refused(content, cause, tmp_path):
@@ -170,6 +170,30 @@ def test_a_misspelt_key_is_named(tmp_path):
     (tmp_path / "recipe.toml").write_text(TINY_RECIPE.replace("pair_share", "pairs_share"))
     with pytest.raises(InputError, match="unknown key 'pairs_share'"):
         load_recipe(tmp_path / "recipe.toml")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("steps = 12", "steps = 1.000", "stage 2: steps must be a whole number"),
+        ("white_nits = 300", "white_nits = 1.000", "stage 1: white_nits could be 1 or 1000"),
+        ("patch_pixels = 32", "patch_pixels = 30", "stage 2: patch_pixels must be .* multiple of 4"),
+        ("batch = 8", "zoom = [1, 9]", "stage 3: zoom must be a number <= 8"),
+        ("batch = 8", "", "stage 3: it needs batch"),
+        ("vary_scene = true", 'vary_scene = "yes"', "vary_scene must be true or false, not text"),
+    ],
+)
+def test_a_fault_in_a_recipe_names_its_place(old, new, cause, tmp_path):
+    (tmp_path / "recipe.toml").write_text(TINY_RECIPE.replace(old, new))
+    with pytest.raises(InputError, match=f"recipe.toml: {cause}"):
+        load_recipe(tmp_path / "recipe.toml")
+
+
+def test_a_recipe_takes_numbers_as_people_write_them(tmp_path):
+    text = TINY_RECIPE.replace("steps = 12", "steps = 1e4\nzoom = [2, 0.5]").replace("= 0.5\n", "= 1.000\n")
+    (tmp_path / "recipe.toml").write_text(text)
+    recipe = load_recipe(tmp_path / "recipe.toml")
+    assert (recipe.stages[1].steps, recipe.stages[1].zoom, recipe.synthesis.jpeg_share) == (10000, (0.5, 2), 1)
 
 
 def test_a_baked_transform_matches_opencolorio():

@@ -1,8 +1,10 @@
 """The size of the experiments, and the training runs that follow from it."""
 
-from dataclasses import MISSING, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta
 
 from nitlift.models.architectures.learned_sdr import ABLATIONS, SYNTHESIS
 from nitlift.models.training.recipe import (
@@ -10,12 +12,12 @@ from nitlift.models.training.recipe import (
     NONE,
     PRIORS,
     Recipe,
+    RecipeFile,
     load_recipe,
-    load_toml,
-    number,
     parse_recipe,
-    read_table,
+    toml_path,
 )
+from nitlift.schemas import read_toml, validated
 
 WHOLE_METHOD = "whole"
 
@@ -23,9 +25,14 @@ WHOLE_METHOD = "whole"
 @dataclass(frozen=True, kw_only=True)
 class Experiments:
     synthesis_recipe: str
-    ablation_steps: int = number(MISSING, 1, 10**9)
-    sdr_side_pixels: int = number(MISSING, 16, 16384)
-    hdr_side_pixels: int = number(MISSING, 16, 16384)
+    ablation_steps: Annotated[int, Meta(ge=1, le=10**9)]
+    sdr_side_pixels: Annotated[int, Meta(ge=16, le=16384)]
+    hdr_side_pixels: Annotated[int, Meta(ge=16, le=16384)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _SizeFile(RecipeFile):
+    experiments: dict[str, Any]
 
 
 class Run(NamedTuple):
@@ -65,16 +72,17 @@ class Schedule:
 
 def load_plan(name: str | Path) -> Schedule:
     """`small`, `full` or a TOML file."""
-    return load_toml("size", name, Path(__file__).parent, _parse)
+    path = toml_path("size", name, Path(__file__).parent)
+    return read_toml(path, lambda document: _parse(validated(document, _SizeFile), path.parent))
 
 
-def _parse(document: dict[str, Any], folder: Path) -> Schedule:
-    sizes = read_table(Experiments, document.pop("experiments", {}))
+def _parse(file: _SizeFile, folder: Path) -> Schedule:
+    sizes = validated(file.experiments, Experiments)
     name = sizes.synthesis_recipe
     synthesis = load_recipe(folder / name if Path(name).suffix else name).for_architecture(SYNTHESIS)
     if not synthesis.stages[-1].adversarial_weight:
         raise ValueError("the last stage of synthesis_recipe needs an adversarial_weight")
-    plan = Schedule(sizes, synthesis, parse_recipe(document, folder))
+    plan = Schedule(sizes, synthesis, parse_recipe(file, folder))
     if plan.networks.synthesis.degradations or any(stage.pair_share for stage in plan.networks.stages):
         raise ValueError("it may set neither degradations, which the experiments choose, nor pair_share")
     plan.reconstructions("hable")  # refuses a network that cannot train, before any does

@@ -9,6 +9,7 @@ from typing import Any
 
 from nitlift.errors import InputError
 from nitlift.files import read_text
+from nitlift.schemas import validated
 
 FORMAT_VERSION = 1
 DEFAULT_CHUNK_FRAMES = 240
@@ -75,7 +76,7 @@ def read_plan(path: Path, path_mapping: Path | None = None) -> Plan:
         record, rules = json.loads(text), json.loads(rules_text).get("path_mapping_rules", [])
         if record["version"] != FORMAT_VERSION:
             raise ValueError(f"it has format {record['version']}; upgrade nitlift on this worker")
-        job = Job(**record["job"])
+        job = validated(record["job"], Job)
         paths = {name: _mapped(job.options[name], rules) for name in _PATH_OPTIONS if job.options.get(name)}
         source, output, ocio = (_mapped(text, rules) for text in (job.source, job.output, job.ocio))
         job = replace(job, source=source, output=output, ocio=ocio, options=job.options | paths)
