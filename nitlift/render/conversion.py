@@ -29,7 +29,7 @@ from nitlift.render.outputs import ClipOutput, Delivery, Output, check_outputs
 from nitlift.render.planning import plan_outputs
 from nitlift.render.provenance import Provenance
 from nitlift.render.resume import unfinished
-from nitlift.render.stages import Stage, UpConversion, check_levels_are_sdr, code_reader
+from nitlift.render.stages import CodeReader, Stage, UpConversion, check_levels_are_sdr
 from nitlift.render.threads import on_one_thread
 from nitlift.steps.finish import GAMUTS
 
@@ -129,12 +129,15 @@ class Conversion:
 
         def stage_for(source: Source, numbers: range) -> Stage:
             if id(source) not in looks:  # the runs of one source share what is known of its shots
-                self.check_source(source)
+                read = CodeReader(source, frames_ahead(converter) if is_quick else 0, thins=True)
+                if self._checks_levels:
+                    read.check_levels_are_sdr()
                 looks.clear()
                 span = range(numbers[0], left[-1].cadence.needed(left[-1].written)[-1] + 1)
-                read = code_reader(source, keeps_frames=frames_ahead(converter) if is_quick else 0, thins=True)
                 looks[id(source)] = Looks.of_source(converter, source.numbers, read, shots, self.result.note)
                 looks[id(source)].check_trims(span)
+                if not shots:  # before the render starts to read, so that a large still is not in memory twice
+                    looks[id(source)].look(numbers[0])
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 
         is_slight = self.settings.quality == "draft" and is_tiny(left[0].source)

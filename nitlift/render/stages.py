@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from torch import Tensor
 
@@ -65,29 +65,47 @@ class UpConversion:
 
 
 @dataclass(frozen=True)
-class _CodeReader:
+class CodeReader:
+    """A source's SDR codes, as a `Timeline` reads them."""
+
     source: Source
-    keeps_frames: int
-    thins: bool
+    keeps_frames: int = 0
+    """How far its glances run ahead of a render, which then need not decode those frames again."""
+    thins: bool = False
+    """Set if a glance's whole frame is seldom wanted. A still is then read only in part, and is not held."""
 
     def __call__(self, numbers: range) -> Iterator[Tensor]:
         return (_whole_codes(self.source, frame) for frame in read_planes(self.source, numbers))
 
     def glance(self, numbers: range) -> Iterator[Glance]:
+        is_still = self.thins and len(self.source.numbers) == 1
+        glances = iter([self._first]) if is_still else self._glances(numbers)
+        with read_ahead(glances, is_threaded=not is_tiny(self.source)) as ready:
+            yield from ready
+
+    def check_levels_are_sdr(self) -> None:
+        """A float file needs no tag to be HDR, so the values of its first frame have to tell."""
+        share = float((self._first.sample.amax(0) >= MAX_CODE).float().mean())
+        if share > _MAX_SHARE_FAR_ABOVE_WHITE:
+            raise InputError(
+                f"{file_of(self.source, self.source.numbers[0])} is already HDR: {share:.0%} of it is over five times "
+                "white; to convert it anyway, name its space with --input-space"
+            )
+
+    @cached_property
+    def _first(self) -> Glance:
+        return next(self._glances(self.source.numbers[:1]))
+
+    def _glances(self, numbers: range) -> Iterator[Glance]:
         source = self.source
-        thinned = source.read(numbers, sampling_step) if self.thins and isinstance(source, StillSource) else None
-        frames = thinned or read_planes(source, numbers, self.keeps_frames)
-        with read_ahead(frames, is_threaded=not is_tiny(source)) as ready:
-            for number, glance in zip(numbers, map(partial(_glance_at, source), ready), strict=True):
-                yield Glance(glance.sample, partial(next, self(range(number, number + 1)))) if thinned else glance
+        if not (self.thins and isinstance(source, StillSource)):
+            return map(partial(_glance_at, source), read_planes(source, numbers, self.keeps_frames))
+        samples = (_glance_at(source, next(source.read(range(n, n + 1), sampling_step))).sample for n in numbers)
+        return map(Glance, samples, (partial(next, self(range(n, n + 1))) for n in numbers))
 
 
-def code_reader(source: Source, *, keeps_frames: int = 0, thins: bool = False) -> ReadCodes:
-    """`keeps_frames` is how far its glances run ahead of a render, which then need not decode those frames again.
-
-    It `thins` if a glance's whole frame is seldom wanted: a still is then read only in part.
-    """
-    return _CodeReader(source, keeps_frames, thins)
+def code_reader(source: Source) -> ReadCodes:
+    return CodeReader(source)
 
 
 def _glance_at(source: Source, frame: Frame) -> Glance:
@@ -112,11 +130,4 @@ def _sdr_codes(source: Source, frame: Frame, signal: Tensor, *, overwrites: bool
 
 
 def check_levels_are_sdr(source: Source) -> None:
-    """A float file needs no tag to be HDR, so the values of its first frame have to tell."""
-    (glance,) = _CodeReader(source, 0, thins=True).glance(source.numbers[:1])
-    share = float((glance.sample.amax(0) >= MAX_CODE).float().mean())
-    if share > _MAX_SHARE_FAR_ABOVE_WHITE:
-        raise InputError(
-            f"{file_of(source, source.numbers[0])} is already HDR: {share:.0%} of it is over five times white; "
-            "to convert it anyway, name its space with --input-space"
-        )
+    CodeReader(source, thins=True).check_levels_are_sdr()

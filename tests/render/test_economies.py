@@ -15,7 +15,7 @@ from nitlift.media.clips.decode import Decoder
 from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter
 from nitlift.render.origin import find_in_sources
-from nitlift.render.stages import code_reader
+from nitlift.render.stages import CodeReader, code_reader
 from tests.render.test_one_pass import packets
 from tests.support import noise, read_pixels, scenery, write_pixels
 
@@ -58,7 +58,7 @@ def test_one_decoding_gives_the_cuts_the_highlights_and_the_origin(tmp_path, dec
 @pytest.mark.parametrize(("name", "depth"), [("a.dpx", "uint16"), ("a.tif", "uint8"), ("a.png", "uint8")])
 def test_a_still_that_is_read_in_part_gives_the_same_sample(tmp_path, name, depth):
     source = StillSource.single(write_pixels(tmp_path / name, noise(515, 513), depth, compression="none"), print)
-    (thinned,), (whole,) = (code_reader(source, thins=thins).glance(range(1)) for thins in (True, False))
+    (thinned,), (whole,) = (CodeReader(source, thins=thins).glance(range(1)) for thins in (True, False))
     assert next(source.read(range(1), lambda pixels: 2)).signal.shape[1] == (515 if name == "a.png" else 258)
     assert torch.equal(thinned.sample, whole.codes()[:, ::2, ::2]) and torch.equal(thinned.codes(), whole.codes())
 

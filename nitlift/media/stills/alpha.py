@@ -3,7 +3,6 @@
 Where alpha is not positive the colour is left alone both ways, so light that hides nothing survives.
 """
 
-import torch
 from torch import Tensor
 
 
@@ -17,4 +16,5 @@ def premultiply(colour: Tensor, alpha: Tensor | None) -> Tensor:
 
 
 def _weight(alpha: Tensor) -> Tensor:
-    return torch.where((alpha > 0) & alpha.isfinite(), alpha, 1.0)
+    weight = alpha.nan_to_num(0, 0, 0)
+    return weight.masked_fill_(weight <= 0, 1)

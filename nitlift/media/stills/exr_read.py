@@ -86,6 +86,8 @@ def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, spac
 
     parts = [Part(headers[i], (each.x, each.y), _channels(picture, i, each)) for i, each in enumerate(specs)]
     signal, *other_views = (_take_signal(parts[view.part], view) for view in views)
+    for part in parts:  # a view would keep the colour's memory too
+        part.channels.update({name: np.ascontiguousarray(plane) for name, plane in part.channels.items()})
     window = Window(spec.x - spec.full_x, spec.y - spec.full_y, spec.full_width, spec.full_height)
     time_and_user_bits = numbers_of(header, b"timeCode", "<II")
     return Frame(

@@ -130,23 +130,23 @@ def _exif_chunks(scratch: Path, credits: Credits) -> list[memoryview]:
 
 def _deflated(pixels: Pixels) -> Iterator[bytes]:
     """One zlib stream, in pieces that threads compress apart. Each row is stored as its change from the one above."""
-    rows = pixels.astype(pixels.dtype.newbyteorder(">")).reshape(len(pixels), -1).view(np.uint8)
-    filtered = np.empty((len(rows), 1 + rows.shape[1]), np.uint8)
-    filtered[:, 0], filtered[0, 1:] = _FILTER_UP, rows[0]
-    np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    data = filtered.ravel().data
+    count, checksum = max(1, _PIECE_BYTES // pixels[0].nbytes), zlib.adler32(b"")
 
-    def piece(start: int) -> bytes:
+    def piece(top: int) -> tuple[bytes, bytes]:
+        stored = pixels[max(0, top - 1) : top + count].astype(pixels.dtype.newbyteorder(">"))
+        rows = np.pad(stored.reshape(len(stored), -1).view(np.uint8), ((int(top == 0), 0), (1, 0)))
+        filtered = rows[1:] - rows[:-1]
+        filtered[:, 0] = _FILTER_UP
         deflater = zlib.compressobj(wbits=-zlib.MAX_WBITS, memLevel=9, strategy=zlib.Z_RLE)
-        stop = start + _PIECE_BYTES
-        body = deflater.compress(data[start:stop]) + deflater.flush(
-            zlib.Z_SYNC_FLUSH if stop < len(data) else zlib.Z_FINISH
-        )
-        return _ZLIB_HEADER * (start == 0) + body
+        ending = zlib.Z_SYNC_FLUSH if top + count < len(pixels) else zlib.Z_FINISH
+        data = filtered.tobytes()
+        return data, _ZLIB_HEADER * (top == 0) + deflater.compress(data) + deflater.flush(ending)
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-        yield from pool.map(piece, range(0, len(data), _PIECE_BYTES))
-    yield zlib.adler32(data).to_bytes(4)
+        for data, deflated in pool.map(piece, range(0, len(pixels), count)):
+            checksum = zlib.adler32(data, checksum)
+            yield deflated
+    yield checksum.to_bytes(4)
 
 
 def _colour_chunks(space: OutputSpace, mastering: Mastering | None) -> Iterator[bytes]:
