@@ -16,8 +16,8 @@ from nitlift.cli.output import allow_any_text, say
 from nitlift.errors import Error, InputError, exit_code_of
 
 _INTERRUPTED = 130  # what shells expect of Ctrl-C
-_RUN_CODECS = ("analyse", "convert", "degrade", "farm")  # threads that spin while they wait would take their CPUs
-_ALWAYS_LOAD_TORCH = ("analyse", "convert", "degrade")
+_ALWAYS_LOAD_TORCH = ("analyse", "bake", "convert", "degrade", "measure")
+_RUN_CODECS = (*_ALWAYS_LOAD_TORCH, "farm", "report")  # threads that spin while they wait would take their CPUs
 _COLLECTIONS_A_FULL_ONE = 200  # at the default of 10, full ones take a sixth of the time that torch needs to load
 
 
