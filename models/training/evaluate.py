@@ -11,14 +11,15 @@ from torch import Tensor
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.ictcp import delta_e_itp
-from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
 from nitlift.models.model import GENERIC
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.models.training.corpus import Corpus, Master
+from nitlift.pipeline.before_after import at_level_of
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.finding import SAMPLED_FRAMES, find_origin
 from nitlift.pipeline.settings import Settings
+from nitlift.quality.fidelity import RECOVERED, SHIFTED, rates
 from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import Degradation
@@ -29,7 +30,6 @@ NAMED = "named"
 """As an origin: each degradation is given its own, and real pairs the generic one."""
 _CLIPPED_CODE = 254.5 / 255
 _MIN_CLIPPED_PIXELS = 32
-_RECOVERED, _SHIFTED = ("FHLP", "EHL", "FWGP", "EWG"), ("ALL", "ASL")
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,7 @@ def sdr_versions(picture: Master, reference: Tensor, methods: list[Degradation])
 
 
 def compare(nits: Tensor, reference: Tensor, codes: Tensor) -> dict[str, float]:
-    ours, theirs = (float(luminance(light).median()) for light in (nits, reference))
-    scaled = nits * (theirs / ours) if min(ours, theirs) > 1e-6 else nits  # a mostly black picture has no level
+    scaled = at_level_of(reference, nits)
     result = {
         "psnr": psnr(scaled, reference),
         "delta_e": float(delta_e_itp(scaled, reference).mean()),
@@ -125,10 +124,7 @@ def compare(nits: Tensor, reference: Tensor, codes: Tensor) -> dict[str, float]:
 
 def _summarise(model: str, sdr: str, results: list[dict[str, float]]) -> Score:
     means = {key: fmean(result[key] for result in results if key in result) for key in set().union(*results)}
-
-    def rate(name: str, less: float) -> float | None:
-        return means[name] / means[f"reference {name}"] - less if means[f"reference {name}"] > 1e-9 else None
-
+    ratios = rates(means, {name: means[f"reference {name}"] for name in (*RECOVERED, *SHIFTED)})
     return Score(
         model,
         sdr,
@@ -139,6 +135,6 @@ def _summarise(model: str, sdr: str, results: list[dict[str, float]]) -> Score:
         means["unscaled_psnr"],
         means["unscaled_delta_e"],
         means.get("clipped_psnr"),
-        {name: rate(name, 0) for name in _RECOVERED},
-        {name: rate(name, 1) for name in _SHIFTED},
+        {name: ratios[f"recovery_{name}"] for name in RECOVERED},
+        {name: ratios[f"shift_{name}"] for name in SHIFTED},
     )

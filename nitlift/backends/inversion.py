@@ -169,9 +169,8 @@ class _FlatField:
 def _unsettled(light: Tensor, codes: Tensor, nits: Tensor, error: Tensor) -> Tensor:
     """The places in a row of pixels whose error in nits is worth a share of a code."""
     change = transform(_TO_BT709, error) * ((light.amax(0) + _TINY) / (nits.amax(0).clamp_min(0) + 200 * _TINY))
-    return ((_codes((light + change).clamp(0, _MOST_LIGHT)) - codes).abs().amax(0)[0] > _TOLERANCE_CODES).nonzero()[
-        :, 0
-    ]
+    moved_codes = (_codes((light + change).clamp(0, _MOST_LIGHT)) - codes).abs().amax(0)[0]
+    return (moved_codes > _TOLERANCE_CODES).nonzero()[:, 0]
 
 
 def _capped(light: Tensor) -> Tensor:

@@ -3,7 +3,6 @@
 A matrix of weights has a row for each output: the weight of each input, and then the bias.
 """
 
-import ctypes
 from enum import IntEnum
 from functools import cache
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from nitlift.kernels.arena import Arena
 
 NO_MAP, NO_WEIGHTS = torch.empty(0, 0, 0), torch.empty(0, 1)
 Rect = tuple[int, int, int, int]
-"""The top, left, bottom and right of the pixels to compute. The rest of a map is undefined."""
+"""The top, bottom, left and right of the pixels to compute. The rest of a map is undefined."""
 _SELF_CHECK_TOLERANCE = 2e-3
 
 
@@ -112,19 +111,13 @@ def _fastest_arithmetic(_build: str) -> Arithmetic:
     return Arithmetic.FLOAT32
 
 
-def _struct(record: Any) -> ctypes.Array[ctypes.c_int64]:
-    """As kernels/cpu declares it. Every member is an int64 or a pointer."""
-    members = _members(record)
-    struct = (ctypes.c_int64 * len(members))(*(x.data_ptr() if isinstance(x, Tensor) else x for x in members))
-    vars(struct)["keep_alive"] = members
-    return struct
+def _struct(record: Any) -> native.Argument:
+    return native.struct(*_members(record))
 
 
 def _members(part: Any) -> list[int | Tensor]:
     """A map is `Features`, a matrix is `Weights`, and a vector is its address."""
     if not isinstance(part, Tensor):
         return [part] if isinstance(part, int) else [member for each in part for member in _members(each)]
-    if not part.is_cpu:
-        raise TypeError("kernels take CPU tensors")
     sizes = {3: (*part.shape[1:], len(part)), 2: (len(part), part.shape[-1] - 1), 1: ()}
     return [*sizes[part.ndim], native.dense(part)]

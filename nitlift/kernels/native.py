@@ -40,17 +40,22 @@ def _library(name: str) -> ctypes.CDLL:
 def call(name: str, *arguments: Argument) -> None:
     """Run a kernel on as many threads as torch uses. Integers go as int64, all else by address."""
     kernel = getattr(_library(instruction_set()), name)
-    kernel(*map(_to_c, arguments), ctypes.c_int(torch.get_num_threads()))
+    kernel(*(ctypes.c_int64(_word(argument)) for argument in arguments), ctypes.c_int(torch.get_num_threads()))
 
 
-def _to_c(argument: Argument) -> object:
+def _word(argument: Argument) -> int:
     if isinstance(argument, Tensor):
         if not (argument.is_cpu and argument.is_contiguous()):
             raise TypeError("kernels take contiguous CPU tensors")
-        return ctypes.c_void_p(argument.data_ptr())
-    if isinstance(argument, int):
-        return ctypes.c_int64(argument)
-    return None if argument is None else ctypes.byref(argument)
+        return argument.data_ptr()
+    return (argument or 0) if isinstance(argument, int | None) else ctypes.addressof(argument)
+
+
+def struct(*members: Argument) -> ctypes.Array[ctypes.c_int64]:
+    """A C struct of int64s and pointers. It keeps alive what it points to."""
+    array = (ctypes.c_int64 * len(members))(*map(_word, members))
+    vars(array)["members"] = members
+    return array
 
 
 def dense(tensor: Tensor) -> Tensor:

@@ -1,36 +1,53 @@
 """Y'CbCr planes to and from R'G'B', as `nitlift.colour.ycbcr` defines them."""
 
 import ctypes
+from collections.abc import Sequence
 from functools import cache
+from math import inf
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nitlift.colour.primaries import BT709_LUMA
+from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.kernels import native
 
+_ANY_LAYOUT = YCbCrFormat(BT709_LUMA, 8, full_range=True)
+
 
 class Planes(ctypes.Structure):
-    """Planes of 8- or 16-bit integers, as the kernels take them."""
+    """The kernels' `Picture`: Y'CbCr as 8- or 16-bit integers or R'G'B' as floats."""
 
     _fields_ = (
         ("data", ctypes.c_void_p * 3),
         ("row_stride", ctypes.c_int64 * 3),
         ("sizes", ctypes.c_int64 * 7),
+        ("signal_limits", ctypes.c_float * 2),
         ("constants", ctypes.c_float * 88),
     )
 
-    def __init__(self, planes: tuple[Tensor, Tensor, Tensor], layout: YCbCrFormat) -> None:
-        luma, cb, cr = planes
-        if cb.shape != cr.shape or any(p.dtype != luma.dtype or p.stride(1) != 1 for p in planes):
+    def __init__(
+        self, planes: Sequence[Tensor], layout: YCbCrFormat, limits: tuple[float, float] = (-inf, inf)
+    ) -> None:
+        luma, cb, cr = self._kept_alive = planes
+        if cb.shape != cr.shape or any(p.dtype != luma.dtype or not p[0].is_contiguous() for p in planes):
             raise TypeError("planes must be of one type, with contiguous rows")
         super().__init__(
             tuple(plane.data_ptr() for plane in planes),
             tuple(plane.stride(0) for plane in planes),
             (*luma.shape, *cb.shape, luma.element_size(), *layout.subsampling),
+            limits,
             _constants(layout),
         )
+
+    @classmethod
+    def of_codes(cls, picture: Tensor | YCbCrPicture) -> "Planes":
+        """Rec.709 planes are read as SDR codes."""
+        if isinstance(picture, Tensor):
+            return cls(native.dense(picture).unbind(), _ANY_LAYOUT)
+        return cls(*picture, limits=(0, MAX_CODE))
 
 
 @cache
@@ -56,7 +73,7 @@ def planes_to_largest(planes: tuple[Tensor, Tensor, Tensor], layout: YCbCrFormat
 
 def rgb_to_planes(signal: Tensor, layout: YCbCrFormat) -> tuple[Tensor, Tensor, Tensor]:
     picture = empty_picture(signal.shape[1:], layout)
-    native.call("rgb_to_planes", native.dense(signal), Planes(*picture))
+    native.call("rgb_to_planes", Planes.of_codes(signal), Planes(*picture))
     return picture.planes
 
 

@@ -52,7 +52,7 @@ def before_and_after(
     rows: list[list[tuple[str, Tensor]]] = []
     for name, codes, reference in pairs:
         results = [converter.render(codes, converter.look_of_still(codes)) for converter in (before, after)]
-        results = [_at_level_of(reference, nits) if match_levels else nits for nits in results]
+        results = [at_level_of(reference, nits) if match_levels else nits for nits in results]
         errors = [delta_e_itp(nits, reference) for nits in results]
         scores.append(score := FrameScore(name, *(float(error.mean()) for error in errors)))
         if len(rows) < _MOST_ROWS:
@@ -65,7 +65,7 @@ def before_and_after(
     return BeforeAfter(scores, picture)
 
 
-def _at_level_of(reference: Tensor, nits: Tensor) -> Tensor:
+def at_level_of(reference: Tensor, nits: Tensor) -> Tensor:
     ours, theirs = (float(luminance(light).median()) for light in (nits, reference))
     return nits * (theirs / ours) if min(ours, theirs) > 1e-6 else nits  # a mostly black picture has no level
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from nitlift.colour.lut import grid_codes
 from nitlift.kernels import native
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.lut import Lut
+from nitlift.kernels.lut import lut_struct
 
 _SIZE = 129
 WORTHWHILE_PIXELS = 8 * _SIZE**3
@@ -24,10 +24,10 @@ class Tabulated:
     def __init__(self, exact: Callable[[Tensor], Tensor]) -> None:
         self._exact = exact
         table = in_bands(exact, grid_codes(_SIZE), overwrites=True).view(3, _SIZE, _SIZE, _SIZE)
-        self._lut = Lut(table.permute(1, 2, 3, 0))
+        self._lut = lut_struct(table.permute(1, 2, 3, 0))
         probe = torch.rand(3, _PROBE_COLOURS, 1, generator=torch.Generator().manual_seed(0))
         if not torch.allclose(self(probe), exact(probe), atol=1e-5):  # a LUT of 17, 33 or 65 nodes is matched exactly
-            self._lut = Lut(table.masked_fill_(_is_bent(table), _UNSURE).permute(1, 2, 3, 0))
+            self._lut = lut_struct(table.masked_fill_(_is_bent(table), _UNSURE).permute(1, 2, 3, 0))
 
     def __call__(self, signal: Tensor) -> Tensor:
         codes = native.empty(*signal.shape)

@@ -12,8 +12,7 @@ from scipy import ndimage, signal, stats
 from skimage import color, metrics
 
 from nitlift.bench.plain_metrics import plain_metrics
-from nitlift.colour.transfer import pq_decode, pq_encode
-from nitlift.kernels.segments import quick_pq_decode, quick_pq_encode
+from nitlift.colour.transfer import pq_decode
 from nitlift.quality import fidelity
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.flicker import flicker
@@ -85,13 +84,6 @@ def test_the_kernel_follows_the_definition(height, width, top_nits):
     values, brightest = hdr_statistics(nits)
     assert values == pytest.approx(hdr_statistics(nits.double())[0], rel=3e-4, abs=2e-5)
     assert torch.equal(brightest, nits.amax(0))
-
-
-def test_segments_follow_pq():
-    nits = torch.cat([torch.logspace(-12, 4.5, 20001), torch.tensor([0, -1, math.inf])])
-    assert (quick_pq_encode(nits) - pq_encode(nits.double())).abs().max() < 2e-6
-    codes = torch.linspace(-0.1, 1.1, 20001)
-    torch.testing.assert_close(quick_pq_decode(codes), pq_decode(codes.double()).float(), rtol=1e-5, atol=1e-8)
 
 
 def test_statistics_match_colour_science_and_scipy():

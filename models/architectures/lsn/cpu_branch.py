@@ -88,7 +88,7 @@ def _rect(area: Area, stage: int, size: torch.Size, reach: int) -> Rect:
     """What lies within reach of the area, in that block's map."""
     top, left = (max(0, span.start // REDUCTIONS[stage] - reach) for span in area)
     bottom, right = (min(side, span.stop // REDUCTIONS[stage] + reach) for span, side in zip(area, size, strict=True))
-    return top, left, bottom, right
+    return top, bottom, left, right
 
 
 def _folded(block: Block, attention: Tensor, then: Tensor | None) -> BlockWeights:

@@ -1,13 +1,13 @@
 """Scoring on real pairs: made SDR against the camera's, and reconstructed HDR against the camera's."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from torch import Tensor
 
 from nitlift.models.model import Model
 from nitlift.models.training.corpus import Master, reduced, reduced_codes
 from nitlift.models.training.evaluate import compare, reference_nits
+from nitlift.pipeline.matching import Pair
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.metrics import decibels, mean_square
 from nitlift.quality.ssim import ssim_and_ms_ssim
@@ -18,37 +18,32 @@ Scores = list[dict[str, float | None]]
 """Of each pair. None where it is too small for a metric."""
 
 
-class ScoredPair(NamedTuple):
-    codes: Tensor
-    nits: Tensor
-
-
-def pairs_of(pictures: list[Master], side_pixels: int) -> list[ScoredPair]:
+def pairs_of(pictures: list[Master], side_pixels: int) -> list[Pair]:
     return [
-        ScoredPair(to_8_bits(reduced_codes(p.sdr.float(), side_pixels)), reduced(reference_nits(p), side_pixels))
+        Pair(p.name, to_8_bits(reduced_codes(p.sdr.float(), side_pixels)), reduced(reference_nits(p), side_pixels))
         for p in pictures
         if p.sdr is not None
     ]
 
 
-def sdr_scores(to_sdr: Callable[[Tensor], Tensor], pairs: list[ScoredPair]) -> Scores:
+def sdr_scores(to_sdr: Callable[[Tensor], Tensor], pairs: list[Pair]) -> Scores:
     return [_sdr_score(to_8_bits(to_sdr(pair.nits)), pair) for pair in pairs]
 
 
-def own_tmqi(pairs: list[ScoredPair]) -> Scores:
-    return [{"tmqi": tmqi(*pair)} for pair in pairs]
+def own_tmqi(pairs: list[Pair]) -> Scores:
+    return [{"tmqi": tmqi(pair.codes, pair.nits)} for pair in pairs]
 
 
-def hdr_scores(model: Model, pairs: list[ScoredPair], device: str) -> Scores:
+def hdr_scores(model: Model, pairs: list[Pair], device: str) -> Scores:
     """Of the network's own output, with no finish stage, as in the paper."""
     scores: Scores = []
-    for codes, nits in pairs:
+    for _, codes, nits in pairs:
         source = codes.to(device)
         scores.append({**compare(model.apply(source, model.analyse(source)).cpu(), nits, codes)})
     return scores
 
 
-def _sdr_score(made: Tensor, real: ScoredPair) -> dict[str, float | None]:
+def _sdr_score(made: Tensor, real: Pair) -> dict[str, float | None]:
     return {
         "psnr": decibels(mean_square(made - real.codes)),
         "ssim": ssim_and_ms_ssim(made, real.codes)[0],

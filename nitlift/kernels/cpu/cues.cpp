@@ -37,7 +37,7 @@ void reduce_down(const Picture& picture, Band rows, int64_t top, int64_t bottom,
                 Vec sum[2 * CUES] = {};
                 for (int64_t tap = 0; tap < rows.taps; ++tap)
                     EACH_OF(2 * CUES)
-                    sum[i] += weights[tap] * load(lines[tap] + i / 2 * Line::STRIDE + x + i % 2 * LANES);
+                        sum[i] += weights[tap] * load(lines[tap] + i / 2 * Line::STRIDE + x + i % 2 * LANES);
                 EACH_OF(2 * CUES) store(sums[i / 2] + x + i % 2 * LANES, sum[i]);
             }
             float* __restrict pixels = to + (row - top) * stride + CUES * left;
@@ -47,8 +47,10 @@ void reduce_down(const Picture& picture, Band rows, int64_t top, int64_t bottom,
     }
 }
 
+}  // namespace
+
 // `to` is (CUES, rows, columns). There is a multiple of 8 columns.
-void reduce(const Picture& picture, Band rows, Band columns, float* to, int threads) {
+EXPORT void reduced_cues(const Picture& picture, const Band& rows, const Band& columns, float* to, int threads) {
     parallel_spans(rows.count, BAND_ROWS, threads, [&](int64_t top, int64_t bottom) {
         const int64_t stride = CUES * picture.width;
         const std::unique_ptr<float[]> pixels(new float[(bottom - top) * stride]);
@@ -64,15 +66,4 @@ void reduce(const Picture& picture, Band rows, Band columns, float* to, int thre
                     EACH_OF(8) to[(c * rows.count + row) * columns.count + column + i] = sums[i][c];
             }
     });
-}
-
-}  // namespace
-
-EXPORT void cues_of_codes(const float* codes, int64_t height, int64_t width, const Band* rows, const Band* columns,
-                          float* to, int threads) {
-    reduce(FloatPicture(codes, height, width), *rows, *columns, to, threads);
-}
-
-EXPORT void cues_of_planes(const Planes* sdr, const Band* rows, const Band* columns, float* to, int threads) {
-    reduce(PlanePicture(*sdr), *rows, *columns, to, threads);
 }

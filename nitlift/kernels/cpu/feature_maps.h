@@ -2,26 +2,16 @@
 // Pixels lie along the vector lanes and every lane does the same, so a pixel's bits do not depend on where it is.
 #pragma once
 
-#include "parallel.h"
+#include "line.h"
 
 constexpr int GROUP_VECTORS = 3, GROUP_PIXELS = GROUP_VECTORS * LANES;  // arithmetic runs over whole groups
 constexpr int ROW_PIXELS = 144;                                         // so that a block's rows stay in the L2 cache
-
-// A loop that is always unrolled, so that the arrays it indexes can live in registers.
-#define REPEAT(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); ++i)
-
-struct Rect {
-    int64_t top, left, bottom, right;
-    int64_t width() const { return right - left; }
-    int64_t height() const { return bottom - top; }
-    Rect grown(int by) const { return {top - by, left - by, bottom + by, right + by}; }
-};
 
 // The columns of a map that a scratch row holds.
 struct Window {
     int64_t left;
     int count;
-    static Window around(Rect tile, int halo) {
+    static Window around(Tile tile, int halo) {
         return {tile.left - halo, int(divide_up(tile.width() + 2 * halo, GROUP_PIXELS)) * GROUP_PIXELS};
     }
 };
@@ -78,7 +68,7 @@ struct Features : Size {
             std::memcpy(rows + c * ROW_PIXELS + (begin - window.left), at(c, y, begin), 4 * (end - begin));
     }
 
-    void write(const float* rows, int64_t y, Rect tile) const {
+    void write(const float* rows, int64_t y, Tile tile) const {
         for (int c = 0; c < channels; ++c) std::memcpy(at(c, y, tile.left), rows + c * ROW_PIXELS, 4 * tile.width());
     }
 
@@ -95,17 +85,17 @@ struct Features : Size {
 
 // Tall tiles save the rows that it takes to start one, and four down keep the threads busy. Their edges are even if the
 // area's are.
-inline std::vector<Rect> tiles_of(Rect area, int max_width) {
-    const int64_t rows = 8 * divide_up(std::clamp<int64_t>(area.height() / 4, 48, 128), 8);
-    std::vector<Rect> tiles;
+inline std::vector<Tile> tiles_of(Tile area, int max_width) {
+    const int64_t rows = 8 * divide_up(std::clamp<int64_t>((area.bottom - area.top) / 4, 48, 128), 8);
+    std::vector<Tile> tiles;
     for (int64_t top = area.top; top < area.bottom; top += rows)
         for (int64_t left = area.left; left < area.right; left += max_width)
-            tiles.push_back({top, left, std::min(area.bottom, top + rows), std::min(area.right, left + max_width)});
+            tiles.push_back({top, std::min(area.bottom, top + rows), left, std::min(area.right, left + max_width)});
     return tiles;
 }
 
 template <class Work>
-void parallel_tiles(Rect area, int max_width, int threads, const Work& work) {
+void parallel_tiles(Tile area, int max_width, int threads, const Work& work) {
     const auto tiles = tiles_of(area, max_width);
     parallel_for(tiles.size(), threads, [&](int64_t i) { work(tiles[i]); });
 }

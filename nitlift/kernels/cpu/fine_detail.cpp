@@ -4,12 +4,10 @@
 #include "smoother.h"
 #include "steps.h"
 
-namespace {
-
 constexpr int BLOCK = 16, REACH = 12, BAND_BLOCKS = 8, WIDE = WideLine::STRIDE;
 
 // `to` is (2, rows of blocks, columns of blocks).
-void sum_evidence(const Picture& picture, float* to, int threads) {
+EXPORT void block_evidence(const Picture& picture, float* to, int threads) {
     const int64_t down = divide_up(picture.height, BLOCK), across = divide_up(picture.width, BLOCK);
     parallel_tiles(down * BLOCK, across * BLOCK, BAND_BLOCKS * BLOCK, LINE_PIXELS, threads, [&](Tile tile) {
         const int count = tile.width(), within = int(std::min<int64_t>(count + REACH, picture.width - tile.left));
@@ -39,14 +37,4 @@ void sum_evidence(const Picture& picture, float* to, int threads) {
                 }
         }
     });
-}
-
-}  // namespace
-
-EXPORT void evidence_of_codes(const float* codes, int64_t height, int64_t width, float* to, int threads) {
-    sum_evidence(FloatPicture(codes, height, width), to, threads);
-}
-
-EXPORT void evidence_of_planes(const Planes* sdr, const float* max_code, float* to, int threads) {
-    sum_evidence(PlanePicture(*sdr, 0, *max_code), to, threads);
 }

@@ -16,7 +16,7 @@ struct Extremes {
 };
 
 // The widest range of either chroma plane, where both are halved both ways.
-float chroma_range(const Planes& p, int64_t block_row, int64_t block_column) {
+float chroma_range(const Picture& p, int64_t block_row, int64_t block_column) {
     const int64_t top = block_row * BLOCK / 2, left = block_column * BLOCK / 2;
     int widest = 0;
     for (int c = 1; c < 3; ++c) {
@@ -41,7 +41,7 @@ struct Limits {
 struct Opened {
     int16_t codes[BLOCK + 4][BLOCK + 4];
 
-    Opened(const Planes& p, const int16_t* luma, int64_t top, int64_t left) {
+    Opened(const Picture& p, const int16_t* luma, int64_t top, int64_t left) {
         auto is_inside = [&](int y, int x) {
             return uint64_t(top + y) < uint64_t(p.height) && uint64_t(left + x) < uint64_t(p.width);
         };
@@ -68,8 +68,7 @@ struct Opened {
 }  // namespace
 
 // For each block: the largest decoded channel, and the widest range of any.
-EXPORT void block_extremes(const Planes* planes, float* largest_of, float* range_of, int threads) {
-    const PlanePicture picture(*planes);
+EXPORT void block_extremes(const Picture& picture, float* largest_of, float* range_of, int threads) {
     const int64_t blocks_across = divide_up(picture.width, BLOCK);
     parallel_spans(picture.height, BLOCK, threads, [&](int64_t top, int64_t bottom) {
         Line line{};
@@ -100,18 +99,17 @@ EXPORT void block_extremes(const Planes* planes, float* largest_of, float* range
     });
 }
 
-EXPORT void block_chroma_ranges(const Planes* planes, float* range_of, int threads) {
-    const int64_t blocks_across = divide_up(planes->width, BLOCK);
-    parallel_for(divide_up(planes->height, BLOCK), threads, [=](int64_t y) {
-        for (int64_t x = 0; x < blocks_across; ++x) range_of[y * blocks_across + x] = chroma_range(*planes, y, x);
+EXPORT void block_chroma_ranges(const Picture& picture, float* range_of, int threads) {
+    const int64_t blocks_across = divide_up(picture.width, BLOCK);
+    parallel_for(divide_up(picture.height, BLOCK), threads, [=](int64_t y) {
+        for (int64_t x = 0; x < blocks_across; ++x) range_of[y * blocks_across + x] = chroma_range(picture, y, x);
     });
 }
 
 // In place, until no decoded channel passes the ceiling, which is given for each block and is linear between their
 // middles. Specks have their own. `old_luma` is a copy of the plane.
-EXPORT void lower_luma(const Planes* planes, const int16_t* old_luma, const float* largest_of, const float* ceiling_of,
-                       const float* speck_ceiling_of, const Limits* k, int threads) {
-    const PlanePicture picture(*planes);
+EXPORT void lower_luma(const Picture& picture, const int16_t* old_luma, const float* largest_of,
+                       const float* ceiling_of, const float* speck_ceiling_of, const Limits* k, int threads) {
     const int64_t across = divide_up(picture.width, BLOCK), down = divide_up(picture.height, BLOCK);
     auto ceiling = [=](int64_t y, int64_t x) {
         return ceiling_of[std::clamp<int64_t>(y, 0, down - 1) * across + std::clamp<int64_t>(x, 0, across - 1)];
@@ -126,7 +124,7 @@ EXPORT void lower_luma(const Planes* planes, const int16_t* old_luma, const floa
             if (largest_of[block_row * across + column] <= std::min(lowest, speck_ceiling)) continue;
 
             const int64_t top = block_row * BLOCK, left = column * BLOCK;
-            const Opened opened(*planes, old_luma, top, left);
+            const Opened opened(picture, old_luma, top, left);
             const int count = int(std::min<int64_t>(BLOCK, picture.width - left));
             auto between = [](float before, float own, float after, int at) {
                 const float offset = (at + 0.5f) / BLOCK - 0.5f;
@@ -136,13 +134,13 @@ EXPORT void lower_luma(const Planes* planes, const int16_t* old_luma, const floa
                 picture.read_line(y, left, count, line);
                 float row[3];
                 for (int j = 0; j < 3; ++j) row[j] = between(nearby[0][j], nearby[1][j], nearby[2][j], int(y - top));
-                int16_t* luma = planes->row<int16_t>(0, y) + left;
+                int16_t* luma = picture.row<int16_t>(0, y) + left;
                 for (int x = 0; x < count; ++x) {
                     const float most = std::max({line.planes[0][x], line.planes[1][x], line.planes[2][x]});
                     const float rise = (luma[x] - opened.codes[y - top][x]) / k->codes_per_unit;
                     const float as_speck = std::min(most - speck_ceiling, rise - k->speck_rise);
                     const float excess = std::max({most - between(row[0], row[1], row[2], x), as_speck, 0.f});
-                    luma[x] = int16_t(std::max(luma[x] - std::ceil(excess * k->codes_per_unit), planes->zero_code[0]));
+                    luma[x] = int16_t(std::max(luma[x] - std::ceil(excess * k->codes_per_unit), picture.zero_code[0]));
                 }
             }
         }

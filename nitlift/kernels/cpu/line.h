@@ -81,16 +81,8 @@ void follow(const Line& from, Line& to, int count) {
 struct Tile {
     int64_t top, bottom, left, right;
     int width() const { return int(right - left); }
+    Tile grown(int by) const { return {top - by, bottom + by, left - by, right + by}; }
 };
-
-// Calls op(first pixel, count, line) over a picture taken as one row. `line` is scratch.
-template <class Op>
-void parallel_lines(int64_t pixels, int threads, const Op& op) {
-    parallel_spans(pixels, TASK_PIXELS, threads, [&](int64_t begin, int64_t end) {
-        Line line{};
-        for (int64_t i = begin; i < end; i += LINE_PIXELS) op(i, int(std::min<int64_t>(LINE_PIXELS, end - i)), line);
-    });
-}
 
 template <class Op>
 void parallel_tiles(int64_t height, int64_t width, int64_t rows, int64_t columns, int threads, const Op& op) {

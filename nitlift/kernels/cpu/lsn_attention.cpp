@@ -20,7 +20,7 @@ INLINE void add_products(const float* a, const float* b, int count, float* sums,
 }  // namespace
 
 // `totals` has a row for each channel: its q with each k of its head, then its q² and k².
-EXPORT void lsn_attention_sums(const BlockInput* in, const SeparableWeights* query_key, int64_t heads, const Rect* area,
+EXPORT void lsn_attention_sums(const BlockInput* in, const SeparableWeights* query_key, int64_t heads, const Tile* area,
                                double* totals, int threads) {
     constexpr int QUERIES = 4, KEYS = REGISTERS / 8;
     const int channels = in->channels(), head = channels / heads, stride = head + 2, size = channels * stride;
@@ -29,7 +29,7 @@ EXPORT void lsn_attention_sums(const BlockInput* in, const SeparableWeights* que
     const auto tiles = tiles_of(*area, ROW_PIXELS - 2 * halo);
     std::vector<double> by_tile(tiles.size() * size);
     parallel_for(tiles.size(), threads, [&](int64_t index) {
-        const Rect tile = tiles[index];
+        const Tile tile = tiles[index];
         const Window window = Window::around(tile, halo);
         InputRows input(*in, entry, window);
         Separable<Float32> project(pointwise, query_key->depthwise, in->map, window);

@@ -57,7 +57,7 @@ class Block {
 
     // Calls write(y, rows) with the output for each row of the tile.
     template <class Write>
-    void run(Rect tile, const Write& write) const {
+    void run(Tile tile, const Write& write) const {
         const Window window = Window::around(tile, halo());
         const Size map = in_.map;
         const int channels = in_.channels(), count = window.count;
@@ -118,11 +118,11 @@ class Block {
 
 }  // namespace
 
-EXPORT void lsn_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Rect* area,
+EXPORT void lsn_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Tile* area,
                       const Features* out, int threads) {
     with_arithmetic(arithmetic, [&](auto dot) {
         const Block<decltype(dot)> block(*in, *w, *out);
-        parallel_tiles(*area, block.max_width(), threads, [&](Rect tile) {
+        parallel_tiles(*area, block.max_width(), threads, [&](Tile tile) {
             block.run(tile, [&](int64_t y, const float* rows) { out->write(rows, y, tile); });
         });
     });
@@ -130,11 +130,11 @@ EXPORT void lsn_block(const BlockInput* in, const BlockWeights* w, Arithmetic ar
 
 // The last block and the output convolution. With only three outputs, that convolution is cheaper as a 1x1, folded
 // into the block, to its 27 terms in the order (row, column, channel), and a sum of neighbours.
-EXPORT void lsn_last_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Rect* area,
+EXPORT void lsn_last_block(const BlockInput* in, const BlockWeights* w, Arithmetic arithmetic, const Tile* area,
                            const Features* out, int threads) {
     with_arithmetic(arithmetic, [&](auto dot) {
         const Block<decltype(dot)> block(*in, *w, *out);
-        parallel_tiles(*area, block.max_width() - 2, threads, [&](Rect tile) {
+        parallel_tiles(*area, block.max_width() - 2, threads, [&](Tile tile) {
             Ring sums(3);
             const int width = tile.width();
             block.run(tile.grown(1), [&](int64_t y, float* terms) {

@@ -5,9 +5,9 @@ namespace {
 
 // Runs a zero-padded 3x3 convolution, and hands each row of each tile to write(y, tile, rows).
 template <class Write>
-void convolution(const Features& in, const Weights& weights, Rect area, int threads, const Write& write) {
+void convolution(const Features& in, const Weights& weights, Tile area, int threads, const Write& write) {
     const Matrix<Float32> matrix(weights);
-    parallel_tiles(area, ROW_PIXELS - 2, threads, [&](Rect tile) {
+    parallel_tiles(area, ROW_PIXELS - 2, threads, [&](Tile tile) {
         const Window window = Window::around(tile, 1);
         Ring ring(in.channels);
         Rows out(matrix.outputs);
@@ -28,20 +28,20 @@ constexpr auto leaky = [](int, Vec v) { return vmax(v, 0.1f * v); };
 }  // namespace
 
 // A convolution, then pixel-unshuffle. `area` is of the convolution, and has even edges.
-EXPORT void lsn_down(const Features* in, const Weights* weights, const Rect* area, const Features* out, int threads) {
-    convolution(*in, *weights, *area, threads, [&](int64_t y, Rect tile, const float* row) {
+EXPORT void lsn_down(const Features* in, const Weights* weights, const Tile* area, const Features* out, int threads) {
+    convolution(*in, *weights, *area, threads, [&](int64_t y, Tile tile, const float* row) {
         for (int c = 2 * (y % 2); c < out->channels; c += 4, row += ROW_PIXELS) {
-            float* __restrict even = out->at(c, y / 2, tile.left / 2), * __restrict odd =
-                                                                           out->at(c + 1, y / 2, tile.left / 2);
+            float* __restrict even = out->at(c, y / 2, tile.left / 2);
+            float* __restrict odd = out->at(c + 1, y / 2, tile.left / 2);
             for (int x = 0; x < tile.width() / 2; ++x) even[x] = row[2 * x], odd[x] = row[2 * x + 1];
-            for (int i = 0; i < 2; ++i) out->prefetch(c + i, y / 2 + 1, {tile.left / 2, int(tile.width() / 2)});
+            for (int i = 0; i < 2; ++i) out->prefetch(c + i, y / 2 + 1, {tile.left / 2, tile.width() / 2});
         }
     });
 }
 
 // A convolution, then pixel-shuffle. `area` is of the convolution.
-EXPORT void lsn_up(const Features* in, const Weights* weights, const Rect* area, const Features* out, int threads) {
-    convolution(*in, *weights, *area, threads, [&](int64_t y, Rect tile, const float* row) {
+EXPORT void lsn_up(const Features* in, const Weights* weights, const Tile* area, const Features* out, int threads) {
+    convolution(*in, *weights, *area, threads, [&](int64_t y, Tile tile, const float* row) {
         for (int i = 0; i < 2 * out->channels; ++i, row += 2 * ROW_PIXELS) {
             float* __restrict to = out->at(i / 2, 2 * y + i % 2, 2 * tile.left);
             for (int x = 0; x < tile.width(); ++x) to[2 * x] = row[x], to[2 * x + 1] = row[ROW_PIXELS + x];
@@ -74,7 +74,7 @@ EXPORT void lsn_perceptron(const float* planes, const Weights* layers, int64_t c
                 }
                 outer.set(made, last.depth, STEP);
                 multiply(last, outer, STEP, in, leaky);
-                to.write(in, 0, {0, x, 1, std::min(end, x + STEP)});
+                to.write(in, 0, {0, 1, x, std::min(end, x + STEP)});
             }
         });
     });

@@ -1,7 +1,5 @@
 #include "lut.h"
 
-#include "curves.h"
-
 namespace {
 
 // In each group of four lanes: two lanes of `a`, then two of `b`.
@@ -86,20 +84,12 @@ void Lut::interpolate(const float* from, int64_t from_stride, float* to, int64_t
 
 // `out` may be `signal`.
 EXPORT void interpolate_lut(const float* signal, const Lut* lut, float* out, int64_t pixels, int threads) {
-    parallel_lines(pixels, threads, [=](int64_t i, int count, Line& line) {
-        if (count == LINE_PIXELS) return lut->interpolate(signal + i, pixels, out + i, pixels, count);
-        line.read(signal + i, pixels, count);
-        lut->interpolate(line, line, count);
-        line.write(out + i, pixels, count);
-    });
-}
-
-EXPORT void apply_lut(const float* codes, const Lut* lut, float* nits, int64_t pixels, int threads) {
-    parallel_lines(pixels, threads, [=](int64_t i, int count, Line& line) {
-        line.read(codes + i, pixels, count);
-        lut->interpolate(line, line, count);
-        for (int x = 0; x < count; x += LANES) line.put(x, each([&](int c) { return vmax(line[x][c], 0.f); }));
-        follow<SignedGamma>(line, line, count);
-        line.write(nits + i, pixels, count);
+    parallel_spans(pixels, TASK_PIXELS, threads, [=](int64_t i, int64_t end) {
+        for (; i + LINE_PIXELS <= end; i += LINE_PIXELS)
+            lut->interpolate(signal + i, pixels, out + i, pixels, LINE_PIXELS);
+        Line rest{};
+        rest.read(signal + i, pixels, int(end - i));
+        lut->interpolate(rest, rest, int(end - i));
+        rest.write(out + i, pixels, int(end - i));
     });
 }

@@ -6,8 +6,6 @@
 #include "smoother.h"
 #include "steps.h"
 
-namespace {
-
 // A coarse map of the picture.
 struct Map {
     const float* values;
@@ -113,29 +111,20 @@ struct OnePass {
     }
 };
 
-}  // namespace
-
-EXPORT void one_pass_nits(const float* codes, float* nits, int64_t height, int64_t width, const Smoothing* debanding,
-                          const Map* detail, const Lut* lut, const Smoothing* degraining, const Map* stops,
-                          const float* terms, const float* matte, int threads) {
-    const OnePass pass{debanding, detail, lut, degraining, stops, terms, matte};
-    const FloatPicture picture(codes, height, width);
+EXPORT void one_pass_nits(const Picture& sdr, float* nits, const OnePass& pass, int threads) {
+    const int64_t height = sdr.height, width = sdr.width;
     parallel_tiles(height, width, smoothed_rows(height, width, threads), LINE_PIXELS, threads, [&](Tile tile) {
-        pass.render(picture, tile, [&](int64_t y, const Line& line) {
+        pass.render(sdr, tile, [&](int64_t y, const Line& line) {
             line.write(nits + y * width + tile.left, height * width, tile.width());
         });
     });
 }
 
-EXPORT void one_pass_planes(const Planes* sdr, const float* max_code, const Planes* pq, const Smoothing* debanding,
-                            const Map* detail, const Lut* lut, const Smoothing* degraining, const Map* stops,
-                            const float* terms, const float* matte, int threads) {
-    const OnePass pass{debanding, detail, lut, degraining, stops, terms, matte};
-    const PlanePicture picture(*sdr, 0, *max_code);
-    const int64_t rows = smoothed_rows(sdr->height, sdr->width, threads);
-    parallel_tiles(sdr->height, sdr->width, rows, PlaneWriter::MAX_WIDTH, threads, [&](Tile tile) {
-        PlaneWriter writer(*pq, tile);
-        pass.render(picture, writer.needed, [&](int64_t y, Line& line) {
+EXPORT void one_pass_planes(const Picture& sdr, const Picture& pq, const OnePass& pass, int threads) {
+    const int64_t rows = smoothed_rows(sdr.height, sdr.width, threads);
+    parallel_tiles(sdr.height, sdr.width, rows, PlaneWriter::MAX_WIDTH, threads, [&](Tile tile) {
+        PlaneWriter writer(pq, tile);
+        pass.render(sdr, writer.needed, [&](int64_t y, Line& line) {
             follow<PqEncode>(line, line, writer.needed.width());
             writer.write(y, line);
         });

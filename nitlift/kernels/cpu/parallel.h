@@ -52,11 +52,3 @@ template <class Span>
 void parallel_spans(int64_t size, int64_t step, int threads, const Span& span) {
     parallel_for(divide_up(size, step), threads, [&](int64_t i) { span(i * step, std::min(size, (i + 1) * step)); });
 }
-
-// Calls op(index, count) for each vector's worth of pixels.
-template <class Op>
-void parallel_pixels(int64_t pixels, int threads, const Op& op) {
-    parallel_spans(pixels, 1 << 15, threads, [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; i += LANES) op(i, int(std::min<int64_t>(LANES, end - i)));
-    });
-}

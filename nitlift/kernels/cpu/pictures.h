@@ -3,58 +3,29 @@
 
 #include "line.h"
 
-// R'G'B' that can be read in any order.
+// Samples of 4 bytes are R'G'B' floats, and smaller ones are Y'CbCr codes.
 struct Picture {
-    int64_t height, width;
-
-    static constexpr int MAX_COUNT = LINE_PIXELS + 64;
-
-    // Pixels within the picture, to planes that lie `stride` apart and have room for 32 more, or for a whole line.
-    virtual void read(int64_t y, int64_t left, int count, float* to, int stride) const = 0;
-
-    void read_line(int64_t y, int64_t left, int count, Line& to) const {
-        read(y, left, count, to.planes[0], Line::STRIDE);
-    }
-
-  protected:
-    Picture(int64_t height, int64_t width) : height(height), width(width) {}
-    ~Picture() = default;
-};
-
-struct FloatPicture final : Picture {
-    const float* values;
-
-    FloatPicture(const float* values, int64_t height, int64_t width) : Picture(height, width), values(values) {}
-    void read(int64_t y, int64_t left, int count, float* to, int stride) const override {
-        for (int c = 0; c < 3; ++c) {
-            const float* row = values + (c * height + y) * width + left;
-            std::copy_n(row, count, to + c * stride);
-            prefetch(row, width, count);
-        }
-    }
-};
-
-struct Planes {
     void* data[3];
     int64_t row_stride[3];  // in samples
     int64_t height, width, chroma_height, chroma_width, sample_bytes, subsampling[2];
+    float low, high;  // R'G'B' that is made from codes is clipped to these
     float siting[2], zero_code[3], max_code;
     float to_rgb[9], to_codes[9];
     float thresholds[8][8];  // added before rounding down
+
+    static constexpr int MAX_COUNT = LINE_PIXELS + 64;
 
     template <class Sample>
     Sample* row(int plane, int64_t y) const {
         return static_cast<Sample*>(data[plane]) + y * row_stride[plane];
     }
-};
 
-struct PlanePicture final : Picture {
-    const Planes p;
-    const float low, high;  // the signal is clipped to these
+    // R'G'B' within the picture, to planes that lie `stride` apart and have room for 32 more, or for a whole line.
+    void read(int64_t y, int64_t left, int count, float* to, int stride) const;
 
-    explicit PlanePicture(const Planes& planes, float low = -INFINITY, float high = INFINITY)
-        : Picture(planes.height, planes.width), p(planes), low(low), high(high) {}
-    void read(int64_t y, int64_t left, int count, float* to, int stride) const override;
+    void read_line(int64_t y, int64_t left, int count, Line& to) const {
+        read(y, left, count, to.planes[0], Line::STRIDE);
+    }
 };
 
 // Writes one tile of int16 planes. It starts on an even row and column, and is at most MAX_WIDTH wide.
@@ -62,7 +33,7 @@ class PlaneWriter {
   public:
     static constexpr int MAX_WIDTH = LINE_PIXELS - 2;
 
-    PlaneWriter(const Planes& planes, Tile tile);
+    PlaneWriter(const Picture& planes, Tile tile);
 
     // The pixels that its chroma draws on.
     const Tile needed;
@@ -74,7 +45,7 @@ class PlaneWriter {
     void write_chroma(int64_t y, const Line& codes);
     void quantise(int plane, int64_t y, int64_t left, const float* codes, int count) const;
 
-    const Planes p;
+    const Picture p;
     const Tile tile;
     Line above{}, middle{};
     float thresholds[8][LINE_PIXELS + 8];

@@ -6,7 +6,9 @@
 #include <cstring>
 
 #define INLINE inline __attribute__((always_inline))
-#define EACH_OF(N) _Pragma("GCC unroll 8") for (int i = 0; i < N; ++i)
+// A loop that is always unrolled, so that the arrays it indexes can live in registers.
+#define REPEAT(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); ++i)
+#define EACH_OF(count) REPEAT(i, count)
 
 #if defined(__AVX512F__)
 constexpr int LANES = 16, REGISTERS = 32;

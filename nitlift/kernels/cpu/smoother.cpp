@@ -118,8 +118,8 @@ void Smoother::read(int64_t y, Line& to) {
     steps::to_codes({PLANES_OF(*smooth)}, {PLANES_OF(to)}, terms, tile.width());
 }
 
-EXPORT void smooth(const float* codes, float* out, int64_t height, int64_t width, const Smoothing* k, int threads) {
-    const FloatPicture picture(codes, height, width);
+EXPORT void smooth(const Picture& picture, float* out, const Smoothing* k, int threads) {
+    const int64_t height = picture.height, width = picture.width;
     parallel_tiles(height, width, smoothed_rows(height, width, threads), LINE_PIXELS, threads, [&](Tile tile) {
         TileRows source(picture, tile, k->reach(), 1);
         Smoother smoother(*k, source);

@@ -32,7 +32,7 @@ INLINE const Sample* samples_of(const Sample* row, int64_t length, int64_t first
 
 // A row of chroma at the luma's size. Its weights are eighths, so every sum is exact.
 template <class Sample, int FACTOR>
-void read_chroma(const Planes& p, int plane, int64_t y, int64_t left, int count, float* __restrict to) {
+void read_chroma(const Picture& p, int plane, int64_t y, int64_t left, int count, float* __restrict to) {
     const float down = std::clamp((y - p.siting[0]) / p.subsampling[0], 0.f, float(p.chroma_height - 1));
     const float weight = down - int(down), zero = p.zero_code[plane];
     const int groups = rounded_up(count) / FACTOR, samples = rounded_up(groups + 3);
@@ -61,7 +61,7 @@ void read_chroma(const Planes& p, int plane, int64_t y, int64_t left, int count,
 }
 
 template <class Sample>
-void read_codes(const Planes& p, int64_t y, int64_t left, int count, float* to, int stride) {
+void read_codes(const Picture& p, int64_t y, int64_t left, int count, float* to, int stride) {
     Sample spare[ROOM];
     const Sample* __restrict luma = samples_of(p.row<Sample>(0, y), p.width, left, rounded_up(count), spare);
     prefetch(p.row<Sample>(0, y), p.row_stride[0] + left, count);
@@ -75,7 +75,7 @@ void read_codes(const Planes& p, int64_t y, int64_t left, int count, float* to, 
 
 // Calls op(y, left, count, signal) for every `step`th row.
 template <class Op>
-void each_line(const PlanePicture& picture, int64_t step, int threads, const Op& op) {
+void each_line(const Picture& picture, int64_t step, int threads, const Op& op) {
     parallel_spans(picture.height, BAND_ROWS * step, threads, [&](int64_t top, int64_t bottom) {
         Line line{};
         for (int64_t y = top; y < bottom; y += step)
@@ -89,17 +89,24 @@ void each_line(const PlanePicture& picture, int64_t step, int threads, const Op&
 
 }  // namespace
 
-void PlanePicture::read(int64_t y, int64_t left, int count, float* to, int stride) const {
-    (p.sample_bytes == 1 ? read_codes<uint8_t> : read_codes<uint16_t>)(p, y, left, count, to, stride);
-    const Transform to_rgb(p.to_rgb);
+void Picture::read(int64_t y, int64_t left, int count, float* to, int stride) const {
+    if (sample_bytes == 4) {
+        for (int c = 0; c < 3; ++c) {
+            std::copy_n(row<float>(c, y) + left, count, to + c * stride);
+            prefetch(row<float>(c, y), row_stride[c] + left, count);
+        }
+        return;
+    }
+    (sample_bytes == 1 ? read_codes<uint8_t> : read_codes<uint16_t>)(*this, y, left, count, to, stride);
+    const Transform matrix(to_rgb);
     const Vec least = splat(low), most = splat(high);
     for (int x = 0; x < count; x += LANES) {
-        const Pixels rgb = to_rgb(each([&](int c) { return load(to + c * stride + x); }));
+        const Pixels rgb = matrix(each([&](int c) { return load(to + c * stride + x); }));
         for (int c = 0; c < 3; ++c) store(to + c * stride + x, clamp(rgb[c], least, most));
     }
 }
 
-PlaneWriter::PlaneWriter(const Planes& planes, Tile tile)
+PlaneWriter::PlaneWriter(const Picture& planes, Tile tile)
     : needed{std::max<int64_t>(0, tile.top + 1 - planes.subsampling[0]), tile.bottom,
              std::max<int64_t>(0, tile.left + 1 - planes.subsampling[1]), tile.right},
       p(planes),
@@ -158,9 +165,9 @@ void PlaneWriter::write(int64_t y, Line& line) {
 }
 
 // Every `step`th pixel of every `step`th row.
-EXPORT void planes_to_rgb(const Planes* planes, float* rgb, int64_t step, int threads) {
+EXPORT void planes_to_rgb(const Picture* planes, float* rgb, int64_t step, int threads) {
     const int64_t width = divide_up(planes->width, step), pixels = width * divide_up(planes->height, step);
-    each_line(PlanePicture(*planes), step, threads, [=](int64_t y, int64_t left, int count, const Line& line) {
+    each_line(*planes, step, threads, [=](int64_t y, int64_t left, int count, const Line& line) {
         float* row = rgb + y / step * width;
         if (step == 1) return line.write(row + left, pixels, count);
         for (int64_t x = divide_up(left, step); x * step < left + count; ++x)
@@ -168,15 +175,14 @@ EXPORT void planes_to_rgb(const Planes* planes, float* rgb, int64_t step, int th
     });
 }
 
-EXPORT void planes_to_largest(const Planes* planes, float* out, int threads) {
-    each_line(PlanePicture(*planes), 1, threads, [=](int64_t y, int64_t left, int count, Line& line) {
+EXPORT void planes_to_largest(const Picture* planes, float* out, int threads) {
+    each_line(*planes, 1, threads, [=](int64_t y, int64_t left, int count, Line& line) {
         for (int x = 0; x < count; x += LANES) store(line.planes[0] + x, largest(line[x]));
         std::copy_n(line.planes[0], count, out + y * planes->width + left);
     });
 }
 
-EXPORT void rgb_to_planes(const float* rgb, const Planes* planes, int threads) {
-    const FloatPicture picture(rgb, planes->height, planes->width);
+EXPORT void rgb_to_planes(const Picture& picture, const Picture* planes, int threads) {
     parallel_tiles(picture.height, picture.width, BAND_ROWS, PlaneWriter::MAX_WIDTH, threads, [&](Tile tile) {
         PlaneWriter writer(*planes, tile);
         Line line{};

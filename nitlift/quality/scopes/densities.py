@@ -10,7 +10,7 @@ from torch import Tensor
 
 from nitlift.colour.ictcp import LMS_TO_ICTCP, RGB_TO_LMS
 from nitlift.colour.primaries import BT2020, Primaries, between, luminance, to_xyz, transform
-from nitlift.kernels.segments import quick_pq_encode
+from nitlift.kernels.transfer import pq_encode
 from nitlift.quality.metrics import HIGHLIGHT_NITS
 
 CHROMA_LIMIT = 0.5
@@ -45,7 +45,7 @@ def parade_density(nits: Tensor, rows: int, columns: int) -> Tensor:
 def _column_density(plane_nits: Tensor, rows: int, columns: int) -> Tensor:
     height, width = plane_nits.shape
     across = torch.arange(width, dtype=torch.int32) * columns // width
-    counts = _counts(quick_pq_encode(plane_nits), across, rows, columns)
+    counts = _counts(pq_encode(plane_nits), across, rows, columns)
     pixels_in_column = height * torch.bincount(across)
     return _shaded(counts * (height / pixels_in_column), height / 8)
 
@@ -61,7 +61,7 @@ def xy_density(nits: Tensor, size: int) -> Tensor:
 
 def chroma(nits: Tensor) -> Tensor:
     """Ct and Cp."""
-    return transform(LMS_TO_ICTCP[1:], quick_pq_encode(transform(RGB_TO_LMS, nits)))
+    return transform(LMS_TO_ICTCP[1:], pq_encode(transform(RGB_TO_LMS, nits)))
 
 
 def chromaticities(nits: Tensor) -> Tensor:

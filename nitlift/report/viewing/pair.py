@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from nitlift.colour.primaries import luminance
-from nitlift.kernels.segments import quick_pq_encode
+from nitlift.kernels.transfer import pq_encode
 from nitlift.quality.flicker import ITP_PER_PQ_CODE
 
 Plane = NDArray[Any]
@@ -58,7 +58,7 @@ class ViewedPair:
 
 
 def _level(nits: Tensor) -> Plane:
-    return quick_pq_encode(luminance(nits)[0]).mul_(ITP_PER_PQ_CODE).numpy()
+    return pq_encode(luminance(nits)[0]).mul_(ITP_PER_PQ_CODE).numpy()
 
 
 def running(combine: np.ufunc, plane: Plane, length: int, axis: int) -> Plane:
