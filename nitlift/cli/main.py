@@ -7,7 +7,6 @@ import re
 import signal
 import sys
 from collections.abc import Sequence
-from functools import partial
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -36,7 +35,9 @@ def build_parser(command: str | None) -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in commands.SUMMARIES.items():
         if name == command:
-            import_module(f"{commands.__name__}.{name}").declare(partial(subparsers.add_parser, help=summary))
+            module, own = import_module(f"{commands.__name__}.{name}"), subparsers.add_parser(name, help=summary)
+            own.set_defaults(run=getattr(module, "run", None))  # an action of the command sets its own
+            module.declare(own)
         else:
             subparsers.add_parser(name, help=summary, add_help=False)
     return parser

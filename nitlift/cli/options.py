@@ -1,13 +1,11 @@
 """Flags that derive from the library's declarations."""
 
 import argparse
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from nitlift.cli.log import LOGS
 from nitlift.limits import MAX_FRAMES
 from nitlift.pipeline.settings import OPTIONS, Settings
-
-AddCommand = Callable[..., argparse.ArgumentParser]
 
 
 def add_settings(

@@ -14,10 +14,10 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*
 
 
 def convert_options():
-    commands = argparse.ArgumentParser().add_subparsers()
-    convert.declare(commands.add_parser)
+    parser = argparse.ArgumentParser()
+    convert.declare(parser)
     rows = ["| Option | |", "|---|---|"]
-    for action in commands.choices["convert"]._actions:
+    for action in parser._actions:
         if action.option_strings and action.dest != "help":
             value = "|".join(action.choices) if action.choices else action.metavar
             flag = " ".join(filter(None, (", ".join(action.option_strings), value)))

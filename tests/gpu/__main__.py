@@ -16,7 +16,6 @@ tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "--tb=short", str(
 
 # `nitlift bench --only gpu`, without the other commands and the libraries that they need.
 parser = argparse.ArgumentParser()
-bench.declare(parser.add_subparsers().add_parser)
-options = vars(parser.parse_args(["bench", "--only", "gpu"]))
-options.pop("run")(**options)
+bench.declare(parser)
+bench.run(**vars(parser.parse_args(["--only", "gpu"])))
 sys.exit(tests.returncode)

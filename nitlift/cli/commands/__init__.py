@@ -1,4 +1,4 @@
-"""One module for each command. Its `declare` adds the parser, and it imports the library only when it runs."""
+"""One module for each command. Its `declare` adds the arguments of its `run`, which alone imports the library."""
 
 SUMMARIES = {
     "analyse": "write a shot file: cuts, looks, and trims to edit",

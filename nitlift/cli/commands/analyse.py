@@ -1,16 +1,15 @@
 """`nitlift analyse`."""
 
+import argparse
 from typing import Any
 
 from nitlift.cli.commands.convert import add_input_options, parse_rate
 from nitlift.cli.log import Log
-from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.options import add_settings
 from nitlift.cli.output import say
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("analyse")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN", help="a clip, a still, or a sequence such as shot.####.dpx")
     parser.add_argument("output", metavar="SHOTS.json")
     add_settings(parser, only=("model", "origin", "quality", "deband", "device", "precision"))

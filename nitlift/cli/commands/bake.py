@@ -1,19 +1,18 @@
 """`nitlift bake`."""
 
+import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from nitlift.cli.commands.convert import add_input_options
-from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.options import add_settings
 from nitlift.cli.output import progress_bar, say
 
 if TYPE_CHECKING:
     from nitlift.ocio_configs.bake.job import Baked
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("bake")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN", help="a still, a clip, or a sequence such as shot.####.dpx")
     parser.add_argument("output", metavar="OUT", help=".cube, .csp, .clf, .dctl or .ocio; several shots are numbered")
     add_settings(parser)

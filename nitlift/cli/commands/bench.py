@@ -1,16 +1,14 @@
 """`nitlift bench`."""
 
+import argparse
 import json
 from dataclasses import asdict
 from pathlib import Path
 
 from nitlift.bench import suites
-from nitlift.cli.options import AddCommand
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("bench")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="lsn|FILE", default="lsn", help="the checkpoint to measure")
     parser.add_argument("--size", metavar="WxH", type=size, default=(1920, 1080), help="default: 1920x1080")
     parser.add_argument("--only", choices=suites.NAMES, help="one suite")

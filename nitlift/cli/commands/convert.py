@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nitlift.cli.log import Log, open_log
-from nitlift.cli.options import AddCommand, add_settings, add_task_options
+from nitlift.cli.options import add_settings, add_task_options
 from nitlift.errors import InputError
 from nitlift.media.file_options import FILE_OPTIONS, STANDARD_OUTPUT
 
@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from nitlift.render.file_jobs import Result
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("convert")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .exr, .tif, .png, .dpx")
     files = add_conversion_options(parser, "hevc, av1, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
     files.add_argument("--resume", action="store_true", help="skip what is finished, and redo what is damaged")

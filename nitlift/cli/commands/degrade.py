@@ -1,18 +1,17 @@
 """`nitlift degrade`."""
 
+import argparse
 from typing import Any
 
 from nitlift.cli.commands.convert import add_input_options, add_output_options, add_paths, report
 from nitlift.cli.log import Log
-from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.options import add_settings
 from nitlift.pipeline.settings import OPTIONS
 
 _JPEG_QUALITY = 80  # Guo et al., CVPR 2023
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("degrade")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .png, .tif, .jpg, .dpx, .exr")
     picture = parser.add_argument_group("the picture")
     picture.add_argument(

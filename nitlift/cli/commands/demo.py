@@ -1,15 +1,13 @@
 """`nitlift demo`."""
 
+import argparse
 from pathlib import Path
 
 from nitlift.cli.commands.convert import report
-from nitlift.cli.options import AddCommand
 from nitlift.cli.output import progress_bar
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("demo")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "folder", metavar="DIR", type=Path, nargs="?", default="nitlift-demo", help="default: %(default)s"
     )

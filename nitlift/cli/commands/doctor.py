@@ -1,14 +1,12 @@
 """`nitlift doctor`."""
 
+import argparse
 from pathlib import Path
 
-from nitlift.cli.options import AddCommand
 from nitlift.errors import Error
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("doctor")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--into", metavar="DIR", type=Path, help="check only the install in this folder")
 
 

@@ -1,11 +1,12 @@
 """`nitlift evaluate`."""
 
+import argparse
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nitlift.cli.options import AddCommand, add_data_options, add_settings
+from nitlift.cli.options import add_data_options, add_settings
 from nitlift.cli.output import progress_bar, say
 from nitlift.errors import InputError
 
@@ -15,9 +16,7 @@ if TYPE_CHECKING:
 _METHODS = ["ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable"]
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("evaluate")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs")
     many: dict[str, Any] = {"metavar": "NAME|FILE", "nargs": "+", "action": "extend"}
     parser.add_argument("--model", dest="models", **many, help="default: all of `nitlift models list`")

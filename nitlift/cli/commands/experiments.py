@@ -1,16 +1,15 @@
 """`nitlift experiments`."""
 
+import argparse
 from pathlib import Path
 from typing import Any
 
 from nitlift.cli.commands.train import add_run_options, read_data
-from nitlift.cli.options import AddCommand, add_data_options
+from nitlift.cli.options import add_data_options
 from nitlift.cli.output import progress_bar, say
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("experiments")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR footage and real pairs, or a pack")
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder for the checkpoints and the tables")
     parser.add_argument(

@@ -6,7 +6,7 @@ from typing import Any
 
 from nitlift.cli.commands.convert import add_conversion_options, report
 from nitlift.cli.log import Log, open_log
-from nitlift.cli.options import AddCommand, add_task_options, count
+from nitlift.cli.options import add_task_options, count
 from nitlift.errors import Error, InputError, exit_code_of
 from nitlift.files import check_destinations
 from nitlift.render.farm.plan import DEFAULT_CHUNK_FRAMES, STEPS, Job, read_plan
@@ -15,8 +15,7 @@ from nitlift.render.threads import use_threads
 _MAX_NAMED = 10
 
 
-def declare(add_command: AddCommand) -> None:
-    farm = add_command("farm")
+def declare(farm: argparse.ArgumentParser) -> None:
     add_action = farm.add_subparsers(title="actions", metavar="ACTION", required=True).add_parser
 
     parser = add_action("run", help="run a batch on Dask")

@@ -3,15 +3,12 @@
 import argparse
 from pathlib import Path
 
-from nitlift.cli.options import AddCommand
 from nitlift.cli.output import say
 from nitlift.install.places import HOSTS
 from nitlift.install.systems import check_system
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("install")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     add_host(parser)
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--into", metavar="DIR", type=Path, help="a studio folder, which then holds all of it")

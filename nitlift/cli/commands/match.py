@@ -1,16 +1,15 @@
 """`nitlift match`."""
 
+import argparse
 import shlex
+from functools import cache
 from typing import Any
 
-from nitlift.cli.options import AddCommand
 from nitlift.cli.output import say
 from nitlift.pipeline.settings import Settings
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("match")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sdr", metavar="SDR", help="a still, a folder of stills, a sequence or a clip")
     parser.add_argument("hdr", metavar="HDR", help="the same frames, graded")
     parser.add_argument("output", metavar="LOOK.safetensors", help="for --model; a picture is written beside it")
@@ -26,10 +25,7 @@ def run(sdr: str, hdr: str, output: str, **options: Any) -> None:
     from nitlift.render.threads import use_threads
 
     use_threads()
-    notes: dict[str, None] = {}
-    match = match_files(sdr, hdr, output, note=notes.setdefault, **options)
-    for note in notes:
-        say(note)
+    match = match_files(sdr, hdr, output, note=cache(say), **options)
     print(*match.comparison.lines(), sep="\n")
     settings, flags = match.settings, ["--model", output]
     flags += ["--peak", f"{settings.peak:g}"] * (settings.peak != Settings.peak)

@@ -1,19 +1,18 @@
 """`nitlift measure`."""
 
+import argparse
 import sys
 from functools import cache
 from typing import Any
 
 from nitlift.cli.commands.convert import add_input_options
-from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.options import add_settings
 from nitlift.cli.output import progress_bar, say
 
 SOURCE_HELP = "a file, a folder, or a sequence such as shot.####.exr"
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("measure")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN", help=SOURCE_HELP)
     add_input_options(parser.add_argument_group("the input"), "pq, hlg, linear, rec709")
     add_settings(parser, only=["device"])

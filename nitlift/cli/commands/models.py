@@ -1,14 +1,15 @@
 """`nitlift models`."""
 
+import argparse
 from pathlib import Path
 from typing import Any
 
-from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.options import add_settings
 from nitlift.pipeline.settings import OPTIONS
 
 
-def declare(add_command: AddCommand) -> None:
-    actions = add_command("models").add_subparsers(metavar="ACTION", required=True)
+def declare(command: argparse.ArgumentParser) -> None:
+    actions = command.add_subparsers(metavar="ACTION", required=True)
     actions.add_parser("list", help="the names that --model takes").set_defaults(run=run_list)
     parser = actions.add_parser("import", help="turn an LSN .pth file into a nitlift checkpoint")
     parser.set_defaults(run=run_import)

@@ -1,14 +1,14 @@
 """`nitlift ocio`."""
 
+import argparse
 from pathlib import Path
 
-from nitlift.cli.options import AddCommand
 from nitlift.cli.output import say
 from nitlift.ocio_configs import CONFIG_FILES
 
 
-def declare(add_command: AddCommand) -> None:
-    actions = add_command("ocio").add_subparsers(metavar="ACTION", required=True)
+def declare(command: argparse.ArgumentParser) -> None:
+    actions = command.add_subparsers(metavar="ACTION", required=True)
     path = actions.add_parser("path", help="print where a config is, for $OCIO")
     path.set_defaults(run=run_path)
     path.add_argument("kind", nargs="?", type=str.lower, choices=CONFIG_FILES, default="standalone")

@@ -1,20 +1,18 @@
 """`nitlift report`."""
 
+import argparse
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from nitlift.cli.commands.convert import add_input_options
 from nitlift.cli.commands.measure import SOURCE_HELP
-from nitlift.cli.options import AddCommand
 from nitlift.cli.output import progress_bar, say
 from nitlift.pipeline.settings import OPTIONS
 from nitlift.report.profile import PROFILES, Profile, find_profile
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("report")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("hdr", metavar="IN", help=SOURCE_HELP)
     parser.add_argument("page", metavar="OUT.html", type=Path)
     files = parser.add_argument_group("the files")

@@ -1,16 +1,15 @@
 """`nitlift scope`."""
 
+import argparse
 from functools import cache
 from typing import Any
 
-from nitlift.cli.options import AddCommand, add_settings
+from nitlift.cli.options import add_settings
 from nitlift.cli.output import say
 from nitlift.quality.scopes.kinds import CUBE, KINDS
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("scope")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN", help=f"a file or a sequence; for {CUBE}, a degradation's name or a LUT")
     parser.add_argument("output", metavar="OUT", help=".png, .jpg, .svg or .pdf")
     parser.add_argument("--kind", type=str.lower, choices=KINDS, default="heatmap", help="default: heatmap")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nitlift.cli.options import AddCommand, add_data_options
+from nitlift.cli.options import add_data_options
 from nitlift.cli.output import progress_bar, say
 
 if TYPE_CHECKING:
@@ -16,9 +16,7 @@ _LINES_PER_RUN = 20
 _ARCHITECTURES = "lsn-origin, lsn, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("train")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs, or a pack")
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder, or NAME.safetensors")
     add_run_options(parser)

@@ -1,14 +1,12 @@
 """`nitlift uninstall`."""
 
+import argparse
 from pathlib import Path
 
 from nitlift.cli.commands.install import add_host
-from nitlift.cli.options import AddCommand
 
 
-def declare(add_command: AddCommand) -> None:
-    parser = add_command("uninstall")
-    parser.set_defaults(run=run)
+def declare(parser: argparse.ArgumentParser) -> None:
     add_host(parser)
     parser.add_argument("--into", metavar="DIR", type=Path, help="the studio folder that they were installed into")
 
