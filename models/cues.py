@@ -29,7 +29,7 @@ def share_of_stops(codes: Tensor) -> Tensor:
 
 
 def cues_of(codes: Tensor) -> Tensor:
-    """Of each pixel. They are taken before the picture is reduced, which would blur a hard edge into a glow."""
+    """Each pixel's cues. They are taken before the picture is reduced, which would blur a hard edge into a glow."""
     codes = codes.clamp(0, 1)
     top_code, ramps = codes.amax(-3, keepdim=True), (_NEAR_CODES, _CLIPPED_CODES)
     cues = luminance(codes, BT709_LUMA), top_code, *(smoothstep(top_code, *ends) for ends in ramps)
@@ -37,7 +37,7 @@ def cues_of(codes: Tensor) -> Tensor:
 
 
 def working_size(size: Tensor) -> Tensor:
-    """Of a picture's height and width. They are a tensor so that an export can trace this."""
+    """The working height and width for a picture's size, which is a tensor so that an export can trace this."""
     scale = (_WORKING_PIXELS / (size[0].float() * size[1].float())).sqrt().clamp_max(_MOST_ENLARGEMENT)
     return (size * scale / ALIGNMENT_PIXELS + 0.5).floor().clamp_min(1).long() * ALIGNMENT_PIXELS
 

@@ -51,7 +51,7 @@ class SdrModel(NetworkModel):
 
 @dataclass(frozen=True, kw_only=True)
 class LearnedDegradation(Degradation):
-    """Its `to_sdr` takes one picture, as a still."""
+    """`to_sdr` treats each picture as a still, with a look of its own."""
 
     model: SdrModel
 

@@ -23,7 +23,7 @@ _PROBE_WEIGHT = 0.02  # of a picture sample: the probe only decides colours that
 class Draft(Model):
     @abstractmethod
     def table(self, context: Context, device: torch.device | str = "cpu") -> Tensor:
-        """As `nitlift.colour.lut` defines it."""
+        """The LUT, in the layout of `nitlift.colour.lut`."""
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
         return apply_lut(self.table(context, codes.device), codes)
@@ -33,7 +33,7 @@ class Draft(Model):
 
 
 class BakedDraft(Draft):
-    """For a model that, given its context, is a function of the pixel."""
+    """The draft of a model that, given its context, is a function of the pixel."""
 
     def __init__(self, model: Model, size: int = BAKED_SIZE) -> None:
         self._model, self._size = model, size
@@ -56,7 +56,7 @@ class BakedDraft(Draft):
 
 @dataclass(frozen=True)
 class FittedDraft(Draft):
-    """For any other model. The context is a LUT, fitted to the model's output on the analysed picture."""
+    """The draft of any other model. The context is a LUT, fitted to the model's output on the analysed picture."""
 
     model: Model
     has_context = True

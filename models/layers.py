@@ -10,12 +10,12 @@ CONDITION = "condition"
 
 
 def conv3x3(inputs: int, outputs: int, stride: int = 1) -> nn.Conv2d:
-    """It repeats the picture's edge. Zeros would draw a border, and would be most of what a small patch shows."""
+    """Pads by repeating the edge. Zeros would draw a border, and would be most of what a small patch shows."""
     return nn.Conv2d(inputs, outputs, 3, stride, padding=1, padding_mode="replicate")
 
 
 class Conv1x1(nn.Conv2d):
-    """As a matrix product. For its own, torch picks a method by the number of threads, which moves the last bit."""
+    """A matrix product. For Conv2d, torch picks a method by the number of threads, which changes the last bit."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__(inputs, outputs, 1)
@@ -25,7 +25,7 @@ class Conv1x1(nn.Conv2d):
 
 
 def sigmoid(x: Tensor) -> Tensor:
-    """The last bit of torch's own depends on the number of threads, here and in `softmax`."""
+    """The last bit of torch's sigmoid depends on the number of threads, as does that of its softmax."""
     return 0.5 + 0.5 * (0.5 * x).tanh()
 
 

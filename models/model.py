@@ -26,11 +26,11 @@ class Latitude(NamedTuple):
     """How far the pipeline lets a model depart from direct mapping."""
 
     chroma_ratios: tuple[float, float] = (0.6, 1.6)
-    """The least and the most, to the source's."""
+    """The least and the most chroma, as multiples of the source's."""
     hue_degrees: tuple[float, float] = (1.4, 12.0)
-    """Where no channel clipped, and where one did."""
+    """The largest change of hue where no channel clipped, and where a channel did."""
     area_power: float = 1.0
-    """The higher it is, the more of a frame must be bright before the lift holds it down."""
+    """The higher this power, the more of a frame must be bright before the lift holds it down."""
     is_graded: bool = False
     """The model follows a colourist's reference, so neither the colour guard nor the lift acts on it."""
 

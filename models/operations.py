@@ -16,17 +16,17 @@ class Operations:
         return like.new_tensor(values)
 
     def convolved(self, maps: Tensor, layer: nn.Module, *, activates: bool = True, adds_input: bool = False) -> Tensor:
-        """By a 3x3 layer, and then a leaky ReLU."""
+        """A 3x3 convolution, and then a leaky ReLU."""
         out: Tensor = functional.leaky_relu(layer(maps), LEAK, inplace=True) if activates else layer(maps)
         return maps + out if adds_input else out
 
     def filtered(self, maps: Tensor, taps: tuple[int, ...], stride: int = 1) -> Tensor:
-        """By the same taps down and across, scaled to a sum of 1."""
+        """A separable filter, with the same taps down and across, scaled to a sum of 1."""
         margin, kernel = (len(taps) - stride) // 2, self.filter_kernel(taps, int(maps.shape[1]), maps)
         return functional.conv2d(maps, kernel, stride=stride, padding=margin, groups=len(kernel))
 
     def halved(self, maps: Tensor) -> Tensor:
-        """With a low-pass filter: a plain stride would make a lamp flicker as it moves."""
+        """Half size, with a low-pass filter: a plain stride would make a lamp flicker as it moves."""
         return self.filtered(maps, HALVING_TAPS, 2)
 
     def filter_kernel(self, taps: tuple[int, ...], channels: int, like: Tensor) -> Tensor:
@@ -53,11 +53,11 @@ class Operations:
         return torch.cat(parts, axis)
 
     def room_like(self, maps: Tensor) -> Tensor | None:
-        """For the `out` of a torch function. None leaves the memory to torch."""
+        """Memory for the `out` of a torch function. None leaves the memory to torch."""
         return None
 
     def laid_out(self, maps: Tensor) -> Tensor:
-        """In the order in memory that the convolutions are quickest on."""
+        """The maps in the memory format that the convolutions are quickest on."""
         return maps.contiguous(memory_format=torch.channels_last)
 
 
@@ -69,6 +69,6 @@ def enlarged(maps: Tensor, factor: int) -> Tensor:
 
 
 def _moved(maps: Tensor, axis: int, by: int) -> Tensor:
-    """With zeros moving in."""
+    """Shifted along the axis, and filled with zeros."""
     padded = functional.pad(maps, [0, 0] * (3 - axis) + [max(by, 0), max(-by, 0)])
     return padded.narrow(axis, max(-by, 0), maps.shape[axis])

@@ -21,7 +21,7 @@ _CLIPPED_COLOUR_WEIGHT = 0.03
 
 
 def inverse_table(origin: Degradation) -> Tensor:
-    """As `nitlift.colour.lut` defines it. Mid-tones land where direct mapping puts them."""
+    """A LUT in the layout of `nitlift.colour.lut`. Mid-tones land where direct mapping puts them."""
     nits = _master_colours()
     codes = origin.to_sdr(nits.float()).double()
     grey_codes, grey_nits = codes[:, :1], nits[:, :1]
@@ -35,7 +35,7 @@ def inverse_table(origin: Degradation) -> Tensor:
 
 
 def midtone_gain(codes: Tensor, nits: Tensor) -> Tensor:
-    """What puts a master's mid-tones where direct mapping puts its SDR's, so that a curve adds no exposure."""
+    """The gain that puts a master's mid-tones where direct mapping puts them, so that a curve adds no exposure."""
     weight = (-(((luminance(codes, BT709_LUMA) - 0.45) / 0.2) ** 2)).exp()
     direct, master = (luminance(light) + 0.05 for light in (direct_mapping(codes), nits))
     return (((direct / master).log() * weight).sum() / weight.sum()).exp()
@@ -55,7 +55,7 @@ def _master_colours() -> Tensor:
 
 
 def _check_greys(codes: Tensor, name: str) -> None:
-    """Of a ramp that is even in PQ code, from black to the master's peak."""
+    """`codes` is the SDR of a ramp that is even in PQ code, from black to the master's peak."""
     falls = (codes.cummax(0).values - codes).amax()
     if not (codes[0] < 0.2 and codes[-1] > 0.8 and falls < 0.02):
         raise InputError(

@@ -18,7 +18,7 @@ NAMES = (GENERIC, AUTO, *DESCRIPTIONS)
 
 
 def origin_name(origin: str | Path) -> str | None:
-    """None for a file."""
+    """The origin's name in lower case, or None if it is a file."""
     return origin.lower() if isinstance(origin, str) and origin.lower() in NAMES else None
 
 
@@ -27,7 +27,7 @@ def origin_files(origin: str | Path) -> list[Path]:
 
 
 def origin_digest(origin: str | Path) -> str:
-    """Its name, or the SHA-256 of its file."""
+    """The origin's name, or the SHA-256 of its file."""
     if name := origin_name(origin):
         return name
     try:

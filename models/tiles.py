@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 
-class Span(NamedTuple):
+class TileSpan(NamedTuple):
     """A tile along one axis: the pixels it gives, and the wider run it reads."""
 
     gives: slice
@@ -19,7 +19,7 @@ class Span(NamedTuple):
         return slice(self.gives.start - self.reads.start, self.gives.stop - self.reads.start)
 
 
-Tile = tuple[Span, Span]
+Tile = tuple[TileSpan, TileSpan]
 
 
 def tiles_of(height: int, width: int, *, align: int, halo: int, halo_outside: bool, max_pixels: int) -> list[Tile]:
@@ -31,11 +31,11 @@ def tiles_of(height: int, width: int, *, align: int, halo: int, halo_outside: bo
     while math.ceil(height / down) * math.ceil(width / across) > max_pixels:
         down, across = (down + 1, across) if height / down > width / across else (down, across + 1)
 
-    def spans(size: int, count: int) -> list[Span]:
+    def spans(size: int, count: int) -> list[TileSpan]:
         cells = math.ceil(size / align)
         low, high = (-halo, cells * align + halo) if halo_outside else (0, cells * align)
         edges = sorted({cells * i // count * align for i in range(count + 1)})
-        return [Span(slice(a, b), slice(max(a - halo, low), min(b + halo, high))) for a, b in pairwise(edges)]
+        return [TileSpan(slice(a, b), slice(max(a - halo, low), min(b + halo, high))) for a, b in pairwise(edges)]
 
     return list(product(spans(height, down), spans(width, across)))
 
@@ -43,7 +43,7 @@ def tiles_of(height: int, width: int, *, align: int, halo: int, halo_outside: bo
 def read_tile(picture: Tensor, tile: Tile) -> Tensor:
     """The pixels a tile reads, with the picture mirrored past its edges."""
 
-    def mirrored(span: Span, size: int) -> Tensor:
+    def mirrored(span: TileSpan, size: int) -> Tensor:
         index = torch.arange(span.reads.start, span.reads.stop, device=picture.device) % (2 * size)
         return torch.minimum(index, 2 * size - 1 - index)
 
@@ -54,7 +54,7 @@ def read_tile(picture: Tensor, tile: Tile) -> Tensor:
 def as_one_tile(picture: Tensor, align: int, halo: int = 0) -> Tensor:
     """Mirrored out to sides that are multiples of `align`, and by the halo around those."""
     aligned = ((size + align - 1) // align * align for size in picture.shape[-2:])
-    rows, columns = (Span(slice(0, size), slice(-halo, size + halo)) for size in aligned)
+    rows, columns = (TileSpan(slice(0, size), slice(-halo, size + halo)) for size in aligned)
     return read_tile(picture, (rows, columns))
 
 

@@ -24,7 +24,7 @@ COUNT = 3 * len(_ODDS_CODES) + (4 + 4 + 4) * len(_BANDS) + 3 * len(_CORNER_BANDS
 
 
 def statistics_of_picture(codes: Tensor) -> Tensor:
-    """At any size."""
+    """The statistics of a picture of any size."""
     return tone_statistics(boxes(codes), neighbour_pixels=2)
 
 
@@ -112,6 +112,6 @@ def _neighbours(plane: Tensor, apart: int) -> tuple[Tensor, Tensor]:
 
 
 def _log_contrast(step: Tensor) -> Tensor:
-    """Against the picture's own, so that sharpness and grain count for little."""
+    """Relative to the picture's mean contrast, so that sharpness and grain count for little."""
     contrast = (step.abs() + 0.004).log()
     return contrast - _histogram(torch.zeros_like(step, dtype=torch.long), contrast, bins=1)

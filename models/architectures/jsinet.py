@@ -14,7 +14,7 @@ _CONTRAST_TAPS, _DETAIL_TAPS = 9, 41
 
 
 class _Trunk(nn.Module):
-    """Four residual blocks. The second may also read another trunk's first."""
+    """Four residual blocks. The second block may also read the output of another trunk's first block."""
 
     def __init__(self, reads_other: bool = False) -> None:
         super().__init__()
@@ -25,7 +25,7 @@ class _Trunk(nn.Module):
         )
 
     def forward(self, picture: Tensor, other: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Its features, and those after its first block."""
+        """The final features, and the features after the first block."""
         maps = self.stem(picture)
         early = maps + self.blocks[0](maps)
         maps = early + self.blocks[1](early if other is None else torch.cat([early, other], 1))
@@ -81,7 +81,7 @@ def guided_filter(picture: Tensor) -> Tensor:
 
 
 def filter_each_pixel(picture: Tensor, kernels: Tensor, rows: int, columns: int) -> Tensor:
-    """By kernels of its own, (batch, rows x columns, height, width), which the three channels share."""
+    """Each pixel has its own kernel in (batch, rows x columns, height, width), shared by the three channels."""
     padded = functional.pad(picture, [columns // 2] * 2 + [rows // 2] * 2, "replicate").contiguous()
     windows = padded.unfold(2, rows, 1).unfold(3, columns, 1).flatten(-2)
     return (windows * kernels.movedim(1, -1)[:, None]).sum(-1)

@@ -46,7 +46,7 @@ class RealSdr:
 class Corpus:
     pictures: tuple[Master, ...]
     tables: dict[str, Tensor] = field(default_factory=dict)
-    """The OpenColorIO transforms that the recipe uses, baked by `tables.bake`."""
+    """The OpenColorIO transforms that the recipe uses, baked by `baked_transforms.bake`."""
     titles: tuple[Tensor, ...] = ()
     """Lines of text, as uint8 coverage."""
     real_sdr: tuple[RealSdr, ...] = ()
@@ -137,7 +137,7 @@ def reduced(light: Tensor, max_side: int) -> Tensor:
 
 
 def reduced_codes(codes: Tensor, max_side: int) -> Tensor:
-    """In linear light, as the HDR of a pair is."""
+    """Reduced in linear light, as the HDR of a pair is."""
     return reduced(codes**BT1886_GAMMA, max_side) ** (1 / BT1886_GAMMA)
 
 

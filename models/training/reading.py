@@ -21,8 +21,8 @@ from nitlift.media.hdr import hdr_nits
 from nitlift.models.degradations import find_degradation
 from nitlift.models.training import baked_transforms
 from nitlift.models.training.corpus import Corpus, Master, RealSdr, reduced, reduced_codes
-from nitlift.models.training.lettering import lines_of_text
-from nitlift.models.training.manifest import Entry, entry_key, find_manifest, read_manifest
+from nitlift.models.training.footage_manifest import Entry, entry_key, find_manifest, read_manifest
+from nitlift.models.training.lines_of_text import lines_of_text
 from nitlift.models.training.recipe import Recipe
 from nitlift.models.training.synthesis import ACES_RENDERING, RANDOM_DEGRADATIONS
 from nitlift.pipeline.repair import repair

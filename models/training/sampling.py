@@ -17,7 +17,7 @@ from nitlift.colour.transfer import pq_encode
 from nitlift.models.origin_curves import midtone_gain
 from nitlift.models.tones import GRID
 from nitlift.models.training.corpus import Corpus, Master, RealSdr
-from nitlift.models.training.graphics import Canvas
+from nitlift.models.training.drawn_graphics import Canvas
 from nitlift.models.training.lamps import lit
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.synthesis import Synthesiser

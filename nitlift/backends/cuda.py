@@ -23,7 +23,7 @@ _SIZES_KEPT = 4  # a host asks for thumbnails and proxies too
 
 
 class CudaBackend(Backend):
-    """Making one checks the kernels that were written by hand. Derived ones check themselves as they are met."""
+    """The constructor checks the hand-written kernels. Each derived kernel is checked at its first use."""
 
     device = "cuda"
 
@@ -94,7 +94,8 @@ def check_smoothing_kernel() -> None:
 def finished(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
     gamut = next(name for name in GAMUTS if (gamut_matrices(name)[0] == terms.to_gamut).all())
     typical, numbers = (tuple(each)[2:] for each in (typical_terms(), terms))
-    return derived(_finish, 1, 2000, 1, 0, *typical)(codes, model_nits, matte, gamut, *map(float, numbers))
+    tops = {"codes": 1, "model_nits": 2000, "matte": 1, "gamut": 0}  # for the kernel's check
+    return derived(_finish, *tops.values(), *typical)(codes, model_nits, matte, gamut, *map(float, numbers))
 
 
 def _finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, gamut: str, *numbers: float) -> Tensor:

@@ -31,9 +31,9 @@ _CLIPPED_CODE = 254.1 / 255  # debanding takes the rim of a clipped area down by
 _BATCH_PIXELS = 1 << 15  # keeps the temporaries in the cache
 _GREYS = 1024
 # At a grey, the largest channel is whichever is nudged, so slopes along the channels do not add up to that along grey.
-_WAYS = torch.tensor([[1.0, 1, 1], [1, 0, 0], [0, 0, 1]]).view(3, 3, 1, 1)
+_DIRECTIONS = torch.tensor([[1.0, 1, 1], [1, 0, 0], [0, 0, 1]]).view(3, 3, 1, 1)
 _NUDGE = 0.004  # of a pixel's largest channel
-_LONGEST_STEP = 0.3  # of the same
+_LONGEST_STEP = 0.3  # of that channel too
 _DAMPING = 0.01  # of the pixel's gain: where the peak or the gamut clips, the slope is no guide
 _MOST_LIGHT, _TINY = MAX_CODE**BT1886_GAMMA, 1e-9
 
@@ -47,7 +47,7 @@ class _WithStops(CpuBackend):
 
 @dataclass(frozen=True)
 class Inversion:
-    """Its unknown is linear BT.709 light, with white at 1, in which the render is nearly linear."""
+    """The unknown is linear BT.709 light, with white at 1, in which the render is nearly linear."""
 
     backend: Backend
     curve: Draft
@@ -154,15 +154,16 @@ class _FlatField:
         return _FlatField(self.inversion, treatment, self.stops[..., places])
 
     def _step(self, light: Tensor, nits: Tensor, error: Tensor) -> Tensor:
-        """By Cramer's rule, from the slopes along three ways."""
+        """The Newton step, by Cramer's rule, from the slopes along grey, red and blue."""
         nudge = _NUDGE * light.amax(0) + _TINY
         least = _DAMPING * (nits.amax(0) + 1e-6) / (light.amax(0) + 1e-8)
         grey, red, blue = (
-            transform(_TO_BT709, self.nits(light + nudge * way) - nits) / nudge + least * way for way in _WAYS
+            transform(_TO_BT709, self.nits(light + nudge * along) - nits) / nudge + least * along
+            for along in _DIRECTIONS
         )
         rows = torch.stack([_cross(red, blue), _cross(blue, grey), _cross(grey, red)])
         amounts = ((rows * transform(_TO_BT709, error)).sum(1) / (rows[0] * grey).sum(0)).nan_to_num(0, 0, 0)
-        step: Tensor = (amounts[:, None] * _WAYS).sum(0)
+        step: Tensor = (amounts[:, None] * _DIRECTIONS).sum(0)
         return step * (_LONGEST_STEP * (light.amax(0) + _TINY) / (step.abs().amax(0) + _TINY)).clamp_max(1)
 
 

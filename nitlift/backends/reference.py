@@ -24,7 +24,7 @@ class Treatment(NamedTuple):
     context: Context
     debands: bool
     terms: Terms | None
-    """Of the finish stage, if that runs."""
+    """The finish stage's terms, or None to skip that stage."""
     matte: Tensor | None = None
 
 
@@ -39,7 +39,7 @@ class Backend:
         return step(self)
 
     def placed(self, context: Context) -> Context:
-        """Where this back end's model needs it."""
+        """The context, on the device of this back end's model."""
         return context
 
     def analyse(self, codes: Tensor, *, debands: bool) -> Context:
@@ -76,7 +76,7 @@ class Backend:
         return detail_share(block_evidence(codes, self.each_pixel(evidence)))
 
     def cues(self, codes: Tensor) -> Tensor:
-        """The bright branch's, at its working size."""
+        """The bright branch's cues, at its working size."""
         size = torch.stack([torch.as_tensor(side) for side in codes.shape[-2:]])
         return reduced(self.each_pixel(cues_of)(codes), size, working_size(size))
 

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from nitlift.errors import InputError
-from nitlift.export.graph import Graph
 from nitlift.export.onnx_model import onnx_bytes
+from nitlift.export.still_graph import Graph
 from nitlift.export.torchscript import torchscript_bytes
 from nitlift.files import atomic_write, check_destinations
 from nitlift.models.catalogue import checkpoint_path

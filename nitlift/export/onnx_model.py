@@ -6,7 +6,7 @@ from unittest import mock
 import torch
 
 from nitlift.errors import InputError
-from nitlift.export.graph import Graph
+from nitlift.export.still_graph import Graph
 from nitlift.steps.trims import TRIMS
 
 _OPSET = 17

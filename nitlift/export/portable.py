@@ -38,7 +38,7 @@ def _log1p(x: Tensor) -> Tensor:
 
 
 def _cummax(x: Tensor, dim: int) -> torch.return_types.cummax:
-    """Of a vector, and without its indices."""
+    """For vectors only. The indices that it returns are not the maxima's."""
     place = torch.arange(len(x))
     values = torch.where(place <= place[:, None], x, x[:1]).amax(1)
     return torch.return_types.cummax((values, place))

@@ -6,7 +6,7 @@ import zipfile
 import torch
 from torch import Tensor
 
-from nitlift.export.graph import Graph
+from nitlift.export.still_graph import Graph
 from nitlift.steps.trims import TRIMS
 
 _FORWARD = """

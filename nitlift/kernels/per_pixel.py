@@ -29,7 +29,7 @@ class Pixels(NamedTuple):
 class Moments(NamedTuple):
     means: list[float]
     deviations: list[float]
-    """Of the population."""
+    """Population standard deviations."""
     planes: list[Tensor]
 
 

@@ -34,9 +34,9 @@ class Analysis:
     anchors: dict[int, Anchor]
     """The keys of their contexts are QUALITY/NAME."""
     lifts: dict[str, Tensor]
-    """For each quality, that of each frame."""
+    """The lift of each frame, keyed by quality."""
     signatures: Tensor
-    """That of each frame, by which its picture is known at any size."""
+    """A tiny grey thumbnail of each frame, by which the frame is recognised at any size."""
     highlights: Tensor | None = None
     """Each frame's record of its stops at full quality, for the way back to SDR."""
 

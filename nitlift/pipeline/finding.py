@@ -32,11 +32,11 @@ Sighting = tuple[Tensor, Tensor]
 @dataclass(frozen=True)
 class Finding:
     likeliest: str
-    """Of the named origins."""
+    """The likeliest of the named origins."""
     confidence: float
-    """Its chance, against all other origins and against mixtures."""
+    """That origin's probability, against all other origins and against mixtures."""
     scenes: int
-    """About how many different ones were seen."""
+    """About how many different scenes were seen."""
 
     @property
     def origin(self) -> str:

@@ -37,7 +37,7 @@ def inverse_converter(conversion: Settings) -> Converter:
 
 
 def refuse_inverse_options(settings: Settings, **files: object) -> None:
-    """For any other method, which would ignore them."""
+    """Refuses the options of a conversion for any other method, which would ignore them."""
     changed = (name for name in OPTIONS if name != "device" and getattr(settings, name) != getattr(Settings, name))
     if name := next(chain(changed, (name for name, given in files.items() if given is not None)), None):
         raise InputError(f"--{name} describes a conversion, so it is only for --method {INVERSE}")

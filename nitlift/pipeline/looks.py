@@ -23,7 +23,7 @@ class Looks:
     """Analyses a frame among its neighbours."""
     shots: ShotFile | None = None
     shift: int = 0
-    """From the source's frame numbers to the shot file's."""
+    """Added to the source's frame numbers to give the shot file's."""
     note: Note = lambda line: None
 
     def __post_init__(self) -> None:

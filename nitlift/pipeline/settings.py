@@ -33,7 +33,7 @@ class Settings(Trims):
                 raise InputError(f"peak ({self.peak:g} nits) must be at least {name} ({level:g} nits)")
 
     def stamped(self) -> dict[str, Any]:
-        """For a digest. An option since the first release counts only off its default, so that old stamps stay good."""
+        """The options to hash. One added since the first release counts only off its default, so old stamps hold."""
         first = _FIRST_OPTIONS.split()
         return {
             name: value for name, value in asdict(self).items() if name in first or value != getattr(Settings, name)

@@ -52,19 +52,19 @@ class ShotFile:
     model: str
     model_digest: str
     source_frames: range
-    """All that the source has. `frames` is the part that was analysed."""
+    """Every frame of the source. `frames` is the part that was analysed."""
     shots: list[Shot]
     analyses: list[Analysis]
-    """One for each shot, until a person moves a cut."""
+    """An analysis for each shot, until a person moves a cut."""
     origin: str | Path = GENERIC
-    """A person may change it."""
+    """A person may edit the origin after the analysis."""
     analysed_origin: str = GENERIC
-    """The digest of the one that the looks are for."""
+    """The digest of the origin that the looks were found for."""
     finding: Finding | None = None
     shared: list[SharedTrims] = field(default_factory=list)
     clock: Clock | None = None
     comments: tuple[str, ...] = ()
-    """Those that belong to no shot and no shared trims."""
+    """The comments that belong to no shot and no shared trims."""
 
     @classmethod
     def of(
@@ -104,7 +104,7 @@ class ShotFile:
         return self.shots[_index_at(self.shots, first) : _index_at(self.shots, last) + 1]
 
     def digest(self, shot: Shot) -> str:
-        """Of all in the file that bears on this shot's pixels."""
+        """A hash of all in the file that bears on this shot's pixels."""
         stored = self.analysis_at(shot.frames.start).tensor_bytes()
         return hashlib.sha256(f"{shot.frames} {sorted(shot.all_trims.items())}".encode() + stored).hexdigest()
 

@@ -62,7 +62,7 @@ class Fields(dict[str, Any]):
         return InputError(f"{self._document.path}, line {line}: {message}")
 
     def claim_comments(self, *, all_left: bool = False) -> tuple[str, ...]:
-        """Those down to this object's last line that nothing has claimed yet."""
+        """The comments down to this object's last line that nothing has claimed yet."""
         comments, last_line, claimed = self._document.comments, self._document.line_at(self._span[1] - 1), []
         while comments and (all_left or comments[0][0] <= last_line):
             claimed.append(comments.popleft()[1])

@@ -26,13 +26,13 @@ class Shot:
     frames: range
     name: str = ""
     trims: dict[str, float] = field(default_factory=dict)
-    """The shot's own."""
+    """The shot's own trims, without those that it shares."""
     shared: SharedTrims | None = None
     comments: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def all_trims(self) -> dict[str, float]:
-        """Those that stand in for the job's settings."""
+        """The shared trims and the shot's own, which override the job's settings."""
         return (self.shared.trims if self.shared else {}) | self.trims
 
 
@@ -78,7 +78,7 @@ class SourceEntry:
 @dataclass(frozen=True)
 class _ShotEntry:
     shot: Any = None
-    """Its number, which is only for the reader."""
+    """The shot's number, which is only for people."""
     timecode: str | None = None
     first: int | None = None
     name: Any = None

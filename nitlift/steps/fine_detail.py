@@ -17,7 +17,7 @@ from nitlift.steps.smoothing import fade_out
 
 BLOCK_PIXELS = 16
 OFFSETS = (0, 1, 4, 8, 12)
-"""Of the pixels that `evidence` compares. A step is measured over four, as scaling or a codec may have spread it."""
+"""The offsets of the pixels that `evidence` compares. A step spans four, as scaling or a codec may have spread it."""
 
 _POOLED_BLOCKS = 5  # as far as debanding reaches
 # These are in 8-bit codes.

@@ -15,7 +15,7 @@ _WHITE_ROOM, _LEVELLED_CODES = 3 / 255, (0.95, 0.99)
 
 
 def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:
-    """Those at which each pixel's gain is read."""
+    """The codes at which each pixel's gain is read."""
     top_code = degrained.amax(-3, keepdim=True)
     levelled = degrained + torch.minimum(_WHITE_ROOM * smoothstep(top_code, *_LEVELLED_CODES), 1 - top_code)
     share = smoothstep(codes.amax(-3, keepdim=True), LEAST_RELIT_CODE, _WHOLLY_DEGRAINED_CODE)

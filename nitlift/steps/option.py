@@ -24,5 +24,5 @@ class Option:
 
 
 def options_of(record: type[Any]) -> dict[str, Option]:
-    """Of a dataclass whose fields are `Annotated` with them."""
+    """The Option that each field of a dataclass is `Annotated` with."""
     return {field.name: get_args(field.type)[1] for field in fields(record)}

@@ -23,7 +23,7 @@ class Smoothing(NamedTuple):
     passes: int
     step_limits: tuple[float, float]
     texture_limits: tuple[float, float] = (0.0, 0.0)
-    """Of how far luma goes back and forth nearby."""
+    """Limits on texture: how far luma goes back and forth nearby."""
     max_change: float = 1.0
 
     @property

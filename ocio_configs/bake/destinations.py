@@ -11,9 +11,9 @@ from nitlift.errors import InputError
 from nitlift.media.frame import Note
 from nitlift.ocio_configs import LUT_FOLDER
 from nitlift.ocio_configs.bake.check import Accuracy
+from nitlift.ocio_configs.generator.added_spaces import LINEAR, PQ, SDR, add_spaces
 from nitlift.ocio_configs.generator.configs import standalone_base
 from nitlift.ocio_configs.generator.merge import config_files, edited_copy
-from nitlift.ocio_configs.generator.spaces import LINEAR, PQ, SDR, add_spaces
 
 CONFIG_SUFFIX = ".ocio"
 

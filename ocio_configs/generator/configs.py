@@ -8,8 +8,8 @@ import PyOpenColorIO as ocio
 from nitlift.colour.ocio import STUDIO_CONFIG
 from nitlift.colour.primaries import ACES_AP0, BT709, between
 from nitlift.ocio_configs import CONFIG_FILES, LUT_FOLDER
+from nitlift.ocio_configs.generator.added_spaces import SDR, add_spaces
 from nitlift.ocio_configs.generator.merge import config_files
-from nitlift.ocio_configs.generator.spaces import SDR, add_spaces
 from nitlift.ocio_configs.generator.steps import builtin, matrix
 
 _XYZ = "CIE-XYZ-D65"

@@ -17,8 +17,8 @@ from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, REFERENCE_WHITE_
 from nitlift.colour.ycbcr import ycbcr_matrix
 from nitlift.ocio_configs.generator.steps import (
     Curve,
+    CurveTable,
     Steps,
-    Table,
     builtin,
     clamp,
     gamma,
@@ -55,7 +55,7 @@ def up_converter(name: str) -> Steps:
 def false_colour() -> Steps:
     """From light to the SDR codes of the luminance heat map."""
     y_nits = bt2446.MASTER_PEAK_NITS * ramp()[None] ** BT1886_GAMMA
-    table = Table("false_colour", heat_colour(y_nits, bt2446.SDR_WHITE_NITS)[:, 0].T)
+    table = CurveTable("false_colour", heat_colour(y_nits, bt2446.SDR_WHITE_NITS)[:, 0].T)
     return [matrix(np.array([BT2020_LUMA] * 3) / _MASTER_PEAK), clamp(1), gamma(encode=True), table]
 
 
@@ -83,7 +83,7 @@ def _darken_reds() -> Steps:
     """Take a share of Cr from luma where Cr is positive: double Cr there, shear by what that added, and undo it."""
     to_ycbcr, shear = ycbcr_matrix(BT2020_LUMA), np.eye(3)
     shear[0, 2] = bt2446.LUMA_PER_CR
-    doubled = Table("positive_cr_doubled", torch.tensor([[-4.0, -4, -4], [0, 0, 0], [4, 4, 8]]), domain=(-4, 4))
+    doubled = CurveTable("positive_cr_doubled", torch.tensor([[-4.0, -4, -4], [0, 0, 0], [4, 4, 8]]), domain=(-4, 4))
     return [
         matrix(shear @ to_ycbcr),
         doubled,

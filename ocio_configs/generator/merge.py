@@ -10,7 +10,7 @@ from nitlift.colour.ocio import FAULTS, load_config
 from nitlift.errors import InputError
 from nitlift.media.frame import Note
 from nitlift.ocio_configs import LUT_FOLDER
-from nitlift.ocio_configs.generator.spaces import add_spaces
+from nitlift.ocio_configs.generator.added_spaces import add_spaces
 from nitlift.ocio_configs.generator.splice import splice
 from nitlift.ocio_configs.text_files import write_texts
 

@@ -20,7 +20,7 @@ _DIGITS = 10  # past these, a matrix depends on the CPU that inverted it
 
 
 @dataclass(frozen=True)
-class Table:
+class CurveTable:
     """A 1D LUT, as (entries, 3). A config can hold one only as a file."""
 
     name: str
@@ -47,7 +47,7 @@ Steps = list[Any]
 
 
 def group(steps: Steps) -> ocio.GroupTransform:
-    return ocio.GroupTransform([step.transform() if isinstance(step, Table) else step for step in steps])
+    return ocio.GroupTransform([step.transform() if isinstance(step, CurveTable) else step for step in steps])
 
 
 def inverse(transform: ocio.Transform) -> ocio.Transform:
@@ -88,7 +88,7 @@ def ramp() -> Tensor:
 
 def last_channel_curve(name: str, curve: Curve) -> Steps:
     """A curve over 0..1 of the third channel. The others must be within 0..1, and pass."""
-    return [Table(name, torch.stack([ramp(), ramp(), curve(ramp())], dim=1))]
+    return [CurveTable(name, torch.stack([ramp(), ramp(), curve(ramp())], dim=1))]
 
 
 def last_channel_light_curve(name: str, curve: Curve, top: float) -> Steps:

@@ -20,7 +20,7 @@ def check():
     from nitlift.backends import cpu_source
     from nitlift.backends.reference import Backend, Treatment
     from nitlift.cli.main import build_parser
-    from nitlift.export.graph import Graph
+    from nitlift.export.still_graph import Graph
     from nitlift.models.catalogue import load_model
     from nitlift.nodes import find_node
     from nitlift.pipeline.shots import read_shot_file

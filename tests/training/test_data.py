@@ -17,9 +17,9 @@ from nitlift.colour.transfer import pq_decode
 from nitlift.errors import InputError
 from nitlift.models.training import baked_transforms
 from nitlift.models.training.corpus import SPLITS, Corpus, Master
-from nitlift.models.training.graphics import Canvas
-from nitlift.models.training.lettering import lines_of_text
-from nitlift.models.training.manifest import Entry, entry_key, read_manifest
+from nitlift.models.training.drawn_graphics import Canvas
+from nitlift.models.training.footage_manifest import Entry, entry_key, read_manifest
+from nitlift.models.training.lines_of_text import lines_of_text
 from nitlift.models.training.reading import prepared_for, read_pictures
 from nitlift.models.training.recipe import Synthesis, load_recipe
 from nitlift.models.training.sampling import Sampler

@@ -11,7 +11,7 @@ from nitlift.models import tones
 
 CONDITION_WIDTH = 32
 KINDS = 12
-SHARPNESS = 3.0  # chances are raised to this power: the likeliest curve is more often right than a blend of all
+SHARPNESS = 3.0  # probabilities are raised to this power: the likeliest curve beats a blend of all curves
 LEAK = 0.1
 
 
@@ -27,7 +27,7 @@ class Condition(nn.Module):
 
 
 class PictureCondition(Condition):
-    """The authors': three convolutions of the picture at an eighth of its size."""
+    """The authors' condition: three convolutions of the picture at an eighth of its size."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,7 +45,7 @@ class PictureCondition(Condition):
 
 
 class TonalCondition(Condition):
-    """Ours: a guess at how the SDR was made, from the statistics of its tones.
+    """The condition of `lsn-tonal`: a guess at how the SDR was made, from the statistics of its tones.
 
     The first KINDS elements are the chances of each kind of degradation, so the mid branch learns one curve for
     each and hedges between them. The others are free.

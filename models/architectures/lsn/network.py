@@ -1,7 +1,7 @@
 """The definition of LSN. Parameter names are the authors', so that their checkpoints load.
 
 Only the condition vector and the ten attention matrices depend on the whole picture. Every layer that
-needs one looks for it in a `Context`, and measures and stores it if it is not there. So a pass with an empty
+needs such a value looks for it in a `Context`, and measures and stores it if it is not there. So a pass with an empty
 context analyses the picture, and a pass with a full one is local.
 """
 
@@ -155,7 +155,7 @@ class MidBranch(Network):
             self.add_module(f"cond_shift{layer}", nn.Linear(CONDITION_WIDTH, outputs))
 
     def layers(self, condition: Tensor) -> Layers:
-        """With the modulation in."""
+        """Weights and biases with the modulation multiplied in."""
         modulated = []
         for layer in range(1, len(self.WIDTHS)):
             weight, bias = (self.get_parameter(f"conv{layer}.{name}") for name in ("weight", "bias"))

@@ -21,9 +21,9 @@ _SPREAD_LOGIT = 3.0  # subtracted from a neighbour's title logit, so that only c
 _FIRST_CODE, _LATE_CODE = 0.86, 0.95
 _CLOSE_CODES = 0.03
 _CUES, _WIDTH = 11, 32
-_MOST_CHANGE_PQ = 0.15  # by each of three terms
+_MOST_CHANGE_PQ = 0.15  # the limit of each of the three terms
 _LOGIT_GAIN = 4.0
-_DECISIVENESS = 2.0  # or a slight doubt would dim every lamp, and lift every title
+_DECISIVENESS = 2.0  # scales the title logit, or an uncertain one would dim every lamp and lift every title
 _TITLE_FAVOUR = 1.0  # in log odds: a lifted title shows more than a held lamp. It was set on the validation scenes
 
 

@@ -1,4 +1,4 @@
-"""The bright branch: how many stops to add to what clipped. It can only add, so a doubt costs a dim lamp."""
+"""The bright branch: how many stops to add to what clipped. It only adds light, so at worst a lamp stays dim."""
 
 from itertools import pairwise
 
@@ -46,7 +46,7 @@ class UNet(nn.Module):
         return self.from_half_size(DEFINED.halved(self.embedded(cues, DEFINED)), DEFINED)
 
     def embedded(self, cues: Tensor, ops: Operations) -> Tensor:
-        # How hard an edge is tells most, and is slow to learn from the levels alone.
+        # An edge's sharpness is the best evidence, and is slow to learn from the levels alone.
         blurred = ops.filtered(functional.pad(cues, [1] * 4, "replicate"), (1, 2, 1))[..., 1:-1, 1:-1]
         edges = torch.sub(cues, blurred, out=ops.room_like(cues)).mul_(16)
         levels = torch.add(-ops.constant(_TYPICAL, cues).view(-1, 1, 1), cues, alpha=2, out=ops.room_like(cues))
@@ -64,7 +64,7 @@ class UNet(nn.Module):
 
 
 def added_stops(guesses: Tensor, sure_log_odds: tuple[float, float] = _SURE_LOG_ODDS) -> Tensor:
-    """Exactly none where a graphic is the likelier."""
+    """Exactly zero where a graphic is likelier than a light."""
     return guesses[:, :1].clamp(0, MOST_STOPS) * smoothstep(guesses[:, 1:], *sure_log_odds)
 
 

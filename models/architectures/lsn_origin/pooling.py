@@ -20,7 +20,7 @@ _LEAST_TRUST, _TRUSTED_LOG_ODDS = 0.1, (1.0, 3.5)
 
 
 def settled(guesses: Tensor, cues: Tensor, ops: Operations = DEFINED, *, is_frame: bool = False) -> Tensor:
-    """The guesses, pooled. Local ones would blotch a highlight, and flicker as it moves."""
+    """The guesses, pooled. Local guesses would blotch a highlight, and flicker as it moves."""
     nearness = ops.halved(cues[:, NEARNESS : NEARNESS + 1])
     # The middle of a large clipped area holds no evidence, and so follows its rim.
     unclipped = enlarged(ops.filtered(ops.halved(ops.halved(ops.halved(1 - nearness))), (1, 2, 1)), 8)
@@ -49,7 +49,7 @@ def _trust_in_frame(guesses: Tensor, cues: Tensor, clipped_nearby: Tensor) -> Te
 
 
 def _away_from_bars(is_lit: Tensor, lit_shares: Tensor) -> Tensor:
-    """For each line of a picture. One that is mostly black itself is beside no bar, but in a title or a night."""
+    """A weight for each row or column. A mostly black line is not beside a bar, but in a title or a night scene."""
     is_beside = torch.maximum(smoothstep(lit_shares, *_FULL_LINE_SHARES), 1 - is_lit)
     black_nearby = functional.avg_pool1d(1 - is_lit, 2 * _BAR_PIXELS + 1, 1, _BAR_PIXELS)
     return (1 - 2 * black_nearby * is_beside).clamp_min(_LEAST_TRUST) ** 2

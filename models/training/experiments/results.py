@@ -44,7 +44,7 @@ class Results(NamedTuple):
     pairs: list[str]
     degradations: dict[str, Scores]
     reconstructions: dict[str, dict[str, Scores]]
-    """By the SDR that trained it, then by architecture."""
+    """Each network's scores, keyed by the SDR that trained it and then by architecture."""
     ablations: dict[str, Scores]
 
 

@@ -15,7 +15,7 @@ from nitlift.quality.tmqi import tmqi
 from nitlift.tonemap.jpeg import to_8_bits
 
 Scores = list[dict[str, float | None]]
-"""Of each pair. None where it is too small for a metric."""
+"""The scores of each pair. None where the picture is too small for a metric."""
 
 
 def pairs_of(pictures: list[Master], side_pixels: int) -> list[Pair]:
@@ -35,7 +35,7 @@ def own_tmqi(pairs: list[Pair]) -> Scores:
 
 
 def hdr_scores(model: Model, pairs: list[Pair], device: str) -> Scores:
-    """Of the network's own output, with no finish stage, as in the paper."""
+    """The scores of the network's own output, with no finish stage, as in the paper."""
     scores: Scores = []
     for _, codes, nits in pairs:
         source = codes.to(device)

@@ -35,11 +35,11 @@ class Objective:
         return {"network": self.network}
 
     def trained(self, stage: Stage) -> list[nn.Module]:
-        """Each has its gradient clipped on its own."""
+        """The modules that the stage trains. The gradient of each is clipped separately."""
         return [self.network]
 
     def betas(self, stage: Stage) -> tuple[float, float]:
-        """Adam's."""
+        """The decay rates of Adam's moments."""
         return 0.9, 0.99
 
     def loss(self, sampler: Sampler, stage: Stage, step: int) -> Tensor:

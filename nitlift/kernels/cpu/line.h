@@ -100,7 +100,7 @@ INLINE void prefetch(const Value* row, int64_t offset, int count) {
     for (size_t at = 0; at < count * sizeof(Value) + 63; at += 64) __builtin_prefetch((const void*)(start + at));
 }
 
-// Of the result of a comparison.
+// Whether a comparison holds in any lane.
 INLINE bool in_any_lane(IntVec mask) {
 #if defined(__AVX512F__)
     return _mm512_movepi32_mask((__m512i)mask) != 0;

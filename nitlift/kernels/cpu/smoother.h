@@ -5,7 +5,7 @@
 
 #include "pictures.h"
 
-// The terms of its steps.
+// The terms that the smoothing steps take.
 struct Smoothing {
     float passes, step_limits[2], texture_limits[2], max_change;
 
@@ -36,7 +36,7 @@ class TileRows {
 
     const WideLine& operator[](int64_t y);
 
-    // Of the pixels within `reach` of the tile, from its left, those that are in the picture.
+    // The bounds, from the tile's left, of the picture's pixels within `reach` of the tile.
     int first(int reach) const { return int(std::max<int64_t>(-reach, -tile.left)); }
     int stop(int reach) const { return int(std::min(tile.right + reach, picture.width) - tile.left); }
 
@@ -59,7 +59,7 @@ class Smoother {
   private:
     static constexpr int MOST_PASSES = 5, TEXTURE_REACH = 4;
 
-    // The rows that `pass` passes down the columns have made. Those of none are smoothed along their length.
+    // The rows that `pass` passes down the columns have made. Pass 0 holds rows smoothed only across.
     struct Rows {
         std::vector<Line> held;
         int64_t next = 0;

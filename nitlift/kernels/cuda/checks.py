@@ -26,7 +26,7 @@ def probe(*shape: int, seed: int = 0) -> Tensor:
 
 
 def require_agreement(name: str, got: Tensor, defined: Tensor, tolerance: float = 1e-4, *, flips: float = 0) -> None:
-    """Of planes of pixels. `flips` is the share of values that rounding may tip over a threshold.
+    """Compares planes of pixels. `flips` is the share of values that rounding may tip over a threshold.
 
     Large values are light, where a part in 2000 is less than 1e-4 in PQ code.
     """
@@ -58,5 +58,5 @@ def reason_of(error: Exception) -> str:
 
 @cache
 def note(message: str) -> None:
-    """Once in a process. It goes to standard error, unless the program has set up logging."""
+    """Logs each message once in a process. It goes to standard error, unless the program has set up logging."""
     logging.getLogger("nitlift").warning("nitlift: %s", message)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 
 def captured(function: Callable[[Tensor], Tensor], example: Tensor) -> Callable[[Tensor], Tensor]:
-    """For inputs of the example's shape. After its first call, `function` must copy nothing from the CPU."""
+    """Replays `function` on inputs of the example's shape. Only its first call may copy from the CPU."""
     given, graph, lock = example.clone(), torch.cuda.CUDAGraph(), Lock()
     function(given)  # lets cuDNN choose its kernels
     with torch.cuda.graph(graph, capture_error_mode="thread_local"):  # other threads are copying frames

@@ -40,7 +40,7 @@ class SynthesisObjective(Objective):
         return (0.5, 0.999) if stage.adversarial_weight else super().betas(stage)
 
     def loss(self, sampler: Sampler, stage: Stage, step: int) -> Tensor:
-        """Its value is the network's loss. Its gradient is each player's own, so one step moves both."""
+        """The network's loss in value, but with the critic's gradient too, so that one step trains both."""
         random = sampler.random("step", step)
         overviews, patches = draw_patches(sampler, stage, step, random)
         whole, master = torch.stack([o.target_pq for o in overviews]), torch.stack([p.target_pq for p in patches])

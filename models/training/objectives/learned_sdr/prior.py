@@ -30,7 +30,7 @@ def hybrid_target(nits: Tensor, low_nits: Tensor, high_nits: Tensor) -> Tensor:
 
 
 def prior_loss(sdr: Tensor, nits: Tensor, whole_nits: Tensor, prior: str = HYBRID) -> Tensor:
-    """Of SDR made from `nits`, which are patches of the pictures `whole_nits`. The other PRIORS are ablations."""
+    """The loss of SDR made from `nits`, patches of the pictures `whole_nits`. The other PRIORS are ablations."""
     if prior == NONE:
         return sdr.new_zeros(())
     target = hybrid_target(nits, *region_bounds(whole_nits)) if prior == HYBRID else DEGRADATIONS[prior].to_sdr(nits)

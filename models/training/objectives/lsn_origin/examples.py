@@ -11,7 +11,7 @@ from nitlift.colour.primaries import luminance
 from nitlift.models.architectures.lsn_origin.bright import MOST_STOPS
 from nitlift.models.architectures.lsn_origin.curve import Curve
 from nitlift.models.cues import PATCH_FILTER_PIXELS, cues_of, reduced, share_of_stops
-from nitlift.models.training.graphics import Canvas
+from nitlift.models.training.drawn_graphics import Canvas
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.sampling import Sampler, seeded_generator
 from nitlift.tonemap.jpeg import jpeg, to_8_bits

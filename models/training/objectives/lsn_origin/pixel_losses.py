@@ -35,7 +35,7 @@ class Scatter(NamedTuple):
     degradation: str | None
     """None for a real pair."""
     statistics: Tensor
-    """Of its tones. Only the classifier's stage has any."""
+    """The picture's tone statistics, which are empty outside the classifier's stage."""
 
 
 def new_scatter(sampler: Sampler, stage: Stage, index: int) -> Scatter:
@@ -50,7 +50,7 @@ def new_scatter(sampler: Sampler, stage: Stage, index: int) -> Scatter:
 
 
 def _as_delivered(codes: Tensor, jpeg_share: float, random: Random) -> Tensor:
-    """With what subtitles and compression do to the statistics. JPEG itself would be wrong on so coarse a grid."""
+    """Adds what subtitles and compression do to the statistics. JPEG itself would be wrong on so coarse a grid."""
     if random.random() < _SUBTITLED_SHARE:
         codes, lines = codes.clone(), random.randint(2, 8)
         strokes = torch.rand(lines, codes.shape[-1], generator=seeded_generator(random)) < random.uniform(0.03, 0.3)

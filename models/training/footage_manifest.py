@@ -23,7 +23,7 @@ def find_manifest(folder: Path) -> Path | None:
 
 
 def read_manifest(path: Path) -> dict[str, Entry]:
-    """By `entry_key` of each file."""
+    """The entries, keyed by each file's `entry_key`."""
     entries: dict[str, Entry] = {}
 
     def add(row: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from nitlift.colour.ocio import INTERCHANGE_MATRICES
 from nitlift.colour.primaries import BT709, BT2020, between, to_xyz
 from nitlift.errors import InputError
 from nitlift.ocio_configs.generator import curves
-from nitlift.ocio_configs.generator.steps import Steps, Table, builtin, gamma, group, inverse, matrix
+from nitlift.ocio_configs.generator.steps import CurveTable, Steps, builtin, gamma, group, inverse, matrix
 from nitlift.tonemap.degrade import DEGRADATIONS
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
@@ -20,7 +20,7 @@ NEEDS_NEWER_OCIO = ("aces2",)
 
 
 @dataclass(frozen=True)
-class Space:
+class AddedSpace:
     name: str
     family: str
     encoding: str
@@ -32,22 +32,22 @@ class Space:
     """The display on which it is also a view."""
 
 
-def our_spaces() -> list[Space]:
-    def display(name: str, encoding: str, description: str, style: str, shown_on: str | None = None) -> Space:
+def our_spaces() -> list[AddedSpace]:
+    def display(name: str, encoding: str, description: str, style: str, shown_on: str | None = None) -> AddedSpace:
         steps = [matrix(to_xyz(BT2020)), builtin(f"DISPLAY - CIE-XYZ-D65_to_{style}")]
-        return Space(name, "Display", encoding, description, steps, display=shown_on)
+        return AddedSpace(name, "Display", encoding, description, steps, display=shown_on)
 
     # Unlike the built-in one, ours clips nothing, so that a look can pass through it.
     to_sdr = [matrix(between(BT2020, BT709)), gamma(encode=True)]
     return [
-        Space(SDR, "Display", "sdr-video", "BT.709 on a 100-nit BT.1886 display", to_sdr, display=SDR_DISPLAY),
+        AddedSpace(SDR, "Display", "sdr-video", "BT.709 on a 100-nit BT.1886 display", to_sdr, display=SDR_DISPLAY),
         display("nitlift-srgb", "sdr-video", "sRGB, with white at 100 nits", "sRGB"),
         display(PQ, "hdr-video", "BT.2020 PQ", "REC.2100-PQ", HDR_DISPLAY),
         display("nitlift-hlg", "hdr-video", "BT.2020 HLG, for a 1000-nit display", "REC.2100-HLG-1000nit"),
         display("nitlift-p3-pq", "hdr-video", "P3-D65 PQ", "ST2084-P3-D65"),
-        Space(LINEAR, "Display", "display-linear", "Linear BT.2020, with 1.0 at 100 nits", []),
+        AddedSpace(LINEAR, "Display", "display-linear", "Linear BT.2020, with 1.0 at 100 nits", []),
         *(
-            Space(
+            AddedSpace(
                 f"nitlift-convert-{name}",
                 "SDR to HDR",
                 "sdr-video",
@@ -58,7 +58,7 @@ def our_spaces() -> list[Space]:
             for name, curve in UP_CONVERTERS.items()
         ),
         *(
-            Space(
+            AddedSpace(
                 f"nitlift-degrade-{name}",
                 "HDR to SDR",
                 "sdr-video",
@@ -69,7 +69,7 @@ def our_spaces() -> list[Space]:
             for name, method in DEGRADATIONS.items()
             if name not in NEEDS_NEWER_OCIO
         ),
-        Space(
+        AddedSpace(
             "nitlift-false-colour",
             "HDR to SDR",
             "sdr-video",
@@ -108,7 +108,7 @@ def add_spaces(config: ocio.Config) -> dict[str, str]:
     names = active if isinstance(active, str) else ", ".join(f'"{n}"' if "," in n else n for n in active)  # OCIO 2.5
     if names:
         config.setActiveDisplays(", ".join([names, *displays]))
-    return {step.file_name: step.text() for space in spaces for step in space.steps if isinstance(step, Table)}
+    return {step.file_name: step.text() for space in spaces for step in space.steps if isinstance(step, CurveTable)}
 
 
 def _from_reference(config: ocio.Config) -> tuple[ocio.ReferenceSpaceType, Steps]:
