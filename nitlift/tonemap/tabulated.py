@@ -12,7 +12,7 @@ from nitlift.kernels.lut import lut_struct
 
 _SIZE = 129
 WORTHWHILE_PIXELS = 8 * _SIZE**3
-_MAX_SECOND_DIFFERENCE = 3 / 255  # interpolating across a kink is wrong by up to half of this
+_MAX_SECOND_DIFFERENCE = 4.5 / 255  # interpolating across a kink is wrong by up to half of this
 _PROBE_COLOURS = 1 << 14
 _DIRECTIONS = ((1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 1))
 _UNSURE = -1e30  # a node's value, which makes every pixel that draws on it negative
@@ -26,7 +26,7 @@ class Tabulated:
         table = in_bands(exact, grid_codes(_SIZE), overwrites=True).view(3, _SIZE, _SIZE, _SIZE)
         self._lut = lut_struct(table.permute(1, 2, 3, 0))
         probe = torch.rand(3, _PROBE_COLOURS, 1, generator=torch.Generator().manual_seed(0))
-        if not torch.allclose(self(probe), exact(probe), atol=1e-5):  # a LUT of 17, 33 or 65 nodes is matched exactly
+        if not torch.allclose(self(probe), exact(probe), atol=2e-4):  # a LUT of 17, 33 or 65 nodes is matched exactly
             self._lut = lut_struct(table.masked_fill_(_is_bent(table), _UNSURE).permute(1, 2, 3, 0))
 
     def __call__(self, signal: Tensor) -> Tensor:

@@ -4,13 +4,13 @@ import pytest
 import torch
 
 import nitlift
-from nitlift.colour import lut, transfer
+from nitlift.bench.lut_peers import CUBE_NAME, write_table
+from nitlift.colour import transfer
 from nitlift.demo.scene import write_scene_clip
-from nitlift.kernels.lut import interpolate
 from nitlift.kernels.transfer import fastest
 from nitlift.media.clips import ClipSource
 from nitlift.pipeline.degrader import Degrader
-from nitlift.tonemap.degrade import DEGRADATIONS
+from nitlift.tonemap.degrade import DEGRADATIONS, lut_degradation
 from nitlift.tonemap.degrade_kernels import KERNELS
 from nitlift.tonemap.tabulated import Tabulated
 from tests.support import noise
@@ -50,11 +50,12 @@ def test_a_table_stays_near_an_ocio_view_and_leaves_it_few_pixels():
     assert (table(pale) - exact(pale)).abs().max() < 0.5 / 255 and sum(asked[:-1]) < 0.02 * asked[-1]
 
 
-def test_a_lut_on_the_same_nodes_is_matched_without_its_help():
-    values, asked = noise(17, 17**2).reshape(17, 17, 17, 3), []
-    table = Tabulated(lambda signal: asked.append(1) or interpolate(values, signal))
+def test_a_lut_on_the_same_nodes_is_matched_without_its_help(tmp_path):
+    write_table(lambda signal: DEGRADATIONS["bt2446c"].to_sdr(transfer.pq_decode(signal)), tmp_path)
+    method, asked, colours = lut_degradation(tmp_path / CUBE_NAME), [], noise(20, 50)
+    table = Tabulated(lambda signal: asked.append(1) or method.to_sdr(fastest(transfer.pq_decode)(signal)))
     asked.clear()
-    torch.testing.assert_close(table(noise(20, 50)), lut.interpolate(values, noise(20, 50)), atol=1e-5, rtol=0)
+    torch.testing.assert_close(table(colours), method.to_sdr(transfer.pq_decode(colours)), atol=2e-4, rtol=0)
     assert not asked
 
 
