@@ -46,6 +46,7 @@ def finds_hable(monkeypatch):
         return Finding("hable", 0.987, 21)
 
     monkeypatch.setattr(job_origin, "find_origin", found)
+    monkeypatch.setattr("nitlift.render.analyse.find_among", found)
     return counts
 
 
