@@ -12,6 +12,8 @@ from nitlift.models.cues import CUES, cues_of, resampling, working_size
 from nitlift.models.model import Model
 from nitlift.models.operations import Operations
 
+_BANDS = 5  # of the reduction, which is nearly all zeros
+
 
 class _KeptConstants(Operations):
     def __init__(self) -> None:
@@ -35,7 +37,20 @@ class _KeptConstants(Operations):
 def stops_at_size(model: Model, height: int, width: int) -> Callable[[Tensor], Tensor]:
     """`Backend.stops`, for codes of that size."""
     size = torch.tensor([height, width])
-    rows, columns = (matrix.to("cuda") for matrix in map(resampling, size, working_size(size)))
-    example = rows.new_zeros(CUES, len(rows), len(columns))
+    rows, columns = map(resampling, size, working_size(size))
+    bands, columns = [_band(part) for part in rows.chunk(_BANDS)], columns.to("cuda")
+    example = columns.new_zeros(CUES, len(rows), len(columns))
     branch = graphs.captured(partial(model.stops, operations=_KeptConstants()), example)
-    return lambda codes: branch(rows @ derived(cues_of)(codes) @ columns.T)
+
+    def stops(codes: Tensor) -> Tensor:
+        cues = derived(cues_of)(codes)
+        return branch(torch.cat([weights @ cues[:, read] for weights, read in bands], 1) @ columns.T)
+
+    return stops
+
+
+def _band(rows: Tensor) -> tuple[Tensor, slice]:
+    """Some rows of a resampling matrix without their columns of zeros, and the picture's rows that they read."""
+    used = rows.any(0).nonzero()
+    read = slice(int(used[0]), int(used[-1]) + 1)
+    return rows[:, read].contiguous().to("cuda"), read

@@ -23,17 +23,20 @@ from nitlift.steps.finish import terms_of
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import DEGRADATIONS
 
-_H100_GOALS_MS = {"full, fast, 1920x1080": 16, "draft, 3840x2160": 1}
+_H100_GOALS_MS = {"full, 3840x2160": 4, "full, fast, 1920x1080": 16, "draft, 3840x2160": 1}
 _FRAMES, _REPEATS = 20, 5
 
 
 def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
-    """Draft is at twice the size. Rows include debanding and the finish stage, and frames are on the GPU already."""
+    """Rows include debanding and the finish stage, and frames are on the GPU already."""
     if kernel_device("auto") == "cpu":
         note("the gpu suite needs a GPU, and is skipped")
         return
     yield from _full(checkpoint, _picture(width, height))
-    yield from _draft(checkpoint, _picture(2 * width, 2 * height))
+    larger = _picture(2 * width, 2 * height)
+    if load_model(checkpoint).has_highlights:
+        yield from _full(checkpoint, larger)
+    yield from _draft(checkpoint, larger)
 
     nits, to_sdr = MASTER_PEAK_NITS * _picture(width, height) ** 3, DEGRADATIONS["bt2446c"].to_sdr
     eager_ms = _milliseconds(lambda: to_sdr(nits))
