@@ -1,0 +1,34 @@
+"""Run on each system: writes the PQ codes of every path through the C++ to a file. It needs only nitlift."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import nitlift
+from nitlift.colour.transfer import pq_encode
+from nitlift.kernels.native import instruction_set
+from nitlift.ofx_bridge.host.quirks import RESOLVE
+from nitlift.ofx_bridge.host.session import Host
+
+
+def by_kernels(frames):
+    settings = {"default": {}, "published": {"model": "lsn-v1"}, "formula": {"model": "bt2446a"}}
+    nits = {name: nitlift.convert(frames[0, :135, :241, :3], **options) for name, options in settings.items()}
+    return {name: pq_encode(torch.from_numpy(picture)).numpy() for name, picture in nits.items()}
+
+
+def by_plugin(frames, binary):
+    with Host(binary, RESOLVE) as host:
+        node = host.create("org.nitlift.sdrtohdr")
+        host.connect(node, frames)
+        results = host.render_all([(node, time) for time in range(len(frames))], threads=2)
+        assert not host.messages, host.messages
+    return {"plugin": np.stack([result.pixels for result in results])}
+
+
+if __name__ == "__main__":
+    source, output, *binary = map(Path, sys.argv[1:])
+    np.savez(output, **(by_plugin(np.load(source), *binary) if binary else by_kernels(np.load(source))))
+    print(instruction_set())
