@@ -22,7 +22,7 @@ def checkpoint_path(name: str | Path) -> Path:
     if isinstance(name, str) and name.lower() in (LSN, FIRST_LSN, LEARNED):
         return _BUNDLED / f"{name.lower()}.safetensors"
     if not Path(name).is_file():
-        raise InputError(f"no model {str(name)!r}: give a checkpoint file or one of {', '.join(descriptions())}")
+        raise InputError(f"no model '{name}': give a checkpoint file or one of {', '.join(descriptions())}")
     return Path(name)
 
 

@@ -89,4 +89,4 @@ def _load(path: Path, device: str) -> SdrModel:
 
 def _not_found(name: str | Path) -> InputError:
     names = ", ".join(DESCRIPTIONS)
-    return InputError(f"no degradation {str(name)!r}: give a LUT file, a synthesis checkpoint or one of {names}")
+    return InputError(f"no degradation '{name}': give a LUT file, a synthesis checkpoint or one of {names}")

@@ -87,7 +87,7 @@ class _HostTimeline(Timeline):
         nearest = min(known, key=lambda other: abs(other - number))
         for witness in dict.fromkeys([nearest] if is_own else [nearest, min(known), max(known)]):
             (found,) = self._surveys_of([witness])
-            if not (found and torch.equal(found.thumbnail, known[witness].thumbnail)):
+            if not (found and _are_alike(found, known[witness])):
                 return False
         self._numbers, self._findings, self._is_playing = reading.frames, findings, number > reading.number
         return True
@@ -133,3 +133,7 @@ class _HostTimeline(Timeline):
         if numbers == [self._host.number]:
             return iter([self._own_survey])
         return (None if sample is None else survey(sample) for sample in self._host.samples(numbers))
+
+
+def _are_alike(first: Survey, second: Survey) -> bool:
+    return torch.equal(first.thumbnail, second.thumbnail) and torch.equal(first.histogram, second.histogram)

@@ -72,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(str(error) or "out of memory")
         return Error.exit_code
     except RuntimeError as error:
-        if not re.search("out of memory|can't allocate memory|bad_alloc", str(error), re.IGNORECASE):
+        if not re.search("out of memory|not enough memory|can't allocate memory|bad_alloc", str(error), re.IGNORECASE):
             raise
         say("out of memory")  # torch has no type for it on the CPU
         return Error.exit_code

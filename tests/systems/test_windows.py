@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import OpenImageIO as oiio
 import pytest
 import torch
 
@@ -64,6 +65,14 @@ def test_convert_gives_the_same_pixels(converted):
     got = torch.stack([read_pixels(f"готово.{number}.tif") for number in range(6)])
     assert (got - converted).abs().max() < TOLERANCE
     assert "Δ" in windows("nitlift", "measure", "готово.0.tif", "--reference", "linux.0.tif", "--input-space", "pq")
+
+
+def test_a_dpx_gets_its_timecode():
+    image = oiio.ImageBuf(np.full((16, 16, 3), 0.2, np.float32))
+    image.specmod().attribute("smpte:TimeCode", oiio.TypeTimeCode, (0x01020304, 0))
+    assert image.write("a.exr")
+    windows("nitlift", "convert", "a.exr", "a.dpx")
+    assert Path("a.dpx").read_bytes()[1920:1924] == bytes([1, 2, 3, 4])  # SMPTE ST 268's field
 
 
 def test_bad_input_gets_one_line():

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from nitlift.bench.row import Row
+from nitlift.colour.transfer import pq_encode
 from nitlift.demo.scene import pan_across_scene
 from nitlift.errors import Error
 from nitlift.install.installer import plan_for
@@ -18,12 +19,15 @@ from nitlift.install.places import Bundle, Place
 from nitlift.nodes import Clip, Request
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.ofx_bridge.host.session import Host
-from nitlift.pipeline.timeline import REACH_FRAMES
+from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.timeline import REACH_FRAMES, Timeline
 
 _LOOP_FRAMES = 12  # at 1080p, several times what a CPU's cache holds
 _JUMP_FRAMES = 3 * REACH_FRAMES
 _JUMPS = 7
 _PLAYED_FRAMES = 6
+_TOLERANCE = 1e-4
 
 
 def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
@@ -68,6 +72,12 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
     )
     name = f"the first frame after a jump, {after_jump.fetches} others read"
     yield Row(name, jumping, "s", jumping / playing, "a later frame")
+
+    converter = Converter(Settings(model=checkpoint, device="cpu"))
+    look = Timeline(converter, frames, lambda numbers: map(clip.read, numbers)).look(first)
+    converted = pq_encode(converter.render(clip.read(first), look)).permute(1, 2, 0).numpy()
+    difference = float(abs(after_jump.pixels[..., :3] - converted).max())
+    yield Row("its difference from convert's", difference, "of PQ code", difference / _TOLERANCE, "the tolerance")
 
 
 def _installed_in(folder: Path) -> Path:

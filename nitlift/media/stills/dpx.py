@@ -6,7 +6,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
 import OpenImageIO as oiio
 
 from nitlift.colour.sdr import REC709, SDR_CODES, SDR_SPACES
@@ -114,7 +113,7 @@ def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, bits: int, 
         for name, field in frame.extras.fields.items():
             spec.attribute(name, field.kind, field.value)
     if "smpte:TimeCode" not in spec and (word := pack_timecode(frame.timecode, note)) is not None:
-        spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, np.array([word, 0], np.uint32))
+        spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, (word, 0))  # on Windows it ignores an array of uint32
     spec.attribute("ImageDescription", own_mark(space)[:_DESCRIPTION_BYTES].decode())
     spec.attribute("oiio:BitsPerSample", bits)
     spec.attribute("oiio:Endian", "big")
