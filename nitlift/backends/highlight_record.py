@@ -1,4 +1,4 @@
-"""A frame's highlight stops in a few bytes, which a shot file keeps for the way back to SDR.
+"""A frame's highlight stops in a few bytes, which a shot file or a still keeps for the way back to SDR.
 
 More stops on a darker sky can give the same HDR, so the HDR alone does not say how many were added.
 """
@@ -12,7 +12,7 @@ from nitlift.backends.reference import Backend
 from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.models.cues import NEARNESS
 
-_CELLS = (9, 16)
+CELLS = (9, 16)
 _STEPS_A_STOP = 100
 _LEAST_LIT_SHARE = 1e-4
 _MARGIN_STOPS = 0.008  # half a code at white: to err on this side keeps clipped pixels clipped
@@ -33,7 +33,7 @@ def stops_by_record(backend: Backend, codes: Tensor, record: Tensor) -> Tensor:
     means, lit = _cells(backend.cues(codes), stops)
     weights = (lit + _LEAST_LIT_SHARE) * (record > 0)
     missing = ((record.float() - 1) / _STEPS_A_STOP - _MARGIN_STOPS - means) * weights
-    size = [max(sides) for sides in zip(stops.shape, _CELLS, strict=True)]
+    size = [max(sides) for sides in zip(stops.shape, CELLS, strict=True)]
     missing, weights = functional.interpolate(torch.stack([missing, weights])[None], size, mode="bilinear")[0]
     return torch.clamp_min(stops + missing / (weights + 1e-9), 0)
 
@@ -42,5 +42,5 @@ def _cells(cues: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
     """The mean stops of each cell's near-clipped pixels, and their share of it."""
     lit = cues[NEARNESS].square()
     stops = functional.interpolate(stops[None, None], lit.shape, mode="bilinear")[0, 0]
-    total, share = functional.adaptive_avg_pool2d(torch.stack([stops * lit, lit]), _CELLS)
+    total, share = functional.adaptive_avg_pool2d(torch.stack([stops * lit, lit]), CELLS)
     return total / (share + 1e-9), share

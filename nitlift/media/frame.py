@@ -89,6 +89,8 @@ class Frame:
     credits: Credits | None = None
     is_geotagged: bool = False
     """A position is never carried, so that it is not published unawares."""
+    look_line: str = ""
+    """ASCII for a still's header: see `nitlift.render.still_look`. Readers leave it empty."""
 
     def with_planes(self, stored: YCbCrPicture) -> "Frame":
         return replace(self, signal=shape_of(stored), stored=stored)

@@ -123,7 +123,8 @@ def _converted(frame: Frame, stage: Stage, output: Output, result: Result, is_re
     result.repaired_pixels += sum(repaired)
     pictures = stage(frame, [view.clone() if is_read_again else view for view in views])
     signal, *others = (in_bands(fastest(output.space.encode), picture, overwrites=True) for picture in pictures)
-    return replace(frame, signal=signal, other_views=tuple(others))
+    look_line = stage.look_line if isinstance(stage, UpConversion) else ""
+    return replace(frame, signal=signal, other_views=tuple(others), look_line=look_line)
 
 
 def _write_from_cpu(write: Write, frame: Frame) -> None:

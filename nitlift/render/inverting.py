@@ -9,6 +9,7 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.media.frame import Frame, Note, Source
 from nitlift.media.hdr import hdr_space_of
+from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.degrader import JpegStage
 from nitlift.pipeline.inverter import inverse_converter, inverted, rough_sample
@@ -19,6 +20,7 @@ from nitlift.pipeline.shots import read_shot_file
 from nitlift.render.inputs import Inputs, file_of
 from nitlift.render.matte import Matte
 from nitlift.render.stages import Stage
+from nitlift.render.still_look import stated_look
 
 
 class Inverting:
@@ -58,6 +60,8 @@ class Inverting:
         looks = Looks.of_source(converter, source.numbers, read, self._shots, self._note)
         looks.check_trims(numbers)
         is_still = len(source.numbers) == 1 and not self._shots
+        has_line = is_still and isinstance(source, StillSource) and converter.model.has_highlights
+        own_look = stated_look(source.paths[0]) if has_line else None
         mattes = zip(numbers, self._matte.frames(source, numbers), strict=False) if self._matte else iter(())
         last: tuple[int, Converter, Look | None, Tensor | None] | None = None
 
@@ -65,7 +69,7 @@ class Inverting:
             nonlocal last
             lights = [nits_of(frame, view) for view in views]
             if last is None or last[0] != frame.number:  # a second field has the look and the matte of the first
-                trimmed, look = looks.trimmed(frame.number), None if is_still else looks.look(frame.number)
+                trimmed, look = looks.trimmed(frame.number), own_look if is_still else looks.look(frame.number)
                 own = (matte for number, matte in mattes if number == frame.number)
                 held = self._matte.plane(next(own), frame) if self._matte else None
                 looks.check_picture(frame.number, lambda: rough_sample(trimmed, lights[0], look))

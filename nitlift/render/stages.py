@@ -22,6 +22,7 @@ from nitlift.pipeline.timeline import Glance, ReadCodes
 from nitlift.render.inputs import file_of, is_tiny, read_planes
 from nitlift.render.matte import Matte
 from nitlift.render.overlap import read_ahead
+from nitlift.render.still_look import look_line
 
 _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 
@@ -35,6 +36,9 @@ Returns their nits, or their SDR codes.
 class UpConversion:
     """A `Stage` that may also go straight from a clip's planes to a clip's planes."""
 
+    look_line = ""
+    """Set once a lone still has been converted."""
+
     def __init__(
         self, converter: Converter, look_of: Looks, matte: Matte | None, source: Source, numbers: range
     ) -> None:
@@ -46,6 +50,8 @@ class UpConversion:
     def __call__(self, frame: Frame, views: list[Tensor]) -> list[Tensor]:
         codes = [_sdr_codes(self._source, frame, view) for view in views]
         trimmed, look, held = self._settings_of(frame, lambda: codes[0])
+        if len(self._source.numbers) == 1 and trimmed.model.has_highlights and not trimmed.settings.raw:
+            self.look_line = look_line(trimmed, look, codes[0])
         return [trimmed.render(upload(view, trimmed.device), look, held) for view in codes]
 
     def in_one_pass(self, frame: Frame, layout: YCbCrFormat) -> Frame | None:

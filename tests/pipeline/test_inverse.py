@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import nitlift
 from nitlift.cli.main import main
@@ -13,6 +15,7 @@ from nitlift.nodes import Request
 from nitlift.nodes.builtin.hdr_to_sdr import HDR_TO_SDR
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.nodes.node import Clip
+from nitlift.render.still_look import stated_look
 from tests.pictures import lamp, room, u8
 from tests.support import FOOTAGE, needs_shared, read_pixels, scenery, write_pixels
 
@@ -97,12 +100,33 @@ def test_the_node_finds_the_lift_from_the_neighbours():
 
 
 @needs_shared
-def test_a_nearly_clipped_sky_comes_back_by_the_shot_file(tmp_path, monkeypatch):
+@pytest.mark.parametrize("shots", ["shots.json", None])
+def test_a_nearly_clipped_sky_comes_back(tmp_path, monkeypatch, shots):
     monkeypatch.chdir(tmp_path)
     clip = ClipSource(FOOTAGE / "film" / "h264_animation_clipped_sun_b.mp4", print)
     frame = next(clip.read(clip.numbers[2 * len(clip.numbers) // 3 :][:1]))
     write_pixels(tmp_path / "sdr.png", frame.signal[:, ::2, ::2].contiguous())
     nitlift.analyse_files("sdr.png", "shots.json")
     nitlift.convert_files("sdr.png", "hdr.tif")
-    nitlift.degrade_files("hdr.tif", "back.png", method="inverse", shots="shots.json")
+    nitlift.degrade_files("hdr.tif", "back.png", method="inverse", shots=shots)
     assert_returned(read_pixels("back.png"), read_pixels("sdr.png"))
+
+
+@pytest.mark.parametrize("name", ["hdr.tif", "hdr.png", "hdr.dpx", "hdr.exr"])
+def test_a_still_holds_what_its_shot_file_would(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    nitlift.analyse_files(write_pixels(tmp_path / "sdr.png", planes(LIT_ROOM)), "shots.json")
+    nitlift.convert_files("sdr.png", name, depth=16 if name.endswith("dpx") else None)
+    assert stated_look(tmp_path / name).highlights.any()
+    nitlift.degrade_files(name, "alone.png", method="inverse")
+    nitlift.degrade_files(name, "told.png", method="inverse", shots="shots.json")
+    assert torch.equal(read_pixels("alone.png"), read_pixels("told.png"))
+    assert_returned(read_pixels("alone.png"), planes(LIT_ROOM))
+
+
+@given(st.text("nitlift ok=1.0A+/", max_size=9), st.integers(0, 230))
+def test_a_damaged_line_is_no_look_or_a_whole_one(tmp_path, junk, place):
+    line = "nitlift look 1 lift=0.750000 stops=" + "AQID" * 48
+    (tmp_path / "a").write_text(line[:place] + junk + line[place + 1 :])
+    look = stated_look(tmp_path / "a")
+    assert look is None or (0 <= look.lift <= 1 and look.highlights.shape == (9, 16))

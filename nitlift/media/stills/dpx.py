@@ -115,6 +115,9 @@ def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, bits: int, 
     if "smpte:TimeCode" not in spec and (word := pack_timecode(frame.timecode, note)) is not None:
         spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, (word, 0))  # on Windows it ignores an array of uint32
     spec.attribute("ImageDescription", own_mark(space)[:_DESCRIPTION_BYTES].decode())
+    if frame.look_line:  # user data starts with 32 bytes that name it
+        data = b"nitlift".ljust(32, b"\0") + frame.look_line.encode()
+        spec.attribute("dpx:UserData", f"uint8[{len(data)}]", np.frombuffer(data, np.uint8))
     spec.attribute("oiio:BitsPerSample", bits)
     spec.attribute("oiio:Endian", "big")
     spec.attribute("dpx:Transfer", _BT709 if space is SDR_CODES else "User defined")

@@ -62,6 +62,8 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: S
     attributes = [from_frame | _still_true(part.header) | _space_attributes(space) for part in extras.parts]
     if stamp:
         attributes[0][b"nitlift/stamp"] = Attribute(b"string", stamp.text.encode())
+    if frame.look_line:
+        attributes[0][b"nitlift/look"] = Attribute(b"string", frame.look_line.encode())
     for spec, header in zip(specs, attributes, strict=True):
         reserve_room(spec, header)
     write_parts(path, "exr", specs, map(_interleave, channels))

@@ -110,6 +110,8 @@ def write_png(
         file.write(_chunk(b"tEXt", b"Description\0" + tags.own_mark(space)))
         if stamp:
             file.write(_chunk(b"tEXt", b"Software\0" + stamp.text.encode()))
+        if frame.look_line:
+            file.write(_chunk(b"tEXt", b"nitlift\0" + frame.look_line.encode()))
         for name, text in (frame.credits or {}).items():
             if isinstance(text, str) and not name.startswith("Exif:"):
                 keyword = "Author" if name == "Artist" else name

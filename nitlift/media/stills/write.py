@@ -145,6 +145,8 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: 
     spec.attribute("tiff:write_exif", int(has_exif(frame.credits)))  # an empty EXIF directory fails
     spec.attribute("tiff:write_iptc", int(bool(frame.credits)))
     spec.attribute("ImageDescription", own_mark(space).decode())
+    if frame.look_line:
+        spec.attribute("HostComputer", frame.look_line)  # of the text tags that the library writes, the least seen
     spec.attribute("DateTime", "    :  :     :  :  ")  # how EXIF says "unknown"; left out, it becomes now
     write_parts(path, "tiff", [spec], iter([pixels]))
     try:  # the table of strips is written on closing
