@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import OpenImageIO as oiio
 
 from nitlift.colour.sdr import REC709, SDR_CODES, SDR_SPACES
