@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from nitlift.errors import Error, InputError
+from nitlift.heap import keep_freed_memory, release_freed_memory
 from nitlift.nodes import (
     Clip,
     File,
@@ -45,6 +46,7 @@ class Renderer:
         self._cache = Cache(_budget_bytes())
         self._computing, self._threads = threading.Lock(), torch.get_num_threads()
         self._instances: dict[str, threading.Lock] = {}
+        keep_freed_memory()
 
     def forget(self, instance: str, *, destroyed: bool) -> None:
         if destroyed:
@@ -52,9 +54,10 @@ class Renderer:
         self._cache.forget(instance)
 
     def rest(self) -> None:
-        """Gives back the GPU memory that torch keeps for the next frame: the host needs it for its own."""
+        """Gives back the memory that was kept for the next frame, above all the GPU's: the host needs it."""
         with self._computing:
             torch.cuda.empty_cache()
+            release_freed_memory()
 
     def run(self, job: "RenderCall") -> str:
         node = find_node(job.fields["node"])

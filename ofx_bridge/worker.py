@@ -134,7 +134,7 @@ def main() -> None:
         sys.exit("the plug-in and this nitlift are of different releases; run `nitlift install` again")
     os.umask(os.umask(0) | 0o022)  # Resolve's is 000
     # After a render the host needs the cores, on which OpenMP's threads would spin for 5 ms (GNU) or 200 (the others).
-    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    os.environ.setdefault("GOMP_SPINCOUNT", "20000")
     os.environ.setdefault("KMP_BLOCKTIME", "0")
     requests, replies, memory = _descriptors([int(number) for number in inherited])
     worker = Worker(replies, memory, Path(resources))

@@ -7,10 +7,29 @@
 #include <thread>
 #include <vector>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace {
 
 constexpr int64_t kPixelsPerThread = 1 << 18;
 constexpr int64_t kMaxThreads = 8;  // memory is the limit from here
+
+constexpr int64_t kBlockPixels = 512;
+constexpr int64_t kCachedPixels = 1 << 19;  // a larger picture leaves the cache before it is read again
+
+// A copy that goes past the cache, so that the memory which it replaces is not read first.
+void stream(void* to, const void* from, size_t bytes) {
+#ifdef __SSE2__
+    if ((reinterpret_cast<uintptr_t>(to) | bytes) % sizeof(__m128i) == 0) {
+        for (size_t i = 0; i < bytes / sizeof(__m128i); ++i)
+            _mm_stream_si128(static_cast<__m128i*>(to) + i, _mm_loadu_si128(static_cast<const __m128i*>(from) + i));
+        return;
+    }
+#endif
+    std::memcpy(to, from, bytes);
+}
 
 struct Half {
     uint16_t bits;
@@ -99,6 +118,9 @@ void each_row(const Pixels& pixels, const Rect& area, const Task& task) {
                 if (pixels.depth == Depth::kByte) typed(uint8_t(), y);
             }
         }
+#ifdef __SSE2__
+        _mm_sfence();  // or another process may not yet see what was streamed
+#endif
     };
     static const int64_t cores = std::min<int64_t>(std::thread::hardware_concurrency(), kMaxThreads);
     std::vector<std::thread> helpers;
@@ -142,10 +164,20 @@ bool read_pixels(const Pixels& from, const Planes& to, bool unpremultiply) {
     const Rect area = from.bounds & to.bounds;
     if (!(area == to.bounds)) std::fill_n(to.data, (3 + to.has_alpha) * to.bounds.width() * to.bounds.height(), 0.f);
     std::atomic<bool> finite{true};
+    const bool is_large = area.width() * area.height() > kCachedPixels;
     each_row(from, area, [&](auto* row, auto components, int64_t y) {
-        const auto plane = [&](int index) { return plane_row(to, index, area.x1, y); };
-        read_row<components()>(row, plane(0), plane(1), plane(2), plane(3), area.width(), from.step, unpremultiply);
-        if (!is_finite(plane(0), plane(1), plane(2), area.width())) finite = false;
+        float block[4][kBlockPixels];
+        for (int64_t x = 0; x < area.width(); x += kBlockPixels) {
+            const int64_t count = std::min(kBlockPixels, area.width() - x);
+            const auto* first = row + x * from.step * components();
+            read_row<components()>(first, block[0], block[1], block[2], block[3], count, from.step, unpremultiply);
+            if (!is_finite(block[0], block[1], block[2], count)) finite = false;
+            for (int index = 0; index < std::max<int>(3, components); ++index) {
+                float* plane = plane_row(to, index, area.x1 + x, y);
+                if (is_large) stream(plane, block[index], count * sizeof *plane);
+                if (!is_large) std::copy_n(block[index], count, plane);
+            }
+        }
     });
     return finite;
 }
@@ -158,11 +190,16 @@ void write_pixels(const Planes& from, const Pixels& to, const Rect& window, bool
         });
     }
     each_row(to, area, [&](auto* row, auto components, int64_t y) {
-        const auto plane = [&](int index) { return plane_row(from, index, area.x1, y); };
-        if (from.has_alpha) {
-            write_row<components(), true>(plane(0), plane(1), plane(2), plane(3), row, area.width(), premultiply);
-        } else {
-            write_row<components(), false>(plane(0), plane(1), plane(2), nullptr, row, area.width(), false);
+        std::remove_reference_t<decltype(*row)> block[4 * kBlockPixels];
+        for (int64_t x = 0; x < area.width(); x += kBlockPixels) {
+            const int64_t count = std::min(kBlockPixels, area.width() - x);
+            const auto plane = [&](int index) { return plane_row(from, index, area.x1 + x, y); };
+            if (from.has_alpha) {
+                write_row<components(), true>(plane(0), plane(1), plane(2), plane(3), block, count, premultiply);
+            } else {
+                write_row<components(), false>(plane(0), plane(1), plane(2), nullptr, block, count, false);
+            }
+            stream(row + x * components(), block, count * components() * sizeof *row);
         }
     });
 }

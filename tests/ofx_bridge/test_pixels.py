@@ -130,3 +130,13 @@ def test_nan_and_infinity_are_repaired(host):
     frames = FRAME.copy()
     frames[0, 3, 4], frames[0, 9, 9, 1] = np.nan, np.inf
     assert np.isfinite(rendered(host, UP, frames, premultiplied=True)[..., :3]).all()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("width", [1028, 1031])
+def test_large_frames_which_bypass_the_cache_come_back_whole(host, dtype, width):
+    frames = np.random.default_rng(0).integers(0, 256, (1, 520, width, 4)).astype(dtype)
+    instance = host.create(STUDIO)
+    host.connect(instance, frames)
+    assert np.array_equal(host.render(instance).pixels, frames[0])
+    host.destroy(instance)
