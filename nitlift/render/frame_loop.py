@@ -16,11 +16,12 @@ from nitlift.media.frame import Frame, LightLevels, Source
 from nitlift.pipeline.repair import repair
 from nitlift.render.inputs import is_tiny
 from nitlift.render.outputs import ClipOutput, Output, Write
-from nitlift.render.overlap import read_ahead, write_behind
+from nitlift.render.overlap import in_lanes, read_ahead, write_behind
 from nitlift.render.stages import Stage, UpConversion
 
 _PIXELS_A_RELEASE = 1 << 24  # taking memory again costs a tenth of a frame's time
 
+_Task = Callable[[], Frame]
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""
 Observer = Callable[[Output, Frame, Tensor], None]
@@ -67,17 +68,20 @@ def render(
     def again(output: Output, positions: range) -> Iterator[Frame]:
         written = output.written[positions.start : positions.stop]
         convert = _converter(stage_for(output.source, output.cadence.needed(written)), output, Result(), None)
-        return (_on_cpu(convert(showing)) for showing in output.cadence.showings(written))
+        return (_on_cpu(convert(showing)()) for showing in output.cadence.showings(written))
 
     def render_one(output: Output) -> None:
-        convert = _converter(stage_for(output.source, output.cadence.needed(output.written)), output, result, observer)
+        stage = stage_for(output.source, output.cadence.needed(output.written))
+        convert, has_lanes = _converter(stage, output, result, observer), bool(_shortcut(stage, output))
         showings, is_threaded = output.cadence.showings(output.written), not is_tiny(output.source)
         with (
             output.open(result.note, partial(again, output)) as write,
             write_behind(partial(_write_from_cpu, write), is_threaded=is_threaded) as submit,
             read_ahead(showings, is_threaded=is_threaded) as ready,
+            # No name holds the source's frame while its result is written.
+            in_lanes(map(convert, ready), is_threaded=is_threaded and has_lanes) as converted,
         ):
-            for frame in map(convert, ready):  # no name holds the source's frame while this one is written
+            for frame in converted:
                 submit(frame)
                 if result.frames % -(-_PIXELS_A_RELEASE // frame.signal.shape[1:].numel()) == 0:
                     release_freed_memory()
@@ -95,23 +99,24 @@ def render(
             result.failures.append(str(error))
 
 
-def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], Frame]:
+def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], _Task]:
+    """Looks are found in order. A frame that takes the shortcut is rendered later, by its task."""
     shortcut = None if observer else _shortcut(stage, output)
     is_read_again = bool(observer) or output.cadence.ratio > 1
 
-    def convert(showing: Showing) -> Frame:
-        if shortcut and all(planes := list(map(shortcut, showing.moments))):
-            return showing.joined(list(filter(None, planes)))
+    def convert(showing: Showing) -> _Task:
+        if shortcut and all(tasks := list(map(shortcut, showing.moments))):
+            return lambda: showing.joined([task() for task in filter(None, tasks)])
         moments = [moment.with_signal() for moment in showing.moments]
         frame = showing.joined([_converted(moment, stage, output, result, is_read_again) for moment in moments])
         if observer:
             observer(output, showing.joined(moments), download(frame.signal))
-        return frame
+        return lambda: frame
 
     return convert
 
 
-def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], Frame | None] | None:
+def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], _Task | None] | None:
     """From planes to planes, where the job allows that."""
     if not (isinstance(stage, UpConversion) and stage.has_one_pass and isinstance(output, ClipOutput)):
         return None

@@ -54,12 +54,12 @@ class UpConversion:
             self.look_line = look_line(trimmed, look, codes[0])
         return [trimmed.render(upload(view, trimmed.device), look, held) for view in codes]
 
-    def in_one_pass(self, frame: Frame, layout: YCbCrFormat) -> Frame | None:
-        """The frame as PQ planes, with the bits that the long way gives. None if it has to go that way."""
-        if not frame.stored or frame.space != REC709:
+    def in_one_pass(self, frame: Frame, layout: YCbCrFormat) -> Callable[[], Frame] | None:
+        """Makes the frame as PQ planes, on any thread, with the bits of the long way. None if it must go that way."""
+        if not (planes := frame.stored) or frame.space != REC709:
             return None
         trimmed, look, held = self._settings_of(frame, lambda: _glance_at(self._source, frame).sample)
-        return frame.with_planes(trimmed.pq_planes(frame.stored, layout, look, held))
+        return lambda: frame.with_planes(trimmed.pq_planes(planes, layout, look, held))
 
     def _settings_of(self, frame: Frame, codes: Callable[[], Tensor]) -> tuple[Converter, Look, Tensor | None]:
         """A frame's second field has the look and the matte of its first."""

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -106,7 +107,11 @@ def is_error_frame(pixels):
 
 
 def children(pid):
-    return [int(n) for task in Path(f"/proc/{pid}/task").iterdir() for n in (task / "children").read_text().split()]
+    found = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(FileNotFoundError):  # the thread has just ended, and another has its children
+            found += map(int, (task / "children").read_text().split())
+    return found
 
 
 def is_gone(pid, within_seconds=30, reaped=False):

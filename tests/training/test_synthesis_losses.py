@@ -58,8 +58,8 @@ def test_one_step_gives_each_player_the_gradient_of_its_own_loss():
     """The network gives 0.5 everywhere, for a master of 5 nits. The critic scores 0.4 x red, and real SDR is white."""
     network = new_network("synthesis-no-global", 0)
     real = (RealSdr("real", torch.ones(3, 24, 24)),)
-    objective = SynthesisObjective(network, Synthesis(), torch.device("cpu"), real, 0)
-    critic = objective.modules["critic"]
+    objective = SynthesisObjective(network, Synthesis(), torch.device("cpu"), None, real, 0)
+    critic = objective.modules()["critic"]
     del critic[:]
     critic.append(torch.nn.Conv2d(3, 1, 1, bias=False))
     with torch.no_grad():
