@@ -63,7 +63,12 @@ class TonalCondition(Condition):
     def from_reduced(self, reduced: Tensor) -> Tensor:
         summary = tones.tone_statistics(reduced, neighbour_pixels=2)
         for layer in (self.hidden1, self.hidden2):
-            summary = functional.leaky_relu(layer(summary), LEAK)
-        out = self.output(summary)
+            summary = functional.leaky_relu(_linear(layer, summary), LEAK)
+        out = _linear(self.output, summary)
         # Bounded, so that a picture unlike any in training still gets a look like one of them.
         return torch.cat([(SHARPNESS * out[:, :KINDS]).softmax(1), out[:, KINDS:].tanh()], dim=1)
+
+
+def _linear(layer: nn.Linear, vectors: Tensor) -> Tensor:
+    """On Intel CPUs, MKL sums one vector's product in an order that depends on the number of threads."""
+    return (vectors[:, None] * layer.weight).sum(-1) + layer.bias
