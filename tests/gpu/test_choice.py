@@ -111,6 +111,7 @@ def test_another_fault_of_the_gpu_is_not_taken_for_that(emulator):
     ("node", "values"),
     [
         ("sdrtohdr", {"quality": "draft", "input_space": "linear"}),
+        ("sdrtohdr", {"quality": "draft", "setup": "resolve-ootf"}),
         ("hdrtosdr", {}),
         ("colourtransform", {"from_space": "ACEScg", "to_space": "ACEScct"}),
         ("overlay", {}),
