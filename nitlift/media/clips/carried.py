@@ -121,7 +121,7 @@ class Carried:
                 dropped += [
                     f"the channel layout ({' '.join(own)}) of {name}"
                     for (name, own), new in layouts
-                    if _is_lost(own, channel_names(new.layout))
+                    if _is_lost(own, channel_names(new.codec_context.layout))
                 ]
         if dropped:
             self._note(f"dropped from {self._target.path.suffix or 'standard'} output: {', '.join(dropped)}")
