@@ -11,7 +11,7 @@ from torch import Tensor
 from nitlift.colour.hdr import HdrTransfer, tagged_hdr_space
 from nitlift.colour.primaries import BT709, Primaries
 from nitlift.colour.sdr import bt1886
-from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS, hlg_decode, pq_decode, srgb_decode
+from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS, bt709_decode, hlg_decode, pq_decode, srgb_decode
 from nitlift.media.frame import Space
 from nitlift.media.stills.faults import UnusableTag
 from nitlift.media.stills.tags import Curve, cicp_space, power_curve, sdr_space, snap_primaries
@@ -100,7 +100,7 @@ def traced_curve(tables: Table, tag: str) -> Curve | HdrTransfer:
         return "hlg"
     if traces(srgb_decode(codes)):
         return srgb_decode
-    if traces(np.where(_CODES < 0.081, _CODES / 4.5, ((_CODES + 0.099) / 1.099) ** (1 / 0.45))):
+    if traces(bt709_decode(codes)):
         return bt1886  # the camera curve says "BT.709", and such pictures are graded on BT.1886
     middle = len(_CODES) // 2
     gamma = float(np.log(tables[0, middle]) / np.log(_CODES[middle]))
