@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from nitlift.colour.hdr import tagged_hdr_space
 from nitlift.colour.primaries import BT709
@@ -37,6 +36,8 @@ def tiff_readings(path: Path, untagged: Readings) -> Readings:
 
 
 def _colour_tags(path: Path) -> dict[int, Any]:
+    from PIL.TiffImagePlugin import ImageFileDirectory_v2  # only here: other jobs start without Pillow
+
     with path.open("rb") as file:
         header = file.read(16)
         # Pillow knows a BigTIFF only by its little-endian signature.
