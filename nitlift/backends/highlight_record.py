@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.backends.cpu import CpuBackend
-from nitlift.backends.reference import Backend
 from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.models.cues import NEARNESS
 
@@ -25,12 +24,13 @@ def record_of(backend: CpuBackend, codes: Tensor | YCbCrPicture) -> Tensor:
     return ((1 + (stops * _STEPS_A_STOP).round()).clamp(1, 255) * (lit > _LEAST_LIT_SHARE)).byte()
 
 
-def stops_by_record(backend: Backend, codes: Tensor, record: Tensor) -> Tensor:
+def stops_by_record(backend: CpuBackend, codes: Tensor, record: Tensor) -> Tensor:
     """The back end's stops for a guess at the frame, moved smoothly to the recorded means."""
-    stops = backend.stops(codes)
     if not record.any():
         return torch.zeros(1, 1)
-    means, lit = _cells(backend.cues(codes), stops)
+    cues = backend.cues(codes)
+    stops = backend.stops_of(cues)
+    means, lit = _cells(cues, stops)
     weights = (lit + _LEAST_LIT_SHARE) * (record > 0)
     missing = ((record.float() - 1) / _STEPS_A_STOP - _MARGIN_STOPS - means) * weights
     size = [max(sides) for sides in zip(stops.shape, CELLS, strict=True)]

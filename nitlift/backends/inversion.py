@@ -12,7 +12,7 @@ from torch import Tensor
 
 from nitlift.backends.cpu import CpuBackend
 from nitlift.backends.highlight_record import stops_by_record
-from nitlift.backends.reference import Backend, Treatment
+from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
@@ -49,11 +49,11 @@ class _WithStops(CpuBackend):
 class Inversion:
     """The unknown is linear BT.709 light, with white at 1, in which the render is nearly linear."""
 
-    backend: Backend
+    backend: CpuBackend
     curve: Draft
 
     @classmethod
-    def on(cls, backend: Backend) -> "Inversion":
+    def on(cls, backend: CpuBackend) -> "Inversion":
         return cls(backend, backend.model if isinstance(backend.model, Draft) else BakedDraft(backend.model))
 
     def rough(self, nits: Tensor, treatment: Treatment) -> Tensor:
