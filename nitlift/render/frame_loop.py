@@ -72,7 +72,7 @@ def render(
 
     def render_one(output: Output) -> None:
         stage = stage_for(output.source, output.cadence.needed(output.written))
-        convert, has_lanes = _converter(stage, output, result, observer), bool(_shortcut(stage, output))
+        convert, has_lanes = _converter(stage, output, result, observer), bool(_shortcut(stage, output, observer))
         showings, is_threaded = output.cadence.showings(output.written), not is_tiny(output.source)
         with (
             output.open(result.note, partial(again, output)) as write,
@@ -101,7 +101,7 @@ def render(
 
 def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], _Task]:
     """Looks are found in order. A frame that takes the shortcut is rendered later, by its task."""
-    shortcut = None if observer else _shortcut(stage, output)
+    shortcut = _shortcut(stage, output, observer)
     is_read_again = bool(observer) or output.cadence.ratio > 1
 
     def convert(showing: Showing) -> _Task:
@@ -116,9 +116,9 @@ def _converter(stage: Stage, output: Output, result: Result, observer: Observer 
     return convert
 
 
-def _shortcut(stage: Stage, output: Output) -> Callable[[Frame], _Task | None] | None:
+def _shortcut(stage: Stage, output: Output, observer: Observer | None) -> Callable[[Frame], _Task | None] | None:
     """From planes to planes, where the job allows that."""
-    if not (isinstance(stage, UpConversion) and stage.has_one_pass and isinstance(output, ClipOutput)):
+    if observer or not (isinstance(stage, UpConversion) and stage.has_one_pass and isinstance(output, ClipOutput)):
         return None
     return lambda frame: stage.in_one_pass(frame, layout) if (layout := output.pq_layout(frame)) else None
 
