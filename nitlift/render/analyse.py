@@ -23,7 +23,7 @@ from nitlift.render.frame_range import format_frames
 from nitlift.render.inputs import open_inputs
 from nitlift.render.origin import evenly, find_in_sources
 from nitlift.render.outputs import DEFAULT_RATE
-from nitlift.render.stages import check_levels_are_sdr, code_reader
+from nitlift.render.stages import CodeReader, check_levels_are_sdr
 from nitlift.shots.edits import cuts_of, read_events
 from nitlift.shots.shot_list import Clock
 
@@ -92,7 +92,7 @@ def analyse_files(
             sightings[number] = sighting_of(glance.codes())
 
     sightings: dict[int, Sighting] = {}
-    read = code_reader(picture)
+    read = CodeReader(picture)
     analyses = list(
         analyse_shots(settings, picture.numbers, read, wanted, given, after_frame, for_inverse=True, watch=watch)
     )

@@ -14,7 +14,7 @@ from nitlift.pipeline.finding import SAMPLED_FRAMES, Finding, find_origin
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile
 from nitlift.render.frame_range import spread
-from nitlift.render.stages import code_reader
+from nitlift.render.stages import CodeReader
 
 
 def with_origin(settings: Settings, sources: list[Source], shots: ShotFile | None, note: Note) -> Settings:
@@ -35,7 +35,7 @@ def find_in_sources(model: str | Path, sources: list[Source]) -> Finding:
         for source in chosen:
             # A bad photo in a folder is named when its turn comes.
             with suppress(InputError) if len(sources) > 1 else nullcontext():
-                yield from code_reader(source)(evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
+                yield from CodeReader(source)(evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
 
     return find_origin(model, pictures())
 

@@ -18,7 +18,7 @@ from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.survey import sampling_step
-from nitlift.pipeline.timeline import Glance, ReadCodes
+from nitlift.pipeline.timeline import Glance
 from nitlift.render.inputs import file_of, is_tiny, read_planes
 from nitlift.render.matte import Matte
 from nitlift.render.overlap import read_ahead
@@ -108,10 +108,6 @@ class CodeReader:
             return map(partial(_glance_at, source), read_planes(source, numbers, self.keeps_frames))
         samples = (_glance_at(source, next(source.read(range(n, n + 1), sampling_step))).sample for n in numbers)
         return map(Glance, samples, (partial(next, self(range(n, n + 1))) for n in numbers))
-
-
-def code_reader(source: Source) -> ReadCodes:
-    return CodeReader(source)
 
 
 def _glance_at(source: Source, frame: Frame) -> Glance:

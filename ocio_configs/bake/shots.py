@@ -14,7 +14,7 @@ from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile
 from nitlift.render.frame_range import spread
-from nitlift.render.stages import code_reader
+from nitlift.render.stages import CodeReader
 
 _SAMPLED_LOOKS = 32
 
@@ -41,7 +41,7 @@ def found_shots(
     def look(analysis: Analysis, number: int, converter: Converter) -> Look:
         return analysis.look(number, converter.settings.quality)
 
-    analyses = analyse_shots(settings, source.numbers, code_reader(source), numbers, cuts, after_frame)
+    analyses = analyse_shots(settings, source.numbers, CodeReader(source), numbers, cuts, after_frame)
     return [ShotToBake(analysis.frames, settings, partial(look, analysis)) for analysis in analyses]
 
 
@@ -49,7 +49,7 @@ def stored_shots(
     settings: Settings, source: Source, numbers: range, file: ShotFile, after_frame: Callable[[int], None], note: Note
 ) -> list[ShotToBake]:
     """Those of a shot file."""
-    read = code_reader(source)
+    read = CodeReader(source)
     by_quality = {
         quality: Looks.of_source(Converter(replace(settings, quality=quality)), source.numbers, read, file, note)
         for quality in {settings.quality, "draft"}

@@ -15,7 +15,7 @@ from nitlift.media.clips.decode import Decoder
 from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter
 from nitlift.render.origin import find_in_sources
-from nitlift.render.stages import CodeReader, code_reader
+from nitlift.render.stages import CodeReader
 from tests.render.test_one_pass import packets
 from tests.support import noise, read_pixels, scenery, write_pixels
 
@@ -51,7 +51,7 @@ def test_one_decoding_gives_the_cuts_the_highlights_and_the_origin(tmp_path, dec
     assert {decoded[number] for number in range(1, FRAMES)} == {1}
     source = ClipSource(tmp_path / "sdr.mp4", print)
     assert shots.finding == find_in_sources("lsn", [source])
-    expected = record_of(Converter(nitlift.Settings()).cpu, next(code_reader(source)(range(30, 31))))
+    expected = record_of(Converter(nitlift.Settings()).cpu, next(CodeReader(source)(range(30, 31))))
     assert expected.any() and torch.equal(shots.analysis_at(30).look(30, "full").highlights, expected)
 
 

@@ -16,7 +16,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.timeline import Timeline
 from nitlift.render.overlap import in_lanes
-from nitlift.render.stages import code_reader
+from nitlift.render.stages import CodeReader
 from tests.support import noise, write_pixels
 
 
@@ -47,7 +47,7 @@ def test_a_glance_gives_the_same_looks_in_one_decoding(tmp_path, monkeypatch, si
         ClipSource(tmp_path / "sdr.mp4", print),
         Converter(Settings(model="lsn-v1", quality="draft", device="cpu")),
     )
-    read, numbers = code_reader(source), range(0, frames, 12)
+    read, numbers = CodeReader(source), range(0, frames, 12)
     whole = Timeline(converter, source.numbers, lambda wanted: read(wanted))
     expected = [whole.surroundings(number) for number in numbers]
 

@@ -25,7 +25,7 @@ from nitlift.render.frame_loop import Progress, Result
 from nitlift.render.leftovers import clear_leftovers, replaced_version
 from nitlift.render.outputs import ClipOutput, Output, check_outputs
 from nitlift.render.provenance import clip_digest
-from nitlift.render.stages import code_reader
+from nitlift.render.stages import CodeReader
 
 
 def plan_job(job: Job, *, prepare: bool = False) -> Plan:
@@ -116,7 +116,7 @@ class _Work:
             if self._progress:
                 self._progress(number - frames.start + 1, len(frames))
 
-        read = code_reader(source)
+        read = CodeReader(source)
         found = list(analyse_shots(settings, source.numbers, read, frames, None, after_frame, with_draft=False))
         shots = [Shot(analysis.frames) for analysis in found]
         ShotFile.of(path, settings, source.numbers, shots, found).write()
