@@ -26,7 +26,7 @@ DETAILS = {  # in 8-bit codes
 }
 
 
-def out_codes(codes, **options):
+def pq_codes(codes, **options):
     sdr = np.repeat(codes[..., None], 3, -1) / 255
     return 876 * colour.models.eotf_inverse_ST2084(nitlift.convert(sdr, quality="draft", **options)[..., 1])
 
@@ -36,7 +36,7 @@ def out_codes(codes, **options):
 def test_detail_finer_than_an_8_bit_code_is_kept(name, levels):
     codes = 150 + DETAILS[name]
     codes = np.round(codes * levels / 255) * 255 / levels if levels else codes
-    np.testing.assert_allclose(out_codes(codes), out_codes(codes, deband=False), atol=0.01)
+    np.testing.assert_allclose(pq_codes(codes), pq_codes(codes, deband=False), atol=0.01)
 
 
 @pytest.mark.parametrize("carried", ["as it is", "in half floats", "enlarged", "with a codec's errors"])
@@ -48,13 +48,13 @@ def test_bands_in_a_deep_file_are_smoothed(carried):
         codes = np.round(2 * (codes + np.roll(codes, 1, 1))) / 4
     elif carried == "with a codec's errors":
         codes += 0.25 * np.random.default_rng(0).choice([-1, 0, 1], X.shape, p=[0.02, 0.96, 0.02])
-    banded, smooth = (np.diff(out_codes(codes, deband=on).mean(0)[40:-40]).max() for on in (False, True))
+    banded, smooth = (np.diff(pq_codes(codes, deband=on).mean(0)[40:-40]).max() for on in (False, True))
     assert smooth < banded / 4
 
 
 def test_one_picture_can_have_both():
     codes = np.where(X < 200, 200 + DETAILS["stripes"], np.round(192 + X / 24))
-    plain, debanded = out_codes(codes, deband=False), out_codes(codes)
+    plain, debanded = pq_codes(codes, deband=False), pq_codes(codes)
     np.testing.assert_allclose(debanded[:, :150], plain[:, :150], atol=0.01)
     assert np.diff(debanded[:, 250:-40]).max() < np.diff(plain[:, 250:-40]).max() / 4
 
