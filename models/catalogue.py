@@ -9,17 +9,22 @@ from nitlift.models.closed_form import ClosedForm
 from nitlift.models.model import Model
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
-LSN, FIRST_LSN, LEARNED = "lsn", "lsn-v1", "learned"
+LSN, LEARNED = "lsn", "learned"
+EARLIER_LSNS = ("lsn-v1", "lsn-v2")
+"""The defaults of releases 0.1.0 and 0.2.0."""
 _BUNDLED = Path(__file__).parent / "bundled"
 
 
 def descriptions() -> dict[str, str]:
     formulas = {name: curve.description for name, curve in UP_CONVERTERS.items()}
-    return {LSN: "The bundled network: keeps the grade, and adds light to what clipped; white at 296 nits", **formulas}
+    return {
+        LSN: "The bundled network: keeps the grade, and adds light to lamps, fire and sky; white at 296 nits",
+        **formulas,
+    }
 
 
 def checkpoint_path(name: str | Path) -> Path:
-    if isinstance(name, str) and name.lower() in (LSN, FIRST_LSN, LEARNED):
+    if isinstance(name, str) and name.lower() in (LSN, *EARLIER_LSNS, LEARNED):
         return _BUNDLED / f"{name.lower()}.safetensors"
     if not Path(name).is_file():
         raise InputError(f"no model '{name}': give a checkpoint file or one of {', '.join(descriptions())}")

@@ -64,7 +64,7 @@ class FittedDraft(Draft):
     def analyse(self, codes: Tensor) -> Context:
         context = self.model.analyse(codes)
         step = max(1, codes[0].numel() // _PICTURE_SAMPLES) | 1  # odd, so as not to beat with a ripple
-        probe = _colour_probe().to(codes.device)
+        probe = colour_probe().to(codes.device)
         sampled_codes, sampled_nits = (
             torch.cat([picture.flatten(1)[:, ::step], probed.flatten(1)], dim=1).cpu()
             for picture, probed in (
@@ -84,7 +84,7 @@ class FittedDraft(Draft):
         raise InputError("its draft is fitted to each shot, so only full quality exports")
 
 
-def _colour_probe() -> Tensor:
+def colour_probe() -> Tensor:
     """A picture that sweeps the colour cube without an edge for a network to react to."""
     y, x = torch.meshgrid(*[torch.linspace(0, 1, _PROBE_SIDE)] * 2, indexing="ij")
     red, green = ((4 * along % 2 - 1).abs() for along in (x, y))

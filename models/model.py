@@ -1,13 +1,14 @@
 """What every model, learned or closed-form, offers the pipeline."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from nitlift.errors import Error, InputError
-from nitlift.models.operations import DEFINED, Operations
+from nitlift.models.lights import Sight, added_light
 
 GENERIC = "generic"
 FINDABLE = (GENERIC, "ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable", "aces2")
@@ -33,6 +34,8 @@ class Latitude(NamedTuple):
     """The higher this power, the more of a frame must be bright before the lift holds it down."""
     is_graded: bool = False
     """The model follows a colourist's reference, so neither the colour guard nor the lift acts on it."""
+    looks_ahead: bool = True
+    """Whether the lift starts to ease before a bright area comes. If not, only earlier frames bear on it."""
 
 
 class Model(ABC):
@@ -42,7 +45,13 @@ class Model(ABC):
     has_context = False
     """Whether `analyse` finds anything, so that other frames are worth reading."""
     has_highlights = False
-    """Whether it has `stops`, which a back end adds to what `apply` gives."""
+    """Whether a back end adds light to what `apply` gives. The model then has `sight`, or else `frame_stops`."""
+    finds_lights = False
+    """Whether it has `sight`, whose votes are pooled over frames."""
+    headroom = 1.0
+    """The share of the added light that the curve leaves room for."""
+    added_light: Callable[..., Tensor] = staticmethod(added_light)
+    """From codes, each enlarged map, and the trims `lights` and `peak`: every pixel's added stops, Ct and Cp."""
     takes_origins = False
     """Whether it has `with_table` and `origin_log_chances`."""
 
@@ -65,8 +74,15 @@ class Model(ABC):
         """The same model in torch operations alone, so that a trace of it holds at any size of picture."""
         raise InputError("it is a formula, not a network: use `nitlift bake` or the OCIO config")
 
-    def stops(self, cues: Tensor, operations: Operations = DEFINED) -> Tensor:
-        """A coarse (height, width) map of the light to add, from a frame's cues at the working size."""
+    def sight(self, overview: Tensor) -> Sight:
+        raise NotImplementedError
+
+    def frame_stops(self, codes: Tensor, record: Tensor | None = None) -> Tensor:
+        """A coarse map of the stops to add, from one frame alone. For a guess at a frame, they follow `record`."""
+        raise NotImplementedError
+
+    def frame_record(self, codes: Tensor) -> Tensor:
+        """A few bytes that describe `frame_stops`, for the way back to SDR."""
         raise NotImplementedError
 
     def with_table(self, table: Tensor) -> "Model":

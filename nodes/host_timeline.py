@@ -13,7 +13,7 @@ from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.survey import Survey, survey
 from nitlift.pipeline.timeline import Findings, Timeline
 
-_SIZE_BYTES = 4 << 20  # a thumbnail and a histogram for each frame within reach, and a few contexts
+_SIZE_BYTES = 4 << 20  # a thumbnail, a histogram and votes for each frame within reach, and a few contexts
 _SHARED_READINGS = 4
 _RUN_FRAMES = 16  # fetched in one go and in order, since a host decodes forwards
 _AHEAD_FRAMES = 2  # more than playback uses up, so that it does not stall at a cut
@@ -98,6 +98,7 @@ class _HostTimeline(Timeline):
     def own_look(self) -> Look:
         number = self._host.number
         self._findings.surveys[number] = self._own_survey
+        self._findings.votes.pop(number, None)  # as the survey is, they are made from the frame that the host gave
         while True:
             try:
                 return self.look(number)

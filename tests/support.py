@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from nitlift.models.architectures.lsn.network import Lsn
-from nitlift.models.architectures.lsn_origin.network import OriginLsn
+from nitlift.models.architectures.lsn_lights.network import LightsLsn
 from nitlift.models.model import Latitude
 from nitlift.pipeline.settings import Settings
 from nitlift.steps.finish import terms_of
@@ -42,10 +42,10 @@ def scenery(height, width, seed=0):
     return ((0.8 * shapes + 0.04 * noise(height, width, seed)).clamp(0, 1) * 255).round() / 255
 
 
-def random_lsn(seed=0, architecture="lsn"):
+def random_lsn(seed=0):
     """An untrained network whose every parameter matters, and whose output is mostly within 0..1."""
     torch.manual_seed(seed)
-    network = Lsn(architecture).requires_grad_(False)
+    network = Lsn().requires_grad_(False)
     for name, value in network.named_parameters():
         if "norm" in name or "temperature" in name or "embed" in name:
             value += 0.2 * torch.randn_like(value)
@@ -55,14 +55,18 @@ def random_lsn(seed=0, architecture="lsn"):
     return network
 
 
-def random_origin_model(seed=0):
-    """Untrained, with a bright branch that adds about a stop, and not the same everywhere."""
+def random_lights_model(seed=0):
+    """Untrained. It takes everything for some kind of light, and scattered pixels for graphics."""
     torch.manual_seed(seed)
-    network = OriginLsn().requires_grad_(False)
-    network.initialise()
-    network.highlights.unet.output.weight.mul_(0.1)
-    network.highlights.unet.output.bias.fill_(1)
-    return network.model()
+    network = LightsLsn().requires_grad_(False)
+    finder = network.lights
+    for module in finder.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = None
+    finder.train()(torch.stack([scenery(64, 96, seed + n) for n in range(4)]))  # so that each layer's output varies
+    finder.kinds.bias[:2] += 2
+    finder.graphics.bias -= 1
+    return network.eval().model()
 
 
 def terms(lift=1.0, **options):

@@ -7,12 +7,18 @@ from nitlift.models.architectures.agcm import Agcm
 from nitlift.models.architectures.csrnet import CsrNet
 from nitlift.models.architectures.jsinet import JsiNet
 from nitlift.models.architectures.learned_sdr import ABLATIONS, SYNTHESIS, SynthesisNetwork
-from nitlift.models.architectures.lsn.network import TONAL, Lsn
-from nitlift.models.architectures.lsn_origin.network import MATCHED_LSN, ORIGIN_LSN, MatchedLsn, OriginLsn
+from nitlift.models.architectures.lsn.network import Lsn
+from nitlift.models.architectures.lsn_lights.network import LIGHTS_LSN, LOOK_LSN, LightsLsn
+from nitlift.models.architectures.retired.origin import MATCHED_LSN, ORIGIN_LSN, OriginLsn
+from nitlift.models.architectures.retired.tonal import TONAL, TonalLsn
 from nitlift.models.architectures.spatial_lut import SpatialLut
 from nitlift.models.network import Network
 
+__all__ = ["ARCHITECTURES", "LIGHTS_LSN", "PHOTO_PARTS", "Architecture"]
+
 _OBJECTIVES = "nitlift.models.training.objectives"
+PHOTO_PARTS = ("teacher", "lights")
+"""The parts that learn from labelled photographs. All others learn from HDR."""
 
 
 class Architecture(NamedTuple):
@@ -24,21 +30,24 @@ class Architecture(NamedTuple):
     recipe: str = "whole"
     """The bundled one that trains it, unless another is named."""
     parts: tuple[str, ...] = ("whole",)
-    """What a stage may train. Empty if its checkpoints still run but it is not trained."""
+    """What a stage may train. Empty if it is retired: training then starts `lsn-lights` from its curve."""
     makes_sdr: bool = False
 
 
+_LIGHTS = Architecture(
+    "LSN with lights",
+    LightsLsn,
+    f"{_OBJECTIVES}.lsn_lights:LightsLsnObjective",
+    "default",
+    ("curve", "origins", *PHOTO_PARTS),
+)
 ARCHITECTURES = {
-    ORIGIN_LSN: Architecture(
-        "LSN by origin",
-        OriginLsn,
-        f"{_OBJECTIVES}.lsn_origin:OriginLsnObjective",
-        "default",
-        ("curve", "highlights", "origins"),
-    ),
-    MATCHED_LSN: Architecture("A matched look", MatchedLsn, parts=()),
+    LIGHTS_LSN: _LIGHTS,
+    LOOK_LSN: _LIGHTS._replace(label="A matched look"),
     "lsn": Architecture("LSN", Lsn, f"{_OBJECTIVES}.lsn:LsnObjective"),
-    TONAL: Architecture("LSN", Lsn, parts=()),
+    ORIGIN_LSN: Architecture("LSN by origin", OriginLsn, parts=()),
+    MATCHED_LSN: Architecture("A matched look", OriginLsn, parts=()),
+    TONAL: Architecture("LSN", TonalLsn, parts=()),
     "agcm": Architecture("AGCM", Agcm),
     "csrnet": Architecture("CSRNet", CsrNet),
     "spatial-lut": Architecture("Spatial-aware 3D LUT", SpatialLut),

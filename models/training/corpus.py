@@ -1,14 +1,17 @@
 """Training pictures in memory, their split by scene, and the packed file that carries them to another machine."""
 
 import hashlib
+import io
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -17,6 +20,7 @@ from nitlift.errors import InputError
 from nitlift.files import atomic_write
 
 PACK_VERSION = 1
+MAX_SIDE_PIXELS = 1024
 _METADATA_KEY = "nitlift_corpus"
 SPLITS = ("train", "validation", "test")
 _TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.12
@@ -43,6 +47,31 @@ class RealSdr:
 
 
 @dataclass(frozen=True)
+class Photograph:
+    """An sRGB photograph, which shows the lights what things are."""
+
+    name: str
+    file: Tensor
+    """The bytes of its file, which take a tenth of the room of its pixels."""
+    points: Tensor
+    """For each labelled point: how far across and down it is, from 0 to 1, and its place in KINDS."""
+    train_ok: bool = True
+
+    def codes(self, max_side: int) -> Tensor:
+        """Uint8 (3, height, width)."""
+        from PIL import Image  # only here: a pack of HDR trains with torch alone
+
+        with Image.open(io.BytesIO(self.file.numpy().tobytes())) as file:
+            (image := file.convert("RGB")).thumbnail((max_side, max_side))
+        return torch.from_numpy(np.array(image)).permute(2, 0, 1).contiguous()
+
+    @property
+    def split(self) -> str:
+        """The owner names the test photographs, so only those for validation follow from a hash."""
+        return "test" if not self.train_ok else "validation" if split_of(self.name) == "validation" else "train"
+
+
+@dataclass(frozen=True, eq=False)
 class Corpus:
     pictures: tuple[Master, ...]
     tables: dict[str, Tensor] = field(default_factory=dict)
@@ -50,6 +79,11 @@ class Corpus:
     titles: tuple[Tensor, ...] = ()
     """Lines of text, as uint8 coverage."""
     real_sdr: tuple[RealSdr, ...] = ()
+    photographs: tuple[Photograph, ...] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.pictures or any(len(photograph.points) for photograph in self.photographs))
 
     @cached_property
     def paired_scenes(self) -> list[str]:
@@ -72,7 +106,8 @@ class Corpus:
                 return "train"
             return split_of(scene) if scene in may_train else "test"
 
-        return self.where(lambda picture: split_by(picture.scene) == name)
+        photographs = tuple(photograph for photograph in self.photographs if photograph.split == name)
+        return replace(self.where(lambda picture: split_by(picture.scene) == name), photographs=photographs)
 
     def fold(self, number: int, count: int) -> list[str]:
         """The paired scenes of one fold of a cross-validation, counted from 1.
@@ -98,10 +133,13 @@ class Corpus:
         tensors |= {f"sdr/{index}": p.sdr for index, p in enumerate(self.pictures) if p.sdr is not None}
         tensors |= {f"title/{index}": title for index, title in enumerate(self.titles)}
         tensors |= {f"real/{index}": picture.codes for index, picture in enumerate(self.real_sdr)}
+        for index, photograph in enumerate(self.photographs):
+            tensors |= {f"photograph/{index}": photograph.file, f"points/{index}": photograph.points}
         return tensors | {f"table/{name}": table for name, table in self.tables.items()}
 
     def save(self, path: Path) -> None:
         counts = {"titles": len(self.titles), "real_sdr": [picture.scene for picture in self.real_sdr]}
+        counts["photographs"] = [photograph.name for photograph in self.photographs]
         record = json.dumps({"format": PACK_VERSION, "pictures": self._records(), **counts})
         with atomic_write(path) as scratch:
             scratch.write_bytes(safetensors.torch.save(self._tensors(), {_METADATA_KEY: record}))
@@ -121,7 +159,9 @@ class Corpus:
             tables = {name.removeprefix("table/"): t for name, t in tensors.items() if name.startswith("table/")}
             titles = tuple(tensors[f"title/{index}"] for index in range(record["titles"]))
             real = (RealSdr(scene, tensors[f"real/{index}"]) for index, scene in enumerate(record.get("real_sdr", ())))
-            return cls(pictures, tables, titles, tuple(real))
+            named = enumerate(record.get("photographs", ()))
+            photographs = (Photograph(name, tensors[f"photograph/{n}"], tensors[f"points/{n}"]) for n, name in named)
+            return cls(pictures, tables, titles, tuple(real), tuple(photographs))
         except InputError:
             raise
         except (safetensors.SafetensorError, KeyError, ValueError, TypeError) as error:

@@ -12,9 +12,10 @@ from torch import Tensor
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
+from nitlift.models.lights import KINDS
 from nitlift.models.model import GENERIC
 from nitlift.models.origins import AUTO, origin_name
-from nitlift.models.training.corpus import Corpus, Master
+from nitlift.models.training.corpus import MAX_SIDE_PIXELS, Corpus, Master
 from nitlift.pipeline.before_after import at_level_of
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.finding import SAMPLED_FRAMES, find_origin
@@ -24,12 +25,15 @@ from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import Degradation
 from nitlift.tonemap.jpeg import to_8_bits
+from nitlift.tonemap.upconvert import direct_mapping
 
 PAIRS, MEAN = "pairs", "mean"
 NAMED = "named"
 """As an origin: each degradation is given its own, and real pairs the generic one."""
 _CLIPPED_CODE = 254.5 / 255
 _MIN_CLIPPED_PIXELS = 32
+LIT_GAIN = 1.65
+"""Over direct mapping. The plain curve gives white 1.46."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,26 @@ def evaluate(
             progress(index + 1, len(corpus.pictures))
     rows = [*(method.name for method in methods), MEAN, PAIRS]
     return [_summarise(model, row, results[model, row]) for row in rows for model in settings if results[model, row]]
+
+
+def lit_shares(corpus: Corpus, settings: Settings) -> dict[str, tuple[int, float]]:
+    """For each kind of labelled point: how many there are, and the share whose largest channel passes LIT_GAIN."""
+    converter, lit = Converter(settings), defaultdict[int, list[bool]](list)
+    for photograph in (photograph for photograph in corpus.photographs if len(photograph.points)):
+        codes = photograph.codes(MAX_SIDE_PIXELS) / 255
+        nits = converter.render(codes, converter.look_of_still(codes))
+        is_lit = nits.amax(0) > LIT_GAIN * direct_mapping(codes).amax(0)
+        for across, down, kind in photograph.points.tolist():
+            lit[int(kind)].append(bool(is_lit[int(down * codes.shape[1]), int(across * codes.shape[2])]))
+    return {KINDS[kind]: (len(lit[kind]), fmean(lit[kind])) for kind in sorted(lit)}
+
+
+def lit_share_lines(corpus: Corpus, settings: dict[str, Settings]) -> Iterator[str]:
+    for model in settings:
+        shares = (
+            f"{kind} {share:.0%} of {count}" for kind, (count, share) in lit_shares(corpus, settings[model]).items()
+        )
+        yield f"{model} lights {', '.join(shares)}"
 
 
 def _programme(corpus: Corpus, source: str, methods: list[Degradation]) -> Iterator[Tensor]:

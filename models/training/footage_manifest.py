@@ -22,6 +22,11 @@ def find_manifest(folder: Path) -> Path | None:
     return next((path for place in (folder, folder.resolve().parent) if (path := place / _NAME).is_file()), None)
 
 
+def manifest_of(folder: Path) -> dict[str, Entry]:
+    path = find_manifest(folder)
+    return read_manifest(path) if path else {}
+
+
 def read_manifest(path: Path) -> dict[str, Entry]:
     """The entries, keyed by each file's `entry_key`."""
     entries: dict[str, Entry] = {}

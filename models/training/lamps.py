@@ -5,6 +5,7 @@ from random import Random
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 _BLOWN_OUT_SHARE = 0.45
 _PANES_SHARE = 0.2
@@ -19,6 +20,25 @@ def lit(nits: Tensor, scale: float, random: Random) -> Tensor:
     # At times on a plain wall, so that a bare picture alone does not make a graphic.
     ground = nits.mean((1, 2), keepdim=True) if random.random() < 0.25 else nits
     return ground * 10 ** -random.random() + lamps
+
+
+def drawn_light(side: int, random: Random) -> Tensor:
+    """One square plane of nits, with lamps, tubes or flames on black."""
+    scale = random.uniform(0.8, 1.4)
+    y, x = torch.meshgrid(*[torch.arange(side) / scale] * 2, indexing="ij")
+    (draw,) = random.choices((_spots, _panes, _flames), (6, 1.5, 2.5))
+    nits: Tensor = draw(x, y, random).amax(0, keepdim=True) * 0.3 ** random.random()
+    return nits
+
+
+def _flames(x: Tensor, y: Tensor, random: Random) -> Tensor:
+    """Spots that are drawn upwards and torn by turbulence."""
+    generator = torch.Generator().manual_seed(random.getrandbits(32))
+    noises = (torch.randn(1, 3, cells // 2, cells, generator=generator) / cells**0.7 for cells in (12, 24, 48, 96))
+    across, down, density = torch.cat([functional.interpolate(n, x.shape, mode="bicubic") for n in noises]).sum(0)
+    reach, middle = random.uniform(10, 50), float(y.amax()) / 2
+    risen = middle + (y - middle) / random.uniform(1, 2.5) + 2 * reach * down
+    return _spots((x + reach * across).clamp_max(x.amax()), risen, random) * torch.exp(3 * density)
 
 
 def _blown_out(nits: Tensor, random: Random) -> Tensor:

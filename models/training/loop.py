@@ -68,7 +68,7 @@ class Trainer:
 
     def validation_loss(self, stage: Stage) -> float | None:
         """The stage's loss on fixed examples from the validation scenes, if there are any."""
-        if not self._validation.pictures:
+        if self._validation.is_empty:
             return None
         return self._fixed_loss(self._validation, stage, _VALIDATION_STEPS)
 

@@ -20,14 +20,14 @@ from nitlift.media.frame import Frame, Note
 from nitlift.media.hdr import hdr_nits
 from nitlift.models.degradations import find_degradation
 from nitlift.models.training import baked_transforms
-from nitlift.models.training.corpus import Corpus, Master, RealSdr, reduced, reduced_codes
-from nitlift.models.training.footage_manifest import Entry, entry_key, find_manifest, read_manifest
+from nitlift.models.training.corpus import MAX_SIDE_PIXELS, Corpus, Master, RealSdr, reduced, reduced_codes
+from nitlift.models.training.footage_manifest import Entry, entry_key, manifest_of
 from nitlift.models.training.lines_of_text import lines_of_text
+from nitlift.models.training.photographs import LABELS, read_photographs
 from nitlift.models.training.recipe import Recipe
 from nitlift.models.training.synthesis import ACES_RENDERING, RANDOM_DEGRADATIONS
 from nitlift.pipeline.repair import repair
 
-MAX_SIDE_PIXELS = 1024
 _CLIP_SUFFIXES = (".mp4", ".mov", ".mkv", ".mxf", ".webm", ".ts", ".m2ts", ".m4v", ".avi")
 _SECONDS_BETWEEN_FRAMES = 2
 _MAX_FRAMES_PER_CLIP = 200
@@ -45,7 +45,9 @@ def read_pictures(
     """Whatever cannot be used is named through `note`, and skipped."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
-    manifest, files = _manifest_of(folder), _files_in(folder)
+    if (folder / LABELS).is_file():
+        return read_photographs(folder, note, for_training=for_training)
+    manifest, files = manifest_of(folder), _files_in(folder)
     partners = _sdr_partners(files, folder)
     halves = set(partners.values())
     pictures: list[Master] = []
@@ -79,7 +81,7 @@ def read_real_sdr(places: list[Path], note: Note) -> tuple[RealSdr, ...]:
         if not place.exists():
             raise InputError(f"{place} does not exist")
         folder, files = (place, _files_in(place)) if place.is_dir() else (place.parent, [place])
-        manifest = _manifest_of(folder)
+        manifest = manifest_of(folder)
         for path in files:
             entry = manifest.get(entry_key(path), Entry())
             scene = entry.scene or _scene_by_name(path.relative_to(folder))
@@ -96,6 +98,8 @@ def read_real_sdr(places: list[Path], note: Note) -> tuple[RealSdr, ...]:
 
 def prepared_for(corpus: Corpus, recipe: Recipe) -> Corpus:
     """With all else that the recipe needs of OpenColorIO and OpenImageIO."""
+    if corpus.photographs:
+        return replace(corpus, titles=lines_of_text())
     methods = [find_degradation(name) for name in recipe.synthesis.degradations if name not in RANDOM_DEGRADATIONS]
     baked = {Path(method.name).name: baked_transforms.bake(method.to_sdr) for method in methods if method.needs_ocio}
     if len(baked) < sum(method.needs_ocio for method in methods):
@@ -118,11 +122,6 @@ def _files_in(folder: Path) -> list[Path]:
         if path.suffix.lower() in (*stills.READ_SUFFIXES, *_CLIP_SUFFIXES)
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
-
-
-def _manifest_of(folder: Path) -> dict[str, Entry]:
-    path = find_manifest(folder)
-    return read_manifest(path) if path else {}
 
 
 def _opaque_sdr(frame: Frame, path: Path) -> Tensor:

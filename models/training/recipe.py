@@ -9,8 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from nitlift.errors import InputError
-from nitlift.models.architectures.registry import ARCHITECTURES
-from nitlift.models.cues import ALIGNMENT_PIXELS
+from nitlift.models.architectures.registry import ARCHITECTURES, PHOTO_PARTS
 from nitlift.schemas import read_toml, validated
 
 HYBRID, NONE = "hybrid", "none"
@@ -68,12 +67,13 @@ class Recipe:
             raise InputError(f"no architecture {name!r}; choose from {', '.join(ARCHITECTURES)}")
         architecture = ARCHITECTURES[name]
         if not architecture.parts:
-            raise InputError(f"{name} is no longer trained, though its checkpoints still run; start from lsn")
-        if architecture.makes_sdr == bool(self.synthesis.degradations):
+            raise InputError(f"{name} is no longer trained, though its checkpoints still run; use lsn-lights")
+        has_masters = any(stage.trains not in PHOTO_PARTS for stage in self.stages)
+        if has_masters and architecture.makes_sdr == bool(self.synthesis.degradations):
             need = "makes SDR itself, so takes no" if architecture.makes_sdr else "learns from SDR, so needs"
             raise InputError(f"{name} {need} degradations in its recipe; see the recipe {architecture.recipe}")
-        for stage in self.stages:
-            _check_stage(stage, name)
+        for index, stage in enumerate(self.stages):
+            _check_stage(stage, self.stages[:index], name)
         return replace(self, architecture=name)
 
     def only(self, names: list[str]) -> "Recipe":
@@ -136,12 +136,12 @@ def _stage(number: int, table: dict[str, Any]) -> Stage:
     )
 
 
-def _check_stage(stage: Stage, name: str) -> None:
+def _check_stage(stage: Stage, earlier: tuple[Stage, ...], name: str) -> None:
     architecture, about = ARCHITECTURES[name], f"the stage {stage.name}"
     if stage.trains not in architecture.parts:
         raise InputError(f"{about} trains {stage.trains!r}, and {name} has only {', '.join(architecture.parts)}")
-    if stage.trains == "highlights" and stage.patch_pixels % ALIGNMENT_PIXELS:
-        raise InputError(f"{about} needs patch_pixels that are a multiple of {ALIGNMENT_PIXELS}")
+    if stage.trains == "lights" and all(other.trains != "teacher" for other in earlier):
+        raise InputError(f"{about} learns from the teacher, so a stage that trains the teacher must come before it")
     if not architecture.makes_sdr and (stage.adversarial_weight or stage.prior != HYBRID):
         raise InputError(f"{about} sets prior or adversarial_weight, which are for the synthesis network")
     if architecture.makes_sdr and stage.pair_share:

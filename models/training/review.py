@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nitlift.models.training.baked_transforms import look_up
 from nitlift.models.training.corpus import Corpus, reduced, reduced_codes
-from nitlift.models.training.evaluate import reference_nits
+from nitlift.models.training.evaluate import lit_share_lines, reference_nits
 from nitlift.models.training.recipe import Recipe
 from nitlift.models.training.trainer import RunFiles
 from nitlift.pipeline.before_after import BeforeAfter, before_and_after
@@ -36,6 +36,11 @@ def review(
     before, after = (Converter(Settings(model=model, device="cpu")) for model in (init or "lsn", files.checkpoint))
     picture = files.folder / "before-after.png"
     return which, before_and_after(before, after, _pairs(scenes, recipe), picture, match_levels=True)
+
+
+def review_lights(corpus: Corpus, out: Path, init: str | None) -> Iterator[str]:
+    models = init or "lsn", RunFiles.of(out).checkpoint
+    return lit_share_lines(corpus.split("validation"), {str(model): Settings(model=model) for model in models})
 
 
 def _pairs(corpus: Corpus, recipe: Recipe) -> Iterator[Pair]:

@@ -18,11 +18,10 @@ from torch import distributed
 from nitlift.backends.devices import select_device
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
-from nitlift.models.architectures.registry import ARCHITECTURES
+from nitlift.models.architectures.registry import ARCHITECTURES, LIGHTS_LSN, PHOTO_PARTS
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from nitlift.models.degradations import is_learned
-from nitlift.models.network import Network
 from nitlift.models.training.corpus import Corpus
 from nitlift.models.training.loop import Step, Trainer
 from nitlift.models.training.objectives.base import Objective, branch_runner
@@ -59,13 +58,18 @@ def is_first_process() -> bool:
 
 def recipe_for(architecture: str | None, name: str | None, init: str | None, stages: str | None) -> Recipe:
     """What the options of `nitlift train` ask for. A checkpoint to start from has its own architecture."""
-    own = load_checkpoint(checkpoint_path(init)).network.architecture if init else None
+    own = _trained_as(load_checkpoint(checkpoint_path(init))) if init else None
     if own and architecture not in (None, own):
         raise InputError(f"{init} has the architecture {own}, not {architecture}")
     architecture = own or architecture
     recipe = load_recipe(name or (ARCHITECTURES[architecture].recipe if architecture in ARCHITECTURES else "default"))
     recipe = recipe.only([stage.strip() for stage in stages.split(",")]) if stages else recipe
     return recipe.for_architecture(architecture or recipe.architecture)
+
+
+def _trained_as(checkpoint: Checkpoint) -> str:
+    name = checkpoint.network.architecture
+    return name if ARCHITECTURES[name].parts else LIGHTS_LSN
 
 
 def train(
@@ -89,14 +93,19 @@ def train(
     init_path = checkpoint_path(init) if init else None
     if init_path and files.checkpoint.exists() and init_path.samefile(files.checkpoint):
         raise InputError(f"{files.checkpoint} is also the checkpoint to start from; choose another output")
-    start = load_checkpoint(init_path) if init_path else Checkpoint(new_network(recipe.architecture, seed))
-    recipe = recipe.for_architecture(start.network.architecture)
+    given = load_checkpoint(init_path) if init_path else None
+    recipe = recipe.for_architecture(_trained_as(given) if given else recipe.architecture)
+    for stage in recipe.stages:
+        if not (training.photographs if stage.trains in PHOTO_PARTS else training.pictures):
+            needed = "a folder of photographs with a labels.csv" if stage.trains in PHOTO_PARTS else "HDR pictures"
+            raise InputError(f"the stage {stage.name} learns from {needed}, and the data has none to train on")
+    kind: type[Objective] = resolve_name(ARCHITECTURES[recipe.architecture].objective)
+    start = kind.start(recipe, given, seed)
     if any(stage.adversarial_weight for stage in recipe.stages) and not training.real_sdr:
         raise InputError("the critic needs real SDR, of scenes that are neither paired nor held out: give --sdr")
     learned = [model_digest(name) for name in recipe.synthesis.degradations if is_learned(name)]
     with _processes(device) as (place, process_count), _without_denormals():
         mixed = place.type == "cuda" if mixed_precision is None else mixed_precision
-        kind: type[Objective] = resolve_name(ARCHITECTURES[recipe.architecture].objective)
         network, run_branch = start.network.to(place).train(), branch_runner(mixed, compile)
         objective = kind(network, recipe.synthesis, place, run_branch, training.real_sdr, seed)
         trainer = Trainer(objective, recipe, training, validation if tensorboard else Corpus(()), seed)
@@ -117,22 +126,13 @@ def train(
     return files.checkpoint
 
 
-@torch.no_grad()
-def new_network(architecture: str, seed: int) -> Network:
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        network = ARCHITECTURES[architecture].build(architecture)
-        network.initialise()
-        return network
-
-
 def _split(corpus: Corpus, fold: tuple[int, int] | None) -> tuple[Corpus, Corpus]:
     held_out = corpus.fold(*fold) if fold else []
     training = corpus.split("train").where(lambda picture: picture.scene not in held_out)
     validation = corpus.split("validation")
-    if not training.pictures:  # too few scenes to spare any
-        training, validation = corpus.where(lambda p: p.scene not in held_out), corpus.where(lambda _: False)
-    if not training.pictures:
+    if training.is_empty:  # too few scenes to spare any
+        training, validation = corpus.where(lambda p: p.scene not in held_out), Corpus(())
+    if training.is_empty:
         raise InputError("no pictures are left to train on")
     kept_apart = {p.scene for p in corpus.pictures} - {p.scene for p in training.pictures} | {*corpus.paired_scenes}
     return replace(training, real_sdr=tuple(p for p in corpus.real_sdr if p.scene not in kept_apart)), validation

@@ -5,7 +5,6 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from nitlift.backends.cpu_bright import CpuOperations
 from nitlift.backends.reference import Backend, Treatment
 from nitlift.colour.primaries import BT709_LUMA
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
@@ -14,9 +13,10 @@ from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.lut import lut_struct
 from nitlift.kernels.per_pixel import run_on_pixels
 from nitlift.kernels.ycbcr import Planes, empty_picture
-from nitlift.models.cues import CUES, NEARNESS, resampling, working_size
 from nitlift.models.draft import Draft
+from nitlift.models.lights import Sight, sight_of_dim
 from nitlift.models.model import Context
+from nitlift.models.overview import overview_size, resampling
 from nitlift.steps.fine_detail import BLOCK_PIXELS, detail_share
 from nitlift.steps.finish import Terms
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing
@@ -25,7 +25,7 @@ from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing
 class CpuBackend(Backend):
     @property
     def has_one_pass(self) -> bool:
-        return isinstance(self.model, Draft)
+        return isinstance(self.model, Draft) and self.model.has_highlights == self.model.finds_lights
 
     def analyse(self, codes: Tensor, *, debands: bool) -> Context:
         return super().analyse(download(codes), debands=debands)
@@ -34,6 +34,8 @@ class CpuBackend(Backend):
         codes = download(codes)  # from a GPU that has run out of memory
         if treatment.matte is not None:
             treatment = treatment._replace(matte=download(treatment.matte))
+        if treatment.sight:
+            treatment = treatment._replace(sight=Sight(*map(download, treatment.sight)))
         if not self.has_one_pass or treatment.terms is None:
             return super().render(codes, treatment)
         codes, nits = native.dense(codes), native.empty(*codes.shape)
@@ -62,34 +64,37 @@ class CpuBackend(Backend):
         shares = detail_share(blocks)
         return shares if shares.any() else None
 
-    def stops(self, codes: Tensor | YCbCrPicture) -> Tensor:
-        return self.stops_of(self.cues(codes))
+    def overview(self, codes: Tensor | YCbCrPicture) -> Tensor:
+        size, bands = _resampling(*_size(codes))
+        overview = torch.empty(3, *size)
+        native.call(
+            "overview", Planes.of_codes(download(codes) if isinstance(codes, Tensor) else codes), *bands, overview
+        )
+        return overview
 
-    def stops_of(self, cues: Tensor) -> Tensor:
-        return self.model.stops(cues, CpuOperations()) if cues[NEARNESS].amax() > 0 else torch.zeros(1, 1)
+    def sight(self, overview: Tensor) -> Sight:
+        overview = download(overview)
+        return sight_of_dim(overview) or super().sight(overview)
 
-    def cues(self, codes: Tensor | YCbCrPicture) -> Tensor:
-        working, bands = _resampling(*_size(codes))
-        cues = torch.empty(CUES, *working)
-        native.call("reduced_cues", Planes.of_codes(codes), *bands, cues)
-        return cues
-
-    def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
-        held = codes.new_zeros(codes.shape[2]).expand(codes.shape[1:]) if matte is None else matte
-        pictures, out = [codes, model_nits, held], native.empty(*codes.shape)
-        return run_on_pixels("finish", pictures, codes.shape[1:], native.constants(*terms), out)
+    def finish(
+        self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, tint: Tensor | None, terms: Terms
+    ) -> Tensor:
+        zeros = codes.new_zeros(codes.shape[2]).expand(codes.shape)
+        pictures = [codes, model_nits, zeros[0] if matte is None else matte, zeros[:2] if tint is None else tint]
+        return run_on_pixels("finish", pictures, codes.shape[1:], native.constants(*terms), native.empty(*codes.shape))
 
     def _one_pass(self, picture: Tensor | YCbCrPicture, treatment: Treatment) -> native.Argument:
-        model, (context, debands, terms, matte) = self.model, treatment
+        model, (context, debands, terms, matte, *_) = self.model, treatment
         assert isinstance(model, Draft) and terms
-        stops = self.stops(picture) if model.has_highlights else None
+        lights = self.light_maps(picture, treatment) if model.has_highlights else [None] * 3  # type: ignore[arg-type]
         detail = self.detail(picture) if debands else None
         return native.struct(
             _constants(DEBANDING) if debands else None,
             _map(detail),
             _lut(model.table(context)),
             _constants(DEGRAINING),
-            _map(stops),
+            *map(_map, lights),
+            native.constants(terms.lights, terms.peak),
             native.constants(*terms),
             None if matte is None else native.dense(matte),
         )
@@ -108,7 +113,7 @@ def _size(codes: Tensor | YCbCrPicture) -> torch.Size:
 
 
 def _map(values: Tensor | None) -> native.Argument:
-    return None if values is None else native.struct(native.dense(values), *values.shape)
+    return None if values is None else native.struct(native.dense(values), *values.shape[1:])
 
 
 def _band(matrix: Tensor) -> native.Argument:
@@ -120,6 +125,6 @@ def _band(matrix: Tensor) -> native.Argument:
 
 @lru_cache(maxsize=8)
 def _resampling(height: int, width: int) -> tuple[list[int], list[native.Argument]]:
-    """The working size, and the bands that give its rows and columns."""
+    """The size of the overview, and the bands that give its rows and columns."""
     size = torch.tensor([height, width])
-    return working_size(size).tolist(), [*map(_band, map(resampling, size, working_size(size)))]
+    return overview_size(size).tolist(), [*map(_band, map(resampling, size, overview_size(size)))]

@@ -14,7 +14,7 @@ from nitlift.kernels.per_pixel import PIXEL_FUNCTIONS
 from nitlift.kernels.tracing.cpu_writer import CpuProgram
 from nitlift.kernels.tracing.fitted_curves import CURVES
 from nitlift.kernels.tracing.symbol import Symbol
-from nitlift.models.cues import cues_of
+from nitlift.models.lights import added_light
 from nitlift.steps import fine_detail, finish, highlights, smoothing
 
 FOLDER = Path(__file__).resolve().parents[1] / "kernels" / "cpu"
@@ -63,18 +63,19 @@ def _steps() -> list[str]:
         _function(smoothing.restrained, (3, 3, 2 * smoothing.TEXTURE_REACH + 1), smoothing.DEBANDING),
         _function(fine_detail.evidence, (3,) * len(fine_detail.OFFSETS)),
         _function(fine_detail.with_detail, (3, 3, 1)),
-        _function(cues_of, (3,)),
+        _function(added_light, (3, 2, 3, 1), numbers=2),
         _function(highlights.gain_codes, (3, 3)),
         _function(highlights.relit, (3, 3, 3, 1)),
-        _function(finish.finish, (3, 3, 1), finish.typical_terms()),
+        _function(finish.finish, (3, 3, 1, 2), finish.typical_terms()),
         "}  // namespace steps\n",
     ]
 
 
-def _function(definition: Callable[..., Any], planes: tuple[int, ...], record: Any = None) -> str:
-    """The definition takes pictures of so many planes, then a record like this, which `native.constants` lays out."""
+def _function(definition: Callable[..., Any], planes: tuple[int, ...], record: Any = None, numbers: int = 0) -> str:
+    """The definition takes pictures of so many planes, then so many numbers or a record like this one."""
     program = CpuProgram()
     arguments: list[Any] = [Symbol.input(program, (count, 1, 1)) for count in planes]
+    arguments += [Symbol.input(program, (), "terms") for _ in range(numbers)]
     if record:
         arguments.append(type(record)(*(Symbol.input(program, np.shape(field), "terms") for field in record)))
     return program.function(definition.__name__, definition(*arguments).values())

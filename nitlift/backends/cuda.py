@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 from torch import Tensor
 
-from nitlift.backends.cuda_bright import stops_at_size
+from nitlift.backends.cuda_lights import overview_at_size, sight_at_size
 from nitlift.backends.reference import Backend, Result, Treatment
 from nitlift.kernels.cuda import deband as smoothing_kernel
 from nitlift.kernels.cuda.checks import probe, require_agreement
@@ -14,6 +14,7 @@ from nitlift.kernels.cuda.device import or_on_cpu
 from nitlift.kernels.cuda.lut import check_lut_kernel
 from nitlift.kernels.cuda.transfers import download, moved
 from nitlift.models.draft import Draft
+from nitlift.models.lights import Sight
 from nitlift.models.model import Context, Model, same_context
 from nitlift.steps import smoothing as steps
 from nitlift.steps.finish import GAMUTS, Terms, finish, gamut_matrices, typical_terms
@@ -35,7 +36,8 @@ class CudaBackend(Backend):
         if isinstance(self.model, Draft):
             check_lut_kernel()
         check_smoothing_kernel()
-        self._stops_at_size = lru_cache(_SIZES_KEPT)(partial(stops_at_size, self.model))
+        self._overview_at_size = lru_cache(_SIZES_KEPT)(overview_at_size)
+        self._sight_at_size = lru_cache(_SIZES_KEPT)(partial(sight_at_size, self.model))
 
     def run(self, step: Callable[[Backend], Result]) -> Result:
         return or_on_cpu(self.device, lambda device: step(self if device == self.device else self._fallback))
@@ -47,7 +49,8 @@ class CudaBackend(Backend):
     def render(self, codes: Tensor, treatment: Treatment) -> Tensor:
         """The nits stay on the GPU if the codes were there."""
         matte = None if treatment.matte is None else moved(treatment.matte, self.device)
-        here = treatment._replace(context=self.placed(treatment.context), matte=matte)
+        sight = treatment.sight and Sight(*(moved(part, self.device) for part in treatment.sight))
+        here = treatment._replace(context=self.placed(treatment.context), matte=matte, sight=sight)
         nits = super().render(moved(codes, self.device), here)
         return download(nits) if codes.is_cpu else nits
 
@@ -66,11 +69,16 @@ class CudaBackend(Backend):
     def smoothed(self, codes: Tensor, smoothing: Smoothing) -> Tensor:
         return smoothed(codes, smoothing)
 
-    def stops(self, codes: Tensor) -> Tensor:
-        return self._stops_at_size(*codes.shape[1:])(codes)
+    def overview(self, codes: Tensor) -> Tensor:
+        return self._overview_at_size(*codes.shape[1:])(codes)
 
-    def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
-        return finished(codes, model_nits, matte, terms)
+    def sight(self, overview: Tensor) -> Sight:
+        return self._sight_at_size(*overview.shape[1:])(moved(overview, self.device))
+
+    def finish(
+        self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, tint: Tensor | None, terms: Terms
+    ) -> Tensor:
+        return finished(codes, model_nits, matte, tint, terms)
 
 
 def smoothed(codes: Tensor, smoothing: Smoothing) -> Tensor:
@@ -91,12 +99,14 @@ def check_smoothing_kernel() -> None:
         require_agreement("debanding", smoothed(codes, smoothing), steps.smoothed(codes, smoothing), 1e-5)
 
 
-def finished(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
+def finished(codes: Tensor, model_nits: Tensor, matte: Tensor | None, tint: Tensor | None, terms: Terms) -> Tensor:
     gamut = next(name for name in GAMUTS if (gamut_matrices(name)[0] == terms.to_gamut).all())
     typical, numbers = (tuple(each)[2:] for each in (typical_terms(), terms))
-    tops = {"codes": 1, "model_nits": 2000, "matte": 1, "gamut": 0}  # for the kernel's check
-    return derived(_finish, *tops.values(), *typical)(codes, model_nits, matte, gamut, *map(float, numbers))
+    tops = {"codes": 1, "model_nits": 2000, "matte": 1, "tint": 0.05, "gamut": 0}  # for the kernel's check
+    return derived(_finish, *tops.values(), *typical)(codes, model_nits, matte, tint, gamut, *map(float, numbers))
 
 
-def _finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, gamut: str, *numbers: float) -> Tensor:
-    return finish(codes, model_nits, matte, Terms(*gamut_matrices(gamut), *numbers))
+def _finish(
+    codes: Tensor, model_nits: Tensor, matte: Tensor | None, tint: Tensor | None, gamut: str, *numbers: float
+) -> Tensor:
+    return finish(codes, model_nits, matte, tint, Terms(*gamut_matrices(gamut), *numbers))

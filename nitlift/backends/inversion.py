@@ -4,21 +4,19 @@ The render is not a function of the pixel alone, since highlights and grain read
 renders the present guess, and corrects each pixel by Newton's method on what that pixel would give in a flat field.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from nitlift.backends.cpu import CpuBackend
-from nitlift.backends.highlight_record import stops_by_record
 from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
-from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.models.draft import BakedDraft, Draft
-from nitlift.steps.highlights import enlarged, gain_codes, relit
+from nitlift.steps.highlights import enlarged, gain_codes
 
 _TO_BT709 = between(BT2020, BT709)
 _ROUNDS, _NEWTON_STEPS = 10, 6
@@ -38,11 +36,11 @@ _DAMPING = 0.01  # of the pixel's gain: where the peak or the gamut clips, the s
 _MOST_LIGHT, _TINY = MAX_CODE**BT1886_GAMMA, 1e-9
 
 
-class _WithStops(CpuBackend):
-    given = torch.zeros(1, 1)
+class _WithMaps(CpuBackend):
+    given: Sequence[Tensor] = ()
 
-    def stops(self, codes: Tensor | YCbCrPicture) -> Tensor:
-        return self.given
+    def light_maps(self, codes: Tensor, treatment: Treatment) -> list[Tensor]:
+        return list(self.given)
 
 
 @dataclass(frozen=True)
@@ -60,40 +58,40 @@ class Inversion:
         """Codes from the curve of greys alone. Added highlights come out as super-whites."""
         return _codes(self._guess(nits, treatment))
 
-    def exact(
-        self, nits: Tensor, treatment_of: Callable[[Tensor], Treatment], first: Treatment, record: Tensor | None
-    ) -> Tensor:
+    def exact(self, nits: Tensor, treatment_of: Callable[[Tensor], Treatment], first: Treatment) -> Tensor:
         """`treatment_of` is given each guess, since a still's own look is part of what is sought.
 
-        The stops are held after a few rounds. Left free, they drift: a whiter sky gets fewer, which makes it whiter.
+        The maps of the lights are held after a few rounds. Left free, they drift with the guess.
         """
-        light, backend = self._guess(nits, first), _WithStops(self.backend.model)
+        light, backend, record = self._guess(nits, first), _WithMaps(self.backend.model), first.lights
         for index in range(_ROUNDS):
             if self.curve.has_highlights and index < _ESTIMATING_ROUNDS:
-                capped = _codes(_capped(light))
-                backend.given = (
-                    self.backend.stops(capped) if record is None else stops_by_record(self.backend, capped, record)
-                )
-            codes = _codes(light)
+                backend.given = self._light_maps(_codes(_capped(light)), first)
+            codes, is_lit = _codes(light), bool(backend.given and backend.given[0].any())
             treatment = treatment_of(codes)
             error = (nits - backend.render(codes, treatment)) * (1 if index < _FULL_ROUNDS else _LATE_SHARE)
-            moved = self._correct(light, codes, nits, error, enlarged(backend.given, codes), treatment)
-            if moved <= _SETTLED_SHARE * codes[0].numel() and (index >= _ESTIMATING_ROUNDS or not backend.given.any()):
+            moved = self._correct(light, codes, nits, error, [enlarged(x, codes) for x in backend.given], treatment)
+            if moved <= _SETTLED_SHARE * codes[0].numel() and (index >= _ESTIMATING_ROUNDS or not is_lit):
                 break
-        codes = _codes(_capped(light) if record is None and backend.given.any() else light)
+        codes = _codes(_capped(light) if record is None and is_lit else light)
         return torch.where(codes > _CLIPPED_CODE, 1, codes)
 
+    def _light_maps(self, guess: Tensor, treatment: Treatment) -> list[Tensor]:
+        if not self.curve.finds_lights:
+            return [self.curve.frame_stops(guess, treatment.lights)]
+        return self.backend.light_maps(guess, treatment._replace(sight=None))
+
     def _correct(
-        self, light: Tensor, codes: Tensor, nits: Tensor, error: Tensor, stops: Tensor, treatment: Treatment
+        self, light: Tensor, codes: Tensor, nits: Tensor, error: Tensor, maps: list[Tensor], treatment: Treatment
     ) -> int:
         """Changes `light` in place, and returns how many pixels moved."""
-        held = torch.zeros_like(stops) if treatment.matte is None else treatment.matte[None]
-        light, codes, nits, error, stops, held = (
-            each.flatten(1)[:, None] for each in (light, codes, nits, error, stops, held)
+        held = torch.zeros_like(codes[:1]) if treatment.matte is None else treatment.matte[None]
+        light, codes, nits, error, held, *maps = (
+            each.flatten(1)[:, None] for each in (light, codes, nits, error, held, *maps)
         )
         moved = 0
         for places in torch.split(_unsettled(light, codes, nits, error), _BATCH_PIXELS):
-            field = _FlatField(self, treatment._replace(matte=held[0][:, places]), stops[..., places])
+            field = _FlatField(self, treatment._replace(matte=held[0][:, places]), [each[..., places] for each in maps])
             light[..., places] = solved = field.corrected(light[..., places], error[..., places])
             change = _codes(solved).clamp_max(1) - codes[..., places].clamp_max(1)
             moved += int((change.abs().amax(0) > _MOVED_CODES).sum())
@@ -101,7 +99,7 @@ class Inversion:
 
     def _guess(self, nits: Tensor, treatment: Treatment) -> Tensor:
         greys = (torch.linspace(1 / _GREYS, MAX_CODE, _GREYS) ** BT1886_GAMMA).expand(3, 1, -1)
-        field = _FlatField(self, treatment._replace(matte=None), torch.zeros_like(greys[:1]))
+        field = _FlatField(self, treatment._replace(matte=None), [])
         levels = luminance(field.nits(greys)).flatten().cummax(0).values.clamp_min(_TINY)
         gains = (greys[0, 0] / levels)[torch.bucketize(luminance(nits), levels[:-1])]
         return (transform(_TO_BT709, nits) * gains).clamp(0, _MOST_LIGHT).contiguous()
@@ -113,19 +111,19 @@ class _FlatField:
 
     inversion: Inversion
     treatment: Treatment
-    stops: Tensor
+    maps: list[Tensor]
+    """Those of the lights, for each pixel. With none, no light is added."""
 
     def nits(self, light: Tensor) -> Tensor:
         backend, curve, treatment = self.inversion.backend, self.inversion.curve, self.treatment
         codes = _codes(light)
         seen = codes.clamp_max(1)
-        if curve.has_highlights:
-            read_at = gain_codes(seen, seen)
-            nits = relit(seen, read_at, curve.apply(read_at, treatment.context), self.stops)
+        if self.maps:
+            nits, tint = backend.lit(seen, gain_codes(seen, seen), self.maps, treatment)
         else:
-            nits = curve.apply(seen, treatment.context)
+            nits, tint = curve.apply(seen, treatment.context), None
         assert treatment.terms
-        return backend.finish(codes, nits, treatment.matte, treatment.terms)
+        return backend.finish(codes, nits, treatment.matte, tint, treatment.terms)
 
     def corrected(self, light: Tensor, error: Tensor) -> Tensor:
         """The light whose nits are greater by `error`. A step that does not help is halved."""
@@ -151,7 +149,7 @@ class _FlatField:
     def _among(self, places: Tensor) -> "_FlatField":
         assert self.treatment.matte is not None
         treatment = self.treatment._replace(matte=self.treatment.matte[:, places])
-        return _FlatField(self.inversion, treatment, self.stops[..., places])
+        return _FlatField(self.inversion, treatment, [each[..., places] for each in self.maps])
 
     def _step(self, light: Tensor, nits: Tensor, error: Tensor) -> Tensor:
         """The Newton step, by Cramer's rule, from the slopes along grey, red and blue."""

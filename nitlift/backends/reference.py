@@ -3,17 +3,18 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
-import torch
 from torch import Tensor
 
 from nitlift.colour import lut
-from nitlift.models.cues import cues_of, reduced, working_size
 from nitlift.models.draft import Draft
+from nitlift.models.lights import Sight, pooled, stops_in
 from nitlift.models.model import Context, Model
+from nitlift.models.overview import overview_of
 from nitlift.steps.fine_detail import block_evidence, detail_share, evidence, with_detail
 from nitlift.steps.finish import Terms, finish
 from nitlift.steps.highlights import enlarged, gain_codes, relit
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing, smoothed
+from nitlift.steps.trims import Trims
 
 Result = TypeVar("Result")
 
@@ -26,6 +27,10 @@ class Treatment(NamedTuple):
     terms: Terms | None
     """The finish stage's terms, or None to skip that stage."""
     matte: Tensor | None = None
+    lights: Tensor | None = None
+    """The record of the frame's lights, pooled over its neighbours. Without one, the frame is a still."""
+    sight: Sight | None = None
+    """The frame's own, if it is known already."""
 
 
 class Backend:
@@ -46,15 +51,34 @@ class Backend:
         return self.model.analyse(self._model_input(codes, debands))
 
     def render(self, codes: Tensor, treatment: Treatment) -> Tensor:
-        context, debands, terms, matte = treatment
-        seen = self._model_input(codes, debands)
+        seen, terms, tint = self._model_input(codes, treatment.debands), treatment.terms, None
         if self.model.has_highlights:
             read_at = self.each_pixel(gain_codes)(seen, self.smoothed(codes, DEGRAINING))
-            stops = enlarged(self.stops(codes), codes)
-            nits = self.each_pixel(relit)(seen, read_at, self.applied(read_at, context), stops)
+            maps = [enlarged(each, codes) for each in self.light_maps(codes, treatment)]
+            nits, tint = self.lit(seen, read_at, maps, treatment)
         else:
-            nits = self.applied(seen, context)
-        return nits.nan_to_num(0) if terms is None else self.finish(codes, nits, matte, terms)
+            nits = self.applied(seen, treatment.context)
+        return nits.nan_to_num(0) if terms is None else self.finish(codes, nits, treatment.matte, tint, terms)
+
+    def lit(self, seen: Tensor, read_at: Tensor, maps: list[Tensor], treatment: Treatment) -> tuple[Tensor, Tensor]:
+        """The curve's nits with the added light, and the tint. `maps` have the picture's size."""
+        trims = treatment.terms or Trims()
+        added = self.each_pixel(self.model.added_light)(read_at, *maps, 1.0 * trims.lights, 1.0 * trims.peak)
+        return self.each_pixel(relit)(seen, read_at, self.applied(read_at, treatment.context), added[:1]), added[1:]
+
+    def light_maps(self, codes: Tensor, treatment: Treatment) -> list[Tensor]:
+        """The coarse maps that the model's `added_light` takes."""
+        if not self.model.finds_lights:
+            return [self.model.frame_stops(codes)]
+        sight = treatment.sight or self.sight(self.overview(codes))
+        record = pooled([sight.votes]) if treatment.lights is None else treatment.lights
+        return [(stops_in(record) * self.model.headroom).to(sight.rim.device), sight.rim, sight.graphics]
+
+    def overview(self, codes: Tensor) -> Tensor:
+        return overview_of(codes)
+
+    def sight(self, overview: Tensor) -> Sight:
+        return self.model.sight(overview)
 
     def applied(self, codes: Tensor, context: Context) -> Tensor:
         if isinstance(self.model, Draft):
@@ -75,17 +99,10 @@ class Backend:
         """A coarse map of what debanding must leave. A back end that sees it to be all zero may give None."""
         return detail_share(block_evidence(codes, self.each_pixel(evidence)))
 
-    def cues(self, codes: Tensor) -> Tensor:
-        """The bright branch's cues, at its working size."""
-        size = torch.stack([torch.as_tensor(side) for side in codes.shape[-2:]])
-        return reduced(self.each_pixel(cues_of)(codes), size, working_size(size))
-
-    def stops(self, codes: Tensor) -> Tensor:
-        """The bright branch's coarse map of the light to add."""
-        return self.model.stops(self.cues(codes))
-
-    def finish(self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
-        return finish(codes, model_nits, matte, terms)
+    def finish(
+        self, codes: Tensor, model_nits: Tensor, matte: Tensor | None, tint: Tensor | None, terms: Terms
+    ) -> Tensor:
+        return finish(codes, model_nits, matte, tint, terms)
 
     def _model_input(self, codes: Tensor, debands: bool) -> Tensor:
         return self.debanded(codes) if debands else codes.clamp(0, 1)

@@ -34,9 +34,10 @@ def onnx_bytes(graph: Graph, format_version: int) -> bytes:
     except torch.onnx.errors.OnnxExporterError as error:
         raise InputError("ONNX lacks an operation of this network; export it as .pt") from error
     model = onnx.load_from_string(saved.getvalue())
-    used = {value.name for value in model.graph.input}  # the raw network has no trims
+    used = {value.name for value in model.graph.input}
     for name, default in zip(TRIMS, example[1:], strict=True):
-        if name in used:
-            model.graph.initializer.append(onnx.numpy_helper.from_array(default.numpy(), name))
+        if name not in used:  # a model may have no use for a trim, but a host sets them all
+            model.graph.input.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1]))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(default.numpy(), name))
     model.producer_name, model.model_version = "nitlift", format_version
     return bytes(model.SerializeToString())

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.backends.highlight_record import record_of
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.file_cache import once_per_version
@@ -38,7 +37,7 @@ class Analysis:
     signatures: Tensor
     """A tiny grey thumbnail of each frame, by which the frame is recognised at any size."""
     highlights: Tensor | None = None
-    """Each frame's record of its stops at full quality, for the way back to SDR."""
+    """Each frame's record of its added light at full quality."""
 
     def look(self, number: int, quality: str) -> Look:
         context = steady_context(number, self.extent, self.anchors.__getitem__) if self.anchors else {}
@@ -57,7 +56,7 @@ class Analysis:
             "anchors": torch.tensor(list(self.anchors), dtype=torch.int64),
             "weights": torch.tensor([anchor.weight for anchor in self.anchors.values()], dtype=torch.float64),
             "signatures": self.signatures,
-            **({} if self.highlights is None else {"highlights": self.highlights}),
+            **({} if self.highlights is None else _packed_records(self.highlights)),
             **{f"lifts/{quality}": lifts for quality, lifts in self.lifts.items()},
             **{f"contexts/{key}": torch.stack([c[key] for c in contexts]).cpu() for key in next(iter(contexts), {})},
         }
@@ -72,9 +71,9 @@ class Analysis:
             bounds, contexts = tensors["bounds"].tolist(), _under("contexts", tensors)
             listed = enumerate(zip(tensors["anchors"].tolist(), tensors["weights"].tolist(), strict=True))
             anchors = {at: Anchor({key: rows[i] for key, rows in contexts.items()}, w) for i, (at, w) in listed}
-            of_frames = _under("lifts", tensors), tensors["signatures"], tensors.get("highlights")
+            of_frames = _under("lifts", tensors), tensors["signatures"], _unpacked_records(tensors)
             found = cls(range(*bounds[:2]), range(*bounds[2:]), anchors, *of_frames)
-        except (zlib.error, safetensors.SafetensorError, LookupError, TypeError) as error:
+        except (zlib.error, safetensors.SafetensorError, LookupError, TypeError, RuntimeError) as error:
             raise ValueError(error) from error
         series = found.signatures, found.highlights, *found.lifts.values()
         if not inflater.eof or {len(rows) for rows in series if rows is not None} != {len(found.frames)}:
@@ -108,20 +107,20 @@ def analyse_shots(
     after_frame: Callable[[int], None] = lambda number: None,
     *,
     with_draft: bool = True,
-    for_inverse: bool = False,
+    with_lights: bool = False,
     watch: Callable[[int, Glance], None] = lambda number, glance: None,
 ) -> Iterator[Analysis]:
     """The shots among the frames `wanted`, of a source as `Timeline` takes it. They give the looks that it gives."""
     both = _AtEachQuality(settings, with_draft)
     first, model = wanted.start, both.cpu.model
-    has_records = for_inverse and model.has_highlights
+    has_records = with_lights and model.has_highlights
     records: dict[int, Tensor] = {}
 
     def record(number: int, glance: Glance) -> None:
         """While the frame is at hand, so that a clip is decoded once."""
         watch(number, glance)
-        if has_records and number in wanted:
-            records[number] = record_of(both.cpu, glance.rec709 or glance.codes())
+        if has_records and not model.finds_lights and number in wanted:
+            records[number] = model.frame_record(glance.codes())
 
     timeline = Timeline(both, numbers, read, cuts, record)
     while first < wanted.stop:
@@ -136,6 +135,8 @@ def analyse_shots(
                 lifts[quality].append(converter.look(_under(quality, context), histograms, index).lift)
             if both.model.has_context:
                 anchors |= {at: timeline.anchor(at) for at in anchors_of(number, shot)}
+            if has_records and model.finds_lights:
+                records[number] = timeline.lights(number)
             signatures.append(signature(timeline.thumbnail(number)))
             after_frame(number)
             if number == shot[-1]:
@@ -165,6 +166,21 @@ def _sha256(path: Path) -> str:
     for name, weights in sorted(checkpoint.network.state_dict().items()):
         digest.update(name.encode() + weights.numpy().tobytes())
     return digest.hexdigest()
+
+
+def _packed_records(records: Tensor) -> dict[str, Tensor]:
+    """Those of `lsn-lights` deflate far better as changes from frame to frame, with their high bytes apart."""
+    if records.dtype == torch.uint8:
+        return {"highlights": records}
+    changes = records.diff(dim=0, prepend=torch.zeros_like(records[:1]))
+    return {"lights": (changes[..., None] + 128).view(torch.uint8).movedim(-1, 0).contiguous()}
+
+
+def _unpacked_records(tensors: dict[str, Tensor]) -> Tensor | None:
+    if "lights" not in tensors:
+        return tensors.get("highlights")
+    changes = tensors["lights"].movedim(0, -1).contiguous().view(torch.int16)[..., 0] - 128
+    return changes.cumsum(0, dtype=torch.int16)
 
 
 def _under(folder: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -1,7 +1,7 @@
 """Settings and a model, ready to give frames their looks and render them."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 
@@ -9,6 +9,7 @@ from nitlift.backends.choice import backends_for
 from nitlift.backends.reference import Treatment
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.models.catalogue import load_model
+from nitlift.models.lights import Sight, pooled
 from nitlift.models.model import Context, Model, same_context
 from nitlift.models.origins import for_origin
 from nitlift.pipeline.lift import eased_lift, excess_by_grey
@@ -24,8 +25,10 @@ class Look:
 
     context: Context
     lift: float
-    highlights: Tensor | None = None
-    """A shot file's record of the stops that the frame is given. Only the way back to SDR reads it."""
+    lights: Tensor | None = None
+    """The record of the frame's added light. Without one, the frame's lights are judged alone."""
+    sight: Sight | None = None
+    """Spares the render from looking at the frame again. It must be dropped for any other picture."""
 
 
 class Converter:
@@ -60,10 +63,28 @@ class Converter:
         if latest is None or not same_context(context, latest[0]):
             excess = self._backend.run(lambda backend: excess_by_grey(backend, context))
             latest = self._latest_excess = context, excess
-        return Look(context, eased_lift(histograms, index, latest[1], self._latitude.area_power))
+        return Look(context, eased_lift(histograms, index, latest[1], self._latitude))
 
     def look_of_still(self, codes: Tensor) -> Look:
         return self.look(self.analyse(codes), survey(codes).histogram[None], 0)
+
+    def overview(self, picture: Tensor | YCbCrPicture) -> Tensor:
+        """It is made where the picture is."""
+        if isinstance(picture, Tensor) and not picture.is_cpu:
+            return self._backend.run(lambda backend: backend.overview(picture))
+        return self.cpu.overview(picture)
+
+    def sight(self, overview: Tensor) -> Sight:
+        """Its votes are on the CPU, to be pooled."""
+        sight = self._backend.run(lambda backend: backend.sight(overview))
+        return sight._replace(votes=sight.votes.cpu())
+
+    def recorded(self, look: Look, codes: Tensor) -> Look:
+        """The look of a still, with the record that the way back to SDR needs."""
+        if not self.model.finds_lights:
+            return replace(look, lights=self.model.frame_record(codes.cpu()))
+        sight = self.sight(self.overview(codes))
+        return replace(look, lights=pooled([sight.votes]), sight=sight)
 
     def render(self, codes: Tensor, look: Look, matte: Tensor | None = None) -> Tensor:
         """BT.2020 nits. They stay on the GPU if the codes were there, and it has not run out of memory."""
@@ -87,4 +108,4 @@ class Converter:
         return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._latitude)
 
     def treatment(self, look: Look, matte: Tensor | None) -> Treatment:
-        return Treatment(look.context, self._debands, self._terms(look.lift), matte)
+        return Treatment(look.context, self._debands, self._terms(look.lift), matte, look.lights, look.sight)

@@ -51,7 +51,7 @@ def inverted(converter: Converter, nits: Tensor, look: Look | None = None, matte
     def treatment_of(codes: Tensor) -> Treatment:
         return first if look else converter.treatment(converter.look_of_still(codes), matte)
 
-    return Inversion.on(converter.cpu).exact(nits, treatment_of, first, look.highlights if look else None)
+    return Inversion.on(converter.cpu).exact(nits, treatment_of, first)
 
 
 def rough_sample(converter: Converter, nits: Tensor, look: Look | None = None) -> Tensor:

@@ -6,13 +6,14 @@ from torch.nn import functional
 
 from nitlift.backends.reference import Backend
 from nitlift.colour.primaries import luminance
-from nitlift.models.model import Context
+from nitlift.models.model import Context, Latitude
 from nitlift.pipeline.survey import BINS, BINS_TO_WHITE
 from nitlift.steps.finish import bounded_light
 
 _EASE_FRAMES = 24
 _FLASH_FRAMES = 2
 LIFT_REACH_FRAMES = 2 * _EASE_FRAMES + _FLASH_FRAMES
+_TRAILING_FRAMES = _EASE_FRAMES + 2 * _FLASH_FRAMES
 
 _FULL_FRAME_EXCESS = 0.075  # of white: what a card filling the frame keeps, before the finish stage's knee
 _FLASH_EXCESS = 0.085
@@ -33,12 +34,22 @@ def excess_by_grey(backend: Backend, context: Context) -> Tensor:
     return (light - 1).clamp_min(0).cummax(0).values.cpu()
 
 
-def eased_lift(histograms: Tensor, index: int, excess: Tensor, area_power: float) -> float:
-    """The lift of frame `index`, from the histograms of its shot's frames within LIFT_REACH_FRAMES."""
-    # A look-ahead limiter: the mean of nearby minima eases in and out, and is never above what a frame allows.
-    without_flashes = _windows(allowed_lifts(histograms, excess, area_power), _FLASH_FRAMES).median(1).values
-    lowest = _windows(without_flashes, _EASE_FRAMES).amin(1)
-    return min(float(_windows(lowest, _EASE_FRAMES)[index].mean()), float(flash_limit(histograms[index], excess)))
+def lift_reach(latitude: Latitude) -> tuple[int, int]:
+    """How many frames before a frame, and how many after it, bear on its lift."""
+    return (LIFT_REACH_FRAMES, LIFT_REACH_FRAMES) if latitude.looks_ahead else (_TRAILING_FRAMES, 0)
+
+
+def eased_lift(histograms: Tensor, index: int, excess: Tensor, latitude: Latitude) -> float:
+    """The lift of frame `index`, from the histograms of its shot's frames within `lift_reach`."""
+    allowed = allowed_lifts(histograms, excess, latitude.area_power)
+    if latitude.looks_ahead:
+        # A look-ahead limiter: the mean of nearby minima eases in and out, and is never above what a frame allows.
+        lowest = _windows(_windows(allowed, _FLASH_FRAMES).median(1).values, _EASE_FRAMES).amin(1)
+        eased = _windows(lowest, _EASE_FRAMES)[index].mean()
+    else:
+        trailing = _windows(allowed, _TRAILING_FRAMES)[index, : _TRAILING_FRAMES + 1]
+        eased = trailing.unfold(0, 2 * _FLASH_FRAMES + 1, 1).median(1).values.mean()
+    return min(float(eased), float(flash_limit(histograms[index], excess)))
 
 
 def allowed_lifts(histograms: Tensor, excess: Tensor, area_power: float) -> Tensor:

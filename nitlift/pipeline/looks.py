@@ -19,8 +19,8 @@ from nitlift.pipeline.timeline import ReadCodes, Timeline
 @dataclass(frozen=True)
 class Looks:
     converter: Converter
-    find: Callable[[int], Look] | None
-    """Analyses a frame among its neighbours."""
+    find: Callable[[int, Tensor | None], Look] | None
+    """Analyses a frame among its neighbours. It may be given the frame's codes, to spare reading them again."""
     shots: ShotFile | None = None
     shift: int = 0
     """Added to the source's frame numbers to give the shot file's."""
@@ -44,10 +44,10 @@ class Looks:
         cuts = [cut - shift for cut in shots.cuts] if shots else None
         return cls(converter, Timeline(converter, numbers, read, cuts).look, shots, shift, note)
 
-    def __call__(self, number: int, codes: Callable[[], Tensor]) -> tuple[Converter, Look]:
+    def __call__(self, number: int, codes: Callable[[], Tensor], whole: Tensor | None = None) -> tuple[Converter, Look]:
         """The converter with this frame's trims, and its look. `codes` gives the frame, or a sample of it."""
         self.check_picture(number, codes)
-        return self.trimmed(number), self.look(number)
+        return self.trimmed(number), self.look(number, whole)
 
     def check_picture(self, number: int, codes: Callable[[], Tensor]) -> None:
         if self.shots and not self.shots.shows(number + self.shift, codes()):
@@ -67,7 +67,7 @@ class Looks:
             return self.converter
         return self.converter.with_settings(self.shots.settings(number + self.shift, self.converter.settings))
 
-    def look(self, number: int) -> Look:
+    def look(self, number: int, whole: Tensor | None = None) -> Look:
         if self.shots:
             stored, settings = number + self.shift, self.converter.settings
             if not (reason := self.shots.lacks_look(stored, settings)):
@@ -76,4 +76,4 @@ class Looks:
                 raise InputError(f"{reason}; run `nitlift analyse` on it with --update")
             self.note(f"{reason}, so the missing looks were found now; `nitlift analyse --update` stores them")
         assert self.find
-        return self.find(number)
+        return self.find(number, whole)

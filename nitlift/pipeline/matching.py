@@ -14,16 +14,18 @@ from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import luminance
 from nitlift.colour.ramps import smoothstep
 from nitlift.errors import InputError
-from nitlift.models.architectures.lsn_origin.network import MatchedLsn
-from nitlift.models.architectures.lsn_origin.origin_model import OriginModel
-from nitlift.models.catalogue import load_model
+from nitlift.models.architectures.lsn_lights.network import LightsLsn
+from nitlift.models.catalogue import LSN, checkpoint_path, load_model
+from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.look_fit import fit_look
+from nitlift.models.model import Model
 
 _PIXELS_A_FRAME = 1 << 17
 _CLIPPED_CODES, _CLIPPED_WEIGHT = (0.98, 0.998), 0.05  # a clipped code stands for many levels
 _EDGE_CODES = 0.06  # scaling and chroma subsampling spoil the pixels of an edge
 _BLACK_CODE = 0.01
-_HEADROOM_STEPS = 51
+_LIT_STOPS = 0.1
+_HEADROOM_STEPS, _ROUNDS = 51, 2
 _LEAST_EVIDENCE = 1e-4  # of the pixels: with fewer highlights, the headroom mostly follows from the curve's white
 
 
@@ -33,31 +35,38 @@ class Pair(NamedTuple):
     nits: Tensor
 
 
-def starting_model(name: str | Path) -> OriginModel:
-    if not isinstance(model := load_model(name), OriginModel):
-        raise InputError(f"a look starts from `lsn`, another lsn-origin checkpoint or a look, and not from {name}")
-    return model
+def starting_network(name: str | Path) -> LightsLsn:
+    """A checkpoint of release 0.2.0 gives its curve, and the default gives the lights."""
+    if not load_model(name).has_highlights:
+        raise InputError(f"a look starts from `lsn`, another lsn-lights checkpoint or a look, and not from {name}")
+    network, default = (load_checkpoint(checkpoint_path(each)).network for each in (name, LSN))
+    assert isinstance(default, LightsLsn)
+    return network if isinstance(network, LightsLsn) else default.take_curve(network)
 
 
-def matched(start: OriginModel, pairs: Sequence[Pair]) -> MatchedLsn:
-    """`start` gives the default curve, and the bright branch."""
+def matched(network: LightsLsn, pairs: Sequence[Pair]) -> LightsLsn:
+    """`network` gives the default curve, and the lights. The table and the share of the lights are fitted in turn."""
+    start = replace(network.model(), headroom=1.0)
     codes, nits, added, weights = torch.split(torch.cat([_samples(start, pair) for pair in pairs], 1), [3, 3, 1, 1])
-    table = fit_look(start.curve_table, codes, nits, weights[0])
-    curve = replace(start, curve_table=table).apply(codes[:, None].clamp(0, 1), {})
-    missing = _stops_between(curve, nits[:, None])[0]
-    # The share of the bright branch's stops with the least absolute error, drawn a little to what the curve leaves.
-    shares, least = torch.linspace(0, 1, _HEADROOM_STEPS), _LEAST_EVIDENCE * added.numel()
-    lit = added[0] > 0.01
-    errors = (missing[0, lit] - shares[:, None] * added[0, lit]).abs().sum(1)
-    errors += least * (shares - start.with_table(table).headroom).abs()
-    return MatchedLsn.of(start.network, table, float(shares[errors.argmin()]))
+    shares, lit, headroom = torch.linspace(0, 1, _HEADROOM_STEPS), added[0] > 0.01, 0.0
+    for round_number in range(_ROUNDS):
+        # At first the table learns only from what is not lit, or it would take the lights' average gain for its own.
+        trusted = weights[0] if round_number else weights[0] / (1 + (added[0] / _LIT_STOPS) ** 2)
+        table = fit_look(start.curve_table, codes, nits / (headroom * added).exp2(), trusted)
+        curve = replace(start, curve_table=table).apply(codes[:, None].clamp(0, 1), {})
+        missing = _stops_between(curve, nits[:, None])[0]
+        # The share with the least absolute error, drawn a little to what the curve leaves room for.
+        errors = (missing[0, lit] - shares[:, None] * added[0, lit]).abs().sum(1)
+        errors += _LEAST_EVIDENCE * added.numel() * (shares - start.with_table(table).headroom).abs()
+        headroom = float(shares[errors.argmin()])
+    return network.with_look(table, headroom)
 
 
-def _samples(start: OriginModel, pair: Pair) -> Tensor:
-    """(8, pixels): codes, nits, the stops that the bright branch adds, and a weight."""
+def _samples(start: Model, pair: Pair) -> Tensor:
+    """(8, pixels): codes, nits, the stops that the lights add, and a weight."""
     codes = pair.codes
     with_light, without = (
-        CpuBackend(model).render(codes, Treatment({}, False, None)) for model in (start, replace(start, headroom=0))
+        CpuBackend(model).render(codes, Treatment({}, False, None)) for model in (start, start.draft())
     )
     top_code = codes.amax(0, keepdim=True)
     contrast = functional.max_pool2d(top_code, 3, 1, 1) + functional.max_pool2d(-top_code, 3, 1, 1)

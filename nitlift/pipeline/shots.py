@@ -17,7 +17,7 @@ from torch import Tensor
 
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
-from nitlift.models.catalogue import FIRST_LSN, LSN
+from nitlift.models.catalogue import EARLIER_LSNS, LSN
 from nitlift.models.model import FINDABLE, GENERIC
 from nitlift.models.origins import AUTO, origin_digest, origin_name
 from nitlift.pipeline.analysis import Analysis, model_digest, signature
@@ -40,7 +40,7 @@ from nitlift.shots.shot_list import (
 
 __all__ = ["Shot", "ShotFile", "read_shot_file"]
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _FORMAT_NAME = "nitlift shots"
 _SAME_PICTURE_CODES = 0.06  # a proxy, a re-encode or subtitles move a signature by far less
@@ -130,8 +130,7 @@ class ShotFile:
         digest = model_digest(settings.model)
         if digest == self.model_digest:
             return
-        is_upgrade = (self.model_digest, digest) == (model_digest(FIRST_LSN), model_digest(LSN))
-        if not is_upgrade:
+        if not (digest == model_digest(LSN) and self._earlier_default):
             raise InputError(
                 f"{self.path} was analysed with the model {self.model} ({self.model_digest[:12]}), not with "
                 f"{settings.model} ({digest[:12]}); use that, or run `nitlift analyse --update`"
@@ -143,7 +142,7 @@ class ShotFile:
         if shot.frames != analysis.frames:
             return f"the cuts in {self.path} were edited after its analysis"
         if model_digest(settings.model) != self.model_digest:
-            return f"{self.path} was analysed with {FIRST_LSN}, the first release's checkpoint"
+            return f"{self.path} was analysed with {self._earlier_default}, an earlier release's default"
         if origin_digest(settings.origin) != self.analysed_origin:
             return f"{self.path} was analysed for another origin than {settings.origin}"
         return None if settings.quality in analysis.lifts else f"{self.path} was analysed for draft quality only"
@@ -186,6 +185,10 @@ class ShotFile:
 
     def analysis_at(self, number: int) -> Analysis:
         return self.analyses[_index_at(self.analyses, number)]
+
+    @cached_property
+    def _earlier_default(self) -> str | None:
+        return next((name for name in EARLIER_LSNS if model_digest(name) == self.model_digest), None)
 
     @cached_property
     def _signatures(self) -> Tensor:

@@ -3,15 +3,17 @@ and any order of rendering give the same pixels. All state here is cache.
 """
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
 from typing import Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import torch
 from torch import Tensor
 
 from nitlift.colour.ycbcr import YCbCrPicture
-from nitlift.models.model import Context
+from nitlift.models.lights import POOLED_FRAMES, Sight, pooled
+from nitlift.models.model import Context, Model
 from nitlift.pipeline.converter import Converter, Look
-from nitlift.pipeline.lift import LIFT_REACH_FRAMES
+from nitlift.pipeline.lift import lift_reach
 from nitlift.pipeline.survey import Survey, survey
 from nitlift.shots.cuts import CUT_REACH_FRAMES, is_cut
 
@@ -19,7 +21,6 @@ ANCHOR_SPACING_FRAMES = 24
 CONTEXT_REACH_FRAMES = 5 * ANCHOR_SPACING_FRAMES
 REACH_FRAMES = CONTEXT_REACH_FRAMES + CUT_REACH_FRAMES
 """No frame further away has a bearing on a look."""
-REACH_WITHOUT_CONTEXT_FRAMES = LIFT_REACH_FRAMES + CUT_REACH_FRAMES
 _ANCHORS_AHEAD = REACH_FRAMES // ANCHOR_SPACING_FRAMES + 1
 _FULL_WEIGHT_CONTRAST = 0.05  # flatter anchors, such as the end of a fade, say little of their shot
 
@@ -36,6 +37,8 @@ class Glance(NamedTuple):
     """Whether `whole` holds so little that it may be kept."""
     rec709: YCbCrPicture | None = None
     """Its planes, if they hold the codes as they are."""
+    is_whole: bool = True
+    """False if `whole` must read the frame again."""
 
     def codes(self) -> Tensor:
         return self.whole() if self.whole else self.sample
@@ -61,6 +64,7 @@ class Findings(NamedTuple):
     surveys: dict[int, Survey]
     cuts: dict[int, bool]
     anchors: dict[int, Anchor]
+    votes: dict[int, Tensor]
 
     def within(self, numbers: range) -> "Findings":
         """A copy, without the other frames."""
@@ -68,7 +72,7 @@ class Findings(NamedTuple):
         def kept(found: dict[int, T]) -> dict[int, T]:
             return {number: value for number, value in found.items() if number in numbers}
 
-        return Findings(kept(self.surveys), kept(self.cuts), kept(self.anchors))
+        return Findings(kept(self.surveys), kept(self.cuts), kept(self.anchors), kept(self.votes))
 
 
 class _Cursor(Generic[T]):
@@ -105,20 +109,47 @@ class Timeline:
     ) -> None:
         self._converter, self._numbers, self._watch = converter, numbers, watch
         self._given_cuts = None if cuts is None else frozenset(cuts)
-        self._reach = frames_ahead(converter)
+        self._reach = reach_frames(converter.model)
         glance = read.glance if isinstance(read, Glancing) else lambda wanted: map(Glance, read(wanted))
         self._glance_at = _Cursor(glance, numbers.stop, 1)
         self._read_anchor = _Cursor(read, numbers.stop, ANCHOR_SPACING_FRAMES)
-        self._findings = Findings({}, {}, {})
+        self._read_frame = _Cursor(read, numbers.stop, 1)
+        self._findings = Findings({}, {}, {}, {})
+        self._overviews: dict[int, Tensor] = {}  # made while a surveyed frame is at hand
+        self._sights: dict[int, Sight] = {}  # of frames that have voted before their own turn
         self._likely_anchors: dict[int, Callable[[], Tensor]] = {}  # so that a clip is not decoded again for them
 
-    def look(self, number: int) -> Look:
-        return self._converter.look(*self.surroundings(number))
+    def look(self, number: int, codes: Tensor | None = None) -> Look:
+        """`codes` is the frame itself, if it is at hand."""
+        look = self._converter.look(*self.surroundings(number))
+        if not self._converter.model.finds_lights or len(self._numbers) == 1:
+            return look
+        return replace(look, lights=self.lights(number, codes), sight=self._sights.pop(number, None))
+
+    def lights(self, number: int, codes: Tensor | None = None) -> Tensor:
+        """The record of a frame's lights. It pools the frames up to this one, so nothing later can dim it.
+
+        The first frames of a shot have too few before them, and share one window.
+        """
+        shot = self.shot_around(number)
+        votes = self._findings.votes
+        start = max(number - POOLED_FRAMES + 1, shot.start)
+        window = range(start, min(start + POOLED_FRAMES, shot.stop))
+        for other in (other for other in window if other not in votes):
+            overview = self._overviews.pop(other, None)
+            if overview is None:
+                whole = codes if other == number and codes is not None else self._read_frame(other)
+                overview = self._converter.overview(whole)
+            self._sights[other] = self._converter.sight(overview)
+            votes[other] = self._sights[other].votes
+        self._sights = {other: sight for other, sight in self._sights.items() if number <= other < window.stop}
+        return pooled([votes[other] for other in window if votes[other].shape == votes[number].shape])
 
     def surroundings(self, number: int) -> tuple[Context, Tensor, int]:
         """What `Converter.look` takes: the steady context, the histograms nearby, and this frame's place among them."""
         shot = self.shot_around(number)
-        near = _near(number, LIFT_REACH_FRAMES, shot)
+        before, after = lift_reach(self._converter.model.latitude)
+        near = range(max(number - before, shot.start), min(number + after + 1, shot.stop))
         histograms = torch.stack([self._survey_at(other).histogram for other in near])
         context = steady_context(number, shot, self.anchor) if self._converter.model.has_context else {}
         return context, histograms, number - near.start
@@ -140,6 +171,7 @@ class Timeline:
     def shot_around(self, number: int) -> range:
         """The frames of this one's shot, as far as they bear on it."""
         self._findings = self._findings.within(self._in_reach(number))
+        self._overviews = {other: kept for other, kept in self._overviews.items() if other in self._findings.surveys}
         self._prepare(self._in_reach(number))
         near = _near(number, self._reach - CUT_REACH_FRAMES, self._numbers)
         start = next((n for n in range(number, near.start, -1) if self._starts_shot(n)), near.start)
@@ -159,6 +191,8 @@ class Timeline:
         if number not in surveys:
             self._watch(number, glance := self._glance_at(number))
             surveys[number] = survey(glance.sample)
+            if glance.is_whole and self._converter.model.finds_lights:
+                self._overviews[number] = self._converter.overview(glance.rec709 or glance.codes())
             if glance.is_small and self._converter.model.has_context and number % ANCHOR_SPACING_FRAMES == 0:
                 kept = [*self._likely_anchors.items(), (number, glance.codes)]
                 self._likely_anchors = dict(kept[-_ANCHORS_AHEAD:])
@@ -177,9 +211,9 @@ class Timeline:
         return cuts[number]
 
 
-def frames_ahead(converter: Converter) -> int:
-    """How far past a frame a timeline reads for its look."""
-    return REACH_FRAMES if converter.model.has_context else REACH_WITHOUT_CONTEXT_FRAMES
+def reach_frames(model: Model) -> int:
+    """How far from a frame a timeline reads for its look."""
+    return REACH_FRAMES if model.has_context else max(lift_reach(model.latitude)) + CUT_REACH_FRAMES
 
 
 def anchors_of(number: int, shot: range) -> range:

@@ -94,7 +94,7 @@ def analyse_files(
     sightings: dict[int, Sighting] = {}
     read = CodeReader(picture)
     analyses = list(
-        analyse_shots(settings, picture.numbers, read, wanted, given, after_frame, for_inverse=True, watch=watch)
+        analyse_shots(settings, picture.numbers, read, wanted, given, after_frame, with_lights=True, watch=watch)
     )
     finding = find_among(settings.model, sightings.values()) if sampled else finding
     known = given or {}

@@ -19,7 +19,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
-from nitlift.pipeline.timeline import frames_ahead
+from nitlift.pipeline.timeline import reach_frames
 from nitlift.render.frame_loop import Observer, Progress, Result, frame_count, render
 from nitlift.render.inputs import is_tiny, open_inputs, passed_over
 from nitlift.render.leftovers import overwriting
@@ -129,7 +129,7 @@ class Conversion:
 
         def stage_for(source: Source, numbers: range) -> Stage:
             if id(source) not in looks:  # the runs of one source share what is known of its shots
-                read = CodeReader(source, frames_ahead(converter) if is_quick else 0, thins=True)
+                read = CodeReader(source, reach_frames(converter.model) if is_quick else 0, thins=True)
                 if self._checks_levels:
                     read.check_levels_are_sdr()
                 looks.clear()

@@ -10,6 +10,7 @@ from nitlift.errors import InputError
 from nitlift.media.frame import Frame, Note, Source
 from nitlift.media.hdr import hdr_space_of
 from nitlift.media.stills import StillSource
+from nitlift.models.catalogue import EARLIER_LSNS, LSN
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.degrader import JpegStage
 from nitlift.pipeline.inverter import inverse_converter, inverted, rough_sample
@@ -46,9 +47,24 @@ class Inverting:
     def other_sources(self) -> list[Source]:
         return [self._matte.source] if self._matte else []
 
+    def _maker_of(self, look: Look, path: Path) -> Converter:
+        """A still's look says which release's model made it."""
+        assert look.lights is not None
+        settings = self._converter.settings
+        if (look.lights.ndim == 3) == self._converter.model.finds_lights:
+            return self._converter
+        if settings.model != LSN:
+            raise InputError(f"{path} was not made with {settings.model}, by the look in its header")
+        self._note(f"a still of release 0.2.0 was taken back with {EARLIER_LSNS[1]}, that release's default")
+        return Converter(replace(settings, model=EARLIER_LSNS[1]))
+
     def stage(self, source: Source, numbers: range) -> Stage:
         space = hdr_space_of(next(source.read(numbers[:1])), file_of(source, numbers[0]))
-        converter = self._converter.with_settings(self._converter.settings.within_reach(space.transfer))
+        is_still = len(source.numbers) == 1 and not self._shots
+        has_line = is_still and isinstance(source, StillSource) and self._converter.model.has_highlights
+        own_look = stated_look(source.paths[0]) if has_line else None
+        converter = self._maker_of(own_look, source.paths[0]) if own_look else self._converter
+        converter = converter.with_settings(converter.settings.within_reach(space.transfer))
 
         def nits_of(frame: Frame, signal: Tensor) -> Tensor:
             return hdr_space_of(frame, file_of(source, frame.number)).decode(signal)
@@ -59,9 +75,6 @@ class Inverting:
 
         looks = Looks.of_source(converter, source.numbers, read, self._shots, self._note)
         looks.check_trims(numbers)
-        is_still = len(source.numbers) == 1 and not self._shots
-        has_line = is_still and isinstance(source, StillSource) and converter.model.has_highlights
-        own_look = stated_look(source.paths[0]) if has_line else None
         mattes = zip(numbers, self._matte.frames(source, numbers), strict=False) if self._matte else iter(())
         last: tuple[int, Converter, Look | None, Tensor | None] | None = None
 

@@ -12,7 +12,7 @@ from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.pipeline.before_after import BeforeAfter, before_and_after
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.matching import Pair, matched, starting_model
+from nitlift.pipeline.matching import Pair, matched, starting_network
 from nitlift.pipeline.settings import Settings
 from nitlift.render.references import read_references
 
@@ -43,14 +43,14 @@ def match_files(
     path = Path(output)
     if path.suffix.lower() != ".safetensors":
         raise InputError(f"a look's name ends in .safetensors, and {path} does not")
-    start = starting_model(model)
+    start = starting_network(model)
     picture = path.with_suffix(".before-after.png")
     check_destinations([path, picture], [checkpoint_path(model)], overwrite)
     pairs, read = read_references(Path(sdr), Path(hdr), frames, input_space, hdr_space, note)
     check_destinations([path, picture], read, overwrite)
 
     network, settings = matched(start, pairs), _display_for(pairs)
-    before, after = Converter(settings, start), Converter(settings, network.model())
+    before, after = Converter(settings, start.model()), Converter(settings, network.model())
     comparison = before_and_after(before, after, pairs, picture)
     description = f"A look matched by nitlift to {len(pairs)} frames of {Path(hdr).name}, from {Path(model).name}."
     save_checkpoint(Checkpoint(network, description=description), path)

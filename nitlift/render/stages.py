@@ -1,7 +1,7 @@
 """What a job does to each frame: SDR to HDR, or HDR to SDR."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from torch import Tensor
@@ -49,10 +49,11 @@ class UpConversion:
 
     def __call__(self, frame: Frame, views: list[Tensor]) -> list[Tensor]:
         codes = [_sdr_codes(self._source, frame, view) for view in views]
-        trimmed, look, held = self._settings_of(frame, lambda: codes[0])
+        trimmed, look, held = self._settings_of(frame, lambda: codes[0], codes[0])
         if len(self._source.numbers) == 1 and trimmed.model.has_highlights and not trimmed.settings.raw:
-            self.look_line = look_line(trimmed, look, codes[0])
-        return [trimmed.render(upload(view, trimmed.device), look, held) for view in codes]
+            self.look_line = look_line(look := trimmed.recorded(look, codes[0]))
+        looks = look, *[replace(look, sight=None)] * len(codes[1:])
+        return [trimmed.render(upload(view, trimmed.device), own, held) for view, own in zip(codes, looks, strict=True)]
 
     def in_one_pass(self, frame: Frame, layout: YCbCrFormat) -> Callable[[], Frame] | None:
         """Makes the frame as PQ planes, on any thread, with the bits of the long way. None if it must go that way."""
@@ -61,13 +62,16 @@ class UpConversion:
         trimmed, look, held = self._settings_of(frame, lambda: _glance_at(self._source, frame).sample)
         return lambda: frame.with_planes(trimmed.pq_planes(planes, layout, look, held))
 
-    def _settings_of(self, frame: Frame, codes: Callable[[], Tensor]) -> tuple[Converter, Look, Tensor | None]:
+    def _settings_of(
+        self, frame: Frame, codes: Callable[[], Tensor], whole: Tensor | None = None
+    ) -> tuple[Converter, Look, Tensor | None]:
         """A frame's second field has the look and the matte of its first."""
         if self._last is None or self._last[0] != frame.number:
             mattes = (matte for number, matte in self._matte_frames if number == frame.number)
             held = self._matte.plane(next(mattes), frame) if self._matte else None
-            self._last = frame.number, *self._look_of(frame.number, codes), held
-        return self._last[1:]
+            self._last = frame.number, *self._look_of(frame.number, codes, whole), held
+            return self._last[1:]
+        return self._last[1], replace(self._last[2], sight=None), self._last[3]
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,7 @@ class CodeReader:
         if not (self.thins and isinstance(source, StillSource)):
             return map(partial(_glance_at, source), read_planes(source, numbers, self.keeps_frames))
         samples = (_glance_at(source, next(source.read(range(n, n + 1), sampling_step))).sample for n in numbers)
-        return map(Glance, samples, (partial(next, self(range(n, n + 1))) for n in numbers))
+        return map(partial(Glance, is_whole=False), samples, (partial(next, self(range(n, n + 1))) for n in numbers))
 
 
 def _glance_at(source: Source, frame: Frame) -> Glance:

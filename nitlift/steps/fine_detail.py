@@ -56,9 +56,9 @@ def block_evidence(codes: Tensor, of_line: Callable[..., Tensor] = evidence) -> 
 
 
 def detail_share(blocks: Tensor) -> Tensor:
-    """A coarse (height, width) map of how much of the picture to keep from debanding."""
+    """A coarse (1, height, width) map of how much of the picture to keep from debanding."""
     window = blocks.new_ones(2, 1, _POOLED_BLOCKS, _POOLED_BLOCKS) / _POOLED_BLOCKS**2
-    fine, steps = functional.conv2d(blocks[None], window, padding=_POOLED_BLOCKS // 2, groups=2)[0].unbind()
+    fine, steps = functional.conv2d(blocks[None], window, padding=_POOLED_BLOCKS // 2, groups=2)[0].chunk(2)
     return smoothstep(fine / (fine + _STEP_ENERGY * steps + _FAINTEST_ENERGY), *_FINE_SHARES)
 
 

@@ -74,10 +74,11 @@ def typical_terms(gamut: str = "p3") -> Terms:
     return Terms(*gamut_matrices(gamut), **moved)
 
 
-def finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms) -> Tensor:
+def finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, tint: Tensor | None, terms: Terms) -> Tensor:
     """Deliverable BT.2020 nits, from (3, height, width) SDR codes and what a model made of them.
 
-    `matte` is (height, width), and holds a pixel at direct mapping where it is 1.
+    `matte` is (height, width), and holds a pixel at direct mapping where it is 1. `tint` is a Ct and a Cp for
+    the cores of coloured lights. It is added after the colour guard, which keeps greys grey.
     """
     held = torch.zeros_like(codes[:1]) if matte is None else matte
     direct_white = terms.white + torch.where(_is_set(terms.graphics, held), held * (terms.graphics - terms.white), 0)
@@ -86,6 +87,8 @@ def finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, terms: Terms
 
     nits = _toned(_limit_lift(terms.white * bounded_light(codes, model_nits), terms.white, terms.lift), terms)
     guarded = _guard_colour(ictcp.to_ictcp(_rolled_off(nits, terms)), source, _top_code(codes), terms)
+    if tint is not None:
+        guarded = torch.cat([guarded[..., :1, :, :], guarded[..., 1:, :, :] + terms.saturation * tint], dim=-3)
 
     # Mixing and limiting in linear light would bend hue.
     strength = terms.strength * (1 - held)

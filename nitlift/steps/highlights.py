@@ -6,7 +6,6 @@ from torch.nn import functional
 
 from nitlift.colour.ramps import smoothstep
 from nitlift.colour.sdr import sdr_to_light
-from nitlift.models.cues import share_of_stops
 
 LEAST_RELIT_CODE = 0.45  # lower down, no curve is much steeper than direct mapping
 _WHOLLY_DEGRAINED_CODE = 0.65
@@ -23,12 +22,12 @@ def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:
 
 
 def relit(codes: Tensor, read_at: Tensor, curve_nits: Tensor, stops: Tensor) -> Tensor:
-    """The light of `codes`, from what the curve makes of `read_at`, with the bright branch's stops added."""
+    """The light of `codes`, from what the curve makes of `read_at`, with so many stops added."""
     nits = curve_nits * sdr_to_light(codes) / (sdr_to_light(read_at) + 1e-9)
     is_bright = codes.amax(-3, keepdim=True) > LEAST_RELIT_CODE
-    return torch.where(is_bright, nits * (stops * share_of_stops(read_at)).exp2(), curve_nits)
+    return torch.where(is_bright, nits * stops.exp2(), curve_nits)
 
 
-def enlarged(stops: Tensor, like: Tensor) -> Tensor:
-    """A (height, width) map, as one plane of that picture."""
-    return functional.interpolate(stops[None, None], like.shape[-2:], mode="bilinear")[0]
+def enlarged(maps: Tensor, like: Tensor) -> Tensor:
+    """(planes, height, width) maps of a picture, at its size."""
+    return functional.interpolate(maps[None], like.shape[-2:], mode="bilinear")[0]

@@ -11,7 +11,7 @@ from torch import Tensor
 from nitlift.backends.devices import computed_on
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
-from nitlift.models.catalogue import LSN, checkpoint_path, descriptions
+from nitlift.models.catalogue import LSN, checkpoint_path, descriptions, load_model
 from nitlift.models.origins import AUTO, NAMES, origin_name
 from nitlift.nodes import (
     Choice,
@@ -41,7 +41,7 @@ from nitlift.pipeline.mattes import SAMPLED_FRAMES, matte_plane, uses_alpha
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.pipeline.survey import sampling_step
-from nitlift.pipeline.timeline import REACH_FRAMES, REACH_WITHOUT_CONTEXT_FRAMES
+from nitlift.pipeline.timeline import REACH_FRAMES, reach_frames
 from nitlift.steps.trims import TRIMS
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
@@ -129,7 +129,7 @@ def models_without_context() -> Iterator[tuple[int, Values]]:
     """For `Neighbours.nearer`. Another stamp can stand for a checkpoint of an earlier release."""
     for model in (LSN, *UP_CONVERTERS):
         for stamp in [{"made_with": text} for text in ("", stamp_of(LSN))] if model == LSN else [{}]:
-            yield REACH_WITHOUT_CONTEXT_FRAMES, {"model": model, "checkpoint": "", **stamp}
+            yield reach_frames(load_model(model)), {"model": model, "checkpoint": "", **stamp}
 
 
 def shot_file(request: Request) -> ShotFile | None:

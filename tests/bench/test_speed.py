@@ -14,7 +14,7 @@ from tests.support import noise, random_lsn
 
 
 def test_the_peers_compute_the_network():
-    network, codes, context = random_lsn(0, "lsn-tonal"), noise(68, 72)[None], {}
+    network, codes, context = random_lsn(), noise(68, 72)[None], {}
     expected = network(codes, context)
     folded = lsn_peers.Folded(network, context)
     assert_close(folded(codes), expected, atol=1e-5, rtol=0)

@@ -18,7 +18,8 @@ from nitlift.cli.main import main
 from nitlift.colour.transfer import pq_encode
 from nitlift.export import whole_picture
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
-from nitlift.models.training.trainer import new_network
+from nitlift.models.model import Latitude
+from nitlift.models.training.objectives.base import new_network
 from nitlift.pipeline.lift import eased_lift
 from nitlift.pipeline.survey import BINS, survey
 from nitlift.quality.bars import without_bars
@@ -38,7 +39,7 @@ def letterboxed(height, width):
 CASES = [
     (torch.tensor(lamp((90, 170)) / 255).float().permute(2, 0, 1).contiguous(), {}),
     (letterboxed(37, 53), {}),
-    (1.5 * scenery(10, 7, seed=1), {"white": 300.0, "peak": 350.0, "strength": 0.7, "saturation": 1.4}),
+    (1.5 * scenery(10, 7, seed=1), {"lights": 1.5, "white": 300.0, "peak": 350.0, "strength": 0.7, "saturation": 1.4}),
     (
         torch.cat([scenery(9, 12, seed=2), noise(9, 12)[:1].round()]),  # with a matte
         {"highlights": -0.5, "midtones": 0.3, "shadows": 1.0, "graphics": 120.0},
@@ -67,7 +68,7 @@ def run_alone(python, model, cases):
 
 
 @pytest.mark.parametrize("suffix", [".pt", ".onnx"])
-@pytest.mark.parametrize("look", [{}, {"origin": "bt2446c"}, {"model": "lsn-v1"}], ids=str)
+@pytest.mark.parametrize("look", [{}, {"origin": "bt2446c"}, {"model": "lsn-v1"}, {"model": "lsn-v2"}], ids=str)
 def test_the_export_matches_the_library(suffix, look, tmp_path):
     model = export(tmp_path / f"lsn{suffix}", "--peak", "800", *(f"--{name}={value}" for name, value in look.items()))
     for python in [sys.executable, *(OLD_PYTHONS if suffix == ".pt" else [])]:
@@ -186,5 +187,5 @@ def test_bars_are_those_of_the_library(bars, subtitle_row, subtitle_width):
 def test_the_lift_is_that_of_the_library(area_power, floor, white_excess):
     codes = ((floor + 0.3 * noise(16, 16)[:1]) * 255).round().repeat(3, 1, 1) / 255  # none on the edge of a bin
     excess = white_excess * ((torch.arange(BINS) - 200) / 55).clamp_min(0)
-    expected = eased_lift(survey(codes).histogram[None], 0, excess, area_power)
+    expected = eased_lift(survey(codes).histogram[None], 0, excess, Latitude(area_power=area_power))
     assert float(whole_picture.lift_of_still(codes, excess, area_power)) == pytest.approx(expected, abs=1e-5)

@@ -14,31 +14,30 @@ from nitlift.kernels.cuda.transfers import download, upload
 from nitlift.models.architectures.lsn import branch_runner
 from nitlift.models.architectures.lsn import cuda_runner as lsn_gpu
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
-from nitlift.models.architectures.lsn.network import TONAL
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.render.overlap import write_behind
 from nitlift.steps.finish import finish, terms_of
 from nitlift.steps.smoothing import DEBANDING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a
-from tests.support import noise, random_lsn, random_origin_model, scenery, terms
+from tests.support import noise, random_lights_model, random_lsn, scenery, terms
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
 
 def test_full_quality():
-    codes, matte, network, context = scenery(20, 32), noise(20, 32)[0], random_lsn(0, TONAL), {}
+    codes, matte, network, context = scenery(20, 32), noise(20, 32)[0], random_lsn(), {}
     converter = Converter(Settings(device="cuda"), LsnModel(network, 0.5, mirror_edges=False))
     nits = converter.render(codes, Look(converter.analyse(codes), 0.8), matte)
     model_nits = 0.5 * pq_decode(network(smoothed(codes, DEBANDING)[None], context)[0])
     assert nits.is_cpu
-    assert delta_e_itp(nits, finish(codes, model_nits, matte, terms(0.8))).max() < 0.07
+    assert delta_e_itp(nits, finish(codes, model_nits, matte, None, terms(0.8))).max() < 0.07
 
 
 @pytest.mark.parametrize("origin", ["generic", "bt2446c"])
 def test_the_default_architecture(origin):
     codes, settings = (1.4 * scenery(20, 32)).clamp(0, 1), Settings(origin=origin, device="cuda")
-    converter = Converter(settings, random_origin_model())
+    converter = Converter(settings, random_lights_model())
     treatment = Treatment({}, True, terms_of(settings, "p3", 0.8, converter.model.latitude))
     nits = converter.render(codes, Look({}, 0.8))
     assert delta_e_itp(nits, Backend(converter.model).render(codes, treatment)).max() < 0.07
@@ -48,15 +47,15 @@ def test_the_default_architecture(origin):
 def test_fine_detail_is_kept():
     x = torch.arange(150)
     codes = torch.where(x < 70, 100 + noise(20, 150) / 2, (92 + x / 9).round()) / 255
-    converter = Converter(Settings(quality="draft", device="cuda"), random_origin_model())
+    converter = Converter(Settings(quality="draft", device="cuda"), random_lights_model())
     defined, treatment = Backend(converter.model), Treatment({}, True, terms())
     assert defined.detail(codes).aminmax() == (0, 1)
     assert delta_e_itp(converter.render(codes, Look({}, 1.0)), defined.render(codes, treatment)).max() < 0.07
 
 
 def test_each_frame_gets_its_own_highlights():
-    """The bright branch is replayed on buffers that it keeps, one set for each size."""
-    converter = Converter(Settings(device="cuda", deband=False), random_origin_model())
+    """The network is replayed on buffers that it keeps, one set for each size."""
+    converter = Converter(Settings(device="cuda", deband=False), random_lights_model())
     treatment = Treatment({}, False, terms())
     frames = [(1.4 * scenery(20, width, seed)).clamp(0, 1) for seed, width in enumerate((32, 32, 24, 32))]
     for codes, nits in [(codes, converter.render(codes.to("cuda"), Look({}, 1.0))) for codes in frames]:
@@ -69,7 +68,7 @@ def test_draft_quality():
     nits = converter.render(upload(codes, converter.device), Look({}, 1.0))
     model_nits = lut.apply_lut(lut.table_of(inverse_bt2446a(lut.grid_codes(65))), smoothed(codes, DEBANDING))
     assert nits.is_cuda
-    assert delta_e_itp(download(nits), finish(codes, model_nits, None, terms())).max() < 0.07
+    assert delta_e_itp(download(nits), finish(codes, model_nits, None, None, terms())).max() < 0.07
 
 
 def test_too_little_memory_gives_the_same_picture_in_tiles(monkeypatch):

@@ -12,7 +12,6 @@ from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.kernels.cuda.derived import derived
 from nitlift.kernels.cuda.lut import apply_lut
 from nitlift.models.architectures.lsn.cuda_runner import GpuLsnModel
-from nitlift.models.architectures.lsn.network import TONAL
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.degrade import DEGRADATIONS
@@ -82,27 +81,32 @@ def test_finish(gamut, with_matte):
     model_nits = inverse_bt2446a(codes.clamp(0, 1)) * (0.5 + noise(14, 300, 3))
     model_nits[:, 0, :4] = torch.tensor([torch.nan, torch.inf, -torch.inf, -5])
     for trims, lift in (({}, 1), ({"strength": 0}, 1), ({"white": 100, "peak": 400, "saturation": 2}, 0.3)):
-        arguments = codes, model_nits, CODES[0] if with_matte else None, terms(lift, gamut=gamut, **trims)
+        arguments = (
+            codes,
+            model_nits,
+            *((CODES[0], CODES[1:] / 20) if with_matte else (None, None)),
+            terms(lift, gamut=gamut, **trims),
+        )
         assert delta_e_itp(on_gpu(cuda.finished, *arguments), finish(*arguments)).max() < 0.07
 
 
-def lsn_both_ways(architecture, codes, **options):
+def lsn_both_ways(codes, **options):
     """The contexts and the PQ codes of the kernels and of the definition."""
-    model, defined = GpuLsnModel(random_lsn(0, architecture).to("cuda"), mirror_edges=False, **options), {}
-    expected = random_lsn(0, architecture)(codes[None], defined)[0]
+    model, defined = GpuLsnModel(random_lsn().to("cuda"), mirror_edges=False, **options), {}
+    expected = random_lsn()(codes[None], defined)[0]
     context = model.analyse(codes.to("cuda"))
     pq_code = model.out_codes(codes.to("cuda"), context).cpu()
     return ({key: value.cpu() for key, value in context.items()}, defined), (pq_code, expected)
 
 
-@pytest.mark.parametrize(("architecture", "size"), [("lsn", (32, 60)), (TONAL, (4, 4))])
-def test_lsn(architecture, size):
-    for pair in lsn_both_ways(architecture, noise(*size)):
+@pytest.mark.parametrize("size", [(32, 60), (4, 4)])
+def test_lsn(size):
+    for pair in lsn_both_ways(noise(*size)):
         assert_close(*pair, atol=1e-5, rtol=0)
 
 
 def test_lsn_on_tensor_cores():
-    contexts, pq_codes = lsn_both_ways("lsn", scenery(44, 60), fast=True)
+    contexts, pq_codes = lsn_both_ways(scenery(44, 60), fast=True)
     assert_close(*contexts, atol=1e-3, rtol=0)
     difference = delta_e_itp(*map(pq_decode, pq_codes))
     assert 1e-3 < difference.mean() < 0.1 and difference.max() < 1  # float32 would be closer still

@@ -12,7 +12,7 @@ from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
 from nitlift.kernels.lsn import Arithmetic
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
-from nitlift.models.architectures.lsn.network import TONAL, MidBranch
+from nitlift.models.architectures.lsn.network import MidBranch
 from tests.kernels.test_twins import build  # noqa: F401  # runs each test in each build
 from tests.support import noise, random_lsn
 
@@ -34,7 +34,7 @@ def test_gates_far_from_zero():
 
 @pytest.mark.parametrize("fast", [False, True])
 def test_tiles_give_the_same_bits_as_the_whole(fast, poisoned):
-    whole, codes = LsnModel(random_lsn(0, TONAL), fast=fast), noise(37, 171)
+    whole, codes = LsnModel(random_lsn(), fast=fast), noise(37, 171)
     context = whole.analyse(codes)
     assert torch.equal(*(model.out_codes(codes, context) for model in (whole, replace(whole, max_tile_pixels=5000))))
 

@@ -22,10 +22,10 @@ from nitlift.kernels import ycbcr as fast_ycbcr
 from nitlift.media.clips.headroom import limit_luma, limited_luma_definition
 from nitlift.tonemap.upconvert import inverse_bt2446a
 from tests.kernels.test_twins import build  # noqa: F401
-from tests.support import noise, random_origin_model, scenery, terms
+from tests.support import noise, random_lights_model, scenery, terms
 
 TABLE = lut.table_of(inverse_bt2446a(lut.grid_codes(17)))
-FULL = random_origin_model()
+FULL = random_lights_model()
 MODELS = st.sampled_from([FULL, replace(FULL, curve_table=TABLE).draft()])
 WRITTEN = [(1, 1), (1, 2), (2, 2)]
 few = settings(max_examples=8)

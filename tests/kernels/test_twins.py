@@ -11,7 +11,6 @@ from torch.testing import assert_close
 
 from nitlift.backends import cpu_source
 from nitlift.backends.cpu import CpuBackend
-from nitlift.backends.cpu_bright import CpuOperations
 from nitlift.backends.reference import Backend
 from nitlift.colour import lut, transfer, ycbcr
 from nitlift.colour.ictcp import delta_e_itp
@@ -21,14 +20,10 @@ from nitlift.kernels import native
 from nitlift.kernels import transfer as fast_transfer
 from nitlift.kernels import ycbcr as fast_ycbcr
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
-from nitlift.models.architectures.lsn.network import TONAL
-from nitlift.models.architectures.lsn_origin.pooling import settled
-from nitlift.models.cues import cues_of
-from nitlift.models.operations import DEFINED
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed
 from nitlift.tonemap.upconvert import inverse_bt2446a
-from tests.support import noise, random_lsn, random_origin_model, scenery, terms
+from tests.support import noise, random_lsn, scenery, terms
 
 BUILDS = ["portable", "avx2", "avx512"]
 derived_sources = cache(cpu_source.sources)
@@ -101,36 +96,27 @@ def test_fine_detail(height, width, seed):
     assert_close(torch.zeros_like(defined) if fast is None else fast, defined, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("size", [(16, 16), (48, 80), (80, 272), (160, 48)])
-@torch.no_grad()
-def test_the_bright_branch(size):
-    branch, cues = random_origin_model().network.highlights, cues_of((1.3 * scenery(*size)).clamp(0, 1))[None]
-    assert_close(branch.guesses(cues, CpuOperations()), branch.guesses(cues, DEFINED), atol=1e-4, rtol=0)
-    guesses = noise(size[0] // 2, size[1] // 2)[None, :2]
-    assert_close(*(settled(guesses, cues, ops, is_frame=True) for ops in (CpuOperations(), DEFINED)), atol=1e-5, rtol=0)
-
-
 @given(seeds, st.floats(0, 1), st.floats(0, 1), st.floats(0, 2), st.sampled_from(["p3", "bt2020"]), st.booleans())
 def test_finish(seed, strength, lift, saturation, gamut, with_matte):
     trims = terms(lift, strength=strength, saturation=saturation, gamut=gamut, white=100 + seed % 300, peak=400 + seed)
     codes = 1.3 * noise(23, 41, seed) - 0.15
     model_nits = inverse_bt2446a(codes.clamp(0, 1)) * (0.5 + noise(23, 41, seed + 1))
     model_nits[:, 0, :4] = torch.tensor([torch.nan, torch.inf, -torch.inf, -5])
-    arguments = codes, model_nits, noise(23, 41, seed + 2)[0] if with_matte else None, trims
+    tint = 0.1 * noise(23, 41, seed + 3)[:2] - 0.05 if seed % 2 else None
+    arguments = codes, model_nits, noise(23, 41, seed + 2)[0] if with_matte else None, tint, trims
     fast, defined = CpuBackend(None).finish(*arguments), finish(*arguments)
     assert delta_e_itp(fast, defined).max() < 0.07  # 1e-4 in PQ code
 
 
 @pytest.mark.parametrize("size", [(1, 1), (5, 700), (271, 481), (811, 1443)])
-def test_cues(size):
+def test_the_overview(size):
     codes = 1.3 * noise(*size) - 0.1
-    assert_close(CpuBackend(None).cues(codes), Backend(None).cues(codes), atol=2e-6, rtol=0)
+    assert_close(CpuBackend(None).overview(codes), Backend(None).overview(codes), atol=2e-6, rtol=0)
 
 
 @pytest.mark.parametrize("size", [(4, 4), (12, 20), (152, 244)])
-@pytest.mark.parametrize("architecture", ["lsn", TONAL])
-def test_lsn(size, architecture):
-    network, codes, expected_context = random_lsn(0, architecture), noise(*size), {}
+def test_lsn(size):
+    network, codes, expected_context = random_lsn(), noise(*size), {}
     model = LsnModel(network, mirror_edges=False)
     expected = network(codes[None], expected_context)[0]
     context = model.analyse(codes)

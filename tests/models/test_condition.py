@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from nitlift.models.architectures.lsn.condition import KINDS, TonalCondition
-from nitlift.models.tones import COUNT, tone_statistics
+from nitlift.models.architectures.retired.tonal import KINDS, TonalCondition
+from nitlift.models.tones import COUNT, boxes, tone_statistics
 from tests.support import noise
 
 
@@ -20,7 +20,7 @@ def test_any_picture_gives_chances_that_sum_to_one(height, width, gain_and_offse
 
 def test_a_half_size_proxy_is_sampled_like_its_source():
     source = noise(1024, 528)[None]
-    whole, proxy = (TonalCondition().reduce(codes) for codes in (source, functional.avg_pool2d(source, 2)))
+    whole, proxy = (boxes(codes) for codes in (source, functional.avg_pool2d(source, 2)))
     torch.testing.assert_close(proxy, whole)
 
 

@@ -10,8 +10,8 @@ from nitlift.colour.transfer import pq_encode
 from nitlift.models.architectures.jsinet import filter_each_pixel, guided_filter
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.architectures.spatial_lut import table_penalty
+from nitlift.models.training.objectives.base import new_network
 from nitlift.models.training.objectives.learned_sdr.critic import patch_critic
-from nitlift.models.training.trainer import new_network
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import noise
 

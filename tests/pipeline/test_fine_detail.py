@@ -66,4 +66,4 @@ def test_an_8_bit_picture_has_no_finer_detail(seed, contrast, full_range):
     layout = YCbCrFormat(BT709_LUMA, 8, full_range, (2, 2))
     decoded = REC709.to_codes(ycbcr.planes_to_rgb(ycbcr.rgb_to_planes(picture, layout), layout))
     for codes in (decoded, (255 * picture.clamp(0, 1)).round() / 255):
-        assert torch.equal(Backend(None).detail(codes), torch.zeros(3, 4))
+        assert torch.equal(Backend(None).detail(codes), torch.zeros(1, 3, 4))

@@ -20,7 +20,7 @@ from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import PUBLISHED, needs_shared, noise, published, scenery, terms
 
 ORIGINS = ["ocio2", "bt2446c", "clip", "hable"]
-OURS = [*descriptions(), "lsn-v1", *(f"lsn from {origin}" for origin in ORIGINS)]
+OURS = [*descriptions(), "lsn-v1", "lsn-v2", *(f"lsn from {origin}" for origin in ORIGINS)]
 ALL = [*OURS, *(pytest.param(published(stem), id=stem, marks=needs_shared) for stem in PUBLISHED)]
 each_quality = pytest.mark.parametrize("quality", ["full", "draft"])
 few = settings(max_examples=5)
@@ -57,20 +57,21 @@ def chroma_delta_e(nits):
     return 720 * torch.hypot(ct / 2, cp)
 
 
-def assert_holds_for_each_pixel(codes, nits, options, keeps_hue=True):
+def assert_holds_for_each_pixel(codes, nits, options, keeps_hue=True, tints_cores=False):
     assert nits.isfinite().all()
     assert 0 <= nits.min() <= nits.max() <= torch.tensor(options["peak"])
     if options["gamut"] == "p3":
         assert transform(between(BT2020, P3_D65), nits).min() > -0.01
     assert (nits[:, codes.amax(0) == 0] < 0.005).all()
-    assert (chroma_delta_e(nits)[codes.amax(0) == codes.amin(0)] < 1).all()
+    is_core = (codes.amax(0) > 0.9) & tints_cores  # the clipped core of a coloured light takes its rim's colour
+    assert (chroma_delta_e(nits)[(codes.amax(0) == codes.amin(0)) & ~is_core] < 1).all()
 
     direct = direct_mapping(codes) * options["white"] / 203
     ours, source = (torch.complex(*to_ictcp(light)[1:]) for light in (nits, direct))
     has_hue = (
         (chroma_delta_e(direct) > 1) & (chroma_delta_e(nits) > 0.1) & (codes.amax(0) <= 0.98) & (codes.amin(0) >= 0)
     )
-    assert not keeps_hue or ((ours / source).angle().rad2deg().abs()[has_hue] < 3).all()
+    assert not keeps_hue or ((ours / source).angle().rad2deg().abs()[has_hue & ~is_core] < 3).all()
 
 
 def awkward(height, width, seed):
@@ -97,9 +98,8 @@ class TestEveryModel:
     @given(sides, sides, seeds, trims)
     def test_range_black_greys_and_hue(self, model, quality, height, width, seed, options):
         codes = awkward(height, width, seed)
-        assert_holds_for_each_pixel(
-            codes, convert(codes, model, quality, **options), options, " from " not in str(model)
-        )
+        nits, tints_cores = convert(codes, model, quality, **options), loaded(model, quality).finds_lights
+        assert_holds_for_each_pixel(codes, nits, options, " from " not in str(model), tints_cores)
 
     @settings(max_examples=2)
     @given(st.integers(4, 12), seeds)
@@ -148,4 +148,6 @@ def test_the_finish_stage_holds_for_a_model_that_returns_nonsense(seed, options,
     codes = awkward(40, 40, seed)
     nonsense = direct_mapping(codes) * 3 * noise(40, 40, seed + 2) + 20 * noise(40, 40, seed + 3) - 2
     nonsense[:, 0, :3] = torch.tensor([torch.nan, torch.inf, -torch.inf])
-    assert_holds_for_each_pixel(codes, CpuBackend(None).finish(codes, nonsense, None, terms(lift, **options)), options)
+    assert_holds_for_each_pixel(
+        codes, CpuBackend(None).finish(codes, nonsense, None, None, terms(lift, **options)), options
+    )

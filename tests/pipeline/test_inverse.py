@@ -117,7 +117,7 @@ def test_a_still_holds_what_its_shot_file_would(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     nitlift.analyse_files(write_pixels(tmp_path / "sdr.png", planes(LIT_ROOM)), "shots.json")
     nitlift.convert_files("sdr.png", name, depth=16 if name.endswith("dpx") else None)
-    assert stated_look(tmp_path / name).highlights.any()
+    assert stated_look(tmp_path / name).lights.any()
     nitlift.degrade_files(name, "alone.png", method="inverse")
     nitlift.degrade_files(name, "told.png", method="inverse", shots="shots.json")
     assert torch.equal(read_pixels("alone.png"), read_pixels("told.png"))
@@ -129,4 +129,4 @@ def test_a_damaged_line_is_no_look_or_a_whole_one(tmp_path, junk, place):
     line = "nitlift look 1 lift=0.750000 stops=" + "AQID" * 48
     (tmp_path / "a").write_text(line[:place] + junk + line[place + 1 :])
     look = stated_look(tmp_path / "a")
-    assert look is None or (0 <= look.lift <= 1 and look.highlights.shape == (9, 16))
+    assert look is None or (0 <= look.lift <= 1 and look.lights.shape == (9, 16))

@@ -102,7 +102,7 @@ def test_a_shot_file_as_other_tools_save_it(change, encoding, text, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "line", "cause"),
     [
-        ('"version": 3', '"version": 4', 3, "upgrade"),
+        ('"version": 4', '"version": 5', 3, "upgrade"),
         ('"origin": "generic"', '"origin": 7', 4, "origin"),
         ('"found": null', '"found": {"likeliest": "x"}', 5, "damaged"),
         ('"found": null', '"found": {"likeliest": "clip", "confidence": NaN, "scenes": 3}', 5, "damaged"),

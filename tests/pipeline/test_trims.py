@@ -65,7 +65,7 @@ def test_any_mix_keeps_black_hue_and_the_order_of_tones(trims, colour):
 @given(mixes, st.floats(0, 400))
 def test_the_kernel_follows_the_definition(trims, graphics):
     codes = noise(9, 41)
-    arguments = codes, 1.3 * direct_mapping(codes), noise(9, 41, 1)[0].round(), terms(graphics=graphics, **trims)
+    arguments = codes, 1.3 * direct_mapping(codes), noise(9, 41, 1)[0].round(), None, terms(graphics=graphics, **trims)
     assert delta_e_itp(CpuBackend(None).finish(*arguments), Backend(None).finish(*arguments)).max() < 0.1
 
 

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 import nitlift
-from nitlift.backends.highlight_record import record_of
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.demo.scene import write_scene_clip
 from nitlift.kernels.transfer import fastest
@@ -14,6 +13,7 @@ from nitlift.media.clips import ClipSource, cadence
 from nitlift.media.clips.decode import Decoder
 from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.timeline import Timeline
 from nitlift.render.origin import find_in_sources
 from nitlift.render.stages import CodeReader
 from tests.render.test_one_pass import packets
@@ -46,13 +46,15 @@ def test_a_render_takes_the_frames_that_its_survey_decoded(tmp_path, monkeypatch
     assert packets(tmp_path / "once.mov") == packets(tmp_path / "twice.mov")
 
 
-def test_one_decoding_gives_the_cuts_the_highlights_and_the_origin(tmp_path, decoded):
+def test_one_decoding_gives_the_cuts_the_lights_and_the_origin(tmp_path, decoded):
     shots = nitlift.analyse_files(tmp_path / "sdr.mp4", tmp_path / "shots.json", device="cpu")
     assert {decoded[number] for number in range(1, FRAMES)} == {1}
     source = ClipSource(tmp_path / "sdr.mp4", print)
     assert shots.finding == find_in_sources("lsn", [source])
-    expected = record_of(Converter(nitlift.Settings()).cpu, next(CodeReader(source)(range(30, 31))))
-    assert expected.any() and torch.equal(shots.analysis_at(30).look(30, "full").highlights, expected)
+    expected = Timeline(Converter(nitlift.Settings(device="cpu")), source.numbers, CodeReader(source).__call__).lights(
+        30
+    )
+    assert expected.any() and torch.equal(shots.analysis_at(30).look(30, "full").lights, expected)
 
 
 @pytest.mark.parametrize(("name", "depth"), [("a.dpx", "uint16"), ("a.tif", "uint8"), ("a.png", "uint8")])

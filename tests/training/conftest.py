@@ -5,7 +5,7 @@ from nitlift.tonemap.degrade import DEGRADATIONS
 from tests.support import scenery, write_pixels
 
 TINY_RECIPE = """
-architecture = "lsn-origin"
+architecture = "lsn-lights"
 [synthesis]
 degradations = { hable = 1, ocio2 = 1, random-curve = 0.5, random-camera = 0.5 }
 exposure_stops = 0.5
@@ -22,14 +22,12 @@ learning_rate = 5e-2
 pair_share = 0.2
 white_nits = 300
 [[stage]]
-name = "highlights"
-trains = "highlights"
+name = "pairs"
+trains = "curve"
 steps = 12
 batch = 2
 learning_rate = 1e-3
 patch_pixels = 32
-title_share = 0.4
-lamp_share = 0.5
 [[stage]]
 name = "origins"
 trains = "origins"

@@ -13,8 +13,8 @@ from nitlift.cli.main import main
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.training import trainer
 from nitlift.models.training.corpus import Corpus, Master, RealSdr, split_of
+from nitlift.models.training.objectives.base import new_network
 from nitlift.models.training.reading import read_real_sdr
-from nitlift.models.training.trainer import new_network
 from nitlift.nodes import find_node
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
@@ -125,7 +125,7 @@ def test_a_synthesis_checkpoint_is_a_degradation_everywhere(data, folder, tmp_pa
         ("train {pack} {out} --arch agcm --recipe default", "agcm has only whole"),
         ("train {pack} {out} --arch agcm --recipe synthesis", "needs degradations"),
         ("train {pack} {out} --arch synthesis --recipe paper", "takes no degradations"),
-        ("train {pack} {out} --arch agcm --init lsn", "has the architecture lsn-origin"),
+        ("train {pack} {out} --arch agcm --init lsn", "has the architecture lsn-lights"),
         ("train {data} {out} --arch synthesis", "give --sdr"),
         ("train {data} {out} --arch synthesis --sdr {out}", "does not exist"),
         ("convert {data}/isle.sdr.png {out}.tif --model learned", "makes SDR from HDR"),

@@ -221,15 +221,13 @@ def test_targets_have_their_midtones_at_direct_mapping(name):
     assert ratio.mean() == pytest.approx(1, abs=0.12)
 
 
-def test_graphics_are_marked_where_they_can_be_seen():
-    lines, seen = lines_of_text(14), 0
-    for seed in range(12):
-        dim, white = (
-            Canvas(ground, 1.5, lines, Random(seed)) for ground in (0.5 * scenery(96, 96), torch.ones(3, 96, 96))
-        )
-        dim.add_titles()
+def test_drawn_graphics_are_marked_and_can_be_laid_over_any_picture():
+    lines, seen, ground = lines_of_text(14), 0, 0.5 * scenery(96, 96)
+    for seed in range(24):
+        dim, blank = (Canvas(codes, 1.5, lines, Random(seed)) for codes in (ground, 0 * ground))
+        for canvas in (dim, blank):
+            canvas.add_broadcast_graphics()
         assert (dim.drawn[0][dim.codes.amax(0) > 0.95] > 0.5).all()
+        torch.testing.assert_close(ground * blank.clear + blank.codes, dim.codes)
         seen += int((dim.codes.amin(0) == 1).sum())
-        white._paint(torch.ones(1, 96, 96), torch.ones(3, 1, 1))
-        assert not white.drawn.any()
     assert seen > 100

@@ -9,7 +9,7 @@ from nitlift.cli.main import main
 from nitlift.models.architectures.registry import ARCHITECTURES, Architecture
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.network import Network, NetworkModel
-from nitlift.models.training.trainer import new_network
+from nitlift.models.training.objectives.base import new_network
 from tests.export.test_export import library_pq, load
 from tests.support import scenery
 from tests.training.test_architectures import UP_RECIPE

@@ -93,9 +93,9 @@ def test_a_pack_trains_alike_without_the_media_libraries(data, recipe, unbroken,
 
 def test_fine_tuning_changes_only_the_stage_asked_for(data, recipe, unbroken, tmp_path):
     start = unbroken[0] / "model.safetensors"
-    assert main(command(data, tmp_path / "look.safetensors", recipe, "--init", start, "--stages", "highlights")) == 0
+    assert main(command(data, tmp_path / "look.safetensors", recipe, "--init", start, "--stages", "origins")) == 0
     before, after = (load_checkpoint(path).network.state_dict() for path in (start, tmp_path / "look.safetensors"))
-    assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"highlights"}
+    assert {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"origins"}
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
@@ -111,12 +111,12 @@ def test_the_bundled_recipes_run(name, data, tmp_path):
 
 
 def test_a_diverged_loss_keeps_the_last_good_checkpoint(data, recipe, unbroken, tmp_path, capfd):
-    (tmp_path / "wild.toml").write_text(recipe.read_text().replace("learning_rate = 1e-3", "learning_rate = 1e9"))
+    (tmp_path / "wild.toml").write_text(recipe.read_text().replace("learning_rate = 4e-3", "learning_rate = 1e9"))
     assert main(command(data, tmp_path / "run", tmp_path / "wild.toml")) == 1
     assert "diverged" in capfd.readouterr().err
     kept, good = weights(tmp_path / "run"), weights(unbroken[0])
     torch.testing.assert_close(kept["curve.shares"], good["curve.shares"])
-    assert kept["highlights.unet.output.weight"].abs().max() < 1
+    assert kept["origins.output.weight"].abs().max() < 1
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_a_diverged_loss_keeps_the_last_good_checkpoint(data, recipe, unbroken, 
         (None, ["--seed", "1"], "other data or options"),
         (None, ["--init", __file__], "other than weights"),
         (None, ["--init", "{run}/model.safetensors", "--overwrite"], "also the checkpoint to start from"),
-        (None, ["--init", "lsn-v1"], "no longer trained"),
+        (None, ["--arch", "lsn-origin"], "no longer trained"),
         (None, ["--stages", "all"], "no stage 'all'"),
         (None, ["--fold", "2/5"], "no fold 2/5"),
     ],

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from nitlift.models.training.corpus import Corpus, Master, RealSdr
+from nitlift.models.training.objectives.base import new_network
 from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
 from nitlift.models.training.objectives.learned_sdr.critic import adversarial_loss, critic_loss
 from nitlift.models.training.objectives.learned_sdr.prior import hybrid_target, prior_loss, region_bounds
 from nitlift.models.training.recipe import Stage, Synthesis
-from nitlift.models.training.trainer import new_network
 from tests.support import picture
 
 # Greys whose 10th and 95th percentiles are 10 and 300 nits.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from nitlift.models.architectures.lsn.network import Branch
@@ -28,6 +29,14 @@ class BranchRunner(ABC):
     @abstractmethod
     def sums(self, stage: int, block_input: Any, area: Area) -> Tensor:
         """For each head of that block: q kᵀ, then q² and k² as two more columns, in float64."""
+
+    def sums_of(self, stage: int, query_key: Tensor, area: Area) -> Tensor:
+        """`sums`, from the block's q and k. Each row is a product of its own, which fills a GPU."""
+        rows, columns = (slice(span.start // REDUCTIONS[stage], span.stop // REDUCTIONS[stage]) for span in area)
+        by_row = query_key[:, rows, columns].transpose(0, 1)
+        query, key = torch.unflatten(by_row, 1, (2, self.attentions[stage].heads, -1)).unbind(1)
+        squares = (torch.linalg.vector_norm(part, dim=-1, keepdim=True).square() for part in (query, key))
+        return torch.cat([query @ key.mT, *squares], dim=-1).double().sum(0)
 
     def __call__(self, codes: Tensor, area: Area, context: Context) -> Tensor:
         out: Tensor = next(islice(self.steps(codes, area, context), len(self.attentions), None))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import torch
 from torch import Tensor
@@ -11,10 +10,9 @@ from nitlift.kernels import lsn as kernels
 from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
 from nitlift.kernels.lsn import Arithmetic
-from nitlift.models.architectures.lsn.cpu_branch import ARENA_FLOATS_A_PIXEL, CpuBranch, strips_of
+from nitlift.models.architectures.lsn.cpu_branch import ARENA_FLOATS_A_PIXEL, CpuBranch
 from nitlift.models.architectures.lsn.network import Lsn
 from nitlift.models.architectures.lsn.perceptron import Layers
-from nitlift.models.architectures.lsn.tonal_highlights import SPREAD_PIXELS
 from nitlift.models.draft import BakedDraft, FittedDraft
 from nitlift.models.layers import CONDITION
 from nitlift.models.model import Context, Model
@@ -48,21 +46,12 @@ class LsnModel(NetworkModel):
         # Smaller tiles cost only their halos here, where `analyse` would have to run each again and again.
         tiles = network.tiles(codes, self.max_tile_pixels // 2, halo_outside=self.is_mirrored)
         arithmetic = kernels.fastest_arithmetic() if self.fast else Arithmetic.FLOAT32
-        (bright_branch, dark_branch), run = (
-            self._cpu_branches(tiles, arithmetic),
-            partial(_perceptron, arithmetic=arithmetic),
-        )
-        out = native.empty(*codes.shape)
+        branches, out = self._cpu_branches(tiles, arithmetic), native.empty(*codes.shape)
         for tile in tiles:
             read, (rows, columns) = read_tile(codes, tile), (span.within() for span in tile)
-            wider = slice(max(0, columns.start - SPREAD_PIXELS), min(read.shape[2], columns.stop + SPREAD_PIXELS))
-            seen, bright = read[None, :, rows, wider], bright_branch(read, (rows, wider), context)[None]
-            pq_code = run(seen, mid_layers)
-            for strip in strips_of(seen):
-                pq_code[strip] = network.add_bright(pq_code[strip], bright[strip], seen[strip], context, run)
-            del bright  # the dark branch needs its place in the arena
-            pq_code = pq_code[0, :, :, columns.start - wider.start : columns.stop - wider.start]
-            pq_code += dark_branch(read, (rows, columns), context).mul_(network.dark_share(read[:, rows, columns]))
+            pq_code = _perceptron(read[None, :, rows, columns], mid_layers, arithmetic)[0]
+            for branch in branches:
+                pq_code += branch(read, (rows, columns), context)
             write_tile(out, tile, pq_code)
         return out
 

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from nitlift.colour.transfer import pq_decode
 from nitlift.kernels.cuda import lsn as kernels
 from nitlift.kernels.cuda.checks import probe, require_agreement, unless_out_of_memory
 from nitlift.kernels.cuda.derived import derived
-from nitlift.models.architectures.lsn.branch_runner import REDUCTIONS, Area, BranchRunner
-from nitlift.models.architectures.lsn.condition import LEAK, Condition
+from nitlift.models.architectures.lsn.branch_runner import Area, BranchRunner
+from nitlift.models.architectures.lsn.condition import LEAK
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.models.architectures.lsn.network import Block, Branch, Lsn
 from nitlift.models.layers import CONDITION
@@ -75,12 +75,7 @@ class _Branch(BranchRunner):
         yield self._output(self.blocks[-1](x, context))
 
     def sums(self, stage: int, block_input: Tensor, area: Area) -> Tensor:
-        """Each row is a product of its own, which fills the GPU."""
-        rows, columns = (slice(span.start // REDUCTIONS[stage], span.stop // REDUCTIONS[stage]) for span in area)
-        projected = self.blocks[stage].query_key.project(block_input)[:, rows, columns].transpose(0, 1)
-        query, key = torch.unflatten(projected, 1, (2, self.attentions[stage].heads, -1)).unbind(1)
-        squares = (torch.linalg.vector_norm(part, dim=-1, keepdim=True).square() for part in (query, key))
-        return torch.cat([query @ key.mT, *squares], dim=-1).double().sum(0)
+        return self.sums_of(stage, self.blocks[stage].query_key.project(block_input), area)
 
 
 @dataclass(frozen=True)
@@ -96,12 +91,12 @@ class GpuLsnModel(LsnModel):
         return [_Branch(branch, input_of, self._half) for branch, input_of in self.network.branches()]
 
     @cached_property
-    def _condition(self) -> Condition:
-        """On the CPU. The GPU adds up a histogram in a different order each time, and so would not repeat a look."""
+    def _condition(self) -> nn.Module:
+        """On the CPU, so that the condition is the same there and here."""
         return deepcopy(self.network.mid_branch.cond_net).cpu()
 
     def analyse(self, codes: Tensor) -> Context:
-        context = {CONDITION: self._condition.from_reduced(self._condition.reduce(codes[None]).cpu()).to(codes.device)}
+        context = {CONDITION: self._condition(codes[None]).to(codes.device)}
         for branch in [] if self.mid_only else self._branches:
             context |= _in_tiles(self.network, codes, False, branch.attention)
         return context
@@ -119,9 +114,7 @@ class GpuLsnModel(LsnModel):
             for rows, columns in tiles:
                 tile = read_tile(codes, (rows, columns))
                 bright, dark = (branch(tile, _WHOLE, context) for branch in self._branches)
-                mid_pq = kernels.mid(tile, layers, LEAK)
-                out = self.network.add_bright(mid_pq[None], bright[None], tile[None], context)[0]
-                out = out + dark * derived(self.network.dark_share)(tile)
+                out = kernels.mid(tile, layers, LEAK) + bright + dark
                 write_tile(pq_code, (rows, columns), out[:, rows.within(), columns.within()])
             return pq_code
 

@@ -6,26 +6,22 @@ context analyses the picture, and a pass with a full one is local.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable
-from typing import Any, cast
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.colour.primaries import BT709_LUMA, luminance
-from nitlift.colour.ramps import ramp
-from nitlift.models.architectures.lsn.condition import CONDITION_WIDTH, Condition, PictureCondition, TonalCondition
-from nitlift.models.architectures.lsn.perceptron import Layers, Perceptron, perceptron
-from nitlift.models.architectures.lsn.tonal_highlights import SPREAD_PIXELS, Highlights, closeness_to_white
+from nitlift.colour.primaries import luminance
+from nitlift.models.architectures.lsn.condition import CONDITION_WIDTH, PictureCondition
+from nitlift.models.architectures.lsn.perceptron import Layers, perceptron
 from nitlift.models.layers import CONDITION
 from nitlift.models.model import Context, Model
 from nitlift.models.network import Network
 from nitlift.models.tiles import as_one_tile
 
-TONAL = "lsn-tonal"
 _SPLIT_LUMA = 0.7611
-_SHADOW_LUMAS = (0.25, 0.15)  # our dark branch fades out between these
 
 
 def _conv3x3(inputs: int, outputs: int, groups: int = 1) -> nn.Conv2d:
@@ -66,14 +62,14 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, context: Context) -> Tensor:
         batch, width = x.shape[:2]
         if self.context_key not in context:
-            query_key = self._project(x, slice(2 * width)).reshape(batch, 2, self.heads, width // self.heads, -1)
+            query_key = self.project(x, slice(2 * width)).reshape(batch, 2, self.heads, width // self.heads, -1)
             query, key = query_key.unbind(1)
             context[self.context_key] = self.matrix(query @ key.mT, query.square().sum(-1), key.square().sum(-1))
-        value = self._project(x, slice(2 * width, None)).reshape(batch, self.heads, width // self.heads, -1)
+        value = self.project(x, slice(2 * width, None)).reshape(batch, self.heads, width // self.heads, -1)
         out: Tensor = self.project_out((context[self.context_key] @ value).reshape(x.shape))
         return out
 
-    def _project(self, x: Tensor, channels: slice) -> Tensor:
+    def project(self, x: Tensor, channels: slice) -> Tensor:
         x = functional.conv2d(x, self.qkv.weight[channels])
         return functional.conv2d(x, self.qkv_dwconv.weight[channels], padding=1, groups=x.shape[1])
 
@@ -131,13 +127,17 @@ class Branch(nn.Module):
         return [module for module in self.modules() if isinstance(module, Block)]
 
     def forward(self, x: Tensor, context: Context) -> Tensor:
-        skip1 = self.encoder_level1[0](self.patch_embed["proj"](x), context)
-        skip2 = self.encoder_level2[0](self.down1_2(skip1), context)
-        x = self.latent[0](self.down2_3(skip2), context)
-        x = self.decoder_level2[0](self.reduce_chan_level2(torch.cat([self.up3_2(x), skip2], 1)), context)
-        x = self.decoder_level1[0](torch.cat([self.up2_1(x), skip1], 1), context)
-        out: Tensor = self.output(x)
+        *_, out = self.steps(x, context)
         return out
+
+    def steps(self, x: Tensor, context: Context) -> Iterator[Tensor]:
+        """Yields each block's input before that block reads its attention, and then the output."""
+        yield (x := self.patch_embed["proj"](x))
+        yield (x := self.down1_2(skip1 := self.encoder_level1[0](x, context)))
+        yield (x := self.down2_3(skip2 := self.encoder_level2[0](x, context)))
+        yield (x := self.reduce_chan_level2(torch.cat([self.up3_2(self.latent[0](x, context)), skip2], 1)))
+        yield (x := torch.cat([self.up2_1(self.decoder_level2[0](x, context)), skip1], 1))
+        yield self.output(self.decoder_level1[0](x, context))
 
 
 class MidBranch(Network):
@@ -145,7 +145,7 @@ class MidBranch(Network):
 
     WIDTHS = (3, 32, 64, 64, 32, 3)
 
-    def __init__(self, cond_net: Condition) -> None:
+    def __init__(self, cond_net: nn.Module) -> None:
         super().__init__("lsn-mid")
         self.cond_net = cond_net
         for layer in range(1, len(self.WIDTHS)):
@@ -174,17 +174,15 @@ class MidBranch(Network):
 
 
 class Lsn(Network):
-    reach_pixels = 32 + SPREAD_PIXELS
+    reach_pixels = 36
     alignment_pixels = 4  # two halvings
     tile_pixels = 2048 * 1088  # a 2K frame is one tile
     pads_with_zeros = True
 
     def __init__(self, architecture: str = "lsn") -> None:
         super().__init__(architecture)
-        self.mid_branch = MidBranch(TonalCondition() if architecture == TONAL else PictureCondition())
-        self.bright_branch, self.dark_branch = Branch("bright", 5 if architecture == TONAL else 3), Branch("dark")
-        if architecture == TONAL:
-            self.bright_branch.highlights = Highlights()
+        self.mid_branch = MidBranch(PictureCondition())
+        self.bright_branch, self.dark_branch = Branch("bright"), Branch("dark")
 
     def model(self, **usage: Any) -> Model:
         from nitlift.models.architectures.lsn.cpu_runner import LsnModel  # it imports this module
@@ -192,16 +190,8 @@ class Lsn(Network):
         return LsnModel(self, **usage)
 
     def bright_input(self, codes: Tensor) -> Tensor:
-        """The authors weigh BT.709 codes as BT.2020 ones, here and in `dark_input`.
-
-        Ours also gets how near the largest and the smallest channel are to clipping. The branch has no biases
-        and normalises each pixel, so it can hardly learn to tell white from nearly white by itself.
-        """
-        bright = codes * (luminance(codes) / _SPLIT_LUMA).clamp(0, 1)
-        if self.architecture != TONAL:
-            return bright
-        extremes = codes.amax(-3, keepdim=True), codes.amin(-3, keepdim=True)
-        return torch.cat([bright, *map(closeness_to_white, extremes)], dim=-3)
+        """The authors weigh BT.709 codes as BT.2020 ones, here and in `dark_input`."""
+        return codes * (luminance(codes) / _SPLIT_LUMA).clamp(0, 1)
 
     def dark_input(self, codes: Tensor) -> Tensor:
         return codes * ((1 - luminance(codes)) / (1 - _SPLIT_LUMA)).clamp(0, 1)
@@ -209,19 +199,6 @@ class Lsn(Network):
     def branches(self) -> list[tuple[Branch, Callable[[Tensor], Tensor]]]:
         """The bright and the dark branch, each with what makes its input from SDR codes."""
         return [(self.bright_branch, self.bright_input), (self.dark_branch, self.dark_input)]
-
-    def add_bright(
-        self, mid_pq: Tensor, bright: Tensor, codes: Tensor, context: Context, run: Perceptron = perceptron
-    ) -> Tensor:
-        """The outputs of the mid and the bright branch together. A share of the dark one's is added to this."""
-        if self.architecture != TONAL:
-            return mid_pq + bright
-        return cast(Highlights, self.bright_branch.highlights).forward(mid_pq, bright, codes, context[CONDITION], run)
-
-    def dark_share(self, codes: Tensor) -> Tensor:
-        """How much of the dark branch's output each pixel takes. One channel."""
-        luma = luminance(codes, BT709_LUMA)
-        return ramp(luma, *_SHADOW_LUMAS) if self.architecture == TONAL else torch.ones_like(luma)
 
     def context_of(self, codes: Tensor) -> Context:
         context = self.mid_branch.context_of(codes)
@@ -232,5 +209,5 @@ class Lsn(Network):
         context = {} if context is None else context
         mid_pq = self.mid_branch(codes, context)
         bright, dark = (branch(input_of(codes), context) for branch, input_of in self.branches())
-        pq_code: Tensor = self.add_bright(mid_pq, bright, codes, context) + dark * self.dark_share(codes)
+        pq_code: Tensor = mid_pq + bright + dark
         return pq_code

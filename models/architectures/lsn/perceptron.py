@@ -1,7 +1,5 @@
 """A few layers that work on each pixel alone, with weights that may differ from picture to picture."""
 
-from collections.abc import Callable
-
 from torch import Tensor
 from torch.nn import functional
 
@@ -9,7 +7,6 @@ from nitlift.models.architectures.lsn.condition import LEAK
 
 Layers = list[tuple[Tensor, Tensor]]
 """For each picture, every layer's (outputs, inputs) weight and its bias."""
-Perceptron = Callable[[Tensor, Layers], Tensor]
 
 
 def perceptron(planes: Tensor, layers: Layers) -> Tensor:

@@ -3,19 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from nitlift.models.architectures.registry import ARCHITECTURES
+from nitlift.models.checkpoint import Checkpoint
 from nitlift.models.network import Network
 from nitlift.models.training.corpus import Corpus, RealSdr
-from nitlift.models.training.recipe import Stage, Synthesis
+from nitlift.models.training.recipe import Recipe, Stage, Synthesis
 from nitlift.models.training.sampling import Overview, Patch, Sampler
 
 _OVERVIEWS_IN_USE = 96
 _NEW_OVERVIEWS_SHARE = 8  # making an overview costs more than a patch of it, so each serves several
 
-RunBranch = Callable[..., Tensor]
+RunBranch = Callable[..., Any]
 """Calls a module on a picture, and on whatever else it takes."""
 
 
@@ -29,6 +32,11 @@ class Objective:
     run_branch: RunBranch
     real_sdr: tuple[RealSdr, ...]
     seed: int
+
+    @classmethod
+    def start(cls, recipe: Recipe, given: Checkpoint | None, seed: int) -> Checkpoint:
+        """The weights to start from."""
+        return given or Checkpoint(new_network(recipe.architecture, seed))
 
     def modules(self) -> dict[str, nn.Module]:
         """All that has weights to resume from."""
@@ -55,13 +63,22 @@ class Objective:
         return Sampler(corpus, self.synthesis, stage, seed, self.device)
 
 
+@torch.no_grad()
+def new_network(architecture: str, seed: int) -> Network:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = ARCHITECTURES[architecture].build(architecture)
+        network.initialise()
+        return network
+
+
 def branch_runner(mixed_precision: bool, compiled: bool) -> RunBranch:
     """Only the branches may run in bfloat16. The rest carries the level, and PQ codes need over 8 bits."""
 
-    def run(branch: nn.Module, picture: Tensor, *others: object) -> Tensor:
+    def run(branch: nn.Module, picture: Tensor, *others: object) -> Any:
         with torch.autocast(picture.device.type, torch.bfloat16, enabled=mixed_precision):
-            out: Tensor = branch.forward(picture.contiguous(memory_format=torch.channels_last), *others)
-        return out.float()
+            out = branch.forward(picture.contiguous(memory_format=torch.channels_last), *others)
+        return out.float() if isinstance(out, Tensor) else [part.float() for part in out]
 
     if not compiled:
         return run

@@ -18,5 +18,5 @@ class LsnObjective(Objective):
         codes = torch.stack([patch.codes for patch in patches])
         context = network.mid_branch.context_of(codes)
         bright, dark = (self.run_branch(branch, input_of(codes), context) for branch, input_of in network.branches())
-        pq_code = network.mid_branch.forward(codes, context) + bright + dark
+        pq_code: Tensor = network.mid_branch.forward(codes, context) + bright + dark
         return (pq_code - torch.stack([patch.target_pq for patch in patches])).abs().mean()

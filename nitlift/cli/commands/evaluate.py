@@ -17,7 +17,9 @@ _METHODS = ["ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable"]
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs")
+    parser.add_argument(
+        "data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs; or of labelled photographs"
+    )
     many: dict[str, Any] = {"metavar": "NAME|FILE", "nargs": "+", "action": "extend"}
     parser.add_argument("--model", dest="models", **many, help="default: all of `nitlift models list`")
     parser.add_argument("--method", dest="methods", **many, help=f"default: {' '.join(_METHODS)}")
@@ -42,7 +44,7 @@ def run(
 ) -> None:
     from nitlift.models.catalogue import descriptions, load_model
     from nitlift.models.degradations import find_degradation
-    from nitlift.models.training.evaluate import evaluate
+    from nitlift.models.training.evaluate import evaluate, lit_share_lines, lit_shares
     from nitlift.models.training.reading import read_pictures
     from nitlift.pipeline.settings import Settings
 
@@ -58,10 +60,16 @@ def run(
         if fold:
             scenes = corpus.fold(*fold)
             corpus = corpus.where(lambda picture: picture.scene in scenes and picture.sdr is not None)
-        if not corpus.pictures:
+        if corpus.is_empty:
             raise InputError(f"{data} has no scene in the {split} split")
         scores = evaluate(corpus, settings, degradations, progress)
-    print(json.dumps([asdict(score) for score in scores], indent=2) if as_json else _table(scores))
+    if not corpus.photographs:
+        print(json.dumps([asdict(score) for score in scores], indent=2) if as_json else _table(scores))
+    elif as_json:
+        rows = ((model, *entry) for model in settings for entry in lit_shares(corpus, settings[model]).items())
+        print(json.dumps([{"model": m, "kind": kind, "points": n, "lit": lit} for m, kind, (n, lit) in rows], indent=2))
+    else:
+        print(*lit_share_lines(corpus, settings), sep="\n")
 
 
 def _table(scores: list["Score"]) -> str:

@@ -13,17 +13,24 @@ if TYPE_CHECKING:
     from nitlift.models.training.recipe import Recipe
 
 _LINES_PER_RUN = 20
-_ARCHITECTURES = "lsn-origin, lsn, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
+_ARCHITECTURES = "lsn-lights, lsn, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs, or a pack")
+    parser.add_argument(
+        "data",
+        metavar="DATA",
+        type=Path,
+        help="a folder of HDR stills, clips or pairs; one of labelled photographs; or a pack",
+    )
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder, or NAME.safetensors")
     add_run_options(parser)
     add_data_options(parser, fold_help="leave this fold of the pairs out, to cross-validate")
     parser.add_argument("--arch", metavar="NAME", type=str.lower, help=f"{_ARCHITECTURES}; default: the recipe's")
     parser.add_argument(
-        "--recipe", metavar="NAME|FILE", help="default, paper, whole, synthesis or a TOML file; default: by --arch"
+        "--recipe",
+        metavar="NAME|FILE",
+        help="default, lights, paper, whole, synthesis or a TOML file; default: by --arch",
     )
     parser.add_argument("--stages", metavar="A,B", help="only these stages of the recipe")
     parser.add_argument("--steps", metavar="N", type=int, help="shorten or lengthen the recipe to this many")
@@ -72,7 +79,7 @@ def run(
     if pack:
         check_destinations([out], [data, *(sdr or ())], options["overwrite"])
         corpus.save(out)
-        print(f"packed {len(corpus.pictures)} pictures into {out}")
+        print(f"packed {len(corpus.pictures) + len(corpus.photographs)} pictures into {out}")
         return
 
     losses: list[float] = []
@@ -96,6 +103,11 @@ def _review(corpus: "Corpus", out: Path, plan: "Recipe", init: str | None, fold:
     from nitlift.models.architectures.registry import ARCHITECTURES
 
     if ARCHITECTURES[plan.architecture].makes_sdr:
+        return
+    if corpus.photographs:
+        from nitlift.models.training.review import review_lights
+
+        print("Of the labelled points in validation photographs:", *review_lights(corpus, out, init), sep="\n")
         return
     try:
         from nitlift.models.training.review import review

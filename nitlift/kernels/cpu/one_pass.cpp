@@ -6,16 +6,18 @@
 #include "smoother.h"
 #include "steps.h"
 
-// A coarse map of the picture.
+// Coarse planes of the picture.
 struct Map {
     const float* values;
     int64_t height, width;
 };
 
-// `highlights.enlarged`, down one tile.
+// `highlights.enlarged` for one plane, down one tile.
 class Enlarger {
   public:
-    Enlarger(Map map, const Picture& picture, Tile tile) : map(map), height(picture.height) {
+    Enlarger(Map planes, int plane, const Picture& picture, Tile tile)
+        : map{planes.values + plane * planes.height * planes.width, planes.height, planes.width},
+          height(picture.height) {
         for (int x = 0; x < tile.width(); ++x) columns[x] = place(tile.left + x, picture.width, map.width);
     }
 
@@ -65,7 +67,8 @@ struct OnePass {
     const Map* detail;           // may be null
     const Lut* lut;
     const Smoothing* degraining;
-    const Map* stops;  // null leaves out the grain and highlight steps
+    const Map *stops, *rim, *graphics;  // null leaves out the grain step and the lights
+    const float* light_terms;
     const float* terms;
     const float* matte;  // may be null
 
@@ -75,16 +78,22 @@ struct OnePass {
         const int ahead = debanding ? debanding->reach() : 0, behind = stops ? degraining->reach() : 0;
         TileRows source(picture, tile, std::max(ahead, behind), std::max(ahead, behind) + behind + 1);
         std::optional<Smoother> debander, degrainer;
-        std::optional<Enlarger> kept_shares, enlarger;
+        std::optional<Enlarger> kept_shares;
+        std::vector<Enlarger> enlargers;
         if (debanding) debander.emplace(*debanding, source);
-        if (detail) kept_shares.emplace(*detail, picture, tile);
-        if (stops) degrainer.emplace(*degraining, source), enlarger.emplace(*stops, picture, tile);
-        Line seen{}, read_at{}, nits{};
-        float held[LINE_PIXELS]{}, added[LINE_PIXELS]{}, kept[LINE_PIXELS];
+        if (detail) kept_shares.emplace(*detail, 0, picture, tile);
+        if (stops) {
+            degrainer.emplace(*degraining, source), enlargers.reserve(6);
+            for (auto [map, plane] : {std::pair{stops, 0}, {stops, 1}, {rim, 0}, {rim, 1}, {rim, 2}, {graphics, 0}})
+                enlargers.emplace_back(*map, plane, picture, tile);
+        }
+        Line seen{}, read_at{}, nits{}, added{};
+        float held[LINE_PIXELS]{}, maps[6][LINE_PIXELS]{}, zeros[LINE_PIXELS]{}, kept[LINE_PIXELS];
         std::fill_n(kept, LINE_PIXELS, 1.f);
         const int count = tile.width();
         auto is_debanded = [&](int x) { return load(kept + x) < 1; };
         auto is_relit = [&](int x) { return largest(seen[x]) > steps::LEAST_RELIT_CODE; };
+        auto is_lit = [&](int x) { return load(maps[0] + x) + load(maps[1] + x) > 0; };
         for (int64_t y = tile.top; y < tile.bottom; ++y) {
             if (kept_shares) kept_shares->read(y, kept, count);
             if (debander && (!kept_shares || in_any_pixel(count, is_debanded))) debander->read(y, seen);
@@ -98,14 +107,20 @@ struct OnePass {
             }
             lut->interpolate(relights ? read_at : seen, nits, count);
             follow<SignedGamma>(nits, nits, count);  // the finish stage clips what is negative
-            if (relights) {
-                enlarger->read(y, added, count);
-                steps::relit({PLANES_OF(seen), PLANES_OF(read_at), PLANES_OF(nits), added}, {PLANES_OF(nits)}, nullptr,
-                             count);
+            for (int i = 0; i < 2 && relights; ++i) enlargers[i].read(y, maps[i], count);
+            const bool adds = relights && in_any_pixel(count, is_lit);
+            if (adds) {
+                for (int i = 2; i < 6; ++i) enlargers[i].read(y, maps[i], count);
+                steps::added_light({PLANES_OF(read_at), maps[0], maps[1], maps[2], maps[3], maps[4], maps[5]},
+                                   {PLANES_OF(added)}, light_terms, count);
             }
+            auto plane = [&](int i) { return adds ? added.planes[i] : zeros; };
+            if (relights)
+                steps::relit({PLANES_OF(seen), PLANES_OF(read_at), PLANES_OF(nits), plane(0)}, {PLANES_OF(nits)},
+                             nullptr, count);
             if (matte) std::copy_n(matte + y * picture.width + tile.left, count, held);
-            steps::finish({PLANES(source[y].at(0), WideLine::STRIDE), PLANES_OF(nits), held}, {PLANES_OF(nits)}, terms,
-                          count);
+            steps::finish({PLANES(source[y].at(0), WideLine::STRIDE), PLANES_OF(nits), held, plane(1), plane(2)},
+                          {PLANES_OF(nits)}, terms, count);
             give(y, nits);
         }
     }

@@ -12,7 +12,7 @@ from nitlift.media import clips, stills
 from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
 from nitlift.media.frame import Note
 from nitlift.media.stills.read import JPEG_SUFFIXES
-from nitlift.models.catalogue import FIRST_LSN, LSN
+from nitlift.models.catalogue import EARLIER_LSNS, LSN
 from nitlift.models.origins import origin_name
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.render.farm.listing import LIST_SUFFIXES, read_list
@@ -118,7 +118,7 @@ def _output_name(source: Path, suffix: str | None) -> str:
 
 def _absolute(options: dict[str, Any], folder: Path) -> dict[str, Any]:
     model = str(options.get("model", LSN)).lower()
-    names = ["matte", "shots"] if model in (LSN, FIRST_LSN, *UP_CONVERTERS) else ["matte", "shots", "model"]
+    names = ["matte", "shots"] if model in (LSN, *EARLIER_LSNS, *UP_CONVERTERS) else ["matte", "shots", "model"]
     names += ["origin"] * (origin_name(options.get("origin", "")) is None)
     return options | {name: str(folder / options[name]) for name in names if options.get(name)}
 

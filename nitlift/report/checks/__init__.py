@@ -18,6 +18,8 @@ _CHECKS = {
     "round trip": signal.round_trip,
     "blotches": picture.blotches,
     "highlight flicker": picture.highlight_flicker,
+    "blinking": picture.blinking,
+    "fades": picture.fades,
     "graphics": picture.graphics,
     "grain": picture.grain,
     "shadows": picture.shadows,

@@ -1,10 +1,12 @@
 """Checks of what a viewer would see. What a colourist may have meant, and what is only recognised, is a warning."""
 
+import math
 from collections.abc import Callable
 from functools import wraps
 
 import numpy as np
 
+from nitlift.quality.flicker import Series
 from nitlift.report.checks import signal
 from nitlift.report.checks.verdict import Verdict, judged
 from nitlift.report.inspection import Findings
@@ -12,10 +14,14 @@ from nitlift.report.viewing import watcher
 
 _MAX_BLOTCH_SHARE = 0.0003
 _MAX_FLICKER_SHARE, _FAILING_FLICKER_SHARE = 0.00015, 0.0005
+_MAX_BLINKING_SHARE = 0.001
+_MAX_FADE_STEEPNESS, _USUAL_PEAK_OVER_WHITE = 4.0, 1000 / 203
 _MAX_GRAIN_GAIN = 1.8
 _MAX_SHADOW_STOPS = 0.3
 _MAX_SKIN_LOSS = 0.15
 _MAX_LOOK_STEP_ITP = 3.0
+
+_NEEDS_TWO_FRAMES = Verdict("skipped", "it needs two frames in a row")
 
 Judge = Callable[[Findings], Verdict]
 
@@ -51,6 +57,37 @@ def highlight_flicker(findings: Findings) -> Verdict:
         share,
         lambda at: f"highlights flash on up to {share[at]:.3%} of the picture; the limit is {_MAX_FLICKER_SHARE:.3%}",
         "fail" if share.max() > _FAILING_FLICKER_SHARE else "warning",
+    )
+
+
+@_beside_source
+def blinking(findings: Findings) -> Verdict:
+    if _is_stills(findings):
+        return _NEEDS_TWO_FRAMES
+    share = _without(
+        _without(_within_shots(findings, "blinking"), highlight_flicker(findings)), signal.flicker(findings)
+    )
+    limit = f"the limit is {_MAX_BLINKING_SHARE:.1%}"
+    return judged(
+        share > _MAX_BLINKING_SHARE,
+        share,
+        lambda at: f"highlights jump in level on up to {share[at]:.2%} of the picture while the source holds; {limit}",
+    )
+
+
+@_beside_source
+def fades(findings: Findings) -> Verdict:
+    if _is_stills(findings):
+        return _NEEDS_TWO_FRAMES
+    steepness, profile = _within_shots(findings, "fade_steepness"), findings.profile
+    if not steepness.any():
+        return Verdict("pass", "no fade was found")
+    # A higher peak puts more stops into the same codes.
+    limit = _MAX_FADE_STEEPNESS * max(1, math.log(profile.peak / profile.white, _USUAL_PEAK_OVER_WHITE))
+    return judged(
+        steepness > limit,
+        steepness,
+        lambda at: f"highlights fade up to {steepness[at]:.1f} times as fast as the source; the limit is {limit:.1f}",
     )
 
 
@@ -100,13 +137,29 @@ def skin(findings: Findings) -> Verdict:
 
 @_beside_source
 def continuity(findings: Findings) -> Verdict:
-    if max(len(numbers) for _, numbers in findings.footage.runs) < 2:
-        return Verdict("skipped", "it needs two frames in a row")
-    step, flashes = findings.columns["look_step"].copy(), signal.flicker(findings).failed
-    step[np.concatenate([flashes, np.minimum(flashes + 1, len(step) - 1)])] = 0
+    if _is_stills(findings):
+        return _NEEDS_TWO_FRAMES
+    step = _without(findings.columns["look_step"], signal.flicker(findings))
 
     def detail(at: int) -> str:
         where = "across a cut" if at in findings.cuts else "between frames"
         return f"the same tones move by up to {step[at]:.1f} ΔE {where}; the limit is {_MAX_LOOK_STEP_ITP:g}"
 
     return judged(step > _MAX_LOOK_STEP_ITP, step, detail, "warning")
+
+
+def _is_stills(findings: Findings) -> bool:
+    return max(len(numbers) for _, numbers in findings.footage.runs) < 2
+
+
+def _within_shots(findings: Findings, column: str) -> Series:
+    changes = findings.columns[column].copy()
+    changes[findings.cuts] = 0
+    return changes
+
+
+def _without(changes: Series, other: Verdict) -> Series:
+    """Changes between frames, less those into and out of the frames that another check has named."""
+    changes = changes.copy()
+    changes[np.concatenate([other.failed, np.minimum(other.failed + 1, len(changes) - 1)])] = 0
+    return changes

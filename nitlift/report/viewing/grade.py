@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nitlift.colour.primaries import BT2020, luminance, to_xyz, transform
+from nitlift.colour.primaries import BT2020, to_xyz, transform
 from nitlift.report.viewing.pair import Plane, ViewedPair
 
 _SHADOW_CODES = (0.06, 0.2)
@@ -22,7 +22,7 @@ def shadow_stops(pair: ViewedPair) -> float:
     dark = pair.is_smooth & (pair.top_code > _SHADOW_CODES[0]) & (pair.top_code < _SHADOW_CODES[1])
     if np.count_nonzero(dark) < max(_MIN_SAMPLES, _MIN_SHADOW_SHARE * dark.size):
         return 0.0
-    gains = pair.y_nits[dark] / luminance(pair.direct_nits)[0].numpy()[dark].clip(1e-6)
+    gains = pair.y_nits[dark] / pair.direct_y_nits[dark].clip(1e-6)
     return float(np.log2(max(np.median(gains), 1e-6)))
 
 

@@ -35,7 +35,7 @@ def blotches(pair: ViewedPair) -> Plane:
     closed = around(np.minimum, np.where(is_white, spread, np.inf), _HOLE_RADIUS_PIXELS)
     is_even = source_level > around(np.maximum, source_level, _HOLE_RADIUS_PIXELS) - _SAME_WHITE_ITP
     found[band] = inner[band] & is_even & ((closed - level > _HOLE_ITP) | (beside - level > _STEP_ITP))
-    return _solid(found)
+    return solid(found)
 
 
 class HighlightFlicker:
@@ -61,7 +61,7 @@ class HighlightFlicker:
         source = [(f.source_level.take(where), _ITP_PER_CODE * f.top_code.take(where)) for f in (before, now, after)]
         flickers = np.zeros(now.level.shape, bool)
         flickers.put(where, swing > _FLICKER_ITP + _SOURCE_CHANGE_GAIN * np.ptp(source, axis=0).max(0))
-        return np.count_nonzero(_solid(flickers)) / flickers.size
+        return np.count_nonzero(solid(flickers)) / flickers.size
 
 
 def grain_gain(pair: ViewedPair) -> float:
@@ -81,6 +81,6 @@ def _roughness(level: Plane) -> Plane:
     return np.asarray(np.abs(level[:, 1:-1] - (level[:, :-2] + level[:, 2:]) / 2))
 
 
-def _solid(marked: Plane) -> Plane:
+def solid(marked: Plane) -> Plane:
     """Without the lines and specks that a codec's ringing leaves."""
     return running(np.minimum, running(np.minimum, marked, 2, 0), 2, 1)

@@ -32,6 +32,10 @@ class ViewedPair:
         return luminance(self.nits)[0].numpy()
 
     @cached_property
+    def direct_y_nits(self) -> Plane:
+        return luminance(self.direct_nits)[0].numpy()
+
+    @cached_property
     def level(self) -> Plane:
         return _level(self.nits)
 

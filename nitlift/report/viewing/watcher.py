@@ -3,7 +3,7 @@
 import numpy as np
 
 from nitlift.quality.flicker import Series
-from nitlift.report.viewing import grade, graphics, highlights
+from nitlift.report.viewing import added_light, grade, graphics, highlights
 from nitlift.report.viewing.highlights import FLICKER_REACHES_FRAMES
 from nitlift.report.viewing.pair import Plane, ViewedPair
 
@@ -16,15 +16,20 @@ class Watcher:
     def __init__(self, white_nits: float) -> None:
         self._white_nits, self._flicker = white_nits, highlights.HighlightFlicker()
         self._curve: Plane | None = None
+        self._pairs: tuple[ViewedPair, ViewedPair] | None = None
 
     def watch(self, fine: ViewedPair, coarse: ViewedPair) -> dict[str, float]:
         """`fine` has enough pixels to show the strokes of a subtitle, and `coarse` enough for statistics."""
         self._flicker.add(fine)
         before, self._curve = self._curve, grade.tone_curve(coarse)
+        (fine_before, coarse_before), self._pairs = self._pairs or (fine, coarse), (fine, coarse)
+        is_comparable = fine_before.codes.shape == fine.codes.shape
         may_glare = fine.y_nits.max() > GRAPHICS_LIMIT * self._white_nits
         return {
             "blotches": float(highlights.blotches(fine).mean()),
             **{f"highlight_flicker_{reach}": self._flicker.share(reach) for reach in FLICKER_REACHES_FRAMES},
+            "blinking": added_light.blinking_share(fine_before, fine) if is_comparable else 0.0,
+            "fade_steepness": added_light.fade_steepness(coarse_before, coarse) if is_comparable else 0.0,
             "graphics": graphics.graphics_nits(fine) if may_glare else 0.0,
             "grain": highlights.grain_gain(fine),
             "shadow_stops": grade.shadow_stops(coarse),

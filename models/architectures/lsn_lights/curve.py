@@ -5,9 +5,11 @@ import math
 import torch
 from torch import Tensor, nn
 
+from nitlift.colour import lut
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
+from nitlift.models.draft import BAKED_SIZE
 from nitlift.tonemap.upconvert import direct_mapping
 
 WHITE_NITS = 296.0  # under 1.5 times reference white, so that a title needs no decision
@@ -37,3 +39,6 @@ class Curve(nn.Module):
             ramp, at_white = (smoothstep(x, start, start + _RAMP_CODES) for x in (level, level.new_ones(())))
             rise = rise + share * ramp / at_white
         return direct_mapping(codes) * (rise * math.log(float(self.white_nits) / REFERENCE_WHITE_NITS)).exp()
+
+    def table(self) -> Tensor:
+        return lut.table_of(self(lut.grid_codes(BAKED_SIZE).to(self.shares.device)))

@@ -12,7 +12,7 @@ from torch.nn import functional
 from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
-from nitlift.models.architectures.lsn_origin.network import OriginLsn
+from nitlift.models.architectures.lsn_lights.network import LightsLsn
 from nitlift.models.model import FINDABLE
 from nitlift.models.tones import tone_statistics
 from nitlift.models.training.recipe import Stage
@@ -61,9 +61,9 @@ def _as_delivered(codes: Tensor, jpeg_share: float, random: Random) -> Tensor:
     return (codes + noise.to(codes.device) * random.uniform(1, 6) / 255).clamp(0, 1)
 
 
-def curve_loss(network: OriginLsn, scatters: list[Scatter]) -> Tensor:
+def curve_loss(network: LightsLsn, scatters: list[Scatter]) -> Tensor:
     """Mean ΔE_ITP in tens, once each picture's median is matched."""
-    nits = network.curve(torch.stack([scatter.codes for scatter in scatters])[..., None]) + _DARKEST_NITS
+    nits = network.curve_nits(torch.stack([scatter.codes for scatter in scatters])[..., None]) + _DARKEST_NITS
     target = pq_decode(torch.stack([scatter.target_pq for scatter in scatters]))[..., None] + _DARKEST_NITS
     middle = slice(round(0.45 * _SCATTER_PIXELS), round(0.55 * _SCATTER_PIXELS))
     ours, theirs = (luminance(light).sort(2).values[:, :, middle].mean(2, keepdim=True) for light in (nits, target))
@@ -71,7 +71,7 @@ def curve_loss(network: OriginLsn, scatters: list[Scatter]) -> Tensor:
     return 72 * (intensity**2 + tritan**2 / 4 + protan**2 + 1e-7).sqrt().mean()
 
 
-def origin_loss(network: OriginLsn, scatters: list[Scatter], random: Random) -> Tensor:
+def origin_loss(network: LightsLsn, scatters: list[Scatter], random: Random) -> Tensor:
     statistics = torch.stack([scatter.statistics for scatter in scatters])
     noise = torch.randn(statistics.shape, generator=seeded_generator(random)).to(statistics.device)
     origins = [FINDABLE.index(scatter.degradation) if scatter.degradation in FINDABLE else 0 for scatter in scatters]

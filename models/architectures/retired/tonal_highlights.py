@@ -10,10 +10,10 @@ from torch.nn import functional
 
 from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS, pq_encode
-from nitlift.models.architectures.lsn.condition import KINDS
-from nitlift.models.architectures.lsn.perceptron import Perceptron, perceptron
+from nitlift.models.architectures.lsn.perceptron import perceptron
 from nitlift.models.layers import sigmoid
 
+KINDS = 12
 HEADROOM = -1  # this element of the condition says how bright the picture's clipped pixels were, from -1 to 1
 WHITE_PQ = float(pq_encode(torch.tensor(REFERENCE_WHITE_NITS)))
 SPREAD_PIXELS = 12
@@ -40,9 +40,7 @@ class Highlights(nn.Module):
         self.cues, self.condition = nn.Linear(_CUES, _WIDTH), nn.Linear(KINDS + 1, _WIDTH, bias=False)
         self.hidden, self.output = nn.Linear(_WIDTH, _WIDTH), nn.Linear(_WIDTH, 3)
 
-    def forward(
-        self, draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor, run: Perceptron = perceptron
-    ) -> Tensor:
+    def forward(self, draft_pq: Tensor, decisions: Tensor, codes: Tensor, condition: Tensor) -> Tensor:
         """The draft, changed in each channel that is near clipping and in all three if any is; with titles at white.
 
         The draft gives clipped pixels their average level, so those that barely clipped must come down.
@@ -52,7 +50,9 @@ class Highlights(nn.Module):
         # Not the condition's free elements, by which it would know each training scene.
         bias = self.cues.bias + self.condition(torch.cat([condition[:, :KINDS], condition[:, HEADROOM:]], dim=1))
         layers = [(self.cues.weight[None], bias), *((x.weight[None], x.bias[None]) for x in (self.hidden, self.output))]
-        of_early, of_late, of_all = (_MOST_CHANGE_PQ * (run(torch.cat(cues, dim=1), layers) - 1).tanh()).chunk(3, dim=1)
+        of_early, of_late, of_all = (_MOST_CHANGE_PQ * (perceptron(torch.cat(cues, dim=1), layers) - 1).tanh()).chunk(
+            3, dim=1
+        )
         # A shoulder starts to lose light well under white, and a hard clip only at it.
         early, late = smoothstep(codes, _FIRST_CODE, 1), smoothstep(codes, _LATE_CODE, 1)
         restored = draft_pq + of_early * early + of_late * late + of_all * early.amax(1, keepdim=True)

@@ -1,1 +1,0 @@
-"""`lsn-origin`, the default: a curve for the programme's origin, and LSN's bright branch at one working size."""

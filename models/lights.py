@@ -1,0 +1,118 @@
+"""Added light. A coarse map says what each bright thing is, and a fixed curve for each kind says how bright it gets."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.ictcp import to_ictcp
+from nitlift.colour.primaries import BT709_LUMA, luminance
+from nitlift.colour.ramps import smoothstep
+from nitlift.models.layers import softmax
+from nitlift.tonemap.upconvert import direct_mapping
+
+KINDS = ("lamp", "fire", "sky", "glint", "surface", "skin")
+"""`fire` is any strongly coloured light. The last two are not lights."""
+CELL_PIXELS = 16
+POOLED_FRAMES = 12
+FIRST_LIT_CODE = 0.55  # from here to white, a lamp's curve is at most 2.3 times as steep as direct mapping, in stops
+
+LAMP_STOPS, _FIRE_STOPS, _SKY_STOPS, _GLINT_STOPS = 1.17, 1.3, 0.7, 0.6
+_USUAL_PEAK_NITS, _STOPS_A_DOUBLED_PEAK = 1000.0, 0.68
+_LEAST_SPAN_CODES = 0.25
+_SURE_CHANCES = (0.3, 0.65)
+_GRAPHICS_LOGITS = (-1.0, 1.5)
+_LEAST_VOTE = 1e-3  # where the votes come to less, the light fades out
+_STEPS_A_STOP = 4096  # so fine that two machines which round a record differently still agree within 1e-4 in PQ
+# A core's largest and smallest channels, as shares of the picture's largest code, so that a fade keeps its colour.
+_CORE_TOPS, _CORE_LEASTS = (0.94, 0.99), (0.45, 1.0)
+_FLAT_DEVIATIONS = (0.002, 0.01)
+_RIM_GAIN = 0.9
+
+
+class Sight(NamedTuple):
+    """What one frame shows of its lights. Each part is a (planes, height, width) map of the whole picture."""
+
+    votes: Tensor
+    """For each cell: the stops for white lights and for coloured ones, both times a weight; and that weight."""
+    rim: Tensor
+    """For each cell, the Ct and Cp of the bright colours around it; and the code at which the picture clips."""
+    graphics: Tensor
+    """For each pixel of the overview, 1 on a drawn graphic."""
+
+
+def vote_weights(overview: Tensor) -> Tensor:
+    """How much each cell's answer counts. It is a high power of the code, so a fade keeps the ratios between cells."""
+    top_code = overview.amax(-3, keepdim=True)
+    cubed = top_code * top_code * top_code
+    return functional.avg_pool2d(cubed.square().square().square(), CELL_PIXELS).sqrt()
+
+
+def sight_from(overview: Tensor, kind_logits: Tensor, graphics_logits: Tensor) -> Sight:
+    """From a batch of one overview, and the network's answers for it."""
+    graphics = smoothstep(graphics_logits, *_GRAPHICS_LOGITS) * (overview.amax() > FIRST_LIT_CODE)
+    photographed = overview * (1 - graphics)
+    weights = (vote_weights(photographed) - FIRST_LIT_CODE**12).clamp_min(0)
+    sums = _blurred(torch.cat([softmax(kind_logits)[:, :4] * weights, weights], dim=1))
+    lamp, fire, sky, glint, weight = sums.chunk(5, dim=1)
+    light = lamp + fire + sky + glint
+    # A likely light gets all its stops and an unlikely one none, so that small changes of the answer do not show.
+    scale = smoothstep(light / (weight + 1e-12), *_SURE_CHANCES) * weight / (light + 1e-12)
+    scale = scale * smoothstep(functional.avg_pool2d(overview, CELL_PIXELS).flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)
+    white = LAMP_STOPS * lamp + _SKY_STOPS * sky + _GLINT_STOPS * glint
+    votes = torch.cat([scale * white, scale * _FIRE_STOPS * fire, weight], dim=1)
+    return Sight(_blurred(votes)[0], _rim(photographed)[0], graphics[0])
+
+
+def sight_of_dim(overview: Tensor) -> Sight | None:
+    """The sight of an overview that has no light in it, which needs no network. None if it may have some."""
+    if overview.amax() > FIRST_LIT_CODE:
+        return None
+    cells = functional.avg_pool2d(overview, CELL_PIXELS)
+    return Sight(torch.zeros_like(cells), _rim(overview[None])[0], torch.zeros_like(overview[:1]))
+
+
+def pooled(votes: list[Tensor]) -> Tensor:
+    """The record of a frame's lights, from the votes of its window: two planes of stops, in whole steps."""
+    total = sum(votes[1:], votes[0]) / len(votes)
+    return (total[:2] / (total[2:] + _LEAST_VOTE) * _STEPS_A_STOP).round().short()
+
+
+def stops_in(record: Tensor) -> Tensor:
+    return record.float() / _STEPS_A_STOP
+
+
+def added_light(codes: Tensor, stops: Tensor, rim: Tensor, graphics: Tensor, lights: float, peak_nits: float) -> Tensor:
+    """For each pixel, the stops to add and then the Ct and Cp to add. The maps come enlarged to the picture."""
+    white, coloured = stops.chunk(2, dim=-3)
+    top_code, share = codes.amax(-3, keepdim=True), (1 - graphics) * lights
+    # A blue sky is less bright than its clouds, but a red lamp is as bright as a white one.
+    white_code = (top_code + luminance(codes, BT709_LUMA)) / 2
+    # Fewer stops need fewer codes to rise over, so a sky leaves more of its grade alone than a lamp does.
+    span = ((1 - FIRST_LIT_CODE) / LAMP_STOPS * (white + coloured)).clamp(_LEAST_SPAN_CODES, 1 - FIRST_LIT_CODE)
+    of_white, of_coloured = (smoothstep((code - 1) / span, -1, 0) for code in (white_code, top_code))
+    # The room under a higher peak goes mostly to lamps. A large sky would be too bright with it.
+    room = _STOPS_A_DOUBLED_PEAK * (torch.zeros_like(white) + peak_nits / _USUAL_PEAK_NITS).clamp_min(1).log2()
+    lamp_share = ((white + coloured) / LAMP_STOPS).clamp_max(1)
+    added = (white * of_white + coloured * of_coloured) * (1 + room / LAMP_STOPS * lamp_share**2) * share
+    chroma, clipping_code = torch.split(rim, [2, 1], dim=-3)
+    least_code = codes.amin(-3, keepdim=True)
+    core = smoothstep(top_code / clipping_code, *_CORE_TOPS) * smoothstep(least_code / clipping_code, *_CORE_LEASTS)
+    return torch.cat([added, chroma * (core * of_coloured * coloured / _FIRE_STOPS * share.clamp_max(1))], dim=-3)
+
+
+def _rim(overview: Tensor) -> Tensor:
+    codes = functional.avg_pool2d(overview, 2)
+    top_code = codes.amax(1, keepdim=True)
+    weights = ((top_code - codes.amin(1, keepdim=True)) * top_code).square()
+    sums = functional.avg_pool2d(torch.cat([codes, top_code], dim=1) * weights, CELL_PIXELS // 2)
+    sums = _blurred(_blurred(_blurred(sums))) + _LEAST_VOTE  # with no colour nearby, the rim is white
+    chroma = _RIM_GAIN * to_ictcp(direct_mapping(sums[:, :3] / sums[:, 3:]))[:, 1:]
+    return torch.cat([chroma, overview.amax().clamp_min(FIRST_LIT_CODE).expand_as(sums[:, 3:])], dim=1)
+
+
+def _blurred(cells: Tensor) -> Tensor:
+    """By 1, 2, 1 each way, with the edges repeated."""
+    cells = functional.pad(cells, [1] * 4, "replicate")
+    return functional.avg_pool2d(functional.avg_pool2d(cells, 2, 1), 2, 1)
