@@ -22,9 +22,12 @@ def read_text(path: Path) -> str:
     """A text file that a person or another program saved, with its line ends made LF."""
     try:
         data = path.read_bytes()
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: it is not UTF-8; save the file as UTF-8") from error
 
 
 @contextmanager

@@ -51,7 +51,7 @@ def read_rows(
             if any(cells[len(names) :]):
                 raise InputError("it has more cells than the header; put quotes around a cell that holds the separator")
             for name, cell in row.items():
-                if "\ufffd" in cell or "\0" in cell:
+                if "\0" in cell:
                     raise InputError("it is not UTF-8; save the file as CSV UTF-8")
                 if "\n" in cell:
                     raise InputError(f"its {name} runs over several lines; is a quote left open?")

@@ -107,5 +107,5 @@ def _otio_events(path: Path, rate: Fraction) -> Iterator[Event]:
                 elif fades_in:
                     yield Event(origin + start, origin + start, fades_in=True)
                 fades_in = False
-    except (ValueError, KeyError, otio.exceptions.OTIOError) as error:
+    except (ValueError, KeyError, OverflowError, otio.exceptions.OTIOError) as error:
         raise InputError(f"{path} is not a readable OpenTimelineIO timeline: {error}") from error

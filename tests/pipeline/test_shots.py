@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 import pytest
 import torch
@@ -202,7 +203,7 @@ def cuts(text, folder, rate=NTSC, name="cut.edl", encoding="utf-8"):
         (lambda text: text.replace("\n", "\r\n"), "utf-8-sig"),
         (lambda text: re.sub(" {2,}", "\t", text).replace("\n", "\r"), "utf-16"),
         (lambda text: text.lower().replace("wide", "Wide"), "utf-8"),
-        (lambda text: re.sub(r":(\d\d)(\s)", r";\1\2", text.replace("FCM: DROP FRAME", "* Société")), "cp1252"),
+        (lambda text: re.sub(r":(\d\d)(\s)", r";\1\2", text.replace("FCM: DROP FRAME", "* Société")), "utf-8"),
     ],
 )
 def test_the_cuts_of_a_drop_frame_edl(change, encoding, tmp_path):
@@ -223,6 +224,17 @@ def test_the_cuts_of_a_drop_frame_edl(change, encoding, tmp_path):
 def test_a_broken_edl_names_its_line(text, rate, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         cuts(text, tmp_path, rate)
+
+
+def test_a_name_that_is_not_utf_8_is_refused_and_never_changed(tmp_path):
+    edl = EDL.replace("Wide", "Café")
+    line = edl[: edl.index("Café")].count("\n") + 1
+    assert cuts(edl, tmp_path, encoding="utf-16")[1770] == "Café"
+    with pytest.raises(InputError, match=f"line {line}: .*save the file as UTF-8"):
+        cuts(edl, tmp_path, encoding="cp1252")
+    (tmp_path / "shots.json").write_bytes('{"shots":\n[{"name": "Café"}]}'.encode("cp1252"))
+    with pytest.raises(InputError, match=r"line 2: .*save the file as UTF-8"):
+        read_shot_file(tmp_path / "shots.json")
 
 
 @given(st.integers(0, len(EDL)), st.text("09:; \nVD*", max_size=3), st.integers(0, 4))
@@ -249,3 +261,6 @@ def test_the_cuts_of_an_otio_timeline(tmp_path):
     assert cuts(text, tmp_path, Fraction(24000, 1001), "cut.OTIO") == {86400: "a", 86410: "b", 86435: ""}
     with pytest.raises(InputError, match="line 3"):
         cuts(text.replace('"metadata":', '"metadata"', 1), tmp_path, name="cut.otio")
+    for number, absurd in product(("86400.0", "20.0", "24.0"), ("Infinity", "-Infinity", "NaN")):
+        with pytest.raises(InputError, match="not a readable OpenTimelineIO"):
+            cuts(text.replace(number, absurd), tmp_path, name="cut.otio")
