@@ -13,6 +13,7 @@ import torch
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import BT709, BT2020, BT2020_LUMA, between, to_xyz
+from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, REFERENCE_WHITE_NITS
 from nitlift.colour.ycbcr import ycbcr_matrix
 from nitlift.ocio_configs.generator.steps import (
@@ -48,8 +49,8 @@ def degradation(name: str) -> Steps:
 
 
 def up_converter(name: str) -> Steps:
-    """From SDR codes to light."""
-    return [clamp(1), gamma(encode=False), matrix(between(BT709, BT2020)), *_FROM_SDR_LIGHT[name]()]
+    """From SDR codes, with their super-whites, to light."""
+    return [clamp(MAX_CODE), gamma(encode=False), matrix(between(BT709, BT2020)), *_FROM_SDR_LIGHT[name]()]
 
 
 def false_colour() -> Steps:
@@ -66,7 +67,8 @@ def _down(name: str, curve: Curve) -> Steps:
 
 def _up(name: str, gain: Curve) -> Steps:
     """`gain` takes SDR light, and scales it to nits."""
-    return last_channel_light_curve(f"convert_{name}", lambda light: light * gain(light) / LINEAR_UNIT_NITS, 1)
+    top = MAX_CODE**BT1886_GAMMA
+    return last_channel_light_curve(f"convert_{name}", lambda light: light * gain(light) / LINEAR_UNIT_NITS, top)
 
 
 def _between_aces_views(source: str, target: str) -> Steps:
@@ -100,9 +102,13 @@ def _bt2446a_down() -> Steps:
 
 
 def _bt2446a_up() -> Steps:
-    luma = on_luminance(BT2020_LUMA, last_channel_curve("convert_bt2446a", upconvert.inverse_bt2446a_curve))
+    luma = on_luminance(BT2020_LUMA, last_channel_curve("convert_bt2446a", upconvert.inverse_bt2446a_curve, MAX_CODE))
     to_light = [clamp(1), gamma(encode=False), scale(_MASTER_PEAK)]
     return [gamma(encode=True), *luma, _chroma_scale(bt2446.UP_CHROMA_SCALE), *to_light]
+
+
+def _bt2446c_up() -> Steps:
+    return [*on_luminance(bt2446.CROSSTALK_LUMA, _up("bt2446c", upconvert.inverse_bt2446c_gain)), clamp(_MASTER_PEAK)]
 
 
 _TO_SDR_LIGHT: dict[str, Callable[[], Steps]] = {
@@ -119,6 +125,6 @@ _FROM_SDR_LIGHT: dict[str, Callable[[], Steps]] = {
     "bt2408": lambda: [scale(REFERENCE_WHITE_NITS / LINEAR_UNIT_NITS)],
     "bt2446a": _bt2446a_up,
     "bt2446b": lambda: on_luminance(BT2020_LUMA, _up("bt2446b", upconvert.bt2446b_gain)),
-    "bt2446c": lambda: on_luminance(bt2446.CROSSTALK_LUMA, _up("bt2446c", upconvert.inverse_bt2446c_gain)),
+    "bt2446c": _bt2446c_up,
     "aces": lambda: [*_between_aces_views(_ACES_SDR, _ACES_HDR), clamp(_PQ_PEAK)],
 }

@@ -86,13 +86,14 @@ def ramp() -> Tensor:
     return torch.linspace(0, 1, _CURVE_ENTRIES, dtype=torch.float64)
 
 
-def last_channel_curve(name: str, curve: Curve) -> Steps:
-    """A curve over 0..1 of the third channel. The others must be within 0..1, and pass."""
-    return [CurveTable(name, torch.stack([ramp(), ramp(), curve(ramp())], dim=1))]
+def last_channel_curve(name: str, curve: Curve, top: float = 1) -> Steps:
+    """A curve over 0..top of the third channel. The others must be within 0..1, and pass."""
+    values = top * ramp()
+    return [CurveTable(name, torch.stack([values, values, curve(values)], dim=1), domain=(0, top))]
 
 
 def last_channel_light_curve(name: str, curve: Curve, top: float) -> Steps:
-    """Likewise over 0..top, for light: the table is between two power laws, which give the shadows their entries."""
+    """Likewise for light: the table is between two power laws, which give the shadows their entries."""
     power = BT1886_GAMMA
     table = last_channel_curve(name, lambda shaped: curve(top * shaped**power) ** (1 / power))
     return [scale((1, 1, 1 / top)), gamma(encode=True, channels=[2]), *table, gamma(encode=False, channels=[2])]

@@ -53,9 +53,15 @@ def test_ociocheck_passes(kind, capsys):
 
 
 @pytest.mark.parametrize("name", UP_CONVERTERS)
-def test_up_converters(config, name):
-    nits = 100 * between(config, f"nitlift-convert-{name}", "nitlift-linear", CODES)
-    assert_matches(nits, UP_CONVERTERS[name].to_nits(CODES), 0.05, 0.2)
+@pytest.mark.parametrize("top_code", [1, 1.09, 2])
+def test_up_converters(config, name, top_code):
+    nits = 100 * between(config, f"nitlift-convert-{name}", "nitlift-linear", top_code * CODES)
+    assert_matches(nits, UP_CONVERTERS[name].to_nits(top_code * CODES), 0.05, 0.2)
+
+
+def test_a_super_white_is_kept(config):
+    nits = 100 * between(config, "nitlift-convert-bt2408", "nitlift-linear", picture(1.09))
+    np.testing.assert_allclose(nits, colour.models.eotf_BT1886(1.09, L_W=203), rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", [name for name in DEGRADATIONS if name != "aces2"])
