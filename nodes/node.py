@@ -21,8 +21,6 @@ class Input:
     hint: str
     sampled_frames: int = 0
     """How many of its frames a node with neighbours may read: the source's first and last, and evenly between."""
-    is_mask: bool = False
-    """Hosts may feed it from a shape or a key."""
 
 
 @dataclass(frozen=True)

@@ -195,7 +195,7 @@ SDR_TO_HDR = Node(
     label="Nitlift SDR to HDR",
     description="Turns BT.709 SDR into BT.2020 HDR, with levels in nits and a look that holds through a shot.",
     render=_render,
-    inputs=(Input("Matte", "White holds the picture at direct mapping: for titles.", SAMPLED_FRAMES, is_mask=True),),
+    inputs=(Input("Matte", "White holds the picture at direct mapping: for titles.", SAMPLED_FRAMES),),
     neighbours=Neighbours(
         REACH_FRAMES,
         switch="steady",

@@ -33,6 +33,10 @@ class Quirks:
     """So is declaring colour properties."""
     expands_strings: bool = False
     """Strings pass through TCL."""
+    loses_message_arguments: bool = False
+    """A message whose format takes an argument is blank."""
+    masks_are_alpha: bool = False
+    """A clip that is declared a mask gives only its alpha, and no image if it has none."""
 
 
 PLAIN = Quirks()
@@ -49,5 +53,5 @@ RESOLVE = Quirks(
 NUKE = Quirks(
     "uk.co.thefoundry.nuke", blocked_by_message=True, fragile_creation=True, breaks_on_colour=True, expands_strings=True
 )
-NATRON = Quirks("fr.inria.Natron", mixed_depths=True)
+NATRON = Quirks("fr.inria.Natron", mixed_depths=True, loses_message_arguments=True, masks_are_alpha=True)
 MLT = Quirks("MLT", other_frames=False, gives_ranges=False, any_bounds=False, negative_rows=True, reloads=True)

@@ -79,8 +79,21 @@ std::shared_ptr<Frame> frame_at(Clip& clip, Time time) {
     return clip.frames[size_t(std::fmod(index, count))];
 }
 
+std::shared_ptr<Frame> alpha_of(Frame& frame) {
+    if (frame.format.text("components") == kImageComponentRGB) return nullptr;
+    auto alpha = std::make_shared<Frame>(Record(frame.format).set("components", kImageComponentAlpha));
+    const size_t count = frame.row_bytes / alpha->row_bytes, sample = alpha->row_bytes / frame.format.number("width");
+    for (size_t at = 0; at < alpha->bytes.size(); at += sample) {
+        std::memcpy(&alpha->bytes[at], &frame.bytes[(at + sample) * count - sample], sample);
+    }
+    return alpha;
+}
+
 Status get_image(Handle clip, Time time, const RectD*, Handle* out) {
-    const auto frame = frame_at(as<Clip>(clip), time);
+    auto frame = frame_at(as<Clip>(clip), time);
+    if (frame && quirks.number("masks_are_alpha") && as<Clip>(clip).properties.number(kImageClipPropIsMask)) {
+        frame = alpha_of(*frame);
+    }
     if (!frame) return *out = nullptr, quirks.number("all_connected") ? kStatOK : kStatFailed;
     const auto number = [&](const char* key) { return int(frame->format.number(key)); };
     auto* image = new Image{{}, frame};
@@ -171,12 +184,19 @@ Status set_value(Handle handle, ...) {
     return kStatOK;
 }
 
+bool takes_arguments(const char* format) {
+    const char* sign = std::strchr(format, '%');
+    return sign && (sign[1] != '%' || takes_arguments(sign + 2));
+}
+
 template <bool kPersistent>
 Status message(Handle effect, const char* type, const char*, const char* format, ...) {
-    char text[4096];
+    char text[4096] = "";
     va_list values;
     va_start(values, format);
-    std::vsnprintf(text, sizeof text, format, values);
+    if (!quirks.number("loses_message_arguments") || !takes_arguments(format)) {
+        std::vsnprintf(text, sizeof text, format, values);
+    }
     va_end(values);
     report(std::strcmp(type, kMessageLog) ? "message" : "log", text);
     std::lock_guard lock(message_mutex);

@@ -95,11 +95,10 @@ void describe_in_context(const Node& node, ofx::Handle effect) {
     const int other_frames = host.other_frames && node.has("reach_frames");
     define_clip(effect, ofx::kImageEffectSimpleSourceClipName)
         .set(ofx::kImageEffectPropTemporalClipAccess, other_frames);
-    for (const Record& input : node.inputs) {
+    for (const Record& input : node.inputs) {  // none is declared a mask, of which Natron gives only the alpha
         const Properties clip = define_clip(effect, input.text("name"));
         clip.set(ofx::kImageEffectPropSupportedComponents, ofx::kImageComponentAlpha, 2);
         clip.set(ofx::kImageClipPropOptional, 1);
-        clip.set(ofx::kImageClipPropIsMask, int(input.number("is_mask")));
         clip.set(ofx::kImageEffectPropTemporalClipAccess, other_frames);
     }
     define_clip(effect, ofx::kImageEffectOutputClipName);

@@ -99,19 +99,26 @@ double Instance::reach_frames(const Record& request) const {
     return reach;
 }
 
+// Natron loses the arguments of a message, so the text is given as the format.
+static std::string as_format(const std::string& text) {
+    std::string format;
+    for (char letter : text) format.append(letter == '%' ? 2 : 1, letter);
+    return format;
+}
+
 void Instance::show_error(const std::string& text) {
     {
         std::lock_guard lock(showing_);
         if (text == error_) return;
         error_ = text;
     }
-    const std::string line = node.text("label") + ": " + text;
+    const std::string line = node.text("label") + ": " + text, format = as_format(line);
     ofx::Status shown = ofx::kStatFailed;
     if (host.persistent_messages && host.persistent_messages->setPersistentMessage) {
-        shown = host.persistent_messages->setPersistentMessage(effect, ofx::kMessageError, "", "%s", line.c_str());
+        shown = host.persistent_messages->setPersistentMessage(effect, ofx::kMessageError, "", format.c_str());
     }
     if (shown != ofx::kStatOK && host.messages) {
-        shown = host.messages->message(effect, ofx::kMessageError, "", "%s", line.c_str());
+        shown = host.messages->message(effect, ofx::kMessageError, "", format.c_str());
     }
     if (shown != ofx::kStatOK) std::fprintf(stderr, "%s\n", line.c_str());
 }
@@ -128,7 +135,7 @@ void Instance::clear_error() {
 }
 
 void Instance::log(const std::string& text) const {
-    if (host.messages) host.messages->message(effect, ofx::kMessageLog, "", "Nitlift: %s", text.c_str());
+    if (host.messages) host.messages->message(effect, ofx::kMessageLog, "", as_format("Nitlift: " + text).c_str());
 }
 
 void Instance::changed(Properties arguments) {

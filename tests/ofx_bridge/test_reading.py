@@ -139,11 +139,6 @@ def test_the_host_samples_large_frames_as_convert_does(resolve, tmp_path):
     assert_pixels(result, want_of([repair(frame)[0] for frame in codes], 1))
 
 
-def test_the_matte_is_a_mask(host):
-    for node in (UP, DOWN):
-        assert host.describe(node)["Matte/OfxImageClipPropIsMask"] == ["1"]
-
-
 def test_an_idle_worker_gives_gpu_memory_back(resolve, tmp_path):
     sign, deadline = tmp_path / "released", time.monotonic() + 30
     assert resolve.render(node_on(resolve, FRAMES[:1], STUDIO, trouble=HOLDS, note=sign)).ok

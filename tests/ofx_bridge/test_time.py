@@ -221,11 +221,33 @@ def test_nuke(bundle, drafts):
         assert_frames(host, instance, drafts)
 
 
-def test_natron_gets_floats_from_8_bits(bundle, drafts):
+@pytest.fixture(scope="module")
+def natron(bundle):
     with host_with(bundle, NATRON) as host:
-        instance = host.create(UP, **UNMANAGED, **DRAFT)
-        host.connect(instance, (FRAMES * 255).round().astype(np.uint8))
-        assert_frames(host, instance, drafts)
+        yield host
+
+
+def test_natron_gets_floats_from_8_bits(natron, drafts):
+    instance = natron.create(UP, **UNMANAGED, **DRAFT)
+    natron.connect(instance, (FRAMES * 255).round().astype(np.uint8))
+    assert_frames(natron, instance, drafts)
+
+
+@pytest.mark.parametrize("channels", [[0], [0, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0]], ids=str)
+def test_natron_takes_a_matte_from_alpha_or_from_colour(natron, channels):
+    matte = np.zeros(FRAMES.shape[1:3], np.float32)
+    matte[:10] = 1
+    instance = natron.create(UP, **UNMANAGED, model=position(UP, "model", "bt2446a"))
+    natron.connect(instance, FRAMES[:1])
+    natron.connect(instance, np.stack([matte, np.ones_like(matte)], -1)[None][..., channels].copy(), "Matte")
+    want = pq_of(nitlift.convert(FRAMES[0, ..., :3], matte=matte, model="bt2446a"))
+    np.testing.assert_allclose(natron.render(instance).pixels[..., :3], want, atol=2e-5)
+
+
+def test_natron_shows_an_error_in_full(natron):
+    instance = natron.create(UP, shots="100%s of %d%%.json")
+    natron.connect(instance, FRAMES[:1])
+    assert not natron.render(instance).ok and "100%s of %d%%.json" in natron.messages[-1]
 
 
 def test_mlt_has_no_other_frames_and_one_worker(bundle, shots):
