@@ -1,6 +1,6 @@
 """The loop of every job: read, convert, write."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -65,17 +65,12 @@ def render(
     """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures."""
     total = frame_count(outputs)
 
-    def again(output: Output, positions: range) -> Iterator[Frame]:
-        written = output.written[positions.start : positions.stop]
-        convert = _converter(stage_for(output.source, output.cadence.needed(written)), output, Result(), None)
-        return (_on_cpu(convert(showing)()) for showing in output.cadence.showings(written))
-
     def render_one(output: Output) -> None:
         stage = stage_for(output.source, output.cadence.needed(output.written))
         convert, has_lanes = _converter(stage, output, result, observer), bool(_shortcut(stage, output, observer))
         showings, is_threaded = output.cadence.showings(output.written), not is_tiny(output.source)
         with (
-            output.open(result.note, partial(again, output)) as write,
+            output.open(result.note) as write,
             write_behind(partial(_write_from_cpu, write), is_threaded=is_threaded) as submit,
             read_ahead(showings, is_threaded=is_threaded) as ready,
             # No name holds the source's frame while its result is written.
@@ -134,13 +129,9 @@ def _converted(frame: Frame, stage: Stage, output: Output, result: Result, is_re
 
 def _write_from_cpu(write: Write, frame: Frame) -> None:
     """On the writer's thread, the copy from a GPU overlaps with its work on the next frame."""
-    write(_on_cpu(frame))
-
-
-def _on_cpu(frame: Frame) -> Frame:
     if not frame.stored:
         frame = replace(frame, signal=download(frame.signal), other_views=tuple(map(download, frame.other_views)))
-    return frame
+    write(frame)
 
 
 def frame_count(outputs: list[Output]) -> int:

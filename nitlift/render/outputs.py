@@ -19,11 +19,11 @@ from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.pipe import write_pipe
 from nitlift.media.clips.target import Target
 from nitlift.media.clips.wrappers import suffix_of
-from nitlift.media.clips.write import Again, write_target
+from nitlift.media.clips.write import write_target
 from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
 from nitlift.media.stamp import Stamp
-from nitlift.quality.light_levels import measure_light_levels
+from nitlift.quality.light_levels import LightMeter, measure_light_levels
 from nitlift.render.existing import check_arrival
 from nitlift.render.inputs import files_of
 from nitlift.render.provenance import Provenance
@@ -111,7 +111,7 @@ class StillsOutput(_Frames):
         )
 
     @contextmanager
-    def open(self, note: Note, again: Again) -> Iterator[Write]:
+    def open(self, note: Note) -> Iterator[Write]:
         source, delivery = self.source, self.delivery
         if isinstance(source, clips.ClipSource):
             framing = ["the crop"] * bool(source.crop) + ["the stereo layout"] * bool(source.stereo_mode)
@@ -189,17 +189,16 @@ class ClipOutput(_Frames):
         return timeline
 
     @contextmanager
-    def open(self, note: Note, again: Again) -> Iterator[Write]:
+    def open(self, note: Note) -> Iterator[Write]:
         target = self.target(note)
         if self.is_piped:
             with write_pipe(target, self.timeline(target.rate), note) as writer:
                 yield writer.write
             return
         stamp = self.stamp if self.delivery.provenance else None
-        with write_target(target, measure_light_levels, note, stamp, self.check_existing, again) as writer:
+        with write_target(target, LightMeter(), note, stamp, self.check_existing) as writer:
             yield writer.write
-        if self.space.transfer == "pq":
-            self.light_levels = writer.light_levels
+        self.light_levels = writer.light_levels
 
 
 Output = StillsOutput | ClipOutput

@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import BT709, BT2020, Primaries, between, luminance, transform
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
-from nitlift.kernels.transfer import pq_encode
+from nitlift.kernels.transfer import pq_decode, pq_encode
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 
 LEGAL_SIGNAL, MAX_ILLEGAL_SHARE = (-0.05, 1.05), 0.01  # EBU R 103
@@ -17,6 +18,10 @@ BLACK_QUANTILE = 0.002
 SUPER_WHITE = 1.3  # the most light that narrow-range SDR holds, with a codec's ringing
 
 _RANGE_FILTER_TAPS = (1, 2, 1), (1, 2, 3, 4, 3, 2, 1)  # down and across, so that ringing does not count
+# Ringing averages out over an area. These are the sides of blocks, and the PQ code by which ringing may raise one:
+# more than it did in real and synthetic clips at a hundredth of a bit a pixel.
+_RINGING_PQ = {8: 0.09, 16: 0.045, 32: 0.022, 64: 0.011}
+_RINGING_GAIN = 1.1  # of a whole frame's light
 _INSIDE = -0.004  # of the largest channel: no colour so near a gamut is visibly outside it
 _FLOOR_PQ = 0.002  # two 10-bit codes
 _FLOOR_TINT_PQ = 0.01
@@ -40,6 +45,19 @@ def illegal_share(signal: Tensor) -> float:
 
 def _share_outside(signal: Tensor, low: float, high: float) -> float:
     return int(((signal.amin(0) < low) | (signal.amax(0) > high)).count_nonzero()) / signal[0].numel()
+
+
+def light_without_ringing(signal: Tensor, space: HdrSpace) -> tuple[float, float]:
+    """The least that a frame's peak and mean can have been before it was encoded, in nits of the largest channel."""
+    least_side, peak_pq = min(_RINGING_PQ), torch.zeros(())
+    if min(signal.shape[1:]) < least_side:
+        return 0.0, 0.0
+    nits = space.decode(functional.avg_pool2d(signal, least_side))
+    for side, ringing_pq in _RINGING_PQ.items():
+        if side <= min(signal.shape[1:]):
+            blocks = functional.avg_pool2d(pq_encode(nits), side // least_side)
+            peak_pq = peak_pq.maximum(blocks.max() - ringing_pq)
+    return float(pq_decode(peak_pq)), float(nits.amax(0).mean()) / _RINGING_GAIN
 
 
 def beyond_gamut(nits: Tensor, gamut: Primaries, block: int) -> Tensor:

@@ -50,6 +50,10 @@ class Findings:
     def light_levels(self) -> LightLevels:
         return whole_levels(self.columns["MaxCLL"].max(), self.columns["MaxFALL"].max())
 
+    def encoded_nits(self, name: str) -> Series:
+        """The column MaxCLL or MaxFALL, less what the ringing of a codec for distribution can explain."""
+        return self.columns[f"least {name}" if self.stated.rings else name]
+
     @property
     def status_of_a_guess(self) -> Literal["fail", "warning"]:
         """For a flash or a raised floor, which the source may have too."""
@@ -59,9 +63,9 @@ class Findings:
 class Inspector:
     """Takes each HDR picture in order, with its source if there is one."""
 
-    def __init__(self, profile: Profile, *, is_decoded_clip: bool) -> None:
-        self._profile, self._programme = profile, Programme()
-        self._block = evidence.CODEC_BLOCK_PIXELS if is_decoded_clip else 1
+    def __init__(self, profile: Profile, stated: Stated) -> None:
+        self._profile, self._programme, self._rings = profile, Programme(), stated.rings
+        self._block = evidence.CODEC_BLOCK_PIXELS if stated.is_clip else 1
         self._shots, self._watcher = ShotFinder(), Watcher(profile.white)
         self._cells: dict[str, Tensor] = {}
         self._first_space: str | None = None
@@ -93,6 +97,8 @@ class Inspector:
             "other_space": picture.space.name != self._first_space,
             "absurd": float((sample.amax(0) > max(_ABSURD_NITS, profile.peak)).float().mean()),
         }
+        if self._rings:
+            row["least MaxCLL"], row["least MaxFALL"] = evidence.light_without_ringing(picture.signal, picture.space)
         if source:
             assert isinstance(source.space, SdrSpace)
             fine_codes = source.space.to_codes(source.thinned_signal(fine_step))

@@ -93,7 +93,7 @@ def report_files(
 def inspect_files(
     footage: Footage, source: Footage | None, profile: Profile, stated: Stated, progress: Progress | None
 ) -> Findings:
-    inspector = Inspector(profile, is_decoded_clip=stated.is_clip)
+    inspector = Inspector(profile, stated)
     for picture, original in in_step(footage, source, inspector.start_run, progress):
         inspector.add(picture, original)
     return Findings(footage, source, profile, stated, *inspector.finish())

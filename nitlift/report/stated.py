@@ -36,6 +36,13 @@ class Stated:
     is_clip: bool = False
     is_ycbcr: bool = False
     bits: int | None = None
+    rings: bool = False
+    """Whether its codec is one for distribution, whose decoded pixels may stray far from those that were encoded."""
+
+    @property
+    def max_cll(self) -> int:
+        """The highest that it states, or 0."""
+        return max((each.light_levels.max_cll for each in self.statements if each.light_levels), default=0)
 
 
 def read_stated(source: Source, number: int, *, space_was_named: bool) -> Stated:
@@ -58,7 +65,7 @@ def _of_clip(path: Path, readings: Readings) -> Stated:
         with blaming(path), open_container(path, options) as container:
             video = main_video(container)
             assert video
-            container_tags = Tags.of(video.codec_context)
+            container_tags, codec = Tags.of(video.codec_context), video.codec_context.codec
             video.codec_context.options = {"side_data_prefer_packet": preferred} if preferred else {}
             first = next(container.decode(video))
             levels, mastering = map(first.side_data.get, (Type.CONTENT_LIGHT_LEVEL, Type.MASTERING_DISPLAY_METADATA))
@@ -72,7 +79,8 @@ def _of_clip(path: Path, readings: Readings) -> Stated:
                     peak / scale if has_peak and scale else None,
                 )
             )
-    return Stated(readings, statements, True, is_ycbcr(first.format), first.format.components[0].bits)
+    rings = codec.lossy and not codec.intra_only
+    return Stated(readings, statements, True, is_ycbcr(first.format), first.format.components[0].bits, rings)
 
 
 def _of_png(path: Path) -> list[Statement]:

@@ -5,6 +5,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,17 +35,17 @@ NTSC = Fraction(30000, 1001)
 MDCV = struct.pack(">8H2I", 13250, 34500, 7500, 3000, 34000, 16000, 15635, 16450, 10_000_000, 1)
 
 
-def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=lambda _: LEVELS):
+def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=ignore):
     """Returns the notes."""
-    notes = []
+    notes, meter = [], SimpleNamespace(add_pq=measure, levels=LEVELS)
     options = {"codec": codec, "space": HDR_SPACES[space], "rate": rate, "audio_from": audio_from}
     with (
-        write_clip(path, mastering=Mastering(P3_D65, 1000), measure=measure, note=notes.append, **options) as writer,
+        write_clip(path, mastering=Mastering(P3_D65, 1000), meter=meter, note=notes.append, **options) as writer,
         ThreadPoolExecutor(1) as worker,
     ):
         for frame in frames:
             worker.submit(writer.write, frame).result()
-    assert writer.light_levels == LEVELS
+    assert writer.light_levels == (None if space == "hlg" else LEVELS)
     return notes
 
 
@@ -54,8 +55,10 @@ def flat(count=3, size=(64, 48), rgb=(0.75, 0.5, 0.25), **fields):
 
 
 def convert(source_path, path, numbers=None, **options):
+    """The source's codes are taken for PQ, and scaled to stay under the peak."""
     source = ClipSource(source_path, ignore)
-    return write(path, source.read(numbers or source.numbers), rate=source.rate, audio_from=source, **options)
+    frames = (replace(frame, signal=0.7 * frame.signal) for frame in source.read(numbers or source.numbers))
+    return write(path, frames, rate=source.rate, audio_from=source, **options)
 
 
 def side_data(entry):
@@ -152,16 +155,12 @@ def test_other_spaces(tmp_path, name, space, transfer, primaries):
     assert any("max_content" in side_data(entry) for entry in facts["streams"] + facts["frames"]) == (space != "hlg")
 
 
-def test_what_is_measured_is_what_a_player_decodes(tmp_path):
-    measured = []
-
-    def measure(signals):
-        measured.extend(signals)
-        return LEVELS
-
-    noise = torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
-    write(tmp_path / "a.mp4", [Frame(n, signal, None) for n, signal in enumerate(noise)], measure=measure)
-    luma = decode_raw(tmp_path / "a.mp4", "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
+@pytest.mark.parametrize(("name", "reference"), [("a.mov", "a.mov"), ("a.mp4", "exact.mkv")])
+def test_a_master_is_measured_as_it_decodes_and_hevc_as_it_went_in(tmp_path, name, reference):
+    measured, noise = [], torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
+    frames = [Frame(n, 0.6 * signal, None) for n, signal in enumerate(noise)]
+    write(tmp_path / name, frames, measure=measured.append), write(tmp_path / "exact.mkv", frames, "ffv1")
+    luma = decode_raw(tmp_path / reference, "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
     assert np.abs(64 + 876 * torch.stack(measured).numpy() - luma).max() < 0.01
 
 

@@ -17,6 +17,7 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
 from nitlift.demo.scene import write_scene_clip
 from nitlift.render.frame_range import format_frames, parse_frames
+from nitlift.report.measuring import measure_files
 from tests.support import FOOTAGE, needs_ffmpeg, needs_shared, published, read_pixels, scenery, write_pixels
 
 SCENE = scenery(48, 64)
@@ -105,11 +106,11 @@ def test_real_clips(path, tmp_path):
 
 
 @needs_ffmpeg
-@pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".mov"])
-def test_stated_light_levels_are_those_of_the_decoded_clip(suffix, tmp_path):
+@pytest.mark.parametrize(("suffix", "codec"), [(".mkv", "ffv1"), (".mov", None), (".mxf", "dnxhr-hqx")])
+def test_stated_light_levels_are_those_of_the_decoded_master(suffix, codec, tmp_path):
     write_scene_clip(tmp_path / "sdr.mp4", 320, 180, 4)
     out = tmp_path / f"hdr{suffix}"
-    nitlift.convert_files(tmp_path / "sdr.mp4", out, peak=600, model="bt2446a")
+    nitlift.convert_files(tmp_path / "sdr.mp4", out, codec=codec, peak=600, model="bt2446a")
     stated = {key: value for data in probe(out)["streams"][0]["side_data_list"] for key, value in data.items()}
     largest = decoded_nits(out, 180, 320).max(1)
     assert stated["max_content"] == pytest.approx(largest.max(), rel=0.01)
@@ -216,8 +217,8 @@ def test_thin_saturated_lines_stay_under_the_peak_in_hevc(tmp_path):
         lines[:, 8 + 16 * index : 9 + 16 * index + index % 2, 10:-10] = colour_bits
         lines[:, 5:-5, 11 + 33 * index : 12 + 33 * index] = colour_bits
     write_pixels(tmp_path / "lines.tif", lines)
-    result = nitlift.convert_files(tmp_path / "lines.tif", tmp_path / "hdr.mp4", model="bt2446a")
-    assert 500 < result.light_levels.max_cll <= 1000
+    nitlift.convert_files(tmp_path / "lines.tif", tmp_path / "hdr.mp4", model="bt2446a")
+    assert 500 < measure_files(tmp_path / "hdr.mp4").summary["MaxCLL"] <= 1000
 
 
 def test_drifting_specks_stay_under_the_peak_in_hevc(tmp_path):
@@ -226,5 +227,5 @@ def test_drifting_specks_stay_under_the_peak_in_hevc(tmp_path):
         across, down = (x - 0.37 * number) % 21.3 - 10, (y - 0.21 * number) % 17.7 - 9
         specks = 2 * (-(across**2 + down**2) / 0.8).exp()
         write_pixels(tmp_path / f"sdr.{number:02}.tif", (0.1 + specks).clamp_max(1).expand(3, -1, -1))
-    result = nitlift.convert_files(tmp_path / "sdr.##.tif", tmp_path / "hdr.mp4", model="bt2446a")
-    assert 400 < result.light_levels.max_cll <= 1000
+    nitlift.convert_files(tmp_path / "sdr.##.tif", tmp_path / "hdr.mp4", model="bt2446a")
+    assert 400 < measure_files(tmp_path / "hdr.mp4").summary["MaxCLL"] <= 1000

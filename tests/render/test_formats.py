@@ -117,6 +117,7 @@ def test_a_bit_rate_is_read_or_refused(text):
         ("o.mp4", {"crf": 60}, "1 to 51"),
         ("o.mp4", {"crf": 20, "bitrate": "2M"}, "not both"),
         ("o.mp4", {"bitrate": "20"}, "like 800k"),
+        ("o.mp4", {"codec": "av1", "bitrate": "101M"}, "at most 100M for av1"),
         ("o.mxf", {"audio": "aac"}, "copy, pcm, none"),
         ("o.##.png", {"audio": "aac"}, "for a clip"),
         ("o.mp4", {"fields": "weave"}, "auto, keep"),

@@ -12,7 +12,7 @@ from nitlift.demo.scene import pan_across_scene
 from nitlift.media.clips import write_clip
 from nitlift.media.frame import Frame, Mastering
 from nitlift.media.stills import Pattern, write_still
-from nitlift.quality.light_levels import measure_light_levels
+from nitlift.quality.light_levels import LightMeter
 from tests.support import scenery, write_pixels
 
 FIRST, FRAMES, CUT = 1001, 12, 8
@@ -33,13 +33,13 @@ def write_sequence(pattern, frames, pixel_type):
     return pattern
 
 
-def write_hdr(name, frames, space=PQ, peak_nits=10000, measure=measure_light_levels):
+def write_hdr(name, frames, space=PQ, peak_nits=10000, meter=None):
     """Frames in nits, as a clip, a sequence or one still."""
     path, mastering = Path(name), Mastering(P3_D65, peak_nits)
     encoded = [Frame(number, space.encode(nits), None) for number, nits in enumerate(frames, FIRST)]
     if path.suffix in (".mp4", ".mov"):
         options = {"codec": None, "rate": Fraction(24), "audio_from": None, "note": print}
-        with write_clip(path, space=space, mastering=mastering, measure=measure, **options) as writer:
+        with write_clip(path, space=space, mastering=mastering, meter=meter or LightMeter(), **options) as writer:
             for frame in encoded:
                 writer.write(frame)
     else:

@@ -3,6 +3,7 @@
 import struct
 import subprocess
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -75,11 +76,33 @@ def test_a_programme_that_never_passes_sdr_white_is_suspected_without_a_pile_of_
 def test_a_wrong_maxcll_names_the_brightest_frame(run, converted, stated):
     frames = [with_patch(nits, 900.0, 12) if n == 5 else nits for n, nits in enumerate(converted[:CUT])]
     write_hdr(
-        "a.mov", [nits.clamp_max(100) if n != 5 else nits for n, nits in enumerate(frames)], measure=lambda _: stated
+        "a.mov", [nits.clamp_max(100) if n != 5 else nits for n, nits in enumerate(frames)], meter=Mock(levels=stated)
     )
     code, output, _ = run("report", "a.mov", "qc.html")
     assert (code, failures(output)["MaxCLL and MaxFALL"]) == (1, "5")
     assert f"states MaxCLL {stated.max_cll}" in output
+
+
+@pytest.mark.parametrize(
+    ("nits", "side", "stated", "failing", "warned"),
+    [
+        (4000.0, 16, 1000, {"peak", "MaxCLL and MaxFALL"}, set()),
+        (1400.0, 64, 1000, {"peak", "MaxCLL and MaxFALL"}, set()),
+        (4000.0, 16, 0, {"peak"}, set()),
+        (4000.0, 2, 0, set(), {"peak"}),
+        (1100.0, 2, 1100, {"peak"}, set()),
+        (900.0, 32, 500, {"MaxCLL and MaxFALL"}, set()),
+        (900.0, 32, 4000, {"MaxCLL and MaxFALL"}, set()),
+        (300.0, 32, 1000, set(), {"MaxCLL and MaxFALL"}),
+    ],
+)
+def test_a_real_excess_in_hevc_is_not_taken_for_ringing(run, nits, side, stated, failing, warned):
+    picture = 100 * scenery(72, 128)[:1].repeat(3, 1, 1)
+    picture[:, :side, :side] = nits
+    write_hdr("a.mp4", [picture], meter=Mock(levels=LightLevels(stated, 0)))
+    output = run("report", "a.mp4", "qc.html", "--profile", "p3-1000")[1]
+    of_light = {"peak", "MaxCLL and MaxFALL"}
+    assert (of_light & set(failures(output)), of_light & set(failures(output, "WARNING"))) == (failing, warned)
 
 
 @pytest.mark.parametrize(

@@ -6,20 +6,19 @@ A chunk is a movie of the picture alone. It ends in a `free` box, which holds wh
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from torch import Tensor
+from typing import Any, NamedTuple, Protocol
 
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write, scratch_beside
 from nitlift.media.clips.container import open_clip
+from nitlift.media.clips.encode import Meter
 from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.remux import deliver
 from nitlift.media.clips.target import Particulars, Target
-from nitlift.media.clips.write import Again, ClipWriter, writing_movie
+from nitlift.media.clips.write import ClipWriter, writing_movie
 from nitlift.media.frame import FieldOrder, LightLevels, Note
 from nitlift.media.stamp import Stamp, seal
 
@@ -30,7 +29,7 @@ _LENGTH_BYTES = 4
 class ChunkRecord(NamedTuple):
     timecode: str | None
     light: Any
-    """What `measure` returned."""
+    """The meter's state."""
     stamp: str
     version: int = FORMAT_VERSION
     field_order: FieldOrder | None = None
@@ -38,15 +37,18 @@ class ChunkRecord(NamedTuple):
     """Positions in the chunk, and triplets in hexadecimal. Format 1 has neither this nor a field order."""
 
 
+class ChunkMeter(Meter, Protocol):
+    def state(self) -> object:
+        """What it has found, as JSON can hold it."""
+
+
 @contextmanager
-def write_chunk(
-    path: Path, target: Target, measure: Callable[[Iterator[Tensor]], object], stamp: Stamp, note: Note, again: Again
-) -> Iterator[ClipWriter]:
-    """As `write_clip`. What `measure` returns is kept, so it must be JSON."""
+def write_chunk(path: Path, target: Target, meter: ChunkMeter, stamp: Stamp, note: Note) -> Iterator[ClipWriter]:
+    """As `write_target`."""
     with atomic_write(path) as scratch:
-        with writing_movie(target, scratch, note) as writer:
+        with writing_movie(target, scratch, meter, note) as writer:
             yield writer
-        found, light = writer.particulars, writer.measured(scratch, measure, again)
+        found, light = writer.particulars, meter.state()
         captions = [(position, triplets.hex()) for position, triplets in found.captions.items()]
         fields = ChunkRecord(found.timecode, light, stamp.text, FORMAT_VERSION, found.field_order, captions)._asdict()
         record = json.dumps(fields, sort_keys=True).encode()  # which puts the stamp near the end, where it is sought

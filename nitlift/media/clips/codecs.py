@@ -1,5 +1,6 @@
 """The codecs that clips are written in, and the containers that hold each."""
 
+import math
 import os
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -30,6 +31,7 @@ class RateControl(NamedTuple):
     quality: str
     worst: int
     with_bitrate: dict[str, str]
+    max_bitrate: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Codec:
     """The syntax of its own HDR metadata and captions, if it has any."""
     hardware_format: str | None = None
     """The pixel format of an encoder on a GPU."""
+    packet_filter: str | None = None
+    """A bitstream filter that states what the encoder cannot."""
 
 
 _X265_PARAMS = (
@@ -69,6 +73,7 @@ _X265_PARAMS = (
     "cbqpoffs=-3:crqpoffs=-3",  # BT.2020 PQ leaves chroma few codes, and its errors are what pass the peak
     "pbratio=1",  # coarser B-frames leave a moving highlight's prediction error uncorrected
     "rc-lookahead=3:bframes=2:ref=2",  # each frame held costs memory
+    "const-vbv=1:frame-threads=1",  # without both, a rate limit makes the bytes differ from run to run
     "cll=0",  # light levels are not known until the clip is encoded
     "info=0",  # the settings string would say max-cll=0,0
 )
@@ -109,6 +114,7 @@ CODECS = {
             reorder_frames=0,
             rate_control=RateControl("cq", 51, {"rc": "cbr"}),
             hardware_format="p010le",
+            packet_filter="hevc_metadata=chroma_sample_loc_type=2",
         ),
         Codec(
             "h264",
@@ -130,7 +136,7 @@ CODECS = {
             (".mp4", ".mkv"),
             min_size=(64, 64),
             ringing_pq=0.04,
-            rate_control=RateControl("crf", 63, {"svtav1-params": _SVT_BITRATE}),
+            rate_control=RateControl("crf", 63, {"svtav1-params": _SVT_BITRATE}, max_bitrate=100_000_000),
             bitstream="av1",
         ),
         _PRORES,
@@ -191,6 +197,9 @@ def _with_rate(codec: Codec, options: FileOptions) -> Codec:
         names = ", ".join(known.name for known in CODECS.values() if known.rate_control)
         raise InputError(f"{codec.name} takes no --crf or --bitrate; {names} do")
     if options.bitrate:
+        if options.bitrate > control.max_bitrate:
+            most, asked = (f"{bits / 1e6:g}M" for bits in (control.max_bitrate, options.bitrate))
+            raise InputError(f"--bitrate must be at most {most} for {codec.name}, not {asked}")
         rates = {"b": options.bitrate, "maxrate": options.bitrate, "bufsize": _BUFFER_SECONDS * options.bitrate}
         others = {name: value for name, value in codec.options.items() if name != control.quality}
         return replace(codec, options=others | {name: str(bits) for name, bits in rates.items()} | control.with_bitrate)

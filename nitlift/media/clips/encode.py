@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections import deque
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import av
 import torch
+from av.bitstream import BitStreamFilterContext
 from av.codec.context import Flags
-from av.container import OutputContainer
 from av.packet import Packet
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
@@ -28,11 +28,13 @@ from nitlift.kernels.ycbcr import rgb_to_planes
 from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import file_url
 from nitlift.media.clips.headroom import limit_luma
+from nitlift.media.clips.hevc_levels import choose_level
 from nitlift.media.clips.interlace import flagged
+from nitlift.media.clips.overshoot import PeakGuard, largest_channel
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, sample_type, samples
 from nitlift.media.clips.tags import BT709_MATRIX, BT2020_MATRIX, WRITTEN_TRANSFERS, primaries_code
 from nitlift.media.clips.target import Target
-from nitlift.media.frame import FieldOrder, OutputSpace
+from nitlift.media.frame import FieldOrder, LightLevels, Note, OutputSpace
 
 _KEYFRAME_SECONDS = 2
 _MAX_ASPECT_TERM = 10000  # HEVC gives each term 16 bits
@@ -41,7 +43,14 @@ _DNXHR_FORMAT_BYTE, _DNXHR_BT2020 = 0x2C, 0b010  # the colour volume field of SM
 FIELD_ORDERS = {None: 1, "top": 4, "bottom": 5}  # AVFieldOrder, for fields that are interleaved
 _SVT_MAX_LEVEL = 6  # of parallelism
 
-Lower = Callable[[YCbCrPicture], None]
+
+class Meter(Protocol):
+    """Takes the largest channel of each frame of a PQ clip, as (height, width) codes."""
+
+    def add_pq(self, brightest_pq: Tensor) -> None: ...
+
+    @property
+    def levels(self) -> LightLevels: ...
 
 
 class Raster(NamedTuple):
@@ -70,12 +79,6 @@ def coded_layout(codec: Codec, space: OutputSpace) -> YCbCrFormat:
     return YCbCrFormat(luma, codec.bits, full_range=False, subsampling=codec.subsampling, dithered=is_hdr)
 
 
-def open_movie(path: Path, target: Target) -> OutputContainer:
-    timescale, muxer = str(target.rate.numerator), "mov" if ".mov" in target.codec.suffixes else "mp4"
-    options = {"video_track_timescale": timescale, "movie_timescale": timescale}
-    return av.open(file_url(path), "w", format=muxer, container_options=options)
-
-
 class Pictures:
     """Makes frames into FFmpeg's pictures, of the codec's size and pixel format."""
 
@@ -96,14 +99,12 @@ class Pictures:
         context.field_order = FIELD_ORDERS[self._raster.field_order]
         self._tag(context)
 
-    def make(self, signal: Tensor | YCbCrPicture, alpha: Tensor | None, lower: Lower | None = None) -> VideoFrame:
+    def make(self, signal: Tensor | YCbCrPicture, alpha: Tensor | None) -> VideoFrame:
         """Planes are of the coded size and layout, and are changed."""
         if isinstance(signal, Tensor):
             signal = YCbCrPicture(self._planes(self._padded(signal)), self._layout)
         if self._peak_pq:
             limit_luma(signal, self._peak_pq, self._codec.ringing_pq)
-        if lower:
-            lower(signal)
         planes = list(signal.planes)
         if self._raster.with_alpha:
             opacity = torch.ones(planes[0].shape) if alpha is None else alpha.clamp(0, 1)
@@ -136,44 +137,41 @@ class Pictures:
 
 
 class Encoder:
-    """Frame n has the timestamp n / rate. True times are given to the packets when they are remuxed."""
+    """Frame n has the timestamp n / rate. True times are given to the packets when they are remuxed.
 
-    def __init__(self, path: Path, target: Target, raster: Raster) -> None:
-        self._codec = codec = target.codec
-        self._is_hdr, self._frame_seconds = isinstance(target.space, HdrSpace), 1 / target.rate
+    The meter is shown a PQ master as it decodes, and any other PQ clip as it goes into the encoder.
+    """
+
+    def __init__(self, path: Path, target: Target, raster: Raster, meter: Meter, note: Note) -> None:
+        self._target, self._raster, self._meter, codec = target, raster, meter, target.codec
         self._frame_count = self._packet_count = 0
         self.pictures = Pictures(target, raster)
+        self._name = (raster.field_order and codec.field_encoder) or codec.encoder
+        self._options = _encoder_options(target, self.pictures.size, raster.field_order, note)
+        self._filter = BitStreamFilterContext(codec.packet_filter, codec.bitstream) if codec.packet_filter else None
 
-        self._container = open_movie(path, target)
-        threads, options = torch.get_num_threads(), dict(codec.options)
-        if "x265-params" in options:  # left alone, it starts a thread for each CPU of the machine
-            options["x265-params"] += f":pools={threads}" + ":cutree=0" * (self.pictures.size[0] < _CUTREE_MIN_WIDTH)
-        if "x264-params" in options and raster.field_order:  # it takes the frames' own order only after the first
-            options["x264-params"] += f":{raster.field_order[0]}ff=1"
-        if "svtav1-params" in options:  # likewise
-            options["svtav1-params"] += f":lp={min(threads.bit_length(), _SVT_MAX_LEVEL)}"
-        encoder = (raster.field_order and codec.field_encoder) or codec.encoder
-        stream = self._container.add_stream(encoder, target.rate, options, time_base=self._frame_seconds)
+        timescale, muxer = str(target.rate.numerator), "mov" if ".mov" in codec.suffixes else "mp4"
+        timescales = {"video_track_timescale": timescale, "movie_timescale": timescale}
+        self._container = av.open(file_url(path), "w", format=muxer, container_options=timescales)
+        stream = self._container.add_stream(self._name, target.rate, time_base=1 / target.rate)
         assert isinstance(stream, VideoStream)
         self._stream = stream
-        context = stream.codec_context
-        if "x265-params" not in options:
-            context.thread_count = threads
+        if self._filter:  # the headers must pass through it, and the muxer then takes them from the first packet
+            stream.codec_context.flags &= ~Flags.global_header
         if codec.encoder.startswith("prores"):  # within a frame it threads only its search; the bytes are the same
-            context.thread_type = "FRAME"
-        if raster.field_order:
-            context.flags |= Flags.interlaced_dct | Flags.interlaced_me
-        context.gop_size = keyframe_spacing(target.rate)
-        self.pictures.describe(context)
-        try:
-            context.open()
-        except av.FFmpegError as error:
-            size = "{}x{}".format(*raster.size)
-            raise InputError(f"{codec.name} cannot encode {size} at {target.rate} frames a second") from error
+            stream.codec_context.thread_type = "FRAME"
+        self._open(stream.codec_context)
+        mastering, is_lossy_master = target.hdr10_mastering, codec.ringing_pq and not codec.rate_control
+        self._guard = PeakGuard(self._another_encoder, mastering.peak_nits) if mastering and is_lossy_master else None
+        self._unchecked: deque[tuple[int, VideoFrame]] = deque()
 
-    def encode(self, picture: VideoFrame) -> None:
-        picture.pts, picture.duration, picture.time_base = self._frame_count, 1, self._frame_seconds
+    def encode(self, number: int, picture: VideoFrame) -> None:
+        picture.pts, picture.duration, picture.time_base = self._frame_count, 1, 1 / self._target.rate
         self._frame_count += 1
+        if self._guard:
+            self._unchecked.append((number, picture))
+        elif self._target.hdr10_mastering:
+            self._meter.add_pq(largest_channel(picture))
         self._mux(self._stream.encode(picture))
 
     def finish(self) -> None:
@@ -184,13 +182,69 @@ class Encoder:
         with suppress(av.FFmpegError):  # a full disk fails again here, and would hide the first error
             self._container.close()
 
-    def _mux(self, packets: list[Packet[VideoStream]]) -> None:
+    def _open(self, context: VideoCodecContext) -> None:
+        rate, context.options = self._target.rate, dict(self._options)
+        if "x265-params" not in self._options:
+            context.thread_count = torch.get_num_threads()
+        if self._raster.field_order:
+            context.flags |= Flags.interlaced_dct | Flags.interlaced_me
+        context.framerate, context.time_base, context.gop_size = rate, 1 / rate, keyframe_spacing(rate)
+        self.pictures.describe(context)
+        try:
+            context.open()
+        except av.FFmpegError as error:
+            size = "{}x{}".format(*self._raster.size)
+            raise InputError(f"{self._target.codec.name} cannot encode {size} at {rate} frames a second") from error
+
+    def _another_encoder(self) -> VideoCodecContext:
+        context = av.CodecContext.create(self._name, "w")
+        assert isinstance(context, VideoCodecContext)
+        self._open(context)
+        return context
+
+    def _under_peak(self, guard: PeakGuard, packet: Packet[Any]) -> Packet[Any]:
+        number, picture = self._unchecked.popleft()
+        if not (found := guard.under_peak(packet, picture)):
+            raise InputError(
+                f"cannot write {self._target.path}: {self._target.codec.name} takes frame {number} past the peak, "
+                "even when lowered; give a --codec with more bits"
+            )
+        self._meter.add_pq(found[1])
+        return found[0]
+
+    def _mux(self, packets: list[Packet[Any]]) -> None:
+        codec = self._target.codec
         for packet in packets:
-            if self._codec.encoder == "dnxhd" and self._is_hdr:
+            if self._guard:
+                packet = self._under_peak(self._guard, packet)
+            if self._filter:
+                (packet,) = self._filter.filter(packet)
+            if codec.encoder == "dnxhd" and isinstance(self._target.space, HdrSpace):
                 # FFmpeg always says BT.709 here, and decoders believe it over the container.
                 memoryview(packet)[_DNXHR_FORMAT_BYTE] |= _DNXHR_BT2020
+            packet.stream, packet.time_base, packet.duration = self._stream, 1 / self._target.rate, 1
             # x265's own decoding times are garbage in a clip of one or two frames.
-            packet.dts = self._packet_count - self._codec.reorder_frames
-            packet.duration = 1
+            packet.dts = self._packet_count - codec.reorder_frames
             self._packet_count += 1
             self._container.mux(packet)
+
+
+def _encoder_options(target: Target, size: tuple[int, int], order: FieldOrder | None, note: Note) -> dict[str, str]:
+    """The codec's own, and those that depend on the picture or the machine."""
+    threads, options = torch.get_num_threads(), dict(target.codec.options)
+    if "x265-params" in options:  # left alone, it starts a thread for each CPU of the machine
+        options["x265-params"] += f":pools={threads}" + ":cutree=0" * (size[0] < _CUTREE_MIN_WIDTH)
+    if "x264-params" in options and order:  # it takes the frames' own order only after the first
+        options["x264-params"] += f":{order[0]}ff=1"
+    if "svtav1-params" in options:  # it too would use every CPU
+        options["svtav1-params"] += f":lp={min(threads.bit_length(), _SVT_MAX_LEVEL)}"
+    bitrate = int(options.get("b", 0))
+    if target.codec.bitstream == "hevc" and (level := choose_level(*size, target.rate, bitrate, note)):
+        most_bitrate, buffer_bits = level.rate_limits(target.piece_seconds)
+        limits = {"maxrate": most_bitrate, "bufsize": buffer_bits} | ({"b": most_bitrate} if bitrate else {})
+        options |= {name: str(min(bits, int(options.get(name, bits)))) for name, bits in limits.items()}
+        if "x265-params" in options:
+            options["x265-params"] += f":level-idc={level.number}:high-tier={level.is_high_tier:d}"
+        else:  # NVENC
+            options |= {"level": f"{level.number:g}", "tier": "high" if level.is_high_tier else "main"}
+    return options

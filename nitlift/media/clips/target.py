@@ -23,6 +23,8 @@ class Target:
     original: ClipSource | None = None
     """The clip whose clock the frames' `seconds` are on, and whose other tracks and tags are carried over."""
     audio: str = "copy"
+    piece_seconds: Fraction | None = None
+    """How long it lasts, if it is one piece of a longer clip."""
 
     @property
     def wrapper(self) -> Wrapper:

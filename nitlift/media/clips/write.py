@@ -1,27 +1,23 @@
-"""Writing a clip: encode, measure what was encoded if it is HDR, then remux it with all that it carries."""
+"""Writing a clip: encode and measure it, then remux it with all that it carries."""
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from fractions import Fraction
-from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import torch
 from av.video.frame import VideoFrame
 from torch import Tensor
 
-from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import Error, InputError
 from nitlift.files import CheckExisting, scratch_beside
-from nitlift.kernels.ycbcr import planes_to_largest
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.codecs import check_output
 from nitlift.media.clips.container import reporting
-from nitlift.media.clips.encode import Encoder, Lower, Pictures, Raster, open_movie
+from nitlift.media.clips.encode import Encoder, Meter, Pictures, Raster
 from nitlift.media.clips.frame_times import FrameTimes
-from nitlift.media.clips.overshoot import RETRIES, Overshoot, groups_holding, splice
 from nitlift.media.clips.read import ClipSource
 from nitlift.media.clips.remux import deliver
 from nitlift.media.clips.target import Particulars, Target
@@ -29,15 +25,11 @@ from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Window
 from nitlift.media.stamp import Stamp
 
-T = TypeVar("T")
-Again = Callable[[range], Iterator[Frame]]
-"""Makes the frames at these positions of a clip once more."""
-
 
 class Sink(Protocol):
     pictures: Pictures
 
-    def encode(self, picture: VideoFrame) -> None: ...
+    def encode(self, number: int, picture: VideoFrame) -> None: ...
 
     def finish(self) -> None: ...
 
@@ -48,7 +40,7 @@ class ClipWriter:
     """Takes frames whose `signal` is in the target's space. `write` may be called from another thread."""
 
     light_levels: LightLevels | None = None
-    """Set for HDR when the block of `write_clip` ends."""
+    """Set for PQ when the block of `write_clip` ends."""
 
     def __init__(self, target: Target, open_sink: Callable[[Raster, Particulars], Sink], note: Note) -> None:
         self.target, self._open_sink, self._note = target, open_sink, note
@@ -72,7 +64,9 @@ class ClipWriter:
             if frame.captions:
                 self.particulars.captions[len(self.timeline)] = frame.captions
             self.timeline.add(frame)
-            self._encode(self._sink, frame)
+            alpha = placed(frame.alpha, frame.window) if self._raster.with_alpha and frame.alpha is not None else None
+            picture = self._sink.pictures.make(frame.stored or placed(frame.signal, frame.window), alpha)
+            self._sink.encode(frame.number, picture)
 
     def close(self, finished: bool) -> None:
         with self._lock:
@@ -84,72 +78,6 @@ class ClipWriter:
             with closing(sink):
                 if finished:
                     sink.finish()
-
-    def measured(self, movie: Path, measure: Callable[[Iterator[Tensor]], T], again: Again | None) -> T:
-        """Once it is closed: `measure` of the largest channel of each frame as a player gets it, (height, width).
-
-        Given the frames `again`, those that decode above the peak are mended first.
-        """
-        if not (again and (mastering := self.target.hdr10_mastering)):
-            return measure(self._decoded(movie))
-        new_overshoot, over = partial(Overshoot, mastering.peak_nits), []
-
-        def watched() -> Iterator[Tensor]:
-            peak = new_overshoot()
-            for position, largest_pq in enumerate(self._decoded(movie)):
-                if peak.is_passed_by(largest_pq):
-                    over.append(position)
-                yield largest_pq
-
-        found = measure(watched())
-        if not over:
-            return found
-        with ExitStack() as stack, reporting(self.target.path):
-            patches, encoded = {}, self._read_back(movie)
-            for group in groups_holding(movie, over):
-                patches[group.start] = patch = stack.enter_context(scratch_beside(self.target.path))
-                self._mend(_largest(encoded, group), partial(again, group), new_overshoot(), patch)
-            spliced = stack.enter_context(scratch_beside(self.target.path))
-            with open_movie(spliced, self.target) as output:
-                splice(movie, patches, output)
-            spliced.replace(movie)
-        return measure(self._decoded(movie))
-
-    def _mend(
-        self, decoded: Iterator[Tensor], frames: Callable[[], Iterator[Frame]], overshoot: Overshoot, patch: Path
-    ) -> None:
-        for retry in range(RETRIES):
-            overshoot.learn(decoded, retry)
-            numbers = []
-            with closing(Encoder(patch, self.target, self._raster)) as encoder:
-                for position, frame in enumerate(frames()):
-                    numbers.append(frame.number)
-                    self._encode(encoder, frame, partial(overshoot.lower, position))
-                encoder.finish()
-            passes = map(overshoot.is_passed_by, self._decoded(patch))
-            if not (over := [str(number) for number, is_over in zip(numbers, passes, strict=True) if is_over]):
-                return
-            decoded = self._decoded(patch)
-        raise InputError(
-            f"cannot write {self.target.path}: {self.target.codec.name} takes frame{'s' * (len(over) > 1)} "
-            f"{', '.join(over)} past the peak of {overshoot.peak_nits:g} nits, even when lowered; "
-            "give it more bits, with --crf, --bitrate or --codec"
-        )
-
-    def _decoded(self, movie: Path) -> Iterator[Tensor]:
-        try:
-            encoded = self._read_back(movie)
-            yield from _largest(encoded, encoded.numbers)
-        except InputError as error:  # the fault is the disk's, so a retry may succeed
-            raise Error(f"cannot write {self.target.path}: it does not read back; is the disk full?") from error
-
-    def _read_back(self, movie: Path) -> ClipSource:
-        space = self.target.space
-        return ClipSource(movie, self._note, space if isinstance(space, HdrSpace) else None)
-
-    def _encode(self, sink: Sink, frame: Frame, lower: Lower | None = None) -> None:
-        alpha = placed(frame.alpha, frame.window) if self._raster.with_alpha and frame.alpha is not None else None
-        sink.encode(sink.pictures.make(frame.stored or placed(frame.signal, frame.window), alpha, lower))
 
     def _start(self, frame: Frame, size: tuple[int, int]) -> Sink:
         check_picture_size(self.target.path, *size)
@@ -182,12 +110,6 @@ class ClipWriter:
             self._note("pixels outside the display window are dropped")
 
 
-def _largest(encoded: ClipSource, numbers: range) -> Iterator[Tensor]:
-    for frame in encoded.read_planes(numbers):
-        assert frame.stored
-        yield planes_to_largest(*frame.stored)
-
-
 def _margins(picture: Tensor, window: Window) -> tuple[int, int, int, int]:
     """Left, right, top and bottom. Negative where the pixels pass the display window."""
     height, width = picture.shape[-2:]
@@ -217,37 +139,33 @@ def write_clip(
     mastering: Mastering | None,
     rate: Fraction,
     audio_from: ClipSource | None,
-    measure: Callable[[Iterator[Tensor]], LightLevels],
+    meter: Meter,
     note: Note,
 ) -> AbstractContextManager[ClipWriter]:
     """`write_target`, with a codec's name and its default options. `audio_from` is the target's `original`."""
     target = Target(path, check_output(path.suffix, codec, space), space, mastering, rate, audio_from)
-    return write_target(target, measure, note)
+    return write_target(target, meter, note)
 
 
 @contextmanager
 def write_target(
     target: Target,
-    measure: Callable[[Iterator[Tensor]], LightLevels],
+    meter: Meter,
     note: Note,
     stamp: Stamp | None = None,
     check_existing: CheckExisting | None = None,
-    again: Again | None = None,
 ) -> Iterator[ClipWriter]:
-    """The file appears under its name only when the block has succeeded.
-
-    `measure` and `again` are those of `ClipWriter.measured`. SDR is not measured.
-    """
+    """The file appears under its name only when the block has succeeded."""
     with scratch_beside(target.path) as scratch:
-        with writing_movie(target, scratch, note) as writer:
+        with writing_movie(target, scratch, meter, note) as writer:
             yield writer
-        levels = writer.light_levels = writer.measured(scratch, measure, again) if target.mastering else None
+        levels = writer.light_levels = meter.levels if target.hdr10_mastering else None
         deliver([scratch], target, writer.timeline, writer.particulars, levels, stamp, note, check_existing)
 
 
-def writing_movie(target: Target, movie: Path, note: Note) -> AbstractContextManager[ClipWriter]:
+def writing_movie(target: Target, movie: Path, meter: Meter, note: Note) -> AbstractContextManager[ClipWriter]:
     """The picture alone."""
-    return writing(ClipWriter(target, lambda raster, _: Encoder(movie, target, raster), note))
+    return writing(ClipWriter(target, lambda raster, _: Encoder(movie, target, raster, meter, note), note))
 
 
 @contextmanager

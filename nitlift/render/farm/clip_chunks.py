@@ -1,17 +1,14 @@
 """The chunks of a clip, and their join. Each chunk measures its own light, so that the join decodes nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
-
 from nitlift.media.clips.chunks import join_chunks, read_record, write_chunk
 from nitlift.media.clips.codecs import Codec
-from nitlift.media.clips.write import Again
 from nitlift.media.frame import LightLevels, Note
 from nitlift.quality.bars import Area
 from nitlift.quality.light_levels import LightMeter
@@ -35,8 +32,11 @@ class ChunkOutput(ClipOutput):
         return self.whole.codec
 
     @contextmanager
-    def open(self, note: Note, again: Again) -> Iterator[Write]:
-        with write_chunk(self.file, self.target(note), _measure, self.stamp, note, again) as writer:
+    def open(self, note: Note) -> Iterator[Write]:
+        target = self.target(note)
+        if self.written != self.whole.written:
+            target = replace(target, piece_seconds=len(self.written) / target.rate)
+        with write_chunk(self.file, target, _Meter(), self.stamp, note) as writer:
             yield writer.write
 
 
@@ -53,13 +53,6 @@ class _Meter(LightMeter):
         if active:
             known = self._active or active
             self._active = Area(*map(min, active[:2], known[:2]), *map(max, active[2:], known[2:]))
-
-
-def _measure(pq_frames: Iterable[Tensor]) -> list[Any]:
-    meter = _Meter()
-    for brightest_pq in pq_frames:
-        meter.add_pq(brightest_pq)
-    return meter.state()
 
 
 def join(whole: ClipOutput, chunks: dict[int, Path], note: Note) -> LightLevels | None:

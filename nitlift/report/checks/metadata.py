@@ -11,6 +11,7 @@ from nitlift.report.inspection import Findings
 
 _MIN_BITS = 10
 _LEVEL_TOLERANCE = 0.02  # two 10-bit PQ codes: decoders interpolate chroma differently
+_SMOOTHING_GAIN = 2  # how much of its level a highlight may lose to a codec for distribution, without remark
 
 
 def tags(findings: Findings) -> Verdict:
@@ -35,10 +36,10 @@ def _colour_faults(findings: Findings) -> Iterator[str]:
     if hdr and not sdr and space.transfer and hdr.name != space.name:
         yield f"it is read as {space.name}, but tagged {hdr.name}"
     for each in findings.stated.statements:
-        peak_nits, max_cll = each.mastering_peak_nits, findings.light_levels.max_cll
+        peak_nits, max_cll = each.mastering_peak_nits, findings.encoded_nits("MaxCLL").max()
         # Passing the profile's peak as well is the peak check's to report.
         if peak_nits and peak_nits * (1 + _LEVEL_TOLERANCE) < min(max_cll, findings.profile.peak):
-            yield f"its mastering display ends at {peak_nits:g} nits, but the picture reaches {max_cll}"
+            yield f"its mastering display ends at {peak_nits:g} nits, but the picture reaches {max_cll:.0f}"
 
 
 def _clip_faults(findings: Findings) -> Iterator[str]:
@@ -70,15 +71,19 @@ def light_levels(findings: Findings) -> Verdict:
     # A still's header may speak for a sequence or for itself, so only the first frame can contradict it.
     reach = len(footage) if findings.stated.is_clip else 1
     is_whole = reach == len(footage) == len(footage.runs[0][0].numbers)
+    verdict = Verdict("pass", "stated {} and {}; ".format(*claims[0].light_levels or ()) + found)
     for each in claims:
         for name, claimed, actual in zip(("MaxCLL", "MaxFALL"), each.light_levels or (), measured, strict=True):
             by_frame, slack = findings.columns[name][:reach], 1 + _LEVEL_TOLERANCE * claimed
-            highest = actual if reach == len(footage) else by_frame.max()
-            if claimed and (highest > claimed + slack or (is_whole and highest < claimed - slack)):
-                worst, over = int(by_frame.argmax()), np.flatnonzero(by_frame > claimed + slack)
-                detail = f"the {each.place} states {name} {claimed}, but it measures {highest:.0f}"
-                return Verdict("fail", detail, over if len(over) else np.array([worst]), worst)
-    return Verdict("pass", "stated {} and {}; ".format(*claims[0].light_levels or ()) + found)
+            highest, worst = actual if reach == len(footage) else by_frame.max(), int(by_frame.argmax())
+            detail = f"the {each.place} states {name} {claimed}, but it measures {highest:.0f}"
+            if claimed and len(over := np.flatnonzero(findings.encoded_nits(name)[:reach] > claimed + slack)):
+                return Verdict("fail", detail, over, int(over[by_frame[over].argmax()]))
+            if is_whole and highest * (_SMOOTHING_GAIN if findings.stated.rings else 1) < claimed - slack:
+                if not findings.stated.rings or claimed > findings.profile.peak + slack:
+                    return Verdict("fail", detail, np.array([worst]), worst)
+                verdict = Verdict("warning", f"{detail}; too low a bit rate can do that", np.array([worst]), worst)
+    return verdict
 
 
 def _space(findings: Findings) -> HdrSpace:

@@ -19,9 +19,20 @@ _GAMUT_NAMES = {"p3": "P3-D65", "bt2020": "BT.2020"}
 
 
 def peak(findings: Findings) -> Verdict:
-    peaks, limit = findings.columns["MaxCLL"], findings.profile.peak
-    fails = peaks > limit * _PEAK_TOLERANCE
-    return judged(fails, peaks, lambda at: f"the brightest pixel is {peaks[at]:.0f} nits; the limit is {limit:g}")
+    """Averaging hides a small highlight along with the ringing, so the clip's own MaxCLL is heard too."""
+    peaks, limit, stated_nits = findings.columns["MaxCLL"], findings.profile.peak, findings.stated.max_cll
+    is_over = peaks > limit * _PEAK_TOLERANCE
+    is_admitted = stated_nits > limit * _PEAK_TOLERANCE
+    fails = is_over & (is_admitted | (findings.encoded_nits("MaxCLL") > limit * _PEAK_TOLERANCE))
+
+    def detail(at: int) -> str:
+        return f"the brightest pixel is {peaks[at]:.0f} nits; the limit is {limit:g}"
+
+    if fails.any() or not is_over.any():
+        return judged(fails, peaks, detail)
+    if stated_nits:
+        return judged(fails, peaks, lambda at: f"{detail(at)}, and the excess is the codec's ringing")
+    return judged(is_over, peaks, lambda at: f"{detail(at)}; with no MaxCLL stated, that may be ringing", "warning")
 
 
 def gamut(findings: Findings) -> Verdict:
