@@ -17,6 +17,7 @@ FOOTAGE = SHARED / "footage"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the test data in ../shared is absent")
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffprobe"), reason="ffmpeg is not on the PATH")
+needs_mediainfo = pytest.mark.skipif(not shutil.which("mediainfo"), reason="MediaInfo is not on the PATH")
 
 PUBLISHED = ("params_3DM", "params", "params_DaVinci")
 CLOSED_FORM = ("bt2408", "bt2446a", "bt2446b", "bt2446c", "aces")

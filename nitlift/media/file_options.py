@@ -35,9 +35,10 @@ class FileOption(NamedTuple):
 
 FILE_OPTIONS = {
     "crf": FileOption("constant quality, for HEVC, H.264 and AV1: lower is better", "N", float),
-    "bitrate": FileOption("in place of --crf: 800k, 20M. A buffer of two seconds limits its peaks", "RATE", str),
+    "bitrate": FileOption("in place of --crf: 800k, 20M. A buffer of up to two seconds limits its peaks", "RATE", str),
     "audio": FileOption(
-        "copy, the default, converts only what does not fit", choices=("copy", "aac", "eac3", "pcm", "none")
+        "copy, the default, converts only what does not fit, to AAC in MP4; lossless never converts with loss",
+        choices=("copy", "lossless", "aac", "eac3", "pcm", "none"),
     ),
     "fields": FileOption(
         "for interlaced clips. auto, the default, is keep where the output holds fields, and else double: a frame "

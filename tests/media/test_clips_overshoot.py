@@ -9,6 +9,7 @@ import torch
 import nitlift
 from nitlift.media.clips import CODECS, overshoot
 from nitlift.report.job import report_files
+from nitlift.report.profile import Profile
 from tests.media.test_clips_tools import decode_raw, frame_seconds, make_clip
 from tests.support import needs_ffmpeg, write_pixels
 
@@ -67,6 +68,6 @@ def test_a_starved_codec_keeps_the_level_states_what_went_in_and_passes_qc(tmp_p
     ours, best = luma_of(tight, (72, 128)), luma_of(fine, (72, 128))
     assert ours.max() > 64 + 876 * 0.6963 and levels.max_cll <= 600
     assert abs(ours.mean() - best.mean()) < 3
-    verdicts = dict(report_files(tight, tmp_path / "qc.html", peak=600).checks)
+    verdicts = dict(report_files(tight, tmp_path / "qc.html", profile=Profile(peak=600)).checks)
     assert [verdicts[name].status for name in ("peak", "tags", "MaxCLL and MaxFALL")] == ["pass"] * 3
     assert "ringing" in verdicts["peak"].detail

@@ -6,9 +6,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nitlift.media.clips.boxes import add_boxes, read_box
+from nitlift.media.clips.boxes import add_boxes, declared_height, read_box
+from nitlift.media.clips.geotags import is_flight_log, is_geotag, is_geotagged_photo
 from nitlift.media.clips.integrity import is_whole
 from nitlift.media.clips.messages import Message, add_to_hvcc, add_to_sample
+from nitlift.media.clips.mxf_descriptor import display_rectangle
 from nitlift.media.clips.timecode import parse_timecode
 
 MXF_HEADER = bytes.fromhex("060e2b34020501010d01020101020400")
@@ -116,3 +118,54 @@ def test_timecode_counts_as_st_12_says(start_minute, system):
 def test_a_label_is_kept_or_refused(label):
     timecode = parse_timecode(label, Fraction(25))
     assert timecode is None or timecode.after(0) == label
+
+
+MXF_DESCRIPTOR = bytes.fromhex("060e2b34025301010d01010101015100")
+
+
+@given(st.sampled_from([b"", MXF_DESCRIPTOR, box(b"moov", box(b"trak"))]), st.binary(max_size=60))
+def test_any_bytes_give_no_framing_and_no_position(tmp_path, head, rest):
+    (tmp_path / "a").write_bytes(head + rest)
+    assert display_rectangle(tmp_path / "a", 720, 608) is None
+    assert declared_height(io.BytesIO(head + rest), 0) is None and not is_geotagged_photo(b"\xff\xd8" + rest)
+
+
+@given(st.integers(0, 50), st.integers(0, 50), st.integers(0, 8), st.booleans())
+def test_a_display_rectangle_counts_from_the_sampled_one_and_in_fields(
+    tmp_path, sampled, down, length_bytes, in_fields
+):
+    numbers = {0x3203: 720, 0x3202: 304, 0x3207: sampled, 0x3208: 200, 0x320B: down}
+    items = b"".join(struct.pack(">2HI", tag, 4, value) for tag, value in numbers.items())
+    items += struct.pack(">2HB", 0x320C, 1, in_fields)
+    length = bytes([0x80 + length_bytes] if length_bytes else []) + len(items).to_bytes(length_bytes or 1)
+    (tmp_path / "a").write_bytes(MXF_DESCRIPTOR + length + items + struct.pack(">2HI", 0x3209, 4, 1))
+    rows = 1 + in_fields
+    assert display_rectangle(tmp_path / "a", 720, rows * 304) == (0, rows * (sampled + down), 720, rows * 200)
+
+
+@given(st.floats(-90, 90), st.floats(-180, 180), st.sampled_from(["comment", "x"]))
+def test_a_position_is_known_however_it_is_written(north, east, key):
+    forms = (
+        f"{north:+08.4f}{east:+09.4f}+035.000/",
+        f"{round(north):+03}{round(east):+04}/",
+        f"Shot at {north:.5f}, {east:.5f}",
+        f"{abs(north):.4f} S {abs(east):.4f} W",
+        f"{abs(north):.0f}°51'30.2\"N {abs(east):.0f}°17'40\"E",
+        f"GPS ({east:.2f}, {north:.2f}, 19)",
+    )
+    assert all(is_geotag(key, form) and is_flight_log([form.encode()]) for form in forms)
+    assert not is_flight_log([forms[0].encode(), b"Go there", b"Now"])
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("creation_time", "2024-05-01T10:20:30.000000+0200"),
+        ("date", "2024-05-01"),
+        ("location", "Studio 4, London"),
+        ("comment", "Version 1.2, 23.976 fps, 180° shutter, -23 LUFS"),
+        ("translation", "Georgian"),
+    ],
+)
+def test_what_is_no_position_is_kept(key, value):
+    assert not is_geotag(key, value)

@@ -34,6 +34,12 @@ def probe_video(path):
     return probe(path, "-select_streams v:0 -count_frames -show_streams")["streams"][0]
 
 
+def mediainfo(path, kind):
+    """What MediaInfo says of each track of that kind: Video, Audio or Text."""
+    printed = subprocess.run(["mediainfo", "--Output=JSON", str(path)], stdout=subprocess.PIPE, check=True).stdout
+    return [track for track in json.loads(printed)["media"]["track"] if track["@type"] == kind]
+
+
 def frame_seconds(path):
     frames = probe(path, "-select_streams v:0 -show_entries frame=pts_time")["frames"]
     return [float(frame["pts_time"]) for frame in frames]

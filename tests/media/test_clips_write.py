@@ -14,7 +14,9 @@ import torch
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
 from nitlift.errors import Error, InputError
-from nitlift.media.clips import ClipSource, check_output, write_clip
+from nitlift.media.clips import ClipSource, check_output
+from nitlift.media.clips.target import Target
+from nitlift.media.clips.write import write_target
 from nitlift.media.frame import Frame, LightLevels, Mastering, Window
 from tests.media.test_clips_tools import (
     decode_raw,
@@ -35,17 +37,17 @@ NTSC = Fraction(30000, 1001)
 MDCV = struct.pack(">8H2I", 13250, 34500, 7500, 3000, 34000, 16000, 15635, 16450, 10_000_000, 1)
 
 
-def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=ignore):
+def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=ignore, audio="copy"):
     """Returns the notes."""
     notes, meter = [], SimpleNamespace(add_pq=measure, levels=LEVELS)
-    options = {"codec": codec, "space": HDR_SPACES[space], "rate": rate, "audio_from": audio_from}
-    with (
-        write_clip(path, mastering=Mastering(P3_D65, 1000), meter=meter, note=notes.append, **options) as writer,
-        ThreadPoolExecutor(1) as worker,
-    ):
+    space = HDR_SPACES[space]
+    target = Target(
+        path, check_output(path.suffix, codec, space), space, Mastering(P3_D65, 1000), rate, audio_from, audio
+    )
+    with write_target(target, meter, notes.append) as writer, ThreadPoolExecutor(1) as worker:
         for frame in frames:
             worker.submit(writer.write, frame).result()
-    assert writer.light_levels == (None if space == "hlg" else LEVELS)
+    assert writer.light_levels == (None if space.name == "hlg" else LEVELS)
     return notes
 
 
@@ -225,7 +227,7 @@ def test_a_whole_clip_keeps_all_its_sound(tmp_path, name):
     tracks = "-map 0 -map 1 -map 1 -map 1 -c:a:0 aac -c:a:1 pcm_s24le -c:a:2 pcm_s16le -ac:a:2 6"
     languages = "-metadata:s:a:0 language=fra -metadata:s:a:1 language=jpn"
     source = make_clip(tmp_path / "in.mov", f"{tracks} {languages}", frames=25, inputs=NOISE)
-    notes = convert(source, tmp_path / name)
+    notes = convert(source, tmp_path / name, audio="lossless")
     streams = probe(tmp_path / name)["streams"][1:]
     codecs = ["aac", "alac", "flac"] if name == "out.mp4" else ["aac", "pcm_s24le", "pcm_s16le"]
     assert [stream["codec_name"] for stream in streams] == codecs
@@ -254,7 +256,7 @@ def test_a_whole_clip_keeps_all_its_sound(tmp_path, name):
 )
 def test_sound_is_in_sync_and_cut_to_the_frames(tmp_path, source_name, codec, name, numbers):
     source = make_clip(tmp_path / source_name, f"-c:a {codec}", frames=25, inputs=NOISE)
-    convert(source, tmp_path / name, numbers)
+    convert(source, tmp_path / name, numbers, audio="lossless")
     (before, before_seconds), (after, after_seconds) = sound(source), sound(tmp_path / name)
     match = np.correlate(before[: 48000 // 2].astype(float), after[4800:7200].astype(float)).argmax()
     first_seconds = numbers[0] / 25 if numbers else 0

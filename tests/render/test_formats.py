@@ -18,9 +18,9 @@ from nitlift.cli.main import main
 from nitlift.media.clips import CODECS, codecs
 from nitlift.media.file_options import parse_bitrate
 from nitlift.media.stills.png import header_chunks
-from tests.media.test_clips_tools import decode_raw, frame_seconds, make_clip, probe, probe_video
+from tests.media.test_clips_tools import decode_raw, ffmpeg, frame_seconds, make_clip, mediainfo, probe, probe_video
 from tests.render.clip_jobs import convert, in_a_folder, luma_of, on_farm  # noqa: F401
-from tests.support import needs_ffmpeg, read_pixels, scenery, write_pixels
+from tests.support import needs_ffmpeg, needs_mediainfo, read_pixels, scenery, write_pixels
 
 pytestmark = needs_ffmpeg
 
@@ -40,7 +40,7 @@ def samples_of(path):
     ("name", "codec", "stored_as", "sound"),
     [
         ("o.mxf", None, "prores", "pcm_s16le"),
-        ("o.mxf", "dnxhr-444", "dnxhd", "pcm_s16le"),
+        ("o.mxf", "dnxhr-hqx", "dnxhd", "pcm_s16le"),
         ("o.ts", None, "hevc", "aac"),
         ("o.mkv", "av1", "av1", "pcm_s16le"),
         ("o.mkv", "ffv1", "ffv1", "pcm_s16le"),
@@ -72,6 +72,87 @@ def test_mxf_has_48_khz_sound_for_just_its_frames():
     assert "48000 Hz" in str(convert(make_clip(Path("in.mkv"), "-c:a flac", 5, inputs=late), "o.mxf").notes)
     loudness = np.abs(samples_of("o.mxf").reshape(5, 1920)[:, 100:-100]).mean(1)
     assert (loudness > 1000).tolist() == [False, True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "offset", "named"), [("in.mov", 0, "after the last"), ("in.mkv", 0.2, "before the first")]
+)
+def test_mxf_names_the_sound_and_the_language_that_it_cannot_hold(name, offset, named):
+    tracks = f"-f lavfi -i sine=d=0.4:r=48000 -itsoffset {offset} -i {make_clip(Path('picture.mov'), frames=5)}"
+    ffmpeg(f"{tracks} -c:v copy -c:a pcm_s16le -metadata:s:a language=fra {name}")
+    assert convert(name, "o.mxf").notes == [
+        f"dropped from .mxf output: 0.20 s of sound {named} frame, the language of audio track 1 (pcm_s16le, fra)"
+    ]
+
+
+def mxf_item(path, tag, label):
+    """A 32-bit item of the picture descriptor (SMPTE ST 377-1), which the primer must name."""
+    data = Path(path).read_bytes()
+    assert bytes.fromhex(tag + label) in data
+    return int.from_bytes(data.partition(bytes.fromhex(tag + "0004"))[2][:4])
+
+
+@needs_mediainfo
+def test_prores_in_mxf_states_its_alpha_and_its_first_field():
+    translucent = "-vf tinterlace=interleave_bottom,setfield=bff,format=yuva444p,lutyuv=a=128 -c:v ffv1"
+    levels = convert(
+        make_clip(Path("in.mkv"), translucent, 4, rate="50"), "o.mxf", codec="prores-4444", fields="keep"
+    ).light_levels
+    assert mxf_item("o.mxf", "3309", "060e2b34010101020401050307000000") == 16  # AlphaSampleDepth
+    assert mxf_item("o.mxf", "3217", "060e2b34010101050401030207000000") == 1  # DisplayF2Offset
+    (video,) = mediainfo("o.mxf", "Video")
+    assert (video["ScanOrder"], video["Height"]) == ("BFF", "48")
+    assert f"'max_content': {levels.max_cll}," in str(probe_video("o.mxf"))
+
+
+@needs_mediainfo
+def test_the_descriptor_of_dnxhr_444_agrees_with_its_frames(source):
+    levels = on_farm(source, "o.mxf", 3, codec="dnxhr-444").light_levels
+    (video,) = mediainfo("o.mxf", "Video")
+    assert (video["ColorSpace"], video["colour_range"], video["PixelAspectRatio"]) == ("RGB", "Limited", "1.333")
+    assert "_Original" not in str(video)  # which is how it shows a contradiction
+    assert f"'max_content': {levels.max_cll}," in str(probe_video("o.mxf"))
+    convert(source, "exact.mkv", codec="ffv1")
+    assert np.abs(luma_of("o.mxf") - luma_of("exact.mkv")).mean((1, 2)).max() < 3
+
+
+@pytest.mark.parametrize(
+    ("alpha", "name", "profile"),
+    [("255", "o.mov", "HQ"), ("255-128*eq(N,2)", "o.mov", "4444"), ("128", "o.mp4", "Main 10")],
+)
+def test_a_source_with_transparency_becomes_prores_4444_in_mov(alpha, name, profile):
+    source = make_clip(Path("in.mkv"), f"-vf format=yuva444p,geq=lum=100:a='{alpha}' -c:v ffv1", 4)
+    on_farm(source, name, 2)
+    assert probe_video(name)["profile"] == profile
+    if profile == "4444":
+        opacity = decode_raw(name, "-pix_fmt rgba -f rawvideo").reshape(4, -1, 4)[..., 3].mean(1)
+        assert opacity == pytest.approx([255, 255, 127, 255], abs=1)
+
+
+@pytest.mark.parametrize(
+    ("layout", "audio", "written"),
+    [("stereo", None, "aac"), ("5.1", None, "aac"), ("quad", None, "flac"), ("stereo", "lossless", "alac")],
+)
+def test_pcm_in_mp4_becomes_what_a_browser_plays(layout, audio, written):
+    source = make_clip(Path("in.mov"), "-c:a pcm_s24le", 2, inputs=f"-f lavfi -i sine=d=0.08,pan={layout}|FL=c0")
+    (note,) = convert(source, "o.mp4", audio=audio).notes
+    sound = probe("o.mp4")["streams"][1]
+    assert (sound["codec_name"], sound["channel_layout"]) == (written, layout) and written in note
+
+
+def test_amr_with_five_frames_in_a_sample():
+    """3GPP TS 26.244 allows it, and phones wrote it."""
+    Path("s.amr").write_bytes(b"#!AMR\n" + (b"\x3c" + bytes(31)) * 50)
+    ffmpeg("-i s.amr -f lavfi -i testsrc2=s=64x48:r=2:d=1 -map 0 -map 1 -c:v mpeg4 -c:a copy in.3gp")
+    data = bytearray(Path("in.3gp").read_bytes())
+    stts, stsc, stsz, stco = (data.find(box, data.rfind(b"moov")) for box in (b"stts", b"stsc", b"stsz", b"stco"))
+    struct.pack_into(">2I", data, stts + 12, 10, 800)
+    struct.pack_into(">4I", data, stsc + 8, 1, 1, 10, 1)
+    struct.pack_into(">2I", data, stsz + 8, 160, 10)
+    struct.pack_into(">2I", data, stco + 8, 1, len(data) + 8)
+    Path("in.3gp").write_bytes(data + struct.pack(">I4s", 1608, b"mdat") + Path("s.amr").read_bytes()[6:])
+    convert("in.3gp", "o.mov")
+    assert len(samples_of("o.mov")) == len(samples_of("s.amr")) == 8000
 
 
 @pytest.mark.parametrize("audio", ["aac", "eac3", "pcm", "none"])
@@ -118,7 +199,7 @@ def test_a_bit_rate_is_read_or_refused(text):
         ("o.mp4", {"crf": 20, "bitrate": "2M"}, "not both"),
         ("o.mp4", {"bitrate": "20"}, "like 800k"),
         ("o.mp4", {"codec": "av1", "bitrate": "101M"}, "at most 100M for av1"),
-        ("o.mxf", {"audio": "aac"}, "copy, pcm, none"),
+        ("o.mxf", {"audio": "aac"}, "copy, lossless, pcm, none"),
         ("o.##.png", {"audio": "aac"}, "for a clip"),
         ("o.mp4", {"fields": "weave"}, "auto, keep"),
         ("o.mp4", {"codec": "hevc-nvenc"}, "NVIDIA.*use hevc, av1"),

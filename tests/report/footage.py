@@ -9,7 +9,9 @@ import torch
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
 from nitlift.demo.scene import pan_across_scene
-from nitlift.media.clips import write_clip
+from nitlift.media.clips import check_output
+from nitlift.media.clips.target import Target
+from nitlift.media.clips.write import write_target
 from nitlift.media.frame import Frame, Mastering
 from nitlift.media.stills import Pattern, write_still
 from nitlift.quality.light_levels import LightMeter
@@ -38,8 +40,8 @@ def write_hdr(name, frames, space=PQ, peak_nits=10000, meter=None):
     path, mastering = Path(name), Mastering(P3_D65, peak_nits)
     encoded = [Frame(number, space.encode(nits), None) for number, nits in enumerate(frames, FIRST)]
     if path.suffix in (".mp4", ".mov"):
-        options = {"codec": None, "rate": Fraction(24), "audio_from": None, "note": print}
-        with write_clip(path, space=space, mastering=mastering, meter=meter or LightMeter(), **options) as writer:
+        target = Target(path, check_output(path.suffix, None, space), space, mastering, Fraction(24))
+        with write_target(target, meter or LightMeter(), print) as writer:
             for frame in encoded:
                 writer.write(frame)
     else:

@@ -21,8 +21,9 @@ from nitlift.media.frame import Note
 _PCM_OF_SAMPLE_FORMAT = {"u8": "s16", "s16": "s16", "s32": "s24", "s64": "f64", "flt": "f32", "dbl": "f64"}
 _FLAC_MAX_CHANNELS = 8
 _BITS_A_CHANNEL = {"aac": 128_000, "eac3": 128_000}  # a second
+_AAC_LAYOUTS = ("3.0", "4.0", "5.0", "5.1", "7.1")  # beyond stereo, those that it has a configuration for
 _USUAL_RATE = 48000
-_CHOICES = {"mxf": ("copy", "pcm", "none"), "mpegts": ("copy", "aac", "eac3", "none")}
+_CHOICES = {"mxf": ("copy", "lossless", "pcm", "none"), "mpegts": ("copy", "aac", "eac3", "none")}
 _PREROLL_SECONDS = Fraction(2, 25)  # what Opus needs to settle, and more than the others do
 
 
@@ -58,10 +59,17 @@ def channel_names(layout: av.AudioLayout) -> list[str]:
     return [] if layout.name.endswith(" channels") else [channel.name for channel in layout.channels]
 
 
-def sound_start_seconds(source: InputContainer) -> Fraction | None:
-    """When the first track starts. What lies before zero is an encoder's priming."""
-    starts = [max(0, track.start_time or 0) * fraction_of(track.time_base) for track in usable_tracks(source)]
-    return min(starts, default=None)
+def sound_seconds(source: InputContainer) -> tuple[Fraction, Fraction] | None:
+    """When the first track starts, and when the last ends. What lies before zero is an encoder's priming."""
+    if not (tracks := usable_tracks(source)):
+        return None
+    start = min(max(0, track.start_time or 0) * fraction_of(track.time_base) for track in tracks)
+    clip_end = Fraction((source.start_time or 0) + (source.duration or 0), av.time_base)  # Matroska has only this
+    ends = (
+        ((track.start_time or 0) + track.duration) * fraction_of(track.time_base) if track.duration else clip_end
+        for track in tracks
+    )
+    return start, max(ends)
 
 
 class _Copy:
@@ -134,6 +142,7 @@ class _Convert:
             stream.codec_context.format = av.AudioFormat(width + ("p" if encoder == "alac" else ""))
         stream.codec_context.open()
         self._graph: Graph | None = None
+        self._next_pts = 0
         self.is_done = False
 
     def carry(self, packet: Packet[Any]) -> list[Packet[Any]]:
@@ -141,6 +150,9 @@ class _Convert:
             return []
         packets = []
         for frame in self._decoder.decode(packet):
+            if frame.pts is None:  # only the first of several frames in a packet is timed
+                frame.pts, frame.time_base = self._next_pts, packet.time_base
+            self._next_pts = frame.pts + round(Fraction(frame.samples, frame.rate) / fraction_of(frame.time_base))
             self._graph = self._graph or self._trimmer(frame)
             packets += self._filter(self._graph, frame)
         if self._graph and not packet.size:
@@ -189,7 +201,7 @@ def _encoder_for(source: AudioStream, target: Target, *, is_cut: bool) -> str | 
     decoder, codec, muxer, asked = source.codec_context, codec_name(source) or "", target.wrapper.muxer, target.audio
     if asked not in (choices := _CHOICES.get(muxer, (asked,))):
         raise InputError(f"{target.path.suffix} cannot hold {asked}; give --audio one of {', '.join(choices)}")
-    if codec in target.wrapper.sound and (asked == "copy" or codec.partition("_")[0] == asked):
+    if codec in target.wrapper.sound and (asked in ("copy", "lossless") or codec.partition("_")[0] == asked):
         return codec if is_cut and codec.startswith(("pcm_", "flac", "alac")) else None
     if asked in _BITS_A_CHANNEL:
         return asked
@@ -197,8 +209,12 @@ def _encoder_for(source: AudioStream, target: Target, *, is_cut: bool) -> str | 
         return "aac"
     if muxer == "mxf":
         return "pcm_s16le" if decoder.format.bits <= 16 else "pcm_s24le"
-    if muxer == "mp4" and asked == "copy" and decoder.layout.nb_channels <= _FLAC_MAX_CHANNELS:
-        return "alac" if decoder.layout.nb_channels <= 2 else "flac"  # ALAC knows few surround layouts
+    channels, layout = decoder.layout.nb_channels, decoder.layout.name.removesuffix("(side)")
+    # AAC would take one of any other set of channels for the LFE, and keep only its bass.
+    if muxer == "mp4" and asked == "copy" and (channels <= 2 or layout in _AAC_LAYOUTS):
+        return "aac"
+    if muxer == "mp4" and asked != "pcm" and channels <= _FLAC_MAX_CHANNELS:
+        return "alac" if channels <= 2 else "flac"  # ALAC knows few surround layouts
     depth = _PCM_OF_SAMPLE_FORMAT[decoder.format.packed.name]
     return "pcm_s24le" if asked == "pcm" and depth.startswith("f") else f"pcm_{depth}le"
 
@@ -211,8 +227,7 @@ class Sound:
         self._path = path = target.original.paths[0]
         self._source = source
         self._tracks: dict[int, _Copy | _Convert] = {}
-        self.layouts: list[tuple[str, list[str]]] = []
-        """Each track's name and its channels'."""
+        self.originals: list[AudioStream] = []
         usable, is_cut = usable_tracks(source), span.start_seconds is not None or span.end_seconds is not None
         for stream in () if target.audio == "none" else source.streams.audio:
             name = track_name(stream)
@@ -227,15 +242,16 @@ class Sound:
                     f"{encoder} cannot hold {name} of {path}, which has {decoder.layout.nb_channels} channels; "
                     "choose another --audio or container"
                 ) from error
-            if encoder and encoder != codec_name(stream) and target.audio == "copy":
+            if encoder and encoder != codec_name(stream) and target.audio in ("copy", "lossless"):
                 is_deep = decoder.format.name.startswith(("flt", "dbl")) or "s32" in decoder.name
                 depth = " of 24 bits" if is_deep and encoder in ("alac", "flac") else ""
-                note(f"{path}: {name} does not fit the container, and becomes {encoder}{depth}")
+                hint = "; --audio lossless would lose nothing" * (encoder == "aac" and target.wrapper.muxer == "mp4")
+                note(f"{path}: {name} does not fit the container, and becomes {encoder}{depth}{hint}")
             if (rate := track.stream.codec_context.sample_rate) != decoder.sample_rate:
                 note(f"{path}: {name} is resampled to {rate} Hz")
             copy_labels(stream, track.stream)
             self._tracks[stream.index] = track
-            self.layouts.append((name, channel_names(decoder.layout)))
+            self.originals.append(stream)
 
     def packets(self) -> Iterator[Packet[Any]]:
         streams = [self._source.streams[index] for index in self._tracks]

@@ -1,15 +1,18 @@
-"""The boxes in a QuickTime or MP4 track's sample entry (ISO/IEC 14496-12).
+"""The boxes of a QuickTime or MP4 track (ISO/IEC 14496-12), where PyAV does not reach them.
 
-PyAV can neither read nor set a stream's side data. But it copies what the demuxer finds here to any other container.
+It can neither read nor set a stream's side data. But it copies what the demuxer finds in the sample entry to any other
+container.
 """
 
+import re
 import struct
 from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO
 
 _STSD_PREAMBLE_BYTES = 8
-_VISUAL_SAMPLE_ENTRY_BYTES = 86
+_VISUAL_SAMPLE_ENTRY_BYTES, _HEIGHT_OFFSET = 86, 34
+_NO_LANGUAGE = b"\x7f\xff"
 
 
 def add_boxes(movie: BinaryIO, payloads: dict[bytes, bytes]) -> None:
@@ -38,6 +41,25 @@ def read_box(movie: BinaryIO, track: int, kind: bytes, payload_bytes: int) -> by
     movie.seek(box + 8)
     payload = movie.read(payload_bytes)
     return payload if len(payload) == payload_bytes else None
+
+
+def declared_height(movie: BinaryIO, track: int) -> int | None:
+    """Of a video track. It may differ from the height that is coded."""
+    try:
+        movie.seek(_down_to_sample_entry(movie, track)[-1] + _HEIGHT_OFFSET)
+    except (StopIteration, struct.error):
+        return None
+    return int.from_bytes(movie.read(2))
+
+
+def complete_language(movie: BinaryIO, track: int, language: str) -> None:
+    """Give an ISO 639-2 code to a QuickTime track that has none: FFmpeg writes only those with a Macintosh code."""
+    media = _down_to_sample_entry(movie, track)[2]
+    header = next(_boxes(movie, media + 8, media + _box_header(movie, media)[0], b"mdhd"))
+    at = movie.seek(header + _box_header(movie, header)[0] - 4)
+    if movie.read(2) == _NO_LANGUAGE and re.fullmatch("[a-z]{3}", language):
+        movie.seek(at)
+        movie.write(sum(ord(letter) - 0x60 << 10 - 5 * n for n, letter in enumerate(language)).to_bytes(2))
 
 
 def _down_to_sample_entry(movie: BinaryIO, track: int) -> list[int]:

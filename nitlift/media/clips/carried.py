@@ -12,21 +12,24 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.audio.stream import AudioStream
 from av.container import InputContainer, OutputContainer
 from av.packet import Packet
-from av.stream import Disposition
+from av.stream import Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 from av.video.stream import VideoStream
 
 from nitlift.errors import InputError
 from nitlift.media.clips import captions
-from nitlift.media.clips.audio import Sound, Span, channel_names, sound_start_seconds
+from nitlift.media.clips.audio import Sound, Span, channel_names, sound_seconds
+from nitlift.media.clips.boxes import complete_language
 from nitlift.media.clips.container import (
     blaming,
     codec_name,
     container_kind,
     copy_labels,
     fraction_of,
+    labels_of,
     main_video,
     open_clip,
     packet_of,
@@ -35,8 +38,9 @@ from nitlift.media.clips.container import (
 )
 from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.framing import ST3D_MODES
+from nitlift.media.clips.geotags import is_geotag, is_geotagged_photo
 from nitlift.media.clips.read import ClipSource
-from nitlift.media.clips.subtitles import can_carry, carry_subtitles
+from nitlift.media.clips.subtitles import can_carry, carry_subtitles, flight_logs, is_forced
 from nitlift.media.clips.target import Target
 from nitlift.media.frame import Note
 from nitlift.media.stamp import Stamp, without_stamps
@@ -51,6 +55,7 @@ _MXF_PREFIX = "comment_"
 _MXF_NAMES = {"title": "material_package_name"}
 _COVERS = {"mjpeg": (".jpg", "image/jpeg"), "png": (".png", "image/png")}
 _MILLISECOND = Fraction(1, 1000)
+_ENCODER_PADDING_SECONDS = Fraction(1, 20)  # lossy sound starts and ends with up to this much that is not programme
 
 
 def by_time(packet: Packet[Any]) -> Fraction:
@@ -97,7 +102,8 @@ class Carried:
         self.delay_seconds = Fraction(0)
         """Of the first frame, where the sound starts before it."""
         self._tags: dict[str, str] = {}
-        self._layouts: list[tuple[str, list[str]]] = []
+        self._tracks: list[Stream] = []
+        """The source's sound and then its subtitles, as far as they are carried."""
         self._dropped: list[str] = []
         if original := target.original:
             self._carry(stack, original, video, timeline)
@@ -110,19 +116,19 @@ class Carried:
         elif timecode:
             self._dropped.append("timecode")
 
-    def name_what_is_missing(self, written: Path | None) -> None:
-        """Only the file tells which tags and channel layouts its muxer has kept."""
+    def finish(self, written: Path | None) -> None:
+        """Once the output is closed, and while the source is open. Only the file tells what its muxer has kept."""
         dropped = self._dropped
-        if written and (self._tags or self._layouts):
+        if written and self._target.wrapper.muxer == "mov":
+            with written.open("rb+") as movie:
+                for index, track in enumerate(self._tracks, 1):
+                    complete_language(movie, index, labels_of(track).get("language", ""))
+        if written and (self._tags or self._tracks):
             with open_clip(written) as result:
                 kept = _descriptive_tags(result).keys() | ({"title"} if container_kind(result) == "mpegts" else set())
                 dropped += [f"the tag {name}" for name in self._tags if name not in kept]
-                layouts = zip(self._layouts, result.streams.audio, strict=False)
-                dropped += [
-                    f"the channel layout ({' '.join(own)}) of {name}"
-                    for (name, own), new in layouts
-                    if _is_lost(own, channel_names(new.codec_context.layout))
-                ]
+                for own, new in zip(self._tracks, (*result.streams.audio, *result.streams.subtitles), strict=False):
+                    dropped += [f"the {lost} of {track_name(own)}" for lost in _losses(own, new)]
         if dropped:
             self._note(f"dropped from {self._target.path.suffix or 'standard'} output: {', '.join(dropped)}")
 
@@ -130,19 +136,21 @@ class Carried:
         path, holds = original.paths[0], self._target.wrapper.holds
         source = stack.enter_context(open_clip(path))
         span = self._span(original, source, timeline)
-        self.delay_seconds, self._tags = timeline.start_seconds - span.origin_seconds, _descriptive_tags(source)
+        self.delay_seconds = timeline.start_seconds - span.origin_seconds
+        self._tags = self._without_geotags(_descriptive_tags(source))
+        for track in source.streams:  # of their tags only the language and the title are carried
+            self._without_geotags(track.metadata)
         copy_labels(main_video(source) or video, video)
         self._carry_framing(original, video)
         self._carry_chapters(source, span)
-        sound, subtitles = Sound(source, self._output, self._target, span, self._note), []
-        self._layouts, covers = sound.layouts, []
+        sound, subtitles, covers = Sound(source, self._output, self._target, span, self._note), [], []
         tracks = side_tracks(source)
         caption_track = next((track for track in tracks if codec_name(track) == captions.TRACK_CODEC), None)
         for track in tracks:
             if isinstance(track, SubtitleStream) and can_carry(track, self._target.wrapper):
                 subtitles.append(track.index)
             elif track.type == "attachment" and "attachments" in holds:
-                self._output.add_stream_from_template(track)
+                self._output.add_stream_from_template(track).metadata = self._without_geotags(track.metadata)
             elif (
                 track.disposition & Disposition.attached_pic
                 and codec_name(track) in _COVERS
@@ -151,14 +159,26 @@ class Carried:
                 covers += self._cover(path, track.index)
             elif track is not caption_track:  # which comes with the frames
                 self._dropped.append(track_name(track))
+        for index in sorted(flight_logs(path, subtitles)):
+            self._note(f"dropped {track_name(source.streams[index])}, which logs a GPS position")
+            subtitles.remove(index)
+        self._tracks = [*sound.originals, *(source.streams[index] for index in subtitles)]
         cues = carry_subtitles(path, subtitles, self._output, self._target.wrapper, span, self._note)
         self.packets = heapq.merge(covers, sound.packets(), cues, key=by_time)
+
+    def _without_geotags(self, tags: dict[str, str]) -> dict[str, str]:
+        if geotags := [key for key, value in tags.items() if is_geotag(key, value)]:
+            self._note(f"dropped the GPS position, so that it is not published unawares: {', '.join(geotags)}")
+        return {key: value for key, value in tags.items() if key not in geotags}
 
     def _cover(self, path: Path, index: int) -> list[Packet[Any]]:
         """Matroska has it as an attachment, and MP4 as a track of one packet."""
         with open_clip(path) as source, blaming(path):
             track = source.streams[index]
             picture, (suffix, media_type) = bytes(next(source.demux(track))), _COVERS[codec_name(track) or ""]
+            if is_geotagged_photo(picture):
+                self._note("dropped the cover art, which holds a GPS position")
+                return []
             if "attachments" in self._target.wrapper.holds:
                 self._output.add_attachment(track.metadata.get("filename", f"cover{suffix}"), media_type, picture)
                 return []
@@ -170,12 +190,16 @@ class Carried:
 
     def _span(self, original: ClipSource, source: InputContainer, timeline: FrameTimes) -> Span:
         """A whole clip keeps all its sound, even before its first frame. A part keeps only its own, as MXF must."""
-        start, numbers = timeline.start_seconds, original.numbers
-        is_whole = start <= original.seconds(0) and timeline.end_seconds > original.seconds(numbers[-1])
-        if not is_whole or self._target.wrapper.muxer == "mxf":
-            return Span(start, start, timeline.end_seconds)
-        sound_start = None if self._target.audio == "none" else sound_start_seconds(source)
-        return Span(start if sound_start is None else min(start, sound_start), None, None)
+        start, end, numbers = timeline.start_seconds, timeline.end_seconds, original.numbers
+        if start > original.seconds(0) or end <= original.seconds(numbers[-1]):
+            return Span(start, start, end)
+        sound_start, sound_end = (None if self._target.audio == "none" else sound_seconds(source)) or (start, end)
+        if self._target.wrapper.muxer != "mxf":
+            return Span(min(start, sound_start), None, None)
+        for seconds, where in ((start - sound_start, "before the first"), (sound_end - end, "after the last")):
+            if seconds > _ENCODER_PADDING_SECONDS:
+                self._dropped.append(f"{float(seconds):.2f} s of sound {where} frame")
+        return Span(start, start, end)
 
     def _carry_framing(self, original: ClipSource, video: VideoStream) -> None:
         muxer, stereo = self._target.wrapper.muxer, original.stereo_mode
@@ -194,7 +218,8 @@ class Carried:
             times = span.cut(*(at * fraction_of(chapter["time_base"]) for at in (chapter["start"], chapter["end"])))
             if times:
                 start, end = (round(seconds / _MILLISECOND) for seconds in times)
-                chapters.append({**chapter, "start": start, "end": end, "time_base": _MILLISECOND})
+                own = {"start": start, "end": end, "metadata": self._without_geotags(chapter["metadata"])}
+                chapters.append({**chapter, **own, "time_base": _MILLISECOND})
         if "chapters" in self._target.wrapper.holds:
             self._output.set_chapters(chapters)
         elif chapters:
@@ -209,6 +234,16 @@ def _descriptive_tags(container: InputContainer) -> dict[str, str]:
         for name, value in container.metadata.items()
     }
     return {name: value for name, value in tags.items() if value and not _TECHNICAL_TAGS.fullmatch(name)}
+
+
+def _losses(own: Stream, written: Stream) -> list[str]:
+    losses = [label for label in labels_of(own) if label not in labels_of(written)]
+    if is_forced(own) and not is_forced(written):
+        losses.append("forced flag")
+    if isinstance(own, AudioStream) and isinstance(written, AudioStream):
+        channels, written_channels = (channel_names(track.codec_context.layout) for track in (own, written))
+        losses += [f"channel layout ({' '.join(channels)})"] * _is_lost(channels, written_channels)
+    return losses
 
 
 def _is_lost(channels: list[str], written: list[str]) -> bool:

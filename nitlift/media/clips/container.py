@@ -13,6 +13,7 @@ from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
 from nitlift.errors import Error, InputError
+from nitlift.media.clips.geotags import is_geotag
 
 # Playlists, scripts and image patterns are left out: their demuxers open further files and addresses.
 _DEMUXERS = "mov,matroska,mxf,mpegts,mpeg,avi,asf,flv,ogg,nut,dv,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"
@@ -146,8 +147,12 @@ def packet_of(data: bytes) -> "Packet[Any]":
     return packet
 
 
+def labels_of(track: Stream) -> dict[str, str]:
+    """Its language and title, which QuickTime calls its name."""
+    labels = {"language": track.language, "title": track.metadata.get("title") or track.metadata.get("name")}
+    return {key: value for key, value in labels.items() if value and value != "und" and not is_geotag(key, value)}
+
+
 def copy_labels(source: Stream, track: Stream) -> None:
-    """QuickTime calls a track's title its name."""
     track.disposition = source.disposition
-    labels = {"language": source.language, "title": source.metadata.get("title") or source.metadata.get("name")}
-    track.metadata.update({key: value for key, value in labels.items() if value})
+    track.metadata.update(labels_of(source))

@@ -10,7 +10,9 @@ from av.video.frame import VideoFrame
 
 from nitlift.errors import InputError
 from nitlift.media.clips.container import damaged, open_video
+from nitlift.media.clips.framing import blanking_rows
 from nitlift.media.clips.index import ClipIndex
+from nitlift.media.clips.interlace import filtered
 from nitlift.media.clips.packets import decode_labelled, video_packets
 
 _FRAMES_A_SEEK_COSTS = 4
@@ -84,4 +86,9 @@ class Decoder:
             for ordinal, picture in pictures:
                 # The leading pictures of an open GOP lean on the GOP before, and are passed over.
                 if ordinal < len(numbers) and numbers[ordinal] >= first_number:
-                    yield int(numbers[ordinal]), picture
+                    yield int(numbers[ordinal]), _without_blanking(video.codec_context.name, picture)
+
+
+def _without_blanking(codec: str, picture: VideoFrame) -> VideoFrame:
+    rows = blanking_rows(codec, picture)
+    return next(filtered([picture], "crop", h=f"ih-{rows}", y=str(rows))) if rows else picture

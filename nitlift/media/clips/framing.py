@@ -1,4 +1,4 @@
-"""What a container says of how the picture is shown: its crop, and its stereo layout."""
+"""What a container says of how the picture is shown: its crop, its pixel aspect and its stereo layout."""
 
 import re
 import struct
@@ -7,11 +7,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from av.sidedata.sidedata import Type
+from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
 
-from nitlift.media.clips.boxes import read_box
+from nitlift.media.clips.boxes import declared_height, read_box
+from nitlift.media.clips.container import fraction_of
+from nitlift.media.clips.mxf_descriptor import display_rectangle
 from nitlift.media.clips.orientation import Orientation
 
+_IMX_BLANKING_ROWS = {(720, 608): 32, (720, 512): 26}
+_SCREEN_ASPECTS = Fraction(4, 3), Fraction(16, 9)
 _CLEAN_APERTURE = struct.Struct(">4IiIiI")
 _MATROSKA_CROP = re.compile(rb"\x54([\xaa\xbb\xcc\xdd])(?:\x81(.)|\x82(..))", re.DOTALL)
 # Matroska's names for each AVStereo3DType, with the left eye first and with the right.
@@ -50,26 +56,55 @@ class Crop(NamedTuple):
         return _CLEAN_APERTURE.pack(self.width, 1, self.height, 1, across, 2, down, 2)
 
 
-def movie_crop(path: Path, track: int, width: int, height: int) -> Crop | None:
+def blanking_rows(codec: str, picture: VideoFrame | VideoCodecContext) -> int:
+    """IMX (SMPTE ST 356) codes lines of the vertical blanking above its picture, whatever the container says."""
+    is_imx = codec == "mpeg2video" and picture.format is not None and picture.format.name == "yuv422p"
+    return _IMX_BLANKING_ROWS.get((picture.width, picture.height), 0) if is_imx else 0
+
+
+def read_framing(path: Path, kind: str, video: VideoStream, matroska_header: bytes) -> tuple[Crop | None, Fraction]:
+    """The crop and the pixel aspect of the stored picture, once any blanking rows are taken off."""
+    header, aspect = video.codec_context, fraction_of(video.sample_aspect_ratio)
+    width, height, blanking = header.width, header.height, blanking_rows(header.name, header)
+    if kind == "mov":
+        crop = _movie_crop(path, video.index, width, height, has_blanking=bool(blanking))
+    elif kind == "mxf":
+        crop = Crop(*rectangle) if (rectangle := display_rectangle(path, width, height)) else None
+    else:
+        crop = _matroska_crop(matroska_header, width, height)
+    whole, display_aspect = Crop(0, 0, width, height - blanking), aspect * width / height
+    if crop and blanking:  # writers disagree on the offset, but none means to show the blanking
+        rows = min(crop.height, whole.height)
+        crop = crop._replace(top=min(max(crop.top - blanking, 0), whole.height - rows), height=rows)
+    shown = crop if crop and _fits(crop, whole) else whole
+    # These state the shape of what is shown, and FFmpeg takes it for that of all that is coded.
+    if (kind == "mxf" and video.sample_aspect_ratio) or (blanking and display_aspect in _SCREEN_ASPECTS):
+        aspect = display_aspect * shown.height / shown.width
+    return (None if shown == whole else shown), aspect
+
+
+def _movie_crop(path: Path, track: int, width: int, height: int, *, has_blanking: bool) -> Crop | None:
+    """The clean aperture of IMX is centred on the rows that the track declares, which are the last that are coded."""
     with path.open("rb") as movie:
         payload = read_box(movie, track, b"clap", _CLEAN_APERTURE.size)
+        declared = (has_blanking and declared_height(movie, track)) or height
     terms = _CLEAN_APERTURE.unpack(payload) if payload else (0, 0)
     if not all(terms[1::2]):
         return None
     shown_width, shown_height, across, down = map(Fraction, terms[::2], terms[1::2])
-    left, top = (width - shown_width) / 2 + across, (height - shown_height) / 2 + down
-    return _within(Crop(*map(round, (left, top, shown_width, shown_height))), width, height)
+    left, top = (width - shown_width) / 2 + across, height - (declared + shown_height) / 2 + down
+    return Crop(*map(round, (left, top, shown_width, shown_height)))
 
 
-def matroska_crop(header: bytes, width: int, height: int) -> Crop | None:
+def _matroska_crop(header: bytes, width: int, height: int) -> Crop:
     margins = {side[0]: int.from_bytes(short or long) for side, short, long in _MATROSKA_CROP.findall(header)}
     bottom, top, left, right = (margins.get(side, 0) for side in (0xAA, 0xBB, 0xCC, 0xDD))
-    return _within(Crop(left, top, width - left - right, height - top - bottom), width, height)
+    return Crop(left, top, width - left - right, height - top - bottom)
 
 
-def _within(crop: Crop, width: int, height: int) -> Crop | None:
-    fits = 0 <= crop.left < crop.left + crop.width <= width and 0 <= crop.top < crop.top + crop.height <= height
-    return crop if fits and crop[2:] != (width, height) else None
+def _fits(crop: Crop, whole: Crop) -> bool:
+    across, down = crop.left + crop.width, crop.top + crop.height
+    return 0 <= crop.left < across <= whole.width and 0 <= crop.top < down <= whole.height
 
 
 def stereo_mode(picture: VideoFrame) -> str | None:

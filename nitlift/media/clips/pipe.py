@@ -100,7 +100,7 @@ class _Stream:
         self._mux_others(until_seconds=None)
         self._output.close()
         self._check()
-        self._carried.name_what_is_missing(None)
+        self._carried.finish(None)
         if self._particulars.captions:
             self._note("closed captions are dropped: an uncompressed stream cannot hold them")
 

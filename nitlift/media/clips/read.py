@@ -19,7 +19,6 @@ from nitlift.media.clips.container import (
     codec_name,
     container_kind,
     damaged,
-    fraction_of,
     open_clip,
     open_video,
     side_tracks,
@@ -27,7 +26,7 @@ from nitlift.media.clips.container import (
     track_name,
 )
 from nitlift.media.clips.decode import Decoder
-from nitlift.media.clips.framing import Crop, matroska_crop, movie_crop, stereo_mode
+from nitlift.media.clips.framing import Crop, read_framing, stereo_mode
 from nitlift.media.clips.index import ClipIndex, index_clip
 from nitlift.media.clips.integrity import STATES_ITS_LENGTH, is_whole
 from nitlift.media.clips.interlace import flagged_order
@@ -71,14 +70,9 @@ class ClipSource:
                 raise damaged(path, "no frame decodes")
             check_picture_size(path, header.width, header.height)
             self._container_tags = Tags.of(header)
-            in_matroska, stored_size = matroska_header(video), (header.width, header.height)
+            in_matroska = matroska_header(video)
             self._siting = chroma_siting(in_matroska)
-            crop = (
-                movie_crop(path, video.index, *stored_size)
-                if kind == "mov"
-                else matroska_crop(in_matroska, *stored_size)
-            )
-            stored_aspect = fraction_of(video.sample_aspect_ratio)
+            crop, stored_aspect = read_framing(path, kind, video, in_matroska)
             self.other_tracks = list(map(track_name, (*container.streams.audio, *side_tracks(container))))
             self.other_tracks += ["chapters"] * bool(container.chapters())
             has_caption_track = TRACK_CODEC in map(codec_name, container.streams.subtitles)
@@ -110,7 +104,7 @@ class ClipSource:
             note(f"{path}: its rotation is rounded to a right angle")
         self._pixel_aspect = 1 / stored_aspect if self._orientation.transposed else stored_aspect
         self.stored_size, self._first_order = (first.width, first.height), flagged_order(first)
-        self.crop = crop and crop.upright(self._orientation, *stored_size)
+        self.crop = crop and crop.upright(self._orientation, *self.stored_size)
         self.stereo_mode, self.is_spherical = stereo_mode(first), Type.SPHERICAL in first.side_data
         self._captions: dict[int, bytes] = {}
         if has_caption_track:

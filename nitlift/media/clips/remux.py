@@ -105,14 +105,16 @@ def _remux(
         caption_track = _caption_track(output, clock, target, particulars.captions, note)
         for packet in heapq.merge(frames, carried.packets, caption_track, key=by_time):
             output.mux(packet)
-    if shown_width:
-        with final.open("rb+") as file:
-            header = with_display_width(file.read(HEADER_BYTES), shown_width)
-            file.seek(0)
-            file.write(header)
-    if muxer == "mxf":
-        restate(final, display_aspect, particulars.field_order, metadata.levels if metadata else None)
-    carried.name_what_is_missing(final)
+        output.close()
+        if shown_width:
+            with final.open("rb+") as file:
+                header = with_display_width(file.read(HEADER_BYTES), shown_width)
+                file.seek(0)
+                file.write(header)
+        if muxer == "mxf":
+            has_alpha = "yuva" in (template.codec_context.pix_fmt or "")
+            restate(final, display_aspect, particulars.field_order, metadata.levels if metadata else None, has_alpha)
+        carried.finish(final)
 
 
 def _muxer_options(muxer: str, timeline: FrameTimes, *, has_checksums: bool) -> dict[str, str]:

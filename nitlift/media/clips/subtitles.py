@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import av
 from av.container import InputContainer, OutputContainer
 from av.packet import Packet
+from av.stream import Disposition, Stream
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle, SubtitleSet
 
@@ -26,6 +27,7 @@ from nitlift.media.clips.container import (
     open_clip,
     track_name,
 )
+from nitlift.media.clips.geotags import is_flight_log
 from nitlift.media.clips.wrappers import Wrapper
 from nitlift.media.frame import Note
 
@@ -33,6 +35,8 @@ _TEXT_CODECS = ("subrip", "ass", "webvtt", "mov_text", "text")
 _MILLISECOND = Fraction(1, 1000)
 _LONGEST_MS = 60_000  # a picture that is shown until further notice may claim 49 days
 _ASS_FIELDS_BEFORE_TEXT = 8
+_EMPTY_CUE_BYTES = 2  # MP4 fills the gaps between cues with these
+_TX3G_ALL_FORCED, _TX3G_SOME_FORCED = 0x80, 0x40
 
 
 class _Cue(NamedTuple):
@@ -46,6 +50,23 @@ def can_carry(track: SubtitleStream, wrapper: Wrapper) -> bool:
     return codec_name(track) in wrapper.subtitles or bool(wrapper.text_encoder and codec_name(track) in _TEXT_CODECS)
 
 
+def is_forced(track: Stream) -> bool:
+    """QuickTime says so only in the display flags of a tx3g entry, which FFmpeg passes over."""
+    entry = track.codec_context.extradata if codec_name(track) == "mov_text" else None
+    return bool(track.disposition & Disposition.forced or (entry and entry[0] & _TX3G_ALL_FORCED))
+
+
+def flight_logs(path: Path, indices: list[int]) -> set[int]:
+    """Those of these subtitle tracks that log a position."""
+    if not indices:
+        return set()
+    with open_clip(path) as source, blaming(path):
+        tracks = [track for track in source.streams.subtitles if track.index in indices]
+        packets = _within(source, tracks, Span(Fraction(0), None, None))
+        texts = {index: [bytes(each) for each in own if each.size > _EMPTY_CUE_BYTES] for index, own in packets.items()}
+    return {index for index, cues in texts.items() if is_flight_log(cues)}
+
+
 def carry_subtitles(
     path: Path, indices: list[int], output: OutputContainer, wrapper: Wrapper, span: Span, note: Note
 ) -> Iterator[Packet[Any]]:
@@ -54,14 +75,26 @@ def carry_subtitles(
         return iter(())
     with open_clip(path) as source, blaming(path):
         tracks = [track for track in source.streams.subtitles if track.index in indices]
-        packets = _within(source, tracks, span)
-        carried = [
-            _copied(track, packets[track.index], output)
-            if codec_name(track) in wrapper.subtitles
-            else _converted(track, packets[track.index], output, wrapper.text_encoder or "", note)
-            for track in tracks
-        ]
+        packets, carried = _within(source, tracks, span), []
+        for track in tracks:
+            carried.append(
+                _copied(track, packets[track.index], output)
+                if codec_name(track) in wrapper.subtitles
+                else _converted(track, packets[track.index], output, wrapper.text_encoder or "", note)
+            )
+            _label(track, output.streams.subtitles[-1])
     return heapq.merge(*carried, key=lambda packet: packet.dts or 0)
+
+
+def _label(track: SubtitleStream, written: SubtitleStream) -> None:
+    copy_labels(track, written)
+    if is_forced(track):
+        written.disposition |= Disposition.forced
+    if codec_name(written) == "mov_text":
+        context = written.codec_context
+        context.codec_tag = "tx3g"  # in MOV, FFmpeg would write a text track, which players do not take for subtitles
+        if is_forced(track) and (entry := context.extradata):
+            context.extradata = bytes([entry[0] | _TX3G_ALL_FORCED | _TX3G_SOME_FORCED]) + entry[1:]
 
 
 def _within(source: InputContainer, tracks: list[SubtitleStream], span: Span) -> dict[int, list[Packet[Any]]]:
@@ -84,7 +117,6 @@ def _time(packet: Packet[Any], start_ms: int, end_ms: int) -> None:
 def _copied(track: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer) -> list[Packet[Any]]:
     copy = output.add_stream_from_template(track)
     copy.time_base = _MILLISECOND
-    copy_labels(track, copy)
     for packet in packets:
         packet.stream = copy
     if output.format.name != "matroska":  # the others show one at a time
@@ -110,7 +142,7 @@ def _converted(
     text = output.add_stream(encoder, time_base=_MILLISECOND)
     assert isinstance(text, SubtitleStream)
     text.codec_context.subtitle_header = track.codec_context.subtitle_header
-    copy_labels(track, text)
+    text.codec_context.open()
     converted = []
     for cue in _one_at_a_time(cues):
         packet = text.codec_context.encode_subtitle(SubtitleSet.create(cue.dialogue, 0, cue.end_ms - cue.start_ms))

@@ -25,6 +25,8 @@ class Wrapper:
     holds: frozenset[str] = frozenset()
     rates: tuple[Fraction, ...] = ()
     """If it takes only some, and only constant ones."""
+    alpha_codec: str | None = None
+    """The default for a source with transparency."""
 
 
 _MATROSKA = Wrapper(
@@ -56,6 +58,7 @@ WRAPPERS = {
         _BOXED_TEXT,
         "mov_text",
         frozenset({"timecode", "chapters", "crop", "captions"}),
+        alpha_codec="prores-4444",
     ),
     ".mxf": Wrapper(
         "mxf",

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
 
@@ -14,15 +13,13 @@ from torch import Tensor
 from nitlift.errors import Error, InputError
 from nitlift.files import CheckExisting, scratch_beside
 from nitlift.limits import check_picture_size
-from nitlift.media.clips.codecs import check_output
 from nitlift.media.clips.container import reporting
 from nitlift.media.clips.encode import Encoder, Meter, Pictures, Raster
 from nitlift.media.clips.frame_times import FrameTimes
-from nitlift.media.clips.read import ClipSource
 from nitlift.media.clips.remux import deliver
 from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.clips.timecode import parse_timecode
-from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Window
+from nitlift.media.frame import Frame, LightLevels, Note, Window
 from nitlift.media.stamp import Stamp
 
 
@@ -40,7 +37,7 @@ class ClipWriter:
     """Takes frames whose `signal` is in the target's space. `write` may be called from another thread."""
 
     light_levels: LightLevels | None = None
-    """Set for PQ when the block of `write_clip` ends."""
+    """Set for PQ when the block of `write_target` ends."""
 
     def __init__(self, target: Target, open_sink: Callable[[Raster, Particulars], Sink], note: Note) -> None:
         self.target, self._open_sink, self._note = target, open_sink, note
@@ -129,22 +126,6 @@ def placed(picture: Tensor, window: Window | None) -> Tensor:
     if min(left, right) <= -picture.shape[-1] or min(top, bottom) <= -picture.shape[-2]:
         return picture.new_zeros(*picture.shape[:-2], window.display_height, window.display_width)
     return torch.nn.functional.pad(picture, (left, right, top, bottom))
-
-
-def write_clip(
-    path: Path,
-    *,
-    codec: str | None,
-    space: OutputSpace,
-    mastering: Mastering | None,
-    rate: Fraction,
-    audio_from: ClipSource | None,
-    meter: Meter,
-    note: Note,
-) -> AbstractContextManager[ClipWriter]:
-    """`write_target`, with a codec's name and its default options. `audio_from` is the target's `original`."""
-    target = Target(path, check_output(path.suffix, codec, space), space, mastering, rate, audio_from)
-    return write_target(target, meter, note)
 
 
 @contextmanager
