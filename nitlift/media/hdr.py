@@ -6,6 +6,10 @@ from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import InputError
 from nitlift.media.frame import Frame
 
+ABSURD_NITS = 4200.0
+"""Past any mastering display: where SDR's top tenth lands when it is read as PQ."""
+MAX_ABSURD_SHARE = 0.001
+
 
 def hdr_nits(frame: Frame, name: object, space: HdrSpace | None = None) -> Tensor:
     """The frame in BT.2020 nits. `space` overrides its tags, and `name` is what an error calls it.

@@ -21,7 +21,7 @@ from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.pipeline.timeline import frames_ahead
 from nitlift.render.frame_loop import Observer, Progress, Result, frame_count, render
-from nitlift.render.inputs import is_tiny, open_inputs, passed_over
+from nitlift.render.inputs import is_tiny, open_job_inputs
 from nitlift.render.leftovers import overwriting
 from nitlift.render.matte import Matte
 from nitlift.render.origin import with_origin
@@ -61,8 +61,9 @@ class Conversion:
             raise InputError("--graphics is the level of what --matte holds, and there is no matte")
         self.result, self._checks_levels = Result(), input_space is None
         note = self.result.note
-        self.inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, note, index)
-        self.result.failures += passed_over(self.inputs.path, note)
+        space = sdr_space(input_space) if input_space else None
+        self.inputs = open_job_inputs(source, output, frames, space, note, index, is_one_source=bool(shots))
+        self.result.failures += self.inputs.failures
         self._matte = Matte(Path(matte), note) if matte else None
         self.shots = read_shot_file(Path(shots)) if shots else None
         if self.shots and len(self.inputs.sources) > 1:
@@ -121,7 +122,7 @@ class Conversion:
         self.result.skipped_frames += frame_count(outputs) - frame_count(left)
         if not left:
             return
-        folder = folder_of(left[0].folder)
+        folders = {output.folder: folder_of(output.folder) for output in left}
         converter = Converter(self.settings)
         looks: dict[int, Looks] = {}
         # Beside a long-GOP encoder, decoding twice costs little, and memory is short.
@@ -143,4 +144,5 @@ class Conversion:
         is_slight = self.settings.quality == "draft" and is_tiny(left[0].source)
         with on_one_thread() if is_slight else nullcontext():
             render(left, stage_for, self.result, progress, observer, goes_on=len(self.inputs.sources) > 1)
-        folder.sweep(path for output in left for path in output.paths)
+        for place, folder in folders.items():
+            folder.sweep(path for output in left if output.folder == place for path in output.paths)

@@ -14,9 +14,9 @@ from nitlift.pipeline.degrader import Degrader, JpegStage
 from nitlift.pipeline.inverter import is_inverse, refuse_inverse_options
 from nitlift.pipeline.settings import Settings
 from nitlift.render.conversion import Conversion
-from nitlift.render.degrading import degradation
+from nitlift.render.degrading import check_is_hdr, degradation
 from nitlift.render.frame_loop import Observer, Progress, Result, render
-from nitlift.render.inputs import open_inputs, passed_over
+from nitlift.render.inputs import open_job_inputs
 from nitlift.render.inverting import Inverting
 from nitlift.render.leftovers import overwriting
 from nitlift.render.outputs import ClipOutput, Delivery, check_outputs
@@ -89,7 +89,8 @@ def degrade_files(
     file_options = FileOptions.take(options)
     settings = Settings(**options)
     result, delivery = Result(), Delivery(None, None, codec and codec.lower(), rate, overwrite, options=file_options)
-    inputs = open_inputs(source, frames, hdr_space(input_space, reading=True) if input_space else None, result.note)
+    space = hdr_space(input_space, reading=True) if input_space else None
+    inputs = open_job_inputs(source, output, frames, space, result.note, is_one_source=bool(shots))
     outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
     stage_for: Callable[[Source, range], Stage]
     if is_inverse(method):
@@ -101,8 +102,13 @@ def degrade_files(
         degrader = Degrader(method, jpeg, settings.device)
         stage_for, sources = partial(degradation, degrader, is_lossy=is_lossy), inputs.sources
     check_outputs(outputs, sources, overwrite=overwrite)
-    result.failures += passed_over(inputs.path, result.note)
+    result.failures += inputs.failures
+
+    def checked_stage(source: Source, numbers: range) -> Stage:
+        check_is_hdr(source, numbers, result.note)  # before any folder is made
+        return stage_for(source, numbers)
+
     with overwriting(outputs, inputs, result.note):
-        render(outputs, stage_for, result, progress, goes_on=len(inputs.sources) > 1)
+        render(outputs, checked_stage, result, progress, goes_on=len(inputs.sources) > 1)
     result.raise_failures()
     return result

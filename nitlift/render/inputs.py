@@ -1,21 +1,24 @@
 """What IN means: a still, a clip, a sequence or a folder."""
 
 import math
+import os
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from nitlift.errors import InputError
+from nitlift.errors import InputError, exit_code_of
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.cadence import ClipCadence
 from nitlift.media.clips.index import ClipIndex
+from nitlift.media.file_options import STANDARD_OUTPUT
 from nitlift.media.frame import Frame, Note, Source, Space
 from nitlift.render.frame_range import format_frames, parse_frame_list
 
 _FILM_SUFFIXES = (".dpx", ".exr")
 _OTHER_MEDIA_SUFFIXES = (
-    *(".heic", ".heif", ".avif", ".psd", ".cin", ".hdr", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"),
+    *(".avif", ".psd", ".cin", ".hdr", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf"),
     *(".mov", ".mp4", ".m4v", ".mkv", ".webm", ".mxf", ".avi", ".mts"),
 )
 _MAX_NAMED = 5
@@ -27,6 +30,8 @@ class Inputs:
     path: Path
     sources: list[Source]
     wanted: list[range] | None
+    failures: list[str] = field(default_factory=list)
+    """Why each picture, clip or subfolder in a folder is not among its sources."""
 
     def runs(self, source: Source) -> list[range]:
         """The frames of one source that are asked for."""
@@ -52,9 +57,48 @@ def open_inputs(
     wanted = parse_frame_list(frames) if isinstance(frames, str) else None if frames is None else [frames]
     span = range(wanted[0][0], wanted[-1][-1] + 1) if wanted else None
     sources = [ClipSource(Path(source), note, space, index)] if index else open_sources(Path(source), note, space, span)
+    if left := [folder.name for folder in _subfolders(Path(source))]:
+        note(f"passed over the subfolders of {source}: {_some_of(left)}")
     if wanted and len(sources) > 1:
         raise InputError(f"--frames is for a clip or a sequence, and {source} holds separate stills")
     return Inputs(Path(source), list(sources), wanted)
+
+
+def open_job_inputs(
+    source: str | Path,
+    output: str | Path,
+    frames: str | range | None,
+    space: Space | None,
+    note: Note,
+    index: ClipIndex | None = None,
+    *,
+    is_one_source: bool = False,
+) -> Inputs:
+    """From a folder to a folder, its subfolders are sources too, unless an option is for one source."""
+    top = Path(source)
+    if is_one_source or frames is not None or not (top.is_dir() and names_a_folder(os.fspath(output))):
+        return replace(open_inputs(source, frames, space, note, index), failures=passed_over(top, note))
+    sources, unread, faults, waiting = [], [], [], deque([top])
+    seen = {top.resolve(), Path(output).resolve()}  # so that OUT is left out, and links lead nowhere twice
+    while waiting:
+        folder = waiting.popleft()
+        try:
+            for inner in _subfolders(folder):
+                waiting += [inner] * (inner.resolve() not in seen)
+                seen.add(inner.resolve())
+            unread += passed_over(folder, note)
+            sources += open_sources(folder, note, space) if stills.folder_stills(folder) else []
+        except InputError as error:
+            if exit_code_of(error) != InputError.exit_code:
+                raise
+            faults.append(str(error))
+    if not sources:
+        raise InputError("; ".join(faults) or _no_stills(top))
+    return Inputs(top, sources, None, faults + unread)
+
+
+def names_a_folder(out: str) -> bool:
+    return out != STANDARD_OUTPUT and (Path(out).is_dir() or out.endswith(("/", "\\")) or not Path(out).suffix)
 
 
 def open_sources(path: Path, note: Note, space: Space | None = None, wanted: range | None = None) -> list[Source]:
@@ -62,7 +106,7 @@ def open_sources(path: Path, note: Note, space: Space | None = None, wanted: ran
     if path.is_dir():
         files = stills.folder_stills(path)
         if not files:
-            raise InputError(f"{path} holds no stills ({', '.join(stills.READ_SUFFIXES)})")
+            raise InputError(_no_stills(path))
         pattern = stills.pattern_of(files)
         if pattern and wanted is None and _are_photos_with_gaps(pattern, files):
             note(f"{pattern} has gaps in its numbers, so its stills are converted apart")
@@ -84,17 +128,33 @@ def _are_photos_with_gaps(pattern: stills.Pattern, files: list[Path]) -> bool:
     return files[0].suffix.lower() not in _FILM_SUFFIXES and max(numbers) - min(numbers) >= len(numbers)
 
 
-def passed_over(path: Path, note: Note) -> list[str]:
+def _no_stills(folder: Path) -> str:
+    return f"{folder} holds no stills ({', '.join(stills.READ_SUFFIXES)})"
+
+
+def _visible(folder: Path) -> list[Path]:
+    """Nothing, if it is no folder."""
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith(".")) if folder.is_dir() else []
+    except OSError as error:
+        raise InputError(f"cannot list {folder}: {error.strerror}") from error
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return list(filter(Path.is_dir, _visible(folder)))
+
+
+def passed_over(folder: Path, note: Note) -> list[str]:
     """Why each picture or clip in a folder is not among its sources. Files of other kinds are only noted."""
-    if not path.is_dir():
-        return []
-    unread = sorted(file for file in path.iterdir() if file.suffix.lower() not in stills.READ_SUFFIXES)
-    others = [file for file in unread if file.is_file() and not file.name.startswith(".")]
+    others = [file for file in _visible(folder) if file.suffix.lower() not in stills.READ_SUFFIXES and file.is_file()]
     media = [file for file in others if file.suffix.lower() in _OTHER_MEDIA_SUFFIXES]
     if rest := [file.name for file in others if file.suffix.lower() not in _OTHER_MEDIA_SUFFIXES]:
-        names = ", ".join(rest[:_MAX_NAMED]) + ", and more" * (len(rest) > _MAX_NAMED)
-        note(f"passed over what is no picture in {path}: {names}")
+        note(f"passed over what is no picture in {folder}: {_some_of(rest)}")
     return [f"{file} is not a still that nitlift reads" for file in media]
+
+
+def _some_of(names: list[str]) -> str:
+    return ", ".join(names[:_MAX_NAMED]) + ", and more" * (len(names) > _MAX_NAMED)
 
 
 def is_tiny(source: Source) -> bool:

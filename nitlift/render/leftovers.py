@@ -17,11 +17,10 @@ _MAX_RUNS_NAMED = 5
 @contextmanager
 def overwriting(outputs: list[Output], inputs: Inputs, note: Note) -> Iterator[None]:
     """Around a job. One with `--frames` removes nothing: its source may have a gap that another task is filling."""
-    last = outputs[-1]
-    is_concerned = last.delivery.overwrite and len(inputs.sources) == 1 and last.source.numbers[-1] in last.numbers
-    version = replaced_version(last) if is_concerned and inputs.wanted is None else None
+    lasts = [each for each in outputs if each.delivery.overwrite and each.source.numbers[-1] in each.numbers]
+    versions = [replaced_version(last) if inputs.wanted is None else None for last in lasts]
     yield
-    if is_concerned:
+    for last, version in zip(lasts, versions, strict=True):
         clear_leftovers(last, version, note)
 
 

@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
+
+from torch import Tensor
 
 from nitlift.colour.ocio import hdr_space
 from nitlift.colour.sdr import SDR_CODES
@@ -13,10 +16,11 @@ from nitlift.media.clips.cadence import choose_cadence
 from nitlift.media.clips.carried import check_carrying
 from nitlift.media.clips.pipe import check_pipe
 from nitlift.media.clips.wrappers import WRAPPERS, suffix_of
-from nitlift.media.file_options import STANDARD_OUTPUT
+from nitlift.media.clips.write import placed
 from nitlift.media.file_rules import ruled_output_space
 from nitlift.media.frame import Note, Source
-from nitlift.render.inputs import Inputs, file_of
+from nitlift.pipeline.mattes import uses_alpha
+from nitlift.render.inputs import Inputs, file_of, names_a_folder
 from nitlift.render.outputs import ClipOutput, Delivery, Output, StillsOutput
 
 _DEFAULT_SUFFIX = ".png"  # for a folder, where the source's own format cannot be written
@@ -28,7 +32,8 @@ def plan_outputs(inputs: Inputs, out: str, delivery: Delivery, note: Note) -> li
     outputs: list[Output] = []
     for source in inputs.sources:
         runs = inputs.runs(source)
-        output = _plan(source, runs, out, delivery, note, one_of_many=many)
+        within = file_of(source, runs[0][0]).parent.relative_to(inputs.path) if inputs.path.is_dir() else Path()
+        output = _plan(source, runs, f"{Path(out, within)}/" if within.parts else out, delivery, note, one_of_many=many)
         outputs += [replace(output, numbers=run) for run in runs]
     written = Counter(path for output in outputs for path in output.paths) if many else {}
     if twice := [path for path, uses in written.items() if uses > 1]:
@@ -37,8 +42,7 @@ def plan_outputs(inputs: Inputs, out: str, delivery: Delivery, note: Note) -> li
 
 
 def _plan(source: Source, runs: list[range], out: str, delivery: Delivery, note: Note, *, one_of_many: bool) -> Output:
-    path = Path(out)
-    is_folder = out != STANDARD_OUTPUT and (path.is_dir() or out.endswith(("/", "\\")) or not path.suffix)
+    path, is_folder = Path(out), names_a_folder(out)
     is_clip = not is_folder and suffix_of(path) in WRAPPERS
     if one_of_many and not is_folder:
         raise InputError(f"the input is a folder of separate stills, so the output must be a folder, not {out}")
@@ -54,6 +58,8 @@ def _plan_clip(source: Source, runs: list[range], path: Path, delivery: Delivery
     if numbers[-1] - numbers[0] + 1 != len(numbers) or len(runs) > 1:
         raise InputError(f"the frames of a clip follow each other: give --frames as A-B, or write stills, not {path}")
     space = hdr_space(delivery.output_space or "pq") if delivery.is_hdr else SDR_CODES
+    if not delivery.codec and (alpha_codec := WRAPPERS[suffix_of(path)].alpha_codec) and _has_alpha(source, numbers):
+        delivery = replace(delivery, codec=alpha_codec)
     codec = clips.check_output(suffix_of(path), delivery.codec, space, options)
     cadence = choose_cadence(source, numbers, options.fields, note, holds_fields=bool(codec.field_encoder))
     output = ClipOutput(cadence, numbers, space, delivery, path)
@@ -63,6 +69,17 @@ def _plan_clip(source: Source, runs: list[range], path: Path, delivery: Delivery
     if output.is_piped:
         check_pipe()
     return output
+
+
+def _has_alpha(source: Source, numbers: range) -> bool:
+    """Whether it is anywhere transparent, in the frames that are sampled. Most sources cost one frame."""
+
+    @lru_cache(maxsize=1)
+    def alpha_of(number: int) -> Tensor | None:
+        frame = next(source.read(range(number, number + 1)))
+        return None if frame.alpha is None else placed(frame.alpha, frame.window)
+
+    return alpha_of(numbers[0]) is not None and uses_alpha(numbers, alpha_of)
 
 
 def _plan_stills(

@@ -98,6 +98,7 @@ class Footage:
     def __init__(self, name: str, runs: list[Run], *, prefer_hdr: bool = True) -> None:
         self.name, self.runs, self._prefer_hdr = name, runs, prefer_hdr
         self.is_of_separate_stills = len({id(source) for source, _ in runs}) > 1
+        self._has_a_frame_a_run = self.is_of_separate_stills and all(len(numbers) == 1 for _, numbers in runs)
         source, numbers = runs[0]
         first = next(source.read(numbers[:1]))
         self.space = self._space_of(first, source)
@@ -123,7 +124,7 @@ class Footage:
         return (path for source, _ in self.runs for path in files_of(source))
 
     def locate(self, position: int) -> tuple[Source, int]:
-        if self.is_of_separate_stills:
+        if self._has_a_frame_a_run:
             return self.runs[position][0], self.runs[position][1][0]
         for source, numbers in self.runs:
             if position < len(numbers):

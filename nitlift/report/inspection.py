@@ -15,6 +15,7 @@ from nitlift.kernels.transfer import signed_bt1886
 from nitlift.media.clips import CODECS
 from nitlift.media.clips.encode import coded_size
 from nitlift.media.frame import LightLevels
+from nitlift.media.hdr import ABSURD_NITS
 from nitlift.quality.flicker import ITP_PER_PQ_CODE, Series, flicker
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.scopes.overlays import preview
@@ -29,7 +30,6 @@ from nitlift.report.viewing.watcher import Watcher
 from nitlift.steps.finish import GAMUTS
 
 _FINE_SAMPLES, _COARSE_SAMPLES = 130_000, 1 << 14
-_ABSURD_NITS = 4200.0  # past any mastering display: where SDR's top tenth lands when it is read as PQ
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class Inspector:
             "illegal": evidence.illegal_share(picture.signal) if picture.space.transfer in ("pq", "hlg") else 0.0,
             "bad_pixels": picture.bad_pixels,
             "other_space": picture.space.name != self._first_space,
-            "absurd": float((sample.amax(0) > max(_ABSURD_NITS, profile.peak)).float().mean()),
+            "absurd": float((sample.amax(0) > max(ABSURD_NITS, profile.peak)).float().mean()),
         }
         if self._rings:
             row["least MaxCLL"], row["least MaxFALL"] = evidence.light_without_ringing(picture.signal, picture.space)

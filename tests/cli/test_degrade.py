@@ -31,7 +31,7 @@ def sources(tmp_path, monkeypatch):
     for name in ("hdr.exr", "shot.0001.exr", "shot.0002.exr", "shot.0003.exr"):
         write_pixels(Path(name), 4 * scene**2, "half")
     write_pixels(Path("sdr.png"), scene)
-    write_pixels(Path("mixed.0001.png"), scene, "uint16")
+    write_pixels(Path("mixed.0001.png"), 0.75 * scene, "uint16")
     write_pixels(Path("mixed.0002.png"), scene)
     Path("cut.exr").write_bytes(Path("hdr.exr").read_bytes()[:-900])
     Path("cut.cube").write_text("LUT_3D_SIZE 2\n0 0 0\n")

@@ -1,5 +1,6 @@
 """What a clip has beside its picture is carried over, or named."""
 
+import io
 import re
 import struct
 from pathlib import Path
@@ -8,12 +9,23 @@ import av
 import numpy as np
 import OpenImageIO as oiio
 import pytest
+from PIL import Image
 
 import nitlift
 from nitlift.media.clips import ClipSource
-from tests.media.test_clips_tools import ffmpeg, frame_seconds, ignore, make_clip, probe, probe_video, read_all
+from nitlift.media.clips.boxes import add_boxes
+from tests.media.test_clips_tools import (
+    ffmpeg,
+    frame_seconds,
+    ignore,
+    make_clip,
+    mediainfo,
+    probe,
+    probe_video,
+    read_all,
+)
 from tests.render.clip_jobs import convert, in_a_folder, luma_of, on_farm  # noqa: F401
-from tests.support import needs_ffmpeg
+from tests.support import needs_ffmpeg, needs_mediainfo, scenery, write_pixels
 
 pytestmark = needs_ffmpeg
 
@@ -79,6 +91,82 @@ def test_a_part_has_its_own_cues_and_chapters_and_sdr_has_no_stamp():
 def test_what_cannot_be_held_is_named(name):
     notes = " ".join(convert(programme(), name, frames="0-1").notes)
     assert all(word in notes for word in ("subtitle track 1", "attachment", "chapters"))
+
+
+@needs_mediainfo
+@pytest.mark.parametrize("language", ["deu", "ger", "yue"])
+def test_a_subtitle_in_mov_is_tx3g_with_its_language_and_forced_flag(language):
+    Path("s.srt").write_text(CUES)
+    labels = f"-metadata:s:s language={language} -metadata:s:a language={language} -disposition:s:1 forced"
+    inputs = "-i s.srt -f lavfi -i sine=d=0.48"
+    source = make_clip(Path("in.mkv"), f"-map 0 -map 1 -map 1 -map 2 -c:a pcm_s16le {labels}", inputs=inputs)
+    assert not convert(source, "o.mov").notes
+    streams = probe("o.mov")["streams"][1:]
+    assert [stream["tags"]["language"] for stream in streams] == [language] * 3
+    assert [stream["codec_tag_string"] for stream in streams[1:]] == ["tx3g"] * 2
+    assert [track.get("Forced", "No") for track in mediainfo("o.mov", "Text")] == ["No", "Yes"]
+    assert not nitlift.degrade_files("o.mov", "back.mkv", method="clip").notes
+    assert [stream["disposition"]["forced"] for stream in probe("back.mkv")["streams"][2:]] == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["o.mp4", "o.mov", "o.mkv", "o.mxf", "-"])
+def test_a_position_is_left_out_wherever_it_is(name, capfdbinary):
+    cover, exif = Image.new("RGB", (8, 8)), Image.Exif()
+    exif.get_ifd(0x8825)[18] = "12.3456"
+    cover.save("cover.jpg", exif=exif)
+    Path("s.srt").write_text("1\n00:00:00,000 --> 00:00:00,040\n[latitude: 12.3456] [longitude: 65.4321]\n")
+    position = "+12.3456+065.4321/"
+    tags = f"title=Pilot\nlocation={position}\ncom.apple.quicktime.location.ISO6709={position}\nGPSLatitude=12.3456"
+    chapter = f"[CHAPTER]\nTIMEBASE=1/100\nSTART=0\nEND=8\ntitle={position}"
+    Path("m.txt").write_text(f";FFMETADATA1\n{tags}\ncomment=At 12.3456, 65.4321\n{chapter}\n")
+    options = f"-map 0 -map 1 -map_metadata 2 -metadata:s:v title={position} -attach cover.jpg"
+    source = make_clip(Path("in.mkv"), f"{options} -metadata:s:t mimetype=image/jpeg", 2, inputs="-i s.srt -i m.txt")
+    assert source.read_bytes().count(b"12.3456") == 8
+    assert "GPS position" in str(convert(source, name).notes)
+    if name == "-":
+        Path(name := "o.mkv").write_bytes(capfdbinary.readouterr().out)
+    found = str(probe(name, "-show_format -show_streams -show_chapters"))
+    assert "Pilot" in found and "12.345" not in found
+    assert b"12.3456" not in Path(name).read_bytes().replace(b"\0", b"")
+
+
+def imx(name, rate, rows):
+    """D-10 of two frames at 16:9, with white in its blanking rows and grey under them."""
+    coded, bits = (608, 1200000) if rows == 576 else (512, 1001000)
+    picture = f"-vf drawbox=c=gray:t=fill,pad=720:{coded}:0:{coded - rows}:white,setfield=tff -aspect 16:9"
+    coding = "-c:v mpeg2video -g 0 -pix_fmt yuv422p -flags +ildct+low_delay -dc 10 -intra_vlc 1 -non_linear_quant 1"
+    rates = f"-qmax 12 -ps 1 -b:v 30M -minrate 30M -maxrate 30M -bufsize {bits} -rc_init_occupancy {bits}"
+    wrapper = {"mxf": "-f mxf_d10", "mov": f"-tag:v mx3{'p' if rows == 576 else 'n'}", "mkv": ""}[name[-3:]]
+    return make_clip(Path(name), f"{picture} {coding} {rates} {wrapper}", 2, f"720x{rows}", rate)
+
+
+@pytest.mark.parametrize("name", ["in.mxf", "in.mov", "in.mkv"])
+@pytest.mark.parametrize(("rate", "rows", "aspect"), [("25", 576, "64:45"), ("30000/1001", 486, "6:5")])
+def test_imx_loses_its_blanking_rows_and_keeps_its_shape(name, rate, rows, aspect):
+    assert not convert(imx(name, rate, rows), "o.mkv", codec="ffv1", fields="keep").notes
+    video, luma = probe_video("o.mkv"), luma_of("o.mkv")
+    assert (video["height"], video["sample_aspect_ratio"], video["field_order"][0]) == (rows, aspect, "t")
+    assert np.ptp(luma[:, 8:]) <= 4 and np.ptp(luma) <= 30  # the coded edge rings
+
+
+@pytest.mark.parametrize(("declared", "down"), [(576, 0), (608, 16)])
+def test_the_clean_aperture_of_imx_is_centred_on_the_declared_rows(declared, down):
+    data = imx("in.mov", "25", 576).read_bytes()
+    movie = io.BytesIO(data.replace(b"clap", b"free"))
+    add_boxes(movie, {b"clap": struct.pack(">4IiIiI", 704, 1, 560, 1, 0, 1, down, 1)})
+    struct.pack_into(">H", movie.getbuffer(), data.rindex(b"mx3p") + 30, declared)
+    Path("in.mov").write_bytes(movie.getvalue())
+    assert ClipSource(Path("in.mov"), ignore).crop == (8, 8, 704, 560)
+
+
+def test_the_display_rectangle_of_an_mxf_is_a_crop():
+    data = bytearray(make_clip(Path("in.mxf"), "-aspect 2:1", 2, "96x48").read_bytes())
+    for tag, value in {"3209": 80, "3208": 40, "320a": 6, "320b": 5}.items():  # width, height and offsets
+        struct.pack_into(">I", data, data.index(bytes.fromhex(tag + "0004")) + 4, value)
+    Path("in.mxf").write_bytes(data)
+    convert("in.mxf", "o.mov")
+    assert ClipSource(Path("o.mov"), ignore).crop == (6, 5, 80, 40)
+    assert probe_video("o.mov")["sample_aspect_ratio"] == "1:1"
 
 
 def test_a_cue_that_cannot_be_read_does_not_lose_the_clip():
@@ -212,6 +300,13 @@ def test_a_photo_keeps_its_credits_but_not_its_position(name, capfd):
     assert convert("in.jpg", name, resume=True).skipped_frames == 1
     with pytest.raises(nitlift.InputError, match="already HDR"):
         convert(name, "again.png")
+
+
+def test_an_exr_keeps_its_attributes_but_not_its_position():
+    write_pixels(Path("in.exr"), scenery(8, 8), "half", latitude=12.5, longitude=65.5, reelName="A001")
+    assert "GPS" in convert("in.exr", "o.exr").notes[0]
+    names = {each.name for each in oiio.ImageBuf("o.exr").spec().extra_attribs}
+    assert names & {"latitude", "longitude", "reelName"} == {"reelName"}
 
 
 @pytest.mark.parametrize("tag", ["Artist", "Copyright", "Model", "ImageDescription", "FNumber"])

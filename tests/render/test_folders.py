@@ -1,12 +1,15 @@
 """A folder of photos as people have them: all is converted, or named."""
 
+import sys
+
 import pytest
 import torch
 from PIL import Image
 
 import nitlift
 from nitlift.cli.main import main
-from tests.support import SHARED, needs_shared, read_pixels, scenery, write_pixels
+from nitlift.media.stills import read_still
+from tests.support import read_pixels, scenery, write_pixels
 
 PHOTO = scenery(32, 48)
 
@@ -65,7 +68,77 @@ def test_photos_may_have_gaps_in_their_numbers_and_film_frames_may_not(tmp_path)
         nitlift.convert_files("film", "out/")
 
 
-@needs_shared
-def test_a_tiled_heic_is_refused():
-    with pytest.raises(nitlift.InputError, match="made of tiles"):
-        nitlift.convert_files(SHARED / "cases" / "tiled_256x192.heic", "o.png")
+def test_subfolders_are_converted_too_but_not_the_output(tmp_path):
+    names = ["a.png", "day 2/a.png", "day 2/b.png", "reel.1/shot/f.0001.tif", "reel.1/shot/f.0002.tif"]
+    for name in (*names, ".hidden/c.png"):
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        write_pixels(tmp_path / "in" / name, PHOTO)
+    (tmp_path / "in/day 2/loop").symlink_to(tmp_path / "in")
+    assert main(["convert", "in", "in/hdr/", "--model", "bt2446c", "--report", "qc.html"]) == 0
+    assert nitlift.convert_files("in", "in/hdr/", model="bt2446c", resume=True).skipped_frames == 5
+    assert nitlift.degrade_files("in/hdr", "sdr/", method="clip").frames == 5
+    for top in (tmp_path / "in/hdr", tmp_path / "sdr"):
+        assert sorted(path.relative_to(top).as_posix() for path in top.rglob("*") if path.is_file()) == names
+    (tmp_path / "in" / names[-1]).rename(tmp_path / "in/reel.1/shot/f.0000.tif")
+    assert "removed frames 2" in str(nitlift.convert_files("in", "in/hdr/", model="bt2408", overwrite=True).notes)
+
+
+def test_a_subfolder_that_is_not_converted_is_named(tmp_path):
+    (tmp_path / "in/broken").mkdir()
+    for name in ("f.001.png", "f.002.png", "broken/g.001.exr", "broken/g.003.exr"):
+        write_pixels(tmp_path / "in" / name, PHOTO)
+    with pytest.raises(nitlift.InputError, match=r"converted 2, and not 1; .*broken.* missing frames 2"):
+        nitlift.convert_files("in", "out/", model="bt2408")
+    assert "subfolders of in: broken" in nitlift.convert_files("in", "o.mov", model="bt2408").notes[0]
+
+
+def test_a_tiled_heic_is_whole_and_upright_and_keeps_its_colours_and_credits(tmp_path):
+    heif = pytest.importorskip("pillow_heif")
+    photo, exif = scenery(128, 192), Image.Exif()
+    exif.update({0x013B: "Ansel", 0x0112: 6})  # the artist, and a turn to the right
+    exif.get_ifd(0x8825)[2] = (1.0, 2.0, 3.0)
+    p3 = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 0, "full_range_flag": 1}
+    for name in ("IMG_0001.HEIC", "IMG_0002.HEIC"):
+        heif.from_pillow(pillow_image(photo)).save(
+            f"in/{name}", quality=-1, chroma=444, tile_size=64, exif=exif.tobytes(), **p3
+        )
+    assert heif.open_heif("in/IMG_0001.HEIC").info["tiling"]["tile_width"] == 64
+    assert "GPS" in str(nitlift.convert_files("in", "out/", model="bt2408").notes)
+    upright = write_pixels(tmp_path / "upright.png", photo.rot90(-1, (1, 2)))
+    nitlift.convert_files(upright, "png.png", model="bt2408", input_space="display-p3")
+    torch.testing.assert_close(read_pixels("out/IMG_0002.png"), read_pixels("png.png"), atol=1e-4, rtol=0)
+    assert b"Ansel" in (tmp_path / "out/IMG_0002.png").read_bytes()
+    (tmp_path / "cut.heic").write_bytes((tmp_path / "in/IMG_0001.HEIC").read_bytes()[:-2000])
+    with pytest.raises(nitlift.InputError, match="truncated or damaged"):
+        nitlift.convert_files("cut.heic", "o.png")
+
+
+@pytest.mark.parametrize("mode", ["RGBA;16", "I;16", "L"])
+def test_a_heic_of_any_depth_has_its_codes(tmp_path, mode):
+    heif = pytest.importorskip("pillow_heif")
+    count, top_code = 4 if "A" in mode else 1, 255 if mode == "L" else 1023
+    codes = (top_code * PHOTO[[0, 1, 2, 0][:count], :, :45]).round().permute(1, 2, 0).numpy()
+    data = (codes.astype("u1") if mode == "L" else codes.astype("<u2") << 6).tobytes()
+    heif.from_bytes(mode, (45, 32), data).save("a.heic", quality=-1, chroma=444, matrix_coefficients=0)
+    frame = read_still(tmp_path / "a.heic", 0, print)
+    planes = frame.signal[:1] if frame.alpha is None else torch.cat([frame.signal, frame.alpha[None]])
+    torch.testing.assert_close(top_code * planes.permute(1, 2, 0), torch.from_numpy(codes))
+
+
+def test_a_heic_without_its_reader_names_the_extra(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    with pytest.raises(nitlift.InputError, match=r"pip install '\.\[heic\]'"):
+        nitlift.convert_files("a.heic", "o.png")
+
+
+@pytest.mark.parametrize("name", ["a.#.tif", "a.#.png"])
+def test_degrade_says_that_it_takes_untagged_stills_for_pq_and_refuses_sdr(tmp_path, name):
+    for number, gain in enumerate((0, 0.75, 0.75)):
+        write_pixels(tmp_path / name.replace("#", str(number)), gain * PHOTO, "uint16")
+    assert "read as PQ" in nitlift.degrade_files(name, "pq.#.png", method="clip").notes[0]
+    write_pixels(tmp_path / name.replace("#", "1"), (1.3 * PHOTO).clamp_max(1), "uint16")
+    with pytest.raises(nitlift.InputError, match=r"looks like SDR.*--input-space"):
+        nitlift.degrade_files(name, "sdr.#.png", method="clip")
+    assert not list(tmp_path.glob("sdr*"))
+    assert not nitlift.degrade_files(name, "named.#.png", method="clip", input_space="pq").notes

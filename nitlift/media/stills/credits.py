@@ -30,6 +30,10 @@ def read_credits(spec: oiio.ImageSpec, *, is_ours: bool) -> Credits:
     }
 
 
+def is_geotagged(spec: oiio.ImageSpec) -> bool:
+    return "GPS:Latitude" in spec
+
+
 def add_credits(spec: oiio.ImageSpec, credits: Credits | None) -> None:
     for name, value in (credits or {}).items():
         spec.attribute(name, value)

@@ -1,5 +1,6 @@
 """Reads OpenEXR: the picture as a signal, and all else as it is stored."""
 
+import re
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import cycle, groupby
@@ -26,6 +27,7 @@ from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.fields import frame_rate, pixel_aspect, unpack_timecode
 from nitlift.media.stills.library import Pixels, damaged, part_specs, read_channels, take_error
 
+POSITION_ATTRIBUTES = re.compile(rb"(.*[/:])?(gps.*|latitude|longitude|altitude)", re.IGNORECASE)
 MARK_ATTRIBUTE = b"nitlift/description"
 
 # The first two words of a Color Interop Forum ID, such as lin_ap1_scene
@@ -102,6 +104,7 @@ def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, spac
         extra_names=_extra_names(parts, views),
         extras=ExrExtras(parts, views, (spec.full_x, spec.full_y)),
         hdr_space=readings.hdr,
+        is_geotagged=any(POSITION_ATTRIBUTES.fullmatch(name) for part in parts for name in part.header),
     )
 
 

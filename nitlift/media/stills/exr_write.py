@@ -14,7 +14,7 @@ from nitlift.media.stamp import Stamp
 from nitlift.media.stills.alpha import premultiply
 from nitlift.media.stills.credits import add_credits
 from nitlift.media.stills.exr_header import Attribute, Header, reserve_room, rewrite_headers
-from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, ExrExtras, Part, stored_alpha
+from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, POSITION_ATTRIBUTES, ExrExtras, Part, stored_alpha
 from nitlift.media.stills.exr_views import View
 from nitlift.media.stills.fields import pack_timecode
 from nitlift.media.stills.library import Pixels, write_parts
@@ -108,7 +108,8 @@ def _still_true(header: Header) -> Header:
     return {
         name: attribute
         for name, attribute in header.items()
-        if name not in _STORAGE_ATTRIBUTES and not _COLOUR_ATTRIBUTES.fullmatch(name)
+        if name not in _STORAGE_ATTRIBUTES
+        and not (_COLOUR_ATTRIBUTES.fullmatch(name) or POSITION_ATTRIBUTES.fullmatch(name))
     }
 
 

@@ -1,4 +1,4 @@
-"""Reads the formats that hold one picture: all but EXR."""
+"""Reads the formats that hold one picture: all but EXR and HEIF."""
 
 from functools import partial
 from pathlib import Path
@@ -15,7 +15,7 @@ from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.alpha import unpremultiply
-from nitlift.media.stills.credits import read_credits
+from nitlift.media.stills.credits import is_geotagged, read_credits
 from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
@@ -59,11 +59,11 @@ def read_flat(
     colours = 1 if is_grey or spec.nchannels < 3 else 3
     bits = spec.get_int_attribute("oiio:BitsPerSample") if is_dpx else 8 * pixels.itemsize
     is_narrow = dpx.is_narrow_range(spec) if is_dpx else png.is_narrow_range(chunks)
-    signal = _normalise(pixels[..., :colours], 3, bits, is_narrow)
+    signal = normalise(pixels[..., :colours], 3, bits, is_narrow)
     alpha = None
     if spec.alpha_channel >= colours:
         channel = min(spec.alpha_channel, spec.nchannels - 1)  # for a GIF, the library names one past the last
-        alpha = _normalise(pixels[..., channel, None], 1, bits, is_narrow=False)[0]
+        alpha = normalise(pixels[..., channel, None], 1, bits, is_narrow=False)[0]
     if format_name == "tiff" and not spec.get_int_attribute("tiff:UnassociatedAlpha"):
         signal = unpremultiply(signal, alpha)
 
@@ -83,7 +83,7 @@ def read_flat(
         extras=extras,
         hdr_space=readings.hdr,
         credits=None if is_dpx else read_credits(spec, is_ours=is_ours),
-        is_geotagged="GPS:Latitude" in spec,
+        is_geotagged=is_geotagged(spec),
     )
 
 
@@ -105,17 +105,21 @@ def _tagged_readings(path: Path, spec: oiio.ImageSpec, format_name: str, chunks:
     untagged = Readings(REC709, HDR_SPACES["pq"] if spec.format.basetype == oiio.UINT16 else None)
     if format_name == "dpx":
         return dpx.header_readings(spec, untagged, note)
-    exif_space = _EXIF_SPACES.get(spec.get_int_attribute("Exif:ColorSpace"))
-    by_exif = Readings.of(exif_space) if exif_space else untagged
+    in_exif = exif_space(spec)
+    by_exif = Readings.of(in_exif) if in_exif else untagged
     if format_name == "png":
         return png.chunk_readings(chunks, untagged=by_exif)
     profile = spec.getattribute("ICCProfile")
     if isinstance(profile, np.ndarray):
         return Readings.of(icc_space(profile.tobytes()))
-    return tiff_readings(path, untagged) if format_name == "tiff" and not exif_space else by_exif
+    return tiff_readings(path, untagged) if format_name == "tiff" and not in_exif else by_exif
 
 
-def _normalise(pixels: Pixels, count: int, bits: int, is_narrow: bool) -> Tensor:
+def exif_space(spec: oiio.ImageSpec) -> Space | None:
+    return _EXIF_SPACES.get(spec.get_int_attribute("Exif:ColorSpace"))
+
+
+def normalise(pixels: Pixels, count: int, bits: int, is_narrow: bool) -> Tensor:
     """(height, width, channels) samples, with `bits` at the top of each, to `count` planes with white at 1."""
     planes = native.empty(count, *pixels.shape[:2])
     spare_bits = 0 if pixels.dtype.kind == "f" else 8 * pixels.itemsize - bits

@@ -14,13 +14,16 @@ from nitlift.media.stills.dpx import DpxExtras, open_dpx
 from nitlift.media.stills.exr_read import exr_rate, read_exr
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.flat import read_flat
+from nitlift.media.stills.heif import read_heif
 from nitlift.media.stills.jpeg import open_jpeg
 from nitlift.media.stills.library import Thinning, open_picture
 from nitlift.media.stills.tiff import open_tiff
 
 JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
+PHOTO_SUFFIXES = (*JPEG_SUFFIXES, ".heic", ".heif", ".hif")
+"""Numbered files of these formats are a camera's photos, and no sequence."""
 _PLAIN_SUFFIXES = (".webp", ".bmp", ".tga", ".gif", ".jxl", ".jp2", ".j2k", ".j2c", ".ppm", ".pgm", ".pnm", ".sgi")
-READ_SUFFIXES = (".png", *JPEG_SUFFIXES, ".tif", ".tiff", ".dpx", ".exr", *_PLAIN_SUFFIXES)
+READ_SUFFIXES = (".png", *PHOTO_SUFFIXES, ".tif", ".tiff", ".dpx", ".exr", *_PLAIN_SUFFIXES)
 """In lower case. Files may spell them in any."""
 
 _SIGNATURES = {
@@ -37,6 +40,8 @@ _SIGNATURES = {
     "pnm": (b"P2", b"P3", b"P5", b"P6"),
     "sgi": (b"\x01\xda",),
 }
+_HEIF_BRANDS = (b"ftyphei", b"ftyphev", b"ftypmif1", b"ftypmsf1")  # after the length of their box
+_SIGNATURE_BYTES = 12
 
 
 def read_still(
@@ -46,10 +51,13 @@ def read_still(
 
     With `thinning`, a format whose rows can be read apart gives only that sample of its pixels.
     """
-    with _reporting(path), _open(path, _format_name(path), note) as picture:
-        if picture.format_name() == "openexr":
-            return read_exr(path, picture, number, note, space)
-        return read_flat(path, picture, number, note, space, thinning)
+    with _reporting(path):
+        if (format_name := _format_name(path)) == "heif":
+            return read_heif(path, number, note, space)
+        with _open(path, format_name, note) as picture:
+            if format_name == "openexr":
+                return read_exr(path, picture, number, note, space)
+            return read_flat(path, picture, number, note, space, thinning)
 
 
 def read_rate(path: Path, note: Note) -> Fraction | None:
@@ -73,10 +81,12 @@ def _open(path: Path, format_name: str, note: Note) -> AbstractContextManager[oi
 
 def _format_name(path: Path) -> str:
     with path.open("rb") as file:
-        start = file.read(len(png.SIGNATURE))
+        start = file.read(_SIGNATURE_BYTES)
     for format_name, signatures in _SIGNATURES.items():
         if start.startswith(signatures):
             return format_name
+    if start[4:].startswith(_HEIF_BRANDS):
+        return "heif"
     if start and path.suffix.lower() == ".tga":  # it has no signature
         return "targa"
     raise Unreadable(

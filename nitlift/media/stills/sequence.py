@@ -13,7 +13,7 @@ from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
 from nitlift.media.frame import Frame, Note, Space
 from nitlift.media.stills.library import Thinning
-from nitlift.media.stills.read import JPEG_SUFFIXES, READ_SUFFIXES, read_rate, read_still
+from nitlift.media.stills.read import PHOTO_SUFFIXES, READ_SUFFIXES, read_rate, read_still
 
 # A letter or digit straight after it makes it part of a name: "take#1.png", "100%done.png".
 _PLACEHOLDER = re.compile(r"(?:(#+)|%(0[1-9][0-9]?)?d)(?![^\W_]|#)")
@@ -121,8 +121,8 @@ def folder_stills(folder: Path) -> list[Path]:
 
 
 def pattern_of(paths: Sequence[Path]) -> Pattern | None:
-    """The pattern of these files, if they are exactly one sequence. Numbered JPEGs are a camera's photos."""
-    if len(paths) < 2 or paths[0].suffix.lower() in JPEG_SUFFIXES:
+    """The pattern of these files, if they are exactly one sequence."""
+    if len(paths) < 2 or paths[0].suffix.lower() in PHOTO_SUFFIXES:
         return None
     shortest = min(paths, key=lambda path: len(path.name))
     name = shortest.name

@@ -11,7 +11,7 @@ from nitlift.errors import InputError
 from nitlift.media import clips, stills
 from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
 from nitlift.media.frame import Note
-from nitlift.media.stills.read import JPEG_SUFFIXES
+from nitlift.media.stills.read import PHOTO_SUFFIXES
 from nitlift.models.catalogue import FIRST_LSN, LSN
 from nitlift.models.origins import origin_name
 from nitlift.pipeline.settings import OPTIONS, Settings
@@ -89,7 +89,7 @@ def _sources_in(folder: Path, out: Path, note: Note) -> Iterator[Path]:
                 folders.append(Path(entry))
             elif suffix not in (*_CLIP_SUFFIXES, *stills.READ_SUFFIXES):
                 note(f"passed over the {suffix} files in {folder}")
-            elif suffix not in (*_CLIP_SUFFIXES, *JPEG_SUFFIXES) and (match := _LAST_NUMBER.fullmatch(name)):
+            elif suffix not in (*_CLIP_SUFFIXES, *PHOTO_SUFFIXES) and (match := _LAST_NUMBER.fullmatch(name)):
                 _, digits, count = numbered.get((match[1], match[3]), (name, len(match[2]), 0))
                 numbered[match[1], match[3]] = name, min(digits, len(match[2])), count + 1
             else:

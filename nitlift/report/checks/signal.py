@@ -3,6 +3,7 @@
 import numpy as np
 
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
+from nitlift.media.hdr import MAX_ABSURD_SHARE
 from nitlift.report import evidence
 from nitlift.report.checks.verdict import Verdict, judged
 from nitlift.report.inspection import Findings
@@ -12,7 +13,6 @@ NEEDS_SOURCE = Verdict("skipped", "it needs --source")
 _PEAK_TOLERANCE = 1.0055  # half a 10-bit PQ code
 # BT.709's blue is on P3's boundary, so any coding error takes a few blocks past it
 _CODING_ERROR_SHARE, _CODING_ERROR_BLOCKS, _CODING_ERROR_ITP = 0.001, 32, 10.0
-_MAX_ABSURD_SHARE = 0.001
 _SOURCE_FLICKER_GAIN = 2.0  # expanding highlights also expands the source's own flashes
 _SDR_TOLERANCE = 1.05
 _GAMUT_NAMES = {"p3": "P3-D65", "bt2020": "BT.2020"}
@@ -64,7 +64,7 @@ def legal_range(findings: Findings) -> Verdict:
 def real_hdr(findings: Findings) -> Verdict:
     columns = findings.columns
     absurd, white = columns["absurd"], columns["sdr_white"]
-    retagged = (absurd > _MAX_ABSURD_SHARE) | (columns.get("retagged", 0) > 0)
+    retagged = (absurd > MAX_ABSURD_SHARE) | (columns.get("retagged", 0) > 0)
     if not findings.source and columns["top"].max() < evidence.SUPER_WHITE * columns["sdr_stop"].max():
         white = columns["sdr_stop"]  # the weaker sign will do where the whole programme stays under it
     mapped = white > 0
