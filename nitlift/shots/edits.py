@@ -17,7 +17,7 @@ _EVENT = re.compile(
     rf"\s+{_TIMECODE}\s+{_TIMECODE}\s+(?P<start>{_TIMECODE})\s+(?P<stop>{_TIMECODE})(?:\s.*)?",
     re.ASCII,
 )
-_CLIP_NAME = re.compile(r"\*\s*FROM CLIP NAME\s*:\s*(.*)", re.IGNORECASE)
+_CLIP_NAME = re.compile(r"\*\s*FROM\sCLIP\sNAME\s*:\s*(.*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

@@ -202,6 +202,7 @@ def cuts(text, folder, rate=NTSC, name="cut.edl", encoding="utf-8"):
         (str, "utf-8"),
         (lambda text: text.replace("\n", "\r\n"), "utf-8-sig"),
         (lambda text: re.sub(" {2,}", "\t", text).replace("\n", "\r"), "utf-16"),
+        (lambda text: text.replace(" ", "\xa0"), "utf-8"),
         (lambda text: text.lower().replace("wide", "Wide"), "utf-8"),
         (lambda text: re.sub(r":(\d\d)(\s)", r";\1\2", text.replace("FCM: DROP FRAME", "* Société")), "utf-8"),
     ],

@@ -91,7 +91,7 @@ _HEVC = Codec(
     {"preset": "fast", "crf": "12", "profile": "main10", "x265-params": ":".join(_X265_PARAMS)},
     (2, 2),
     _MPEG,
-    min_size=(16, 16),
+    min_size=(32, 32),  # the least coding tree block from level 5 on; x265 crashes on less
     ringing_pq=0.04,
     reorder_frames=2,  # a pyramid of B-frames
     rate_control=_CRF,
