@@ -37,7 +37,7 @@ FILE_OPTIONS = {
     "crf": FileOption("constant quality, for HEVC, H.264 and AV1: lower is better", "N", float),
     "bitrate": FileOption("in place of --crf: 800k, 20M. A buffer of up to two seconds limits its peaks", "RATE", str),
     "audio": FileOption(
-        "copy, the default, converts only what does not fit, to AAC in MP4; lossless never converts with loss",
+        "copy, the default, converts only what does not fit, in MP4 to AAC; lossless gives ALAC or FLAC there",
         choices=("copy", "lossless", "aac", "eac3", "pcm", "none"),
     ),
     "fields": FileOption(

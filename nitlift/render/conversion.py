@@ -105,7 +105,7 @@ class Conversion:
         analysis: ShotFile | None = None,
     ) -> None:
         """`outputs` are `self.outputs`, or parts of them. `analysis` holds the looks that would be found anyway."""
-        with overwriting(outputs, self.inputs, self.result.note) if outputs is self.outputs else nullcontext():
+        with overwriting(outputs, self.inputs, self.result) if outputs is self.outputs else nullcontext():
             self._run(outputs, resume, progress, observer, self.shots or analysis)
 
     def _run(

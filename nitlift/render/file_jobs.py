@@ -108,7 +108,7 @@ def degrade_files(
         check_is_hdr(source, numbers, result.note)  # before any folder is made
         return stage_for(source, numbers)
 
-    with overwriting(outputs, inputs, result.note):
+    with overwriting(outputs, inputs, result):
         render(outputs, checked_stage, result, progress, goes_on=len(inputs.sources) > 1)
     result.raise_failures()
     return result

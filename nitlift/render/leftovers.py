@@ -7,6 +7,7 @@ from nitlift.files import Folder
 from nitlift.media.frame import Note
 from nitlift.media.stamp import is_intact, read_stamp
 from nitlift.media.stills import Pattern
+from nitlift.render.frame_loop import Result
 from nitlift.render.frame_range import format_frames, runs_of
 from nitlift.render.inputs import Inputs
 from nitlift.render.outputs import Output, StillsOutput
@@ -15,13 +16,15 @@ _MAX_RUNS_NAMED = 5
 
 
 @contextmanager
-def overwriting(outputs: list[Output], inputs: Inputs, note: Note) -> Iterator[None]:
+def overwriting(outputs: list[Output], inputs: Inputs, result: Result) -> Iterator[None]:
     """Around a job. One with `--frames` removes nothing: its source may have a gap that another task is filling."""
     lasts = [each for each in outputs if each.delivery.overwrite and each.source.numbers[-1] in each.numbers]
     versions = [replaced_version(last) if inputs.wanted is None else None for last in lasts]
+    failure_count = len(result.failures)
     yield
+    is_whole = len(result.failures) == failure_count  # a sequence that failed has not replaced the old one
     for last, version in zip(lasts, versions, strict=True):
-        clear_leftovers(last, version, note)
+        clear_leftovers(last, version if is_whole else None, result.note)
 
 
 def replaced_version(output: Output) -> str | None:

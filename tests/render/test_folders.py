@@ -79,7 +79,11 @@ def test_subfolders_are_converted_too_but_not_the_output(tmp_path):
     assert nitlift.degrade_files("in/hdr", "sdr/", method="clip").frames == 5
     for top in (tmp_path / "in/hdr", tmp_path / "sdr"):
         assert sorted(path.relative_to(top).as_posix() for path in top.rglob("*") if path.is_file()) == names
+    (tmp_path / "in" / names[-1]).write_text("damaged")
     (tmp_path / "in" / names[-1]).rename(tmp_path / "in/reel.1/shot/f.0000.tif")
+    with pytest.raises(nitlift.InputError, match="converted 3, and not 1"):  # which must remove no old frame
+        nitlift.convert_files("in", "in/hdr/", model="bt2408", overwrite=True)
+    write_pixels(tmp_path / "in/reel.1/shot/f.0000.tif", PHOTO)
     assert "removed frames 2" in str(nitlift.convert_files("in", "in/hdr/", model="bt2408", overwrite=True).notes)
 
 
@@ -108,9 +112,11 @@ def test_a_tiled_heic_is_whole_and_upright_and_keeps_its_colours_and_credits(tmp
     nitlift.convert_files(upright, "png.png", model="bt2408", input_space="display-p3")
     torch.testing.assert_close(read_pixels("out/IMG_0002.png"), read_pixels("png.png"), atol=1e-4, rtol=0)
     assert b"Ansel" in (tmp_path / "out/IMG_0002.png").read_bytes()
-    (tmp_path / "cut.heic").write_bytes((tmp_path / "in/IMG_0001.HEIC").read_bytes()[:-2000])
-    with pytest.raises(nitlift.InputError, match="truncated or damaged"):
-        nitlift.convert_files("cut.heic", "o.png")
+    whole = (tmp_path / "in/IMG_0001.HEIC").read_bytes()
+    for broken in (whole[:-2000], whole[:-30000] + bytes(30000)):
+        (tmp_path / "broken.heic").write_bytes(broken)
+        with pytest.raises(nitlift.InputError, match="is truncated or"):
+            nitlift.convert_files("broken.heic", "o.png")
 
 
 @pytest.mark.parametrize("mode", ["RGBA;16", "I;16", "L"])

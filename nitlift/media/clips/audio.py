@@ -245,7 +245,7 @@ class Sound:
             if encoder and encoder != codec_name(stream) and target.audio in ("copy", "lossless"):
                 is_deep = decoder.format.name.startswith(("flt", "dbl")) or "s32" in decoder.name
                 depth = " of 24 bits" if is_deep and encoder in ("alac", "flac") else ""
-                hint = "; --audio lossless would lose nothing" * (encoder == "aac" and target.wrapper.muxer == "mp4")
+                hint = "; --audio lossless keeps its quality" * (encoder == "aac" and target.wrapper.muxer == "mp4")
                 note(f"{path}: {name} does not fit the container, and becomes {encoder}{depth}{hint}")
             if (rate := track.stream.codec_context.sample_rate) != decoder.sample_rate:
                 note(f"{path}: {name} is resampled to {rate} Hz")

@@ -40,7 +40,7 @@ from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.framing import ST3D_MODES
 from nitlift.media.clips.geotags import is_geotag, is_geotagged_photo
 from nitlift.media.clips.read import ClipSource
-from nitlift.media.clips.subtitles import can_carry, carry_subtitles, flight_logs, is_forced
+from nitlift.media.clips.subtitles import can_carry, carry_subtitles, is_forced
 from nitlift.media.clips.target import Target
 from nitlift.media.frame import Note
 from nitlift.media.stamp import Stamp, without_stamps
@@ -138,7 +138,7 @@ class Carried:
         span = self._span(original, source, timeline)
         self.delay_seconds = timeline.start_seconds - span.origin_seconds
         self._tags = self._without_geotags(_descriptive_tags(source))
-        for track in source.streams:  # of their tags only the language and the title are carried
+        for track in source.streams:  # for the note: `copy_labels` leaves a position out
             self._without_geotags(track.metadata)
         copy_labels(main_video(source) or video, video)
         self._carry_framing(original, video)
@@ -159,12 +159,9 @@ class Carried:
                 covers += self._cover(path, track.index)
             elif track is not caption_track:  # which comes with the frames
                 self._dropped.append(track_name(track))
-        for index in sorted(flight_logs(path, subtitles)):
-            self._note(f"dropped {track_name(source.streams[index])}, which logs a GPS position")
-            subtitles.remove(index)
-        self._tracks = [*sound.originals, *(source.streams[index] for index in subtitles)]
         cues = carry_subtitles(path, subtitles, self._output, self._target.wrapper, span, self._note)
-        self.packets = heapq.merge(covers, sound.packets(), cues, key=by_time)
+        self._tracks = [*sound.originals, *(source.streams[index] for index in cues)]
+        self.packets = heapq.merge(covers, sound.packets(), *cues.values(), key=by_time)
 
     def _without_geotags(self, tags: dict[str, str]) -> dict[str, str]:
         if geotags := [key for key, value in tags.items() if is_geotag(key, value)]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -56,34 +55,27 @@ def is_forced(track: Stream) -> bool:
     return bool(track.disposition & Disposition.forced or (entry and entry[0] & _TX3G_ALL_FORCED))
 
 
-def flight_logs(path: Path, indices: list[int]) -> set[int]:
-    """Those of these subtitle tracks that log a position."""
-    if not indices:
-        return set()
-    with open_clip(path) as source, blaming(path):
-        tracks = [track for track in source.streams.subtitles if track.index in indices]
-        packets = _within(source, tracks, Span(Fraction(0), None, None))
-        texts = {index: [bytes(each) for each in own if each.size > _EMPTY_CUE_BYTES] for index, own in packets.items()}
-    return {index for index, cues in texts.items() if is_flight_log(cues)}
-
-
 def carry_subtitles(
     path: Path, indices: list[int], output: OutputContainer, wrapper: Wrapper, span: Span, note: Note
-) -> Iterator[Packet[Any]]:
+) -> dict[int, list[Packet[Any]]]:
     """Adds a track to `output` for each of these, and gives their packets. They are small, and are read at once."""
     if not indices:
-        return iter(())
+        return {}
     with open_clip(path) as source, blaming(path):
         tracks = [track for track in source.streams.subtitles if track.index in indices]
-        packets, carried = _within(source, tracks, span), []
+        packets, carried = _within(source, tracks, span), {}
         for track in tracks:
-            carried.append(
-                _copied(track, packets[track.index], output)
-                if codec_name(track) in wrapper.subtitles
-                else _converted(track, packets[track.index], output, wrapper.text_encoder or "", note)
+            own, codec = packets[track.index], codec_name(track)
+            if codec in _TEXT_CODECS and is_flight_log([bytes(cue) for cue in own if cue.size > _EMPTY_CUE_BYTES]):
+                note(f"dropped {track_name(track)}, which logs a GPS position")
+                continue
+            carried[track.index] = (
+                _copied(track, own, output)
+                if codec in wrapper.subtitles
+                else _converted(track, own, output, wrapper.text_encoder or "", note)
             )
             _label(track, output.streams.subtitles[-1])
-    return heapq.merge(*carried, key=lambda packet: packet.dts or 0)
+    return carried
 
 
 def _label(track: SubtitleStream, written: SubtitleStream) -> None:

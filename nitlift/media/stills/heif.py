@@ -10,6 +10,7 @@ import OpenImageIO as oiio
 from nitlift.colour.sdr import REC709
 from nitlift.errors import InputError
 from nitlift.limits import check_picture_size
+from nitlift.media.clips.container import blaming, open_clip
 from nitlift.media.clips.integrity import is_whole
 from nitlift.media.file_rules import choose_readings
 from nitlift.media.frame import Frame, Note, Readings, Space
@@ -29,9 +30,6 @@ def read_heif(path: Path, number: int, note: Note, space: Space | None) -> Frame
         import pillow_heif
     except ImportError as error:
         raise Unreadable("reading HEIC needs pillow-heif: in nitlift's clone, pip install '.[heic]'") from error
-    with path.open("rb") as file:
-        if not is_whole(file, "mov"):  # the library would leave the missing tiles black
-            raise damaged("it ends inside a box")
     try:
         photos = pillow_heif.open_heif(path, convert_hdr_to_8bit=False)
         check_picture_size(path, *photos.size)
@@ -40,6 +38,8 @@ def read_heif(path: Path, number: int, note: Note, space: Space | None) -> Frame
         raise
     except (ValueError, EOFError, SyntaxError, RuntimeError) as error:
         raise damaged(str(error)) from error
+    if "tiling" in photos.info:
+        _check_tiles(path)
     info, spec, colours = photos.info, _exif_spec(photos.info), 3 if pixels.shape[2] >= 3 else 1
     readings = choose_readings(path, space, lambda _: Readings.of(_tagged_space(info, spec)), note)
     signal, alpha = normalise(pixels[..., :colours], 3, info["bit_depth"], is_narrow=False), None
@@ -58,6 +58,16 @@ def read_heif(path: Path, number: int, note: Note, space: Space | None) -> Frame
         credits=read_credits(spec, is_ours=False),
         is_geotagged=is_geotagged(spec),
     )
+
+
+def _check_tiles(path: Path) -> None:
+    """The library leaves a missing or damaged tile blank, and says nothing. To FFmpeg, each tile is a track."""
+    with path.open("rb") as file:
+        if not is_whole(file, "mov"):
+            raise damaged("it ends inside a box")
+    with open_clip(path) as photo, blaming(path):
+        for packet in photo.demux([track for track in photo.streams.video if track.codec_context]):
+            packet.decode()
 
 
 def _tagged_space(info: dict[str, Any], spec: oiio.ImageSpec) -> Space | None:
