@@ -73,9 +73,9 @@ def test_each_pairing_gets_its_own_metrics():
 
 
 @pytest.mark.parametrize("space", ["pq", "p3-pq"])
-def test_a_clip_measures_what_its_writer_stated(run, source, space):
-    _, output, _ = run("convert", source, "a.mp4", "--model", "bt2446c", "--output-space", space)
-    summary = measure_files("a.mp4").summary
+def test_a_master_measures_what_its_writer_stated(run, source, space):
+    _, output, _ = run("convert", source, "a.mov", "--model", "bt2446c", "--output-space", space)
+    summary = measure_files("a.mov").summary
     assert f"MaxCLL {summary['MaxCLL']}, MaxFALL {summary['MaxFALL']}" in output
 
 
