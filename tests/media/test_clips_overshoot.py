@@ -16,7 +16,7 @@ from tests.support import needs_ffmpeg, write_pixels
 pytestmark = needs_ffmpeg
 
 OPTIONS = {"model": "bt2446a", "white": 600, "peak": 600}
-MASTERS = ("prores-422", "dnxhr-hqx")
+MASTERS = ("prores-422", "dnxhr-444")
 
 
 @pytest.fixture

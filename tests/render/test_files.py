@@ -106,7 +106,7 @@ def test_real_clips(path, tmp_path):
 
 
 @needs_ffmpeg
-@pytest.mark.parametrize(("suffix", "codec"), [(".mkv", "ffv1"), (".mov", None), (".mxf", "dnxhr-hqx")])
+@pytest.mark.parametrize(("suffix", "codec"), [(".mkv", "ffv1"), (".mov", None), (".mxf", "prores-4444")])
 def test_stated_light_levels_are_those_of_the_decoded_master(suffix, codec, tmp_path):
     write_scene_clip(tmp_path / "sdr.mp4", 320, 180, 4)
     out = tmp_path / f"hdr{suffix}"
