@@ -15,6 +15,7 @@ from nitlift.kernels.transfer import signed_bt1886
 from nitlift.media.clips import CODECS
 from nitlift.media.clips.encode import coded_size
 from nitlift.media.frame import LightLevels
+from nitlift.media.hdr import ABSURD_NITS
 from nitlift.quality.flicker import ITP_PER_PQ_CODE, Series, flicker
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.scopes.overlays import preview
@@ -29,7 +30,6 @@ from nitlift.report.viewing.watcher import Watcher
 from nitlift.steps.finish import GAMUTS
 
 _FINE_SAMPLES, _COARSE_SAMPLES = 130_000, 1 << 14
-_ABSURD_NITS = 4200.0  # past any mastering display: where SDR's top tenth lands when it is read as PQ
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class Findings:
     def light_levels(self) -> LightLevels:
         return whole_levels(self.columns["MaxCLL"].max(), self.columns["MaxFALL"].max())
 
+    def encoded_nits(self, name: str) -> Series:
+        """The column MaxCLL or MaxFALL, less what the ringing of a codec for distribution can explain."""
+        return self.columns[f"least {name}" if self.stated.rings else name]
+
     @property
     def status_of_a_guess(self) -> Literal["fail", "warning"]:
         """For a flash or a raised floor, which the source may have too."""
@@ -59,9 +63,9 @@ class Findings:
 class Inspector:
     """Takes each HDR picture in order, with its source if there is one."""
 
-    def __init__(self, profile: Profile, *, is_decoded_clip: bool) -> None:
-        self._profile, self._programme = profile, Programme()
-        self._block = evidence.CODEC_BLOCK_PIXELS if is_decoded_clip else 1
+    def __init__(self, profile: Profile, stated: Stated) -> None:
+        self._profile, self._programme, self._rings = profile, Programme(), stated.rings
+        self._block = evidence.CODEC_BLOCK_PIXELS if stated.is_clip else 1
         self._shots, self._watcher = ShotFinder(), Watcher(profile.white)
         self._cells: dict[str, Tensor] = {}
         self._first_space: str | None = None
@@ -91,8 +95,10 @@ class Inspector:
             "illegal": evidence.illegal_share(picture.signal) if picture.space.transfer in ("pq", "hlg") else 0.0,
             "bad_pixels": picture.bad_pixels,
             "other_space": picture.space.name != self._first_space,
-            "absurd": float((sample.amax(0) > max(_ABSURD_NITS, profile.peak)).float().mean()),
+            "absurd": float((sample.amax(0) > max(ABSURD_NITS, profile.peak)).float().mean()),
         }
+        if self._rings:
+            row["least MaxCLL"], row["least MaxFALL"] = evidence.light_without_ringing(picture.signal, picture.space)
         if source:
             assert isinstance(source.space, SdrSpace)
             fine_codes = source.space.to_codes(source.thinned_signal(fine_step))

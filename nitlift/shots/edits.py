@@ -17,7 +17,7 @@ _EVENT = re.compile(
     rf"\s+{_TIMECODE}\s+{_TIMECODE}\s+(?P<start>{_TIMECODE})\s+(?P<stop>{_TIMECODE})(?:\s.*)?",
     re.ASCII,
 )
-_CLIP_NAME = re.compile(r"\*\s*FROM CLIP NAME\s*:\s*(.*)", re.IGNORECASE)
+_CLIP_NAME = re.compile(r"\*\s*FROM\sCLIP\sNAME\s*:\s*(.*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -107,5 +107,5 @@ def _otio_events(path: Path, rate: Fraction) -> Iterator[Event]:
                 elif fades_in:
                     yield Event(origin + start, origin + start, fades_in=True)
                 fades_in = False
-    except (ValueError, KeyError, otio.exceptions.OTIOError) as error:
+    except (ValueError, KeyError, OverflowError, otio.exceptions.OTIOError) as error:
         raise InputError(f"{path} is not a readable OpenTimelineIO timeline: {error}") from error

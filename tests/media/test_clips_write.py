@@ -5,6 +5,7 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,9 @@ import torch
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
 from nitlift.errors import Error, InputError
-from nitlift.media.clips import ClipSource, check_output, write_clip
+from nitlift.media.clips import ClipSource, check_output
+from nitlift.media.clips.target import Target
+from nitlift.media.clips.write import write_target
 from nitlift.media.frame import Frame, LightLevels, Mastering, Window
 from tests.media.test_clips_tools import (
     decode_raw,
@@ -34,17 +37,17 @@ NTSC = Fraction(30000, 1001)
 MDCV = struct.pack(">8H2I", 13250, 34500, 7500, 3000, 34000, 16000, 15635, 16450, 10_000_000, 1)
 
 
-def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=lambda _: LEVELS):
+def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=ignore, audio="copy"):
     """Returns the notes."""
-    notes = []
-    options = {"codec": codec, "space": HDR_SPACES[space], "rate": rate, "audio_from": audio_from}
-    with (
-        write_clip(path, mastering=Mastering(P3_D65, 1000), measure=measure, note=notes.append, **options) as writer,
-        ThreadPoolExecutor(1) as worker,
-    ):
+    notes, meter = [], SimpleNamespace(add_pq=measure, levels=LEVELS)
+    space = HDR_SPACES[space]
+    target = Target(
+        path, check_output(path.suffix, codec, space), space, Mastering(P3_D65, 1000), rate, audio_from, audio
+    )
+    with write_target(target, meter, notes.append) as writer, ThreadPoolExecutor(1) as worker:
         for frame in frames:
             worker.submit(writer.write, frame).result()
-    assert writer.light_levels == LEVELS
+    assert writer.light_levels == (None if space.name == "hlg" else LEVELS)
     return notes
 
 
@@ -54,8 +57,10 @@ def flat(count=3, size=(64, 48), rgb=(0.75, 0.5, 0.25), **fields):
 
 
 def convert(source_path, path, numbers=None, **options):
+    """The source's codes are taken for PQ, and scaled to stay under the peak."""
     source = ClipSource(source_path, ignore)
-    return write(path, source.read(numbers or source.numbers), rate=source.rate, audio_from=source, **options)
+    frames = (replace(frame, signal=0.7 * frame.signal) for frame in source.read(numbers or source.numbers))
+    return write(path, frames, rate=source.rate, audio_from=source, **options)
 
 
 def side_data(entry):
@@ -152,16 +157,12 @@ def test_other_spaces(tmp_path, name, space, transfer, primaries):
     assert any("max_content" in side_data(entry) for entry in facts["streams"] + facts["frames"]) == (space != "hlg")
 
 
-def test_what_is_measured_is_what_a_player_decodes(tmp_path):
-    measured = []
-
-    def measure(signals):
-        measured.extend(signals)
-        return LEVELS
-
-    noise = torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
-    write(tmp_path / "a.mp4", [Frame(n, signal, None) for n, signal in enumerate(noise)], measure=measure)
-    luma = decode_raw(tmp_path / "a.mp4", "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
+@pytest.mark.parametrize(("name", "reference"), [("a.mov", "a.mov"), ("a.mp4", "exact.mkv")])
+def test_a_master_is_measured_as_it_decodes_and_hevc_as_it_went_in(tmp_path, name, reference):
+    measured, noise = [], torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
+    frames = [Frame(n, 0.6 * signal, None) for n, signal in enumerate(noise)]
+    write(tmp_path / name, frames, measure=measured.append), write(tmp_path / "exact.mkv", frames, "ffv1")
+    luma = decode_raw(tmp_path / reference, "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
     assert np.abs(64 + 876 * torch.stack(measured).numpy() - luma).max() < 0.01
 
 
@@ -179,8 +180,9 @@ def test_a_shallow_ramp_does_not_band(tmp_path):
     ("codec", "size", "coded"),
     [
         ("hevc", (65, 49), (66, 50)),
-        ("hevc", (1, 1), (16, 16)),
-        ("hevc", (18, 200), (18, 200)),
+        ("hevc", (1, 1), (32, 32)),
+        ("hevc", (34, 200), (34, 200)),
+        ("hevc", (4400, 16), (4400, 32)),
         ("prores-422", (33, 17), (34, 17)),
         ("prores-4444", (1, 1), (1, 1)),
         ("dnxhr-hqx", (301, 20), (302, 120)),
@@ -226,7 +228,7 @@ def test_a_whole_clip_keeps_all_its_sound(tmp_path, name):
     tracks = "-map 0 -map 1 -map 1 -map 1 -c:a:0 aac -c:a:1 pcm_s24le -c:a:2 pcm_s16le -ac:a:2 6"
     languages = "-metadata:s:a:0 language=fra -metadata:s:a:1 language=jpn"
     source = make_clip(tmp_path / "in.mov", f"{tracks} {languages}", frames=25, inputs=NOISE)
-    notes = convert(source, tmp_path / name)
+    notes = convert(source, tmp_path / name, audio="lossless")
     streams = probe(tmp_path / name)["streams"][1:]
     codecs = ["aac", "alac", "flac"] if name == "out.mp4" else ["aac", "pcm_s24le", "pcm_s16le"]
     assert [stream["codec_name"] for stream in streams] == codecs
@@ -255,7 +257,7 @@ def test_a_whole_clip_keeps_all_its_sound(tmp_path, name):
 )
 def test_sound_is_in_sync_and_cut_to_the_frames(tmp_path, source_name, codec, name, numbers):
     source = make_clip(tmp_path / source_name, f"-c:a {codec}", frames=25, inputs=NOISE)
-    convert(source, tmp_path / name, numbers)
+    convert(source, tmp_path / name, numbers, audio="lossless")
     (before, before_seconds), (after, after_seconds) = sound(source), sound(tmp_path / name)
     match = np.correlate(before[: 48000 // 2].astype(float), after[4800:7200].astype(float)).argmax()
     first_seconds = numbers[0] / 25 if numbers else 0

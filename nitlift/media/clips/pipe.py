@@ -85,7 +85,7 @@ class _Stream:
         )
         self._waiting = next(self._carried.packets, None)
 
-    def encode(self, picture: VideoFrame) -> None:
+    def encode(self, number: int, picture: VideoFrame) -> None:
         start, end = (Fraction(self._timeline.ticks(self._position + n), self._timeline.timescale) for n in (0, 1))
         self._position += 1
         self._mux_others(until_seconds=start + self._carried.delay_seconds)
@@ -100,7 +100,7 @@ class _Stream:
         self._mux_others(until_seconds=None)
         self._output.close()
         self._check()
-        self._carried.name_what_is_missing(None)
+        self._carried.finish(None)
         if self._particulars.captions:
             self._note("closed captions are dropped: an uncompressed stream cannot hold them")
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
+from nitlift.media.hdr import MAX_ABSURD_SHARE
 from nitlift.report import evidence
 from nitlift.report.checks.verdict import Verdict, judged
 from nitlift.report.inspection import Findings
@@ -12,16 +13,26 @@ NEEDS_SOURCE = Verdict("skipped", "it needs --source")
 _PEAK_TOLERANCE = 1.0055  # half a 10-bit PQ code
 # BT.709's blue is on P3's boundary, so any coding error takes a few blocks past it
 _CODING_ERROR_SHARE, _CODING_ERROR_BLOCKS, _CODING_ERROR_ITP = 0.001, 32, 10.0
-_MAX_ABSURD_SHARE = 0.001
 _SOURCE_FLICKER_GAIN = 2.0  # expanding highlights also expands the source's own flashes
 _SDR_TOLERANCE = 1.05
 _GAMUT_NAMES = {"p3": "P3-D65", "bt2020": "BT.2020"}
 
 
 def peak(findings: Findings) -> Verdict:
-    peaks, limit = findings.columns["MaxCLL"], findings.profile.peak
-    fails = peaks > limit * _PEAK_TOLERANCE
-    return judged(fails, peaks, lambda at: f"the brightest pixel is {peaks[at]:.0f} nits; the limit is {limit:g}")
+    """Averaging hides a small highlight along with the ringing, so the clip's own MaxCLL is heard too."""
+    peaks, limit, stated_nits = findings.columns["MaxCLL"], findings.profile.peak, findings.stated.max_cll
+    is_over = peaks > limit * _PEAK_TOLERANCE
+    is_admitted = stated_nits > limit * _PEAK_TOLERANCE
+    fails = is_over & (is_admitted | (findings.encoded_nits("MaxCLL") > limit * _PEAK_TOLERANCE))
+
+    def detail(at: int) -> str:
+        return f"the brightest pixel is {peaks[at]:.0f} nits; the limit is {limit:g}"
+
+    if fails.any() or not is_over.any():
+        return judged(fails, peaks, detail)
+    if stated_nits:
+        return judged(fails, peaks, lambda at: f"{detail(at)}, and the excess is the codec's ringing")
+    return judged(is_over, peaks, lambda at: f"{detail(at)}; with no MaxCLL stated, that may be ringing", "warning")
 
 
 def gamut(findings: Findings) -> Verdict:
@@ -53,7 +64,7 @@ def legal_range(findings: Findings) -> Verdict:
 def real_hdr(findings: Findings) -> Verdict:
     columns = findings.columns
     absurd, white = columns["absurd"], columns["sdr_white"]
-    retagged = (absurd > _MAX_ABSURD_SHARE) | (columns.get("retagged", 0) > 0)
+    retagged = (absurd > MAX_ABSURD_SHARE) | (columns.get("retagged", 0) > 0)
     if not findings.source and columns["top"].max() < evidence.SUPER_WHITE * columns["sdr_stop"].max():
         white = columns["sdr_stop"]  # the weaker sign will do where the whole programme stays under it
     mapped = white > 0
