@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from nitlift.models.lights import POOLED_FRAMES
 from nitlift.nodes.cache import Cache
 from nitlift.nodes.node import MissingFrame
 from nitlift.pipeline.converter import Converter, Look
@@ -101,10 +102,18 @@ class _HostTimeline(Timeline):
         self._findings.votes.pop(number, None)  # as the survey is, they are made from the frame that the host gave
         while True:
             try:
+                self._vote_ahead()
                 return self.look(number)
             except MissingFrame as missing:
                 start, stop, gap = self._numbers.start, self._numbers.stop, missing.number
                 self._numbers = range(gap + 1, stop) if gap < number else range(start, gap)
+
+    def _vote_ahead(self) -> None:
+        """A shot's first frame needs the votes of those after it. Playback gathers them one by one before the cut."""
+        ahead = self._host.number + POOLED_FRAMES - 1
+        is_wanted = self._is_playing and self._converter.model.finds_lights and ahead in self._numbers
+        if is_wanted and ahead not in self.shot_around(self._host.number):
+            self._votes_at(ahead)
 
     def _prepare(self, numbers: range) -> None:
         if self._is_playing:

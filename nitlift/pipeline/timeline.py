@@ -132,24 +132,16 @@ class Timeline:
         The first frames of a shot have too few before them, and share one window.
         """
         shot = self.shot_around(number)
-        votes = self._findings.votes
         start = max(number - POOLED_FRAMES + 1, shot.start)
         window = range(start, min(start + POOLED_FRAMES, shot.stop))
-        for other in (other for other in window if other not in votes):
-            overview = self._overviews.pop(other, None)
-            if overview is None:
-                whole = codes if other == number and codes is not None else self._read_frame(other)
-                overview = self._converter.overview(whole)
-            self._sights[other] = self._converter.sight(overview)
-            votes[other] = self._sights[other].votes
+        votes = {other: self._votes_at(other, codes if other == number else None) for other in window}
         self._sights = {other: sight for other, sight in self._sights.items() if number <= other < window.stop}
-        return pooled([votes[other] for other in window if votes[other].shape == votes[number].shape])
+        return pooled([each for each in votes.values() if each.shape == votes[number].shape])
 
     def surroundings(self, number: int) -> tuple[Context, Tensor, int]:
         """What `Converter.look` takes: the steady context, the histograms nearby, and this frame's place among them."""
         shot = self.shot_around(number)
-        before, after = lift_reach(self._converter.model.latitude)
-        near = range(max(number - before, shot.start), min(number + after + 1, shot.stop))
+        near = _near(number, shot, *lift_reach(self._converter.model.latitude))
         histograms = torch.stack([self._survey_at(other).histogram for other in near])
         context = steady_context(number, shot, self.anchor) if self._converter.model.has_context else {}
         return context, histograms, number - near.start
@@ -173,13 +165,13 @@ class Timeline:
         self._findings = self._findings.within(self._in_reach(number))
         self._overviews = {other: kept for other, kept in self._overviews.items() if other in self._findings.surveys}
         self._prepare(self._in_reach(number))
-        near = _near(number, self._reach - CUT_REACH_FRAMES, self._numbers)
+        near = _near(number, self._numbers, *(side - CUT_REACH_FRAMES for side in self._reach))
         start = next((n for n in range(number, near.start, -1) if self._starts_shot(n)), near.start)
         stop = next((n for n in range(number + 1, near.stop) if self._starts_shot(n)), near.stop)
         return range(start, stop)
 
     def _in_reach(self, number: int) -> range:
-        return _near(number, self._reach, self._numbers)
+        return _near(number, self._numbers, *self._reach)
 
     def _prepare(self, numbers: range) -> None:
         """Files are quickest to read in order."""
@@ -198,6 +190,15 @@ class Timeline:
                 self._likely_anchors = dict(kept[-_ANCHORS_AHEAD:])
         return surveys[number]
 
+    def _votes_at(self, number: int, codes: Tensor | None = None) -> Tensor:
+        votes = self._findings.votes
+        if number not in votes:
+            if (overview := self._overviews.pop(number, None)) is None:
+                overview = self._converter.overview(self._read_frame(number) if codes is None else codes)
+            self._sights[number] = self._converter.sight(overview)
+            votes[number] = self._sights[number].votes
+        return votes[number]
+
     def _starts_shot(self, number: int) -> bool:
         if self._given_cuts is not None:
             return number in self._given_cuts
@@ -211,16 +212,19 @@ class Timeline:
         return cuts[number]
 
 
-def reach_frames(model: Model) -> int:
-    """How far from a frame a timeline reads for its look."""
-    return REACH_FRAMES if model.has_context else max(lift_reach(model.latitude)) + CUT_REACH_FRAMES
+def reach_frames(model: Model) -> tuple[int, int]:
+    """How many frames before a frame, and how many after it, a timeline reads for its look."""
+    if model.has_context:
+        return REACH_FRAMES, REACH_FRAMES
+    before, after = (max(side, POOLED_FRAMES - 1) + CUT_REACH_FRAMES for side in lift_reach(model.latitude))
+    return before, after
 
 
 def anchors_of(number: int, shot: range) -> range:
     """The frames whose contexts make up this one's."""
     if len(shot) < 2 * ANCHOR_SPACING_FRAMES:
         return shot[len(shot) // 2 :][:1]
-    near = _near(number, CONTEXT_REACH_FRAMES - 1, shot)
+    near = _near(number, shot, CONTEXT_REACH_FRAMES - 1, CONTEXT_REACH_FRAMES - 1)
     return near[-near.start % ANCHOR_SPACING_FRAMES :: ANCHOR_SPACING_FRAMES]
 
 
@@ -235,5 +239,5 @@ def steady_context(number: int, shot: range, anchor: Callable[[int], Anchor]) ->
     return {key: torch.stack([c[key] * (w / total) for c, w in weighted]).sum(0) for key in weighted[0][0]}
 
 
-def _near(number: int, reach: int, within: range) -> range:
-    return range(max(number - reach, within.start), min(number + reach + 1, within.stop))
+def _near(number: int, within: range, before: int, after: int) -> range:
+    return range(max(number - before, within.start), min(number + after + 1, within.stop))

@@ -130,7 +130,7 @@ class Conversion:
 
         def stage_for(source: Source, numbers: range) -> Stage:
             if id(source) not in looks:  # the runs of one source share what is known of its shots
-                read = CodeReader(source, reach_frames(converter.model) if is_quick else 0, thins=True)
+                read = CodeReader(source, reach_frames(converter.model)[1] if is_quick else 0, thins=True)
                 if self._checks_levels:
                     read.check_levels_are_sdr()
                 looks.clear()

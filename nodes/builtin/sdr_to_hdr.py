@@ -129,7 +129,7 @@ def models_without_context() -> Iterator[tuple[int, Values]]:
     """For `Neighbours.nearer`. Another stamp can stand for a checkpoint of an earlier release."""
     for model in (LSN, *UP_CONVERTERS):
         for stamp in [{"made_with": text} for text in ("", stamp_of(LSN))] if model == LSN else [{}]:
-            yield reach_frames(load_model(model)), {"model": model, "checkpoint": "", **stamp}
+            yield max(reach_frames(load_model(model))), {"model": model, "checkpoint": "", **stamp}
 
 
 def shot_file(request: Request) -> ShotFile | None:

@@ -23,6 +23,7 @@ from tests.support import read_pixels, scenery, write_pixels
 CODES = clip_with_a_cut((150, 12, 100))
 FRAMES = interleaved(*CODES)
 _MARKS = count()
+AFTER_A_JUMP = 32 + 16 + 11  # samples of the frames before and after, and whole frames for the lights
 
 
 def want_of(codes, number):
@@ -58,13 +59,13 @@ def nothing_read_before():
 @pytest.mark.parametrize(
     ("node", "values", "declared"),
     [
-        (UP, {}, 110),
+        (UP, {}, 66),
         (UP, {"model": position(UP, "model", "bt2446a")}, 110),
         (UP, {"checkpoint": checkpoint_path("lsn-v1")}, 250),
         (UP, {"made_with": f"lsn {stamp_of('lsn-v1').split()[1]}"}, 250),
         (UP, {"steady": 0}, 0),
         (UP, {"check_setup": 1}, 0),
-        (DOWN, {"method": position(DOWN, "method", "inverse")}, 110),
+        (DOWN, {"method": position(DOWN, "method", "inverse")}, 66),
         (DOWN, {"method": position(DOWN, "method", "learned")}, 250),
     ],
 )
@@ -79,15 +80,16 @@ def test_the_shorter_reach_is_for_the_models_without_a_context():
 
 
 def test_it_stops_reading_at_the_cuts(host):
-    result = host.render(node_on(host), 155)
-    assert result.fetches == 32  # one run each way
+    host.edit(instance := node_on(host), analyse_again=1)  # so that it tries no other instance's reading
+    result = host.render(instance, 155)
+    assert result.fetches == 32 + 11  # one run of samples each way, and the shot's other frames whole
     assert_pixels(result, want_of(CODES, 155))
 
 
-def test_playback_reads_a_frame_or_two_each_time_even_at_a_cut(host):
+def test_playback_reads_at_most_three_frames_each_time_even_at_a_cut(host):
     instance = node_on(host)
     _, *later = host.render_all([(instance, number) for number in range(135, 170)])
-    assert {result.fetches for result in later} <= {1, 2}
+    assert {result.fetches for result in later} <= {1, 2, 3}
     assert_pixels(later[-1], want_of(CODES, 169))
 
 
@@ -97,7 +99,7 @@ def test_resolve_is_told_of_no_frame_and_its_thumbnails_read_none(resolve):
     thumbnail = resolve.render(instance, 60)
     assert thumbnail.ok and (thumbnail.declared, thumbnail.fetches) == (0, 0)
     result = resolve.render(node_on(resolve), 60)
-    assert (result.declared, result.fetches) == (0, 110)
+    assert (result.declared, result.fetches) == (0, AFTER_A_JUMP)
     assert_pixels(result, want_of(CODES, 60))
 
 
@@ -113,7 +115,7 @@ def test_a_new_instance_takes_over_what_was_read(resolve):
 
 def test_but_not_for_another_clip_that_shares_the_frame(resolve):
     resolve.render(node_on(resolve), 30)
-    other = [codes.lerp(torch.ones(1), min(max((number - 30) / 20, 0), 1)) for number, codes in enumerate(CODES)]
+    other = [codes.lerp(torch.ones(1), min(max((30 - number) / 8, 0), 1)) for number, codes in enumerate(CODES)]
     assert np.abs(want_of(other, 30) - want_of(CODES, 30)).max() > 1e-4
     assert_pixels(resolve.render(node_on(resolve, interleaved(*other)), 30), want_of(other, 30))
 
@@ -122,7 +124,7 @@ def test_nor_after_analyse_again(resolve):
     resolve.render(node_on(resolve), 60)
     instance = node_on(resolve)
     resolve.edit(instance, analyse_again=1)
-    assert resolve.render(instance, 60).fetches == 110
+    assert resolve.render(instance, 60).fetches == AFTER_A_JUMP
 
 
 def test_the_host_samples_large_frames_as_convert_does(resolve, tmp_path):
@@ -134,7 +136,7 @@ def test_the_host_samples_large_frames_as_convert_does(resolve, tmp_path):
     nitlift.convert_files(tmp_path / "sdr.#.tif", tmp_path / "hdr.#.tif", frames="1")
     codes[4, :, 10, 10] = torch.nan
     result = resolve.render(node_on(resolve, interleaved(*codes), connection={"origin": (-7, 3)}), 1)
-    assert result.fetches == 5
+    assert result.fetches == 5 + 5
     assert np.abs(result.pixels[..., :3] - read_pixels(tmp_path / "hdr.1.tif").permute(1, 2, 0).numpy()).max() < 1e-4
     assert_pixels(result, want_of([repair(frame)[0] for frame in codes], 1))
 

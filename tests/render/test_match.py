@@ -12,7 +12,7 @@ from nitlift.colour.primaries import BT709, BT2020, between, luminance, transfor
 from nitlift.colour.transfer import pq_encode
 from nitlift.models.catalogue import load_model
 from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.matching import Pair, matched
+from nitlift.pipeline.matching import Pair, matched, starting_network
 from nitlift.tonemap.degrade import DEGRADATIONS
 from nitlift.tonemap.jpeg import to_8_bits
 from nitlift.tonemap.upconvert import direct_mapping
@@ -61,7 +61,7 @@ def test_neither_the_lift_nor_the_colour_guard_undoes_a_bright_warm_grade():
         return direct_mapping(codes) * torch.tensor([3.3, 3.0, 2.2]).view(3, 1, 1)
 
     codes = (1.3 * scene(0)).clamp(0, 0.97)
-    look = matched(load_model("lsn"), [Pair("", codes, graded(codes))]).model()
+    look = matched(starting_network("lsn"), [Pair("", codes, graded(codes))]).model()
     card = torch.full((3, 16, 16), 0.85)
     assert delta_e_itp(render(card, look), graded(card)).max() < 2
     assert render(0 * card, look).max() < 0.005
@@ -71,7 +71,7 @@ def test_colours_that_the_frames_lack_stay_near_the_default_and_tones_stay_in_or
     default = load_model("lsn")
     greens = scene(0) * torch.tensor([0.5, 1, 0.4]).view(3, 1, 1)
     turned = direct_mapping(greens) * torch.tensor([1.25, 0.95, 1]).view(3, 1, 1)
-    look = matched(default, [Pair("", greens, turned)]).model()
+    look = matched(starting_network("lsn"), [Pair("", greens, turned)]).model()
     assert delta_e_itp(render(greens, look), turned).mean() < 1
 
     unseen = picture((0.2, 0.3, 0.8), (0.7, 0.2, 0.2), (0.75, 0.55, 0.45), 0.5)

@@ -114,7 +114,7 @@ def test_the_worst_feature_stays_under_ten_megabytes():
         finder.add(replace(frame, timecode="01:00:00:00"), *[picture] * 2)
     pictures = [shot.picture for shot in finder.finish()]
     assert pictures[0] and not pictures[-1]
-    shots = [ShotRow(24 * n, *["01:00:00:00"] * 2, picture) for n, picture in enumerate(pictures + [None] * 9600)]
+    shots = [ShotRow(23 * n, *["01:00:00:00"] * 2, picture) for n, picture in enumerate(pictures + [None] * 9600)]
     findings = replace(findings, columns=columns, shots=shots)
     checks = [
         Check(check.name, Verdict("fail", check.verdict.detail, np.arange(n, FEATURE_FRAMES, 2), n))
