@@ -21,7 +21,7 @@ FIRST_LIT_CODE = 0.55  # from here to white, a lamp's curve is at most 2.3 times
 LAMP_STOPS, _FIRE_STOPS, _SKY_STOPS, _GLINT_STOPS = 1.17, 1.3, 0.7, 0.6
 _USUAL_PEAK_NITS, _STOPS_A_DOUBLED_PEAK = 1000.0, 0.68
 _LEAST_SPAN_CODES = 0.25
-_SURE_CHANCES = (0.3, 0.65)
+_SURE_CHANCES, _COLOURED_CHANCES = (0.3, 0.65), (0.1, 0.7)
 _GRAPHICS_LOGITS = (-1.0, 1.5)
 _LEAST_VOTE = 1e-3  # where the votes come to less, the light fades out
 _STEPS_A_STOP = 4096  # so fine that two machines which round a record differently still agree within 1e-4 in PQ
@@ -60,8 +60,9 @@ def sight_from(overview: Tensor, kind_logits: Tensor, graphics_logits: Tensor) -
     # A likely light gets all its stops and an unlikely one none, so that small changes of the answer do not show.
     scale = smoothstep(light / (weight + 1e-12), *_SURE_CHANCES) * weight / (light + 1e-12)
     scale = scale * smoothstep(functional.avg_pool2d(overview, CELL_PIXELS).flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)
-    white = LAMP_STOPS * lamp + _SKY_STOPS * sky + _GLINT_STOPS * glint
-    votes = torch.cat([scale * white, scale * _FIRE_STOPS * fire, weight], dim=1)
+    coloured = (lamp + fire) * smoothstep(fire / (lamp + fire + 1e-12), *_COLOURED_CHANCES)
+    white = LAMP_STOPS * (lamp + fire - coloured) + _SKY_STOPS * sky + _GLINT_STOPS * glint
+    votes = torch.cat([scale * white, scale * _FIRE_STOPS * coloured, weight], dim=1)
     return Sight(_blurred(votes)[0], _rim(photographed)[0], graphics[0])
 
 

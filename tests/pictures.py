@@ -1,5 +1,6 @@
 """Drawn scenes with what a colourist looks at: lamps, titles, flat fills. All are (height, width, 3) arrays."""
 
+import colour
 import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageFont
@@ -73,6 +74,17 @@ def inside(mask, reach=2):
 def nits_of(codes, **options):
     """Luminance."""
     return nitlift.convert(codes, **options) @ BT2020_LUMA
+
+
+def direct(codes):
+    """BT.2408 direct mapping, by colour-science."""
+    return 203 * colour.RGB_to_RGB((codes / 255) ** 2.4, "ITU-R BT.709", "ITU-R BT.2020").astype(np.float32)
+
+
+def saturation(nits):
+    """The distance from D65 in CIE 1976 u'v', by colour-science."""
+    uv = colour.xy_to_Luv_uv(colour.XYZ_to_xy(colour.RGB_to_XYZ(nits, "ITU-R BT.2020")))
+    return np.linalg.norm(uv - colour.xy_to_Luv_uv([0.3127, 0.329]), axis=-1)
 
 
 def delta_e(first, second):

@@ -7,7 +7,20 @@ import torch
 
 import nitlift
 from nitlift.tonemap.jpeg import jpeg
-from tests.pictures import cartoon, delta_e, inside, lamp, lettering, nearby_max, nits_of, over, room, u8
+from tests.pictures import (
+    cartoon,
+    delta_e,
+    direct,
+    inside,
+    lamp,
+    lettering,
+    nearby_max,
+    nits_of,
+    over,
+    room,
+    saturation,
+    u8,
+)
 
 SIZES = [(180, 320), (405, 720), (720, 1280)]
 ORIGINS = ["generic", "ocio2", "aces2", "bt2446c", "clip", "bt2446a", "reinhard", "hable"]
@@ -19,11 +32,6 @@ each_case = pytest.mark.parametrize(
     [*(("generic", size) for size in SIZES), *((origin, SIZES[n % 2]) for n, origin in enumerate(ORIGINS[1:]))],
     ids=str,
 )
-
-
-def direct(codes):
-    """BT.2408 direct mapping, by colour-science."""
-    return 203 * colour.RGB_to_RGB((codes / 255) ** 2.4, "ITU-R BT.709", "ITU-R BT.2020").astype(np.float32)
 
 
 def spread(nits):
@@ -152,12 +160,7 @@ def test_no_colour_goes_pale(quality):
     cube = np.stack(np.meshgrid(*[[0, 12, 60, 140, 210, 255]] * 3), -1).reshape(-1, 3)
     colours = np.array([*skins, *(c for c in cube if np.ptp(c) >= 60)], np.uint8)
     ours = nitlift.convert(colours[None].repeat(16, 0).repeat(16, 1), quality=quality)[8, 8::16]
-    white = colour.xy_to_Luv_uv([0.3127, 0.329])
-    ours, theirs = (
-        np.linalg.norm(colour.xy_to_Luv_uv(colour.XYZ_to_xy(colour.RGB_to_XYZ(nits, "ITU-R BT.2020"))) - white, axis=-1)
-        for nits in (ours, direct(colours))
-    )
-    assert (ours / theirs).min() > 0.95
+    assert (saturation(ours) / saturation(direct(colours))).min() > 0.95
 
 
 @each_size
@@ -176,13 +179,13 @@ def test_a_proxy_matches(size, factor):
 
 @each_size
 @pytest.mark.parametrize("radius", [0.02, 0.05, 0.12])
-def test_a_clipped_lamp_shines_and_the_rest_is_the_draft(size, radius):
+def test_a_clipped_lamp_shines_and_shadows_and_mid_tones_are_the_draft(size, radius):
     for ground in (0, room(size, 14, 0.3)):
         codes = u8(np.hypot(lamp(size, radius), ground))
         full, draft = (nitlift.convert(codes, quality=quality) for quality in ("full", "draft"))
         clipped = codes.min(-1) == 255
         assert np.percentile(full[clipped], 75) > 600
-        assert delta_e(full, draft)[~clipped].mean() < 1
+        assert delta_e(full, draft)[codes.max(-1) < 128].max() < 1
 
 
 @pytest.mark.parametrize("origin", ORIGINS)

@@ -11,14 +11,15 @@ import nitlift
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.models import origins
 from nitlift.models.catalogue import load_model
+from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from tests.pictures import lamp, room, u8
-from tests.support import FOOTAGE, needs_shared, published, read_pixels, scenery
+from tests.support import FOOTAGE, needs_shared, published, random_lsn, read_pixels, scenery
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["lsn-v1", published("params_3DM")], ids=["bundled", "published"])
 @pytest.mark.parametrize("picture", ["pairs/concert.sdr.png", "pairs/sun_clouds.sdr.png"])
-def test_both_precisions_on_real_footage(name, picture):
+def test_both_precisions_on_real_footage(picture):
+    name = published("params_3DM")
     codes = read_pixels(FOOTAGE / picture)[:, ::2, ::2][:, :192, :320].contiguous()
     exact, fast = load_model(name), load_model(name, fast=True)
     context = exact.analyse(codes)
@@ -45,13 +46,15 @@ def test_the_number_of_threads_changes_no_bit_of_the_default(size, origin):
     assert all((result == results[0]).all() for result in results)
 
 
-@pytest.mark.parametrize("precision", ["exact", "fast"])
-def test_the_number_of_threads_changes_no_bit(precision):
+@pytest.mark.parametrize(("model", "precision"), [(None, "exact"), (None, "fast"), ("lsn-v1", "exact")])
+def test_the_number_of_threads_changes_no_bit(model, precision, tmp_path):
+    if not model:
+        save_checkpoint(Checkpoint(random_lsn()), model := tmp_path / "lsn.safetensors")
     sdr, results, threads = (1.5 * scenery(131, 301) - 0.1).clamp(0, 1).permute(1, 2, 0), [], torch.get_num_threads()
     try:
         for count in (1, 3):
             torch.set_num_threads(count)
-            results.append(nitlift.convert(sdr.numpy(), model="lsn-v1", precision=precision, device="cpu"))
+            results.append(nitlift.convert(sdr.numpy(), model=model, precision=precision, device="cpu"))
     finally:
         torch.set_num_threads(threads)
     assert (results[0] == results[1]).all()

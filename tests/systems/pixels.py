@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -9,13 +10,19 @@ import torch
 import nitlift
 from nitlift.colour.transfer import pq_encode
 from nitlift.kernels.native import instruction_set
+from nitlift.models.architectures.lsn.network import Lsn
+from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.ofx_bridge.host.quirks import RESOLVE
 from nitlift.ofx_bridge.host.session import Host
 
 
 def by_kernels(frames):
-    settings = {"default": {}, "published": {"model": "lsn-v1"}, "formula": {"model": "bt2446a"}}
-    nits = {name: nitlift.convert(frames[0, :135, :241, :3], **options) for name, options in settings.items()}
+    torch.manual_seed(0)
+    (network := Lsn().requires_grad_(False)).mid_branch.conv5.bias.fill_(0.45)
+    with TemporaryDirectory() as folder:
+        save_checkpoint(Checkpoint(network), published := Path(folder, "lsn.safetensors"))
+        models = {"default": "lsn", "published": published, "formula": "bt2446a"}
+        nits = {name: nitlift.convert(frames[0, :135, :241, :3], model=model) for name, model in models.items()}
     return {name: pq_encode(torch.from_numpy(picture)).numpy() for name, picture in nits.items()}
 
 

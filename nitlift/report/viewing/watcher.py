@@ -24,12 +24,13 @@ class Watcher:
         before, self._curve = self._curve, grade.tone_curve(coarse)
         (fine_before, coarse_before), self._pairs = self._pairs or (fine, coarse), (fine, coarse)
         is_comparable = fine_before.codes.shape == fine.codes.shape
+        is_fade = is_comparable and added_light.is_fade(coarse_before, coarse)
         may_glare = fine.y_nits.max() > GRAPHICS_LIMIT * self._white_nits
         return {
             "blotches": float(highlights.blotches(fine).mean()),
             **{f"highlight_flicker_{reach}": self._flicker.share(reach) for reach in FLICKER_REACHES_FRAMES},
             "blinking": added_light.blinking_share(fine_before, fine) if is_comparable else 0.0,
-            "fade_steepness": added_light.fade_steepness(coarse_before, coarse) if is_comparable else 0.0,
+            "fade_steepness": added_light.fade_steepness(fine_before, fine) if is_fade else 0.0,
             "graphics": graphics.graphics_nits(fine) if may_glare else 0.0,
             "grain": highlights.grain_gain(fine),
             "shadow_stops": grade.shadow_stops(coarse),
