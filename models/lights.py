@@ -37,7 +37,7 @@ class Sight(NamedTuple):
     votes: Tensor
     """For each cell: the stops for white lights and for coloured ones, both times a weight; and that weight."""
     rim: Tensor
-    """For each cell, the Ct and Cp of the bright colours around it; and the code at which the picture clips."""
+    """For each cell, the codes of the bright colours around it; and the code at which the picture clips."""
     graphics: Tensor
     """For each pixel of the overview, 1 on a drawn graphic."""
 
@@ -84,6 +84,11 @@ def stops_in(record: Tensor) -> Tensor:
     return record.float() / _STEPS_A_STOP
 
 
+def rim_chroma(rim: Tensor) -> Tensor:
+    """A sight's rim as `added_light` takes it: with a Ct and a Cp in place of the codes."""
+    return torch.cat([_RIM_GAIN * to_ictcp(direct_mapping(rim[:3]))[1:], rim[3:]])
+
+
 def added_light(codes: Tensor, stops: Tensor, rim: Tensor, graphics: Tensor, lights: float, peak_nits: float) -> Tensor:
     """For each pixel, the stops to add and then the Ct and Cp to add. The maps come enlarged to the picture."""
     white, coloured = stops.chunk(2, dim=-3)
@@ -109,8 +114,7 @@ def _rim(overview: Tensor) -> Tensor:
     weights = ((top_code - codes.amin(1, keepdim=True)) * top_code).square()
     sums = functional.avg_pool2d(torch.cat([codes, top_code], dim=1) * weights, CELL_PIXELS // 2)
     sums = _blurred(_blurred(_blurred(sums))) + _LEAST_VOTE  # with no colour nearby, the rim is white
-    chroma = _RIM_GAIN * to_ictcp(direct_mapping(sums[:, :3] / sums[:, 3:]))[:, 1:]
-    return torch.cat([chroma, overview.amax().clamp_min(FIRST_LIT_CODE).expand_as(sums[:, 3:])], dim=1)
+    return torch.cat([sums[:, :3] / sums[:, 3:], overview.amax().clamp_min(FIRST_LIT_CODE).expand_as(sums[:, 3:])], dim=1)
 
 
 def _blurred(cells: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from nitlift.colour import lut
 from nitlift.models.draft import Draft
-from nitlift.models.lights import Sight, pooled, stops_in
+from nitlift.models.lights import Sight, pooled, rim_chroma, stops_in
 from nitlift.models.model import Context, Model
 from nitlift.models.overview import overview_of
 from nitlift.steps.fine_detail import block_evidence, detail_share, evidence, with_detail
@@ -72,7 +72,8 @@ class Backend:
             return [self.model.frame_stops(codes)]
         sight = treatment.sight or self.sight(self.overview(codes))
         record = pooled([sight.votes]) if treatment.lights is None else treatment.lights
-        return [(stops_in(record) * self.model.headroom).to(sight.rim.device), sight.rim, sight.graphics]
+        stops = (stops_in(record) * self.model.headroom).to(sight.rim.device)
+        return [stops, self.each_pixel(rim_chroma)(sight.rim), sight.graphics]
 
     def overview(self, codes: Tensor) -> Tensor:
         return overview_of(codes)

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 import torch
@@ -36,7 +37,14 @@ def emulator(cupy_stand_in, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", cupy_stand_in)
     for name, stand_in in TORCH_CUDA.items():
         monkeypatch.setattr(torch.cuda, name, stand_in)
-    monkeypatch.setattr(graphs, "captured", lambda function, example: function)
+
+    def captured(function, example):
+        function(example)
+        with mock.patch.object(memory, "is_capturing", True):
+            function(example)
+        return function
+
+    monkeypatch.setattr(graphs, "captured", captured)
     cupy_stand_in.launched.clear()
     forget_the_gpu()
     with Memory() as memory:

@@ -23,6 +23,7 @@ def _names_device(value):
 class Memory(TorchFunctionMode):
     largest_bytes = float("inf")
     """A larger tensor raises `error`."""
+    is_capturing = False
     error = torch.OutOfMemoryError("CUDA out of memory")
 
     def __init__(self):
@@ -57,6 +58,8 @@ class Memory(TorchFunctionMode):
         if options.get("device") is not None:
             on_gpu = torch.device(options["device"]).type == "cuda"
             options["device"] = "cpu" if on_gpu else options["device"]
+        if self.is_capturing and on_gpu and name in ("tensor", "as_tensor", "new_tensor"):
+            raise RuntimeError("a CUDA graph cannot copy from the CPU")
         result = function(*arguments, **options)
         if on_gpu and name not in _MAY_MIX:
             for tensor in tree_leaves(result):
