@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from nitlift.errors import InputError
+from nitlift.spreadsheets import truth
 
 STANDARD_OUTPUT = "-"
 
@@ -31,6 +33,8 @@ class FileOption(NamedTuple):
     metavar: str | None = None
     parse: Callable[[str], Any] = str.lower
     choices: tuple[object, ...] | None = None
+    is_hdr_flag: bool = False
+    """Set if it takes no value on the command line, and is only for HDR output."""
 
 
 FILE_OPTIONS = {
@@ -46,6 +50,11 @@ FILE_OPTIONS = {
         choices=("auto", "keep", "double", "film", "progressive"),
     ),
     "depth": FileOption("16 for DPX, or for SDR in PNG or TIFF", "BITS", int),
+    "hdr10plus": FileOption(
+        "add HDR10+ metadata to HEVC or AV1; beside any other PQ output, write it as JSON",
+        parse=partial(truth, "hdr10plus"),
+        is_hdr_flag=True,
+    ),
 }
 
 
@@ -57,6 +66,7 @@ class FileOptions:
     audio: str = "copy"
     fields: str = "auto"
     depth: int | None = None
+    hdr10plus: bool = False
 
     @classmethod
     def take(cls, keywords: dict[str, Any]) -> "FileOptions":
@@ -85,6 +95,8 @@ def _read(name: str, given: object) -> Any:
     option = FILE_OPTIONS[name]
     try:
         value = option.parse(str(given))
+    except InputError:
+        raise
     except ValueError:
         raise InputError(f"--{name} must be a number, not {given!r}") from None
     if option.choices and value not in option.choices:

@@ -91,6 +91,8 @@ class Frame:
     """A position is never carried, so that it is not published unawares."""
     look_line: str = ""
     """ASCII for a still's header: see `nitlift.render.still_look`. Readers leave it empty."""
+    starts_shot: bool = False
+    """Set only on converted frames."""
 
     def with_planes(self, stored: YCbCrPicture) -> "Frame":
         return replace(self, signal=shape_of(stored), stored=stored)

@@ -6,6 +6,7 @@ A writer puts `Stamp.text` in a text field of its format, and `seal` then fills 
 import os
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -83,11 +84,17 @@ def without_stamps(text: str) -> str:
     return re.sub(_STAMP.pattern.decode(), "", text).strip()
 
 
+def header_spans(file: BinaryIO) -> Iterator[tuple[range, bytes]]:
+    """The parts of a file where a format keeps its text, the likeliest first."""
+    size = file.seek(0, os.SEEK_END)
+    for span in (range(_NEAR_BYTES), range(max(0, size - _NEAR_BYTES), size), range(min(size, _FAR_BYTES))):
+        yield span, _read(file, span)
+
+
 def _find(file: BinaryIO) -> _Found | None:
     """MXF's text is UTF-16, so there the stamp is in every other byte."""
-    size, step = file.seek(0, os.SEEK_END), 2 if _read(file, range(4)) == _MXF else 1
-    for span in (range(_NEAR_BYTES), range(max(0, size - _NEAR_BYTES), size), range(min(size, _FAR_BYTES))):
-        data = _read(file, span)
+    step = 2 if _read(file, range(4)) == _MXF else 1
+    for span, data in header_spans(file):
         for first in range(step):
             if match := _STAMP.search(data[first::step]):
                 stamp = Stamp(

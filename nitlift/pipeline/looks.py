@@ -25,6 +25,8 @@ class Looks:
     shift: int = 0
     """Added to the source's frame numbers to give the shot file's."""
     note: Note = lambda line: None
+    starts_shot: Callable[[int], bool] = lambda number: False
+    """It reads nothing for the frame whose look was last asked for."""
 
     def __post_init__(self) -> None:
         if self.shots:
@@ -42,7 +44,8 @@ class Looks:
         """For the frames `numbers`, which are all that the source has."""
         shift = shots.shift_from(numbers) if shots else 0
         cuts = [cut - shift for cut in shots.cuts] if shots else None
-        return cls(converter, Timeline(converter, numbers, read, cuts).look, shots, shift, note)
+        timeline = Timeline(converter, numbers, read, cuts)
+        return cls(converter, timeline.look, shots, shift, note, timeline.starts_shot)
 
     def __call__(self, number: int, codes: Callable[[], Tensor]) -> tuple[Converter, Look]:
         """The converter with this frame's trims, and its look. `codes` gives the frame, or a sample of it."""

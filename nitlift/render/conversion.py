@@ -105,8 +105,12 @@ class Conversion:
         analysis: ShotFile | None = None,
     ) -> None:
         """`outputs` are `self.outputs`, or parts of them. `analysis` holds the looks that would be found anyway."""
-        with overwriting(outputs, self.inputs, self.result) if outputs is self.outputs else nullcontext():
-            self._run(outputs, resume, progress, observer, self.shots or analysis)
+        is_whole = outputs is self.outputs
+        with overwriting(outputs, self.inputs, self.result) if is_whole else nullcontext():
+            failed = self._run(outputs, resume, progress, observer, self.shots or analysis)
+        for output in outputs if is_whole else ():
+            if output.written and output.source not in failed:
+                output.finish(self.result.note)
 
     def _run(
         self,
@@ -115,13 +119,14 @@ class Conversion:
         progress: Progress | None,
         observer: Observer | None,
         shots: ShotFile | None,
-    ) -> None:
+    ) -> list[Source]:
+        """Returns the sources that failed."""
         folder_of = cache(Folder)
         left = [output for output in (unfinished(outputs, folder_of) if resume else outputs) if output.written]
         check_outputs(left, self.sources, overwrite=resume or self.delivery.overwrite)
         self.result.skipped_frames += frame_count(outputs) - frame_count(left)
         if not left:
-            return
+            return []
         folders = {output.folder: folder_of(output.folder) for output in left}
         converter = Converter(self.settings)
         looks: dict[int, Looks] = {}
@@ -141,8 +146,13 @@ class Conversion:
                     looks[id(source)].look(numbers[0])
             return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
 
+        def starts_shot(source: Source, number: int) -> bool:
+            return looks[id(source)].starts_shot(number)
+
         is_slight = self.settings.quality == "draft" and is_tiny(left[0].source)
         with on_one_thread() if is_slight else nullcontext():
-            render(left, stage_for, self.result, progress, observer, goes_on=len(self.inputs.sources) > 1)
+            goes_on = len(self.inputs.sources) > 1
+            failed = render(left, stage_for, self.result, progress, observer, goes_on=goes_on, starts_shot=starts_shot)
         for place, folder in folders.items():
             folder.sweep(path for output in left if output.folder == place for path in output.paths)
+        return failed

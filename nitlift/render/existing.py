@@ -1,5 +1,6 @@
 """A file under an output's name: finished, our own and damaged, or not ours to replace. Its stamp tells."""
 
+import json
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -59,6 +60,10 @@ def _is_blank(path: Path) -> bool:
 
 
 def _decodes(path: Path) -> bool:
+    if path.suffix == ".json":
+        with suppress(ValueError):
+            return bool(json.loads(path.read_bytes()))
+        return False
     if path.suffix.lower() in clips.WRITE_SUFFIXES:
         with suppress(InputError):
             return bool(clips.ClipSource(path, lambda line: None, HDR_SPACES["pq"]).numbers)  # whatever its tags

@@ -61,20 +61,30 @@ def render(
     observer: Observer | None = None,
     *,
     goes_on: bool = False,
-) -> None:
-    """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures."""
-    total = frame_count(outputs)
+    starts_shot: Callable[[Source, int], bool] = lambda source, number: False,
+) -> list[Source]:
+    """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures.
+
+    Returns those sources. `starts_shot` is asked about a frame once the stage has been given it.
+    """
+    total, failed = frame_count(outputs), []
 
     def render_one(output: Output) -> None:
         stage = stage_for(output.source, output.cadence.needed(output.written))
         convert, has_lanes = _converter(stage, output, result, observer), bool(_shortcut(stage, output, observer))
         showings, is_threaded = output.cadence.showings(output.written), not is_tiny(output.source)
+
+        def with_cut(showing: Showing) -> _Task:
+            task, number = convert(showing), showing.moments[0].number
+            is_cut = not output.cadence.is_second_field(showing) and starts_shot(output.source, number)
+            return lambda: replace(task(), starts_shot=is_cut)
+
         with (
             output.open(result.note) as write,
             write_behind(partial(_write_from_cpu, write), is_threaded=is_threaded) as submit,
             read_ahead(showings, is_threaded=is_threaded) as ready,
             # No name holds the source's frame while its result is written.
-            in_lanes(map(convert, ready), is_threaded=is_threaded and has_lanes) as converted,
+            in_lanes(map(with_cut, ready), is_threaded=is_threaded and has_lanes) as converted,
         ):
             for frame in converted:
                 submit(frame)
@@ -92,6 +102,8 @@ def render(
             if not goes_on or exit_code_of(error) != InputError.exit_code:
                 raise
             result.failures.append(str(error))
+            failed.append(output.source)
+    return failed
 
 
 def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], _Task]:

@@ -1,8 +1,9 @@
 """The files of a job: their names, their stamps and their writers."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,12 +20,13 @@ from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.pipe import write_pipe
 from nitlift.media.clips.target import Target
 from nitlift.media.clips.wrappers import suffix_of
-from nitlift.media.clips.write import write_target
+from nitlift.media.clips.write import placed, write_target
 from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
+from nitlift.media.hdr10plus import Shots, Tally, json_beside
 from nitlift.media.stamp import Stamp
 from nitlift.quality.light_levels import LightMeter, measure_light_levels
-from nitlift.render.existing import check_arrival
+from nitlift.render.existing import check_arrival, is_finished
 from nitlift.render.inputs import files_of
 from nitlift.render.provenance import Provenance
 
@@ -79,6 +81,20 @@ class _Frames:
         """The numbers of the pictures that these frames become."""
         return self.cadence.written(self.numbers)
 
+    @property
+    def sidecars(self) -> list[Path]:
+        """The HDR10+ JSON, if it is written."""
+        return [self._json_path] * self.delivery.options.hdr10plus
+
+    @property
+    def _json_path(self) -> Path:
+        raise NotImplementedError
+
+    def finish(self, note: Note) -> None:
+        """For a whole output, once all its frames are written."""
+        if not self.sidecars and os.path.exists(self._json_path):  # noqa: PTH110 - a name may be too long
+            note(f"{self._json_path} was made for an earlier output, and may not fit this one")
+
     def _job_digest(self, *encoding: object) -> str:
         """What is at its default is left out, so that older stamps stay good."""
         cadence = {} if self.cadence.mode == "progressive" else {"fields": self.cadence.mode}
@@ -110,6 +126,20 @@ class StillsOutput(_Frames):
             self.job_digest, self.source, self.cadence.needed(range(written, written + 1))
         )
 
+    @property
+    def sidecar_stamp(self) -> Stamp:
+        return self.stamp(self.written[0])
+
+    @property
+    def _json_path(self) -> Path:
+        return json_beside(self.path(self.written[0]), self.path(self.written[-1]))
+
+    def finish(self, note: Note) -> None:
+        super().finish(note)
+        for path in self.sidecars:
+            check = partial(check_arrival, self.sidecar_stamp, self.delivery.overwrite)
+            Shots(map(Tally.in_header, self.paths)).write_json(path, self.sidecar_stamp, check)
+
     @contextmanager
     def open(self, note: Note) -> Iterator[Write]:
         source, delivery = self.source, self.delivery
@@ -121,6 +151,9 @@ class StillsOutput(_Frames):
         def write(frame: Frame) -> None:
             if frame.field_order:
                 note(f"each still holds two fields, the {frame.field_order} one first; --fields double parts them")
+            if delivery.options.hdr10plus:
+                tally = Tally.of(placed(frame.signal, frame.window), self.space, starts_shot=frame.starts_shot)
+                frame = replace(frame, look_line=f"{frame.look_line} {tally.line}".lstrip())
             stamp = self.stamp(frame.number) if delivery.provenance else None
             check, depth = partial(check_arrival, stamp, delivery.overwrite), delivery.options.depth
             path = self.path(frame.number)
@@ -139,6 +172,22 @@ class ClipOutput(_Frames):
     @property
     def paths(self) -> list[Path]:
         return [] if self.is_piped else [self.file]
+
+    @property
+    def sidecars(self) -> list[Path]:
+        return [] if self.codec.bitstream or self.is_scratch else super().sidecars
+
+    @property
+    def _json_path(self) -> Path:
+        return json_beside(self.file, self.file)
+
+    def is_finished(self) -> bool:
+        """A clip's statistics come from its render, so a clip that has lost its JSON is not."""
+        overwrite, files = self.delivery.overwrite, (self.file, *self.sidecars)
+        return False not in [
+            path.exists() and is_finished(path, self.stamp, overwrite=overwrite, is_scratch=self.is_scratch)
+            for path in files
+        ]
 
     @property
     def is_piped(self) -> bool:
@@ -179,8 +228,8 @@ class ClipOutput(_Frames):
         if rate is None and len(self.numbers) > 1:
             note(f"the source gives no frame rate, so the clip has {DEFAULT_RATE} a second; --rate sets another")
         original, delivery = self.source if isinstance(self.source, clips.ClipSource) else None, self.delivery
-        rate = Fraction(rate or DEFAULT_RATE)
-        return Target(self.file, self.codec, self.space, delivery.mastering, rate, original, delivery.options.audio)
+        rate, audio, hdr10plus = Fraction(rate or DEFAULT_RATE), delivery.options.audio, delivery.options.hdr10plus
+        return Target(self.file, self.codec, self.space, delivery.mastering, rate, original, audio, hdr10plus)
 
     def timeline(self, rate: Fraction) -> FrameTimes:
         timeline = FrameTimes(rate)
@@ -206,5 +255,5 @@ Output = StillsOutput | ClipOutput
 
 def check_outputs(outputs: list[Output], sources: Iterable[Source], *, overwrite: bool) -> None:
     """Refuse what must not be written."""
-    written = (path for output in outputs for path in output.paths)
+    written = (path for output in outputs if output.written for path in (*output.paths, *output.sidecars))
     check_destinations(written, (path for source in sources for path in files_of(source)), overwrite)

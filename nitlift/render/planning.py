@@ -17,6 +17,7 @@ from nitlift.media.clips.carried import check_carrying
 from nitlift.media.clips.pipe import check_pipe
 from nitlift.media.clips.wrappers import WRAPPERS, suffix_of
 from nitlift.media.clips.write import placed
+from nitlift.media.file_options import STANDARD_OUTPUT
 from nitlift.media.file_rules import ruled_output_space
 from nitlift.media.frame import Note, Source
 from nitlift.pipeline.mattes import uses_alpha
@@ -34,11 +35,26 @@ def plan_outputs(inputs: Inputs, out: str, delivery: Delivery, note: Note) -> li
         runs = inputs.runs(source)
         within = file_of(source, runs[0][0]).parent.relative_to(inputs.path) if inputs.path.is_dir() else Path()
         output = _plan(source, runs, f"{Path(out, within)}/" if within.parts else out, delivery, note, one_of_many=many)
+        if delivery.options.hdr10plus:
+            _check_hdr10plus(output, runs, out)
         outputs += [replace(output, numbers=run) for run in runs]
     written = Counter(path for output in outputs for path in output.paths) if many else {}
     if twice := [path for path, uses in written.items() if uses > 1]:
         raise InputError(f"two stills in {inputs.path} would both be written to {twice[0]}")
     return outputs
+
+
+def _check_hdr10plus(output: Output, runs: list[range], out: str) -> None:
+    if output.space.transfer != "pq":
+        raise InputError(f"--hdr10plus is for PQ, and {out} would be {output.space.name}")
+    if out == STANDARD_OUTPUT:
+        raise InputError("--hdr10plus needs a file: a shot's statistics are not known until it has been written")
+    if not _is_unbroken(runs):
+        raise InputError("--hdr10plus is for frames that follow each other: give --frames as A-B")
+
+
+def _is_unbroken(runs: list[range]) -> bool:
+    return len(runs) == 1 and runs[0][-1] - runs[0][0] + 1 == len(runs[0])
 
 
 def _plan(source: Source, runs: list[range], out: str, delivery: Delivery, note: Note, *, one_of_many: bool) -> Output:
@@ -55,7 +71,7 @@ def _plan(source: Source, runs: list[range], out: str, delivery: Delivery, note:
 
 def _plan_clip(source: Source, runs: list[range], path: Path, delivery: Delivery, note: Note) -> ClipOutput:
     numbers, options = runs[0], delivery.options
-    if numbers[-1] - numbers[0] + 1 != len(numbers) or len(runs) > 1:
+    if not _is_unbroken(runs):
         raise InputError(f"the frames of a clip follow each other: give --frames as A-B, or write stills, not {path}")
     space = hdr_space(delivery.output_space or "pq") if delivery.is_hdr else SDR_CODES
     if not delivery.codec and (alpha_codec := WRAPPERS[suffix_of(path)].alpha_codec) and _has_alpha(source, numbers):
@@ -85,7 +101,7 @@ def _has_alpha(source: Source, numbers: range) -> bool:
 def _plan_stills(
     source: Source, runs: list[range], path: Path, delivery: Delivery, note: Note, *, is_folder: bool
 ) -> StillsOutput:
-    if unfit := [f"--{name}" for name in delivery.options.changed if name != "depth"]:
+    if unfit := [f"--{name}" for name in delivery.options.changed if name not in ("depth", "hdr10plus")]:
         raise InputError(f"{unfit[0]} is for a clip, and {path} is not one")
     cadence = choose_cadence(source, source.numbers, delivery.options.fields, note, holds_fields=True)
     count = sum(len(cadence.written(run)) for run in runs)

@@ -20,15 +20,11 @@ def unfinished(outputs: list[Output], folder_of: Callable[[Path], Folder]) -> li
         raise InputError("standard output cannot be resumed")
     stills = [output for output in outputs if isinstance(output, StillsOutput)]
     left: list[Output] = [
-        output
-        for output in outputs
-        if isinstance(output, ClipOutput)
-        and output.written
-        and not is_finished(
-            output.file, output.stamp, overwrite=output.delivery.overwrite, is_scratch=output.is_scratch
-        )
+        output for output in outputs if isinstance(output, ClipOutput) and output.written and not output.is_finished()
     ]
     for output in stills:
+        for path in filter(Path.exists, output.sidecars if output.written else ()):
+            is_finished(path, output.sidecar_stamp, overwrite=output.delivery.overwrite)
         numbers = (
             number
             for number in output.numbers

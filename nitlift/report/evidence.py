@@ -9,6 +9,7 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import BT709, BT2020, Primaries, between, luminance, transform
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.kernels.transfer import pq_decode, pq_encode
+from nitlift.media.hdr10plus import PERCENTILES
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 
 LEGAL_SIGNAL, MAX_ILLEGAL_SHARE = (-0.05, 1.05), 0.01  # EBU R 103
@@ -28,6 +29,7 @@ _FLOOR_TINT_PQ = 0.01
 _CEILING_EDGES = (0.05, 0.92, 0.955, 0.985, 1.015, 1.05)  # of white: the band about 1 holds two 8-bit codes
 _MIN_CEILING_SAMPLES = 4
 _MIN_MIDTONE_SHARE = 0.2  # a title at reference white is not a clipped picture
+_PERCENTILE_SLACK = 2  # at the edge of bars or a title, a few pixels take a percentile a long way
 _THUMBNAIL_SIZE = (18, 32)
 _DARKEST_CELLS, _BRIGHTEST_CELLS = 30, 144
 
@@ -58,6 +60,14 @@ def light_without_ringing(signal: Tensor, space: HdrSpace) -> tuple[float, float
             blocks = functional.avg_pool2d(pq_encode(nits), side // least_side)
             peak_pq = peak_pq.maximum(blocks.max() - ringing_pq)
     return float(pq_decode(peak_pq)), float(nits.amax(0).mean()) / _RINGING_GAIN
+
+
+def percentile_bounds(pq_sample: Tensor) -> dict[str, float]:
+    """The nits of the largest channel a little under and a little over each of the percentiles of HDR10+."""
+    sides = {"under": -_PERCENTILE_SLACK, "over": _PERCENTILE_SLACK}
+    shares = {f"{side} {rank}": max(0, rank + slack) / 100 for rank in PERCENTILES for side, slack in sides.items()}
+    nits = pq_decode(pq_sample.amax(0).quantile(torch.tensor(list(shares.values()))))
+    return dict(zip(shares, nits.tolist(), strict=True))
 
 
 def beyond_gamut(nits: Tensor, gamut: Primaries, block: int) -> Tensor:

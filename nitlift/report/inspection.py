@@ -65,6 +65,7 @@ class Inspector:
 
     def __init__(self, profile: Profile, stated: Stated) -> None:
         self._profile, self._programme, self._rings = profile, Programme(), stated.rings
+        self._has_hdr10plus = bool(stated.hdr10plus)
         self._block = evidence.CODEC_BLOCK_PIXELS if stated.is_clip else 1
         self._shots, self._watcher = ShotFinder(), Watcher(profile.white)
         self._cells: dict[str, Tensor] = {}
@@ -99,6 +100,8 @@ class Inspector:
         }
         if self._rings:
             row["least MaxCLL"], row["least MaxFALL"] = evidence.light_without_ringing(picture.signal, picture.space)
+        if self._has_hdr10plus:
+            row |= evidence.percentile_bounds(picture.thinned_signal(fine_step)) | {"mean with bars": row["MaxFALL"]}
         if source:
             assert isinstance(source.space, SdrSpace)
             fine_codes = source.space.to_codes(source.thinned_signal(fine_step))

@@ -1,17 +1,21 @@
 """What a file says about itself, apart from its pixels."""
 
+import os
 import struct
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from av.sidedata.sidedata import Type
 
 from nitlift.errors import InputError
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.container import blaming, main_video, open_container
+from nitlift.media.clips.container import blaming, main_video, open_container, open_video
+from nitlift.media.clips.packets import video_packets
 from nitlift.media.clips.pixels import is_ycbcr
 from nitlift.media.clips.tags import Tags
 from nitlift.media.frame import LightLevels, Readings, Source
+from nitlift.media.hdr10plus import Statistics, json_beside, read_json
 from nitlift.media.stills import png
 from nitlift.render.inputs import file_of, open_sources
 
@@ -38,6 +42,8 @@ class Stated:
     bits: int | None = None
     rings: bool = False
     """Whether its codec is one for distribution, whose decoded pixels may stray far from those that were encoded."""
+    hdr10plus: Sequence[Statistics | None] = ()
+    """For each frame of the source, from its stream or from the JSON beside it. Empty if there is none."""
 
     @property
     def max_cll(self) -> int:
@@ -54,11 +60,14 @@ def read_stated(source: Source, number: int, *, space_was_named: bool) -> Stated
         readings = Readings(frame.space, frame.hdr_space)
     except InputError:  # tags that nitlift cannot use
         readings = Readings(None, None)
-    return _of_clip(path, readings) if isinstance(source, ClipSource) else Stated(readings, _of_png(path))
+    stated = _of_clip(source, readings) if isinstance(source, ClipSource) else Stated(readings, _of_png(path))
+    beside = json_beside(file_of(source, source.numbers[0]), file_of(source, source.numbers[-1]))
+    is_beside = not stated.hdr10plus and os.path.isfile(beside)  # noqa: PTH113 - a name may be too long
+    return replace(stated, hdr10plus=read_json(beside)) if is_beside else stated
 
 
-def _of_clip(path: Path, readings: Readings) -> Stated:
-    statements = []
+def _of_clip(clip: ClipSource, readings: Readings) -> Stated:
+    path, statements = clip.paths[0], []
     for place, preferred in (("stream", ""), ("container", "content_light_level,mastering_display_metadata")):
         # With no decoder allowed while it opens, FFmpeg cannot overwrite the container's tags with the stream's.
         options = {"protocol_whitelist": "file", "codec_whitelist": "none"}
@@ -79,8 +88,19 @@ def _of_clip(path: Path, readings: Readings) -> Stated:
                     peak / scale if has_peak and scale else None,
                 )
             )
-    rings = codec.lossy and not codec.intra_only
-    return Stated(readings, statements, True, is_ycbcr(first.format), first.format.components[0].bits, rings)
+    bits, rings = first.format.components[0].bits, codec.lossy and not codec.intra_only
+    hdr10plus = _hdr10plus_in(clip, codec.canonical_name) if codec.canonical_name in ("hevc", "av1") else ()
+    return Stated(readings, statements, True, is_ycbcr(first.format), bits, rings, hdr10plus)
+
+
+def _hdr10plus_in(clip: ClipSource, codec: str) -> list[Statistics | None]:
+    """From the packets, since a decoder repeats the last message on frames that have none."""
+    found: list[Statistics | None] = [None] * len(clip.numbers)
+    with open_video(clip.paths[0]) as (container, video):
+        for number, packet in zip(clip.index.number_of_packet, video_packets(container, video), strict=False):
+            if number >= 0:
+                found[number] = Statistics.in_sample(bytes(packet), is_escaped=codec == "hevc")
+    return found if any(found) else []
 
 
 def _of_png(path: Path) -> list[Statement]:

@@ -35,7 +35,7 @@ def add_conversion_options(parser: argparse.ArgumentParser, codecs: str) -> argp
     files.add_argument(
         "--output-space", metavar="S", help="pq, hlg, p3-pq, linear, acescg, aces2065-1 or an OCIO space"
     )
-    add_output_options(files, codecs)
+    add_output_options(files, codecs, is_hdr=True)
     return files
 
 
@@ -49,15 +49,18 @@ def add_input_options(files: argparse._ArgumentGroup, spaces: str) -> None:
     files.add_argument("--input-space", metavar="S", help=f"overrides the tags: {spaces}, an OCIO space...")
 
 
-def add_output_options(files: argparse._ArgumentGroup, codecs: str) -> None:
+def add_output_options(files: argparse._ArgumentGroup, codecs: str, *, is_hdr: bool) -> None:
     files.add_argument("--codec", metavar="NAME", help=codecs)
     files.add_argument(
         "--rate", metavar="FPS", type=parse_rate, help="of a clip made from stills: 25, 23.976, 30000/1001"
     )
     for name, option in FILE_OPTIONS.items():
-        files.add_argument(
-            f"--{name}", metavar=option.metavar, type=option.parse, choices=option.choices, help=option.help
-        )
+        if not option.is_hdr_flag:
+            files.add_argument(
+                f"--{name}", metavar=option.metavar, type=option.parse, choices=option.choices, help=option.help
+            )
+        elif is_hdr:
+            files.add_argument(f"--{name}", action="store_true", help=option.help)
     files.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
 
 

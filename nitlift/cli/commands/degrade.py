@@ -36,7 +36,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     conversion.add_argument("--matte", metavar="FILE", help="its matte")
     files = parser.add_argument_group("the files")
     add_input_options(files, "pq, hlg, p3-pq, linear, acescg")
-    add_output_options(files, "h264, hevc, prores-4444...; for a folder, png, tif, jpg, dpx or exr")
+    add_output_options(files, "h264, hevc, prores-4444...; for a folder, png, tif, jpg, dpx or exr", is_hdr=False)
 
 
 def run(source: str, output: str, **options: Any) -> None:

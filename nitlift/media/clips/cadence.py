@@ -102,6 +102,9 @@ class Cadence:
         )
         return range(math.floor(written[0] / self.ratio), last + 1)
 
+    def is_second_field(self, showing: Showing) -> bool:
+        return self.mode == "double" and showing.number % 2 == 1
+
     def times(self, number: int) -> tuple[Fraction | None, Fraction | None]:
         """When a picture is shown, and for how long."""
         return None, None

@@ -20,6 +20,7 @@ from nitlift.media.clips.remux import deliver
 from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.clips.write import ClipWriter, writing_movie
 from nitlift.media.frame import FieldOrder, LightLevels, Note
+from nitlift.media.hdr10plus import Shots, Tally
 from nitlift.media.stamp import Stamp, seal
 
 FORMAT_VERSION = 2
@@ -35,6 +36,8 @@ class ChunkRecord(NamedTuple):
     field_order: FieldOrder | None = None
     captions: Sequence[tuple[int, str]] = ()
     """Positions in the chunk, and triplets in hexadecimal. Format 1 has neither this nor a field order."""
+    shots: Sequence[str] = ()
+    """Packed tallies, for HDR10+."""
 
 
 class ChunkMeter(Meter, Protocol):
@@ -50,8 +53,10 @@ def write_chunk(path: Path, target: Target, meter: ChunkMeter, stamp: Stamp, not
             yield writer
         found, light = writer.particulars, meter.state()
         captions = [(position, triplets.hex()) for position, triplets in found.captions.items()]
-        fields = ChunkRecord(found.timecode, light, stamp.text, FORMAT_VERSION, found.field_order, captions)._asdict()
-        record = json.dumps(fields, sort_keys=True).encode()  # which puts the stamp near the end, where it is sought
+        shots = [tally.pack() for tally in found.shots.tallies]
+        fields = ChunkRecord(found.timecode, light, stamp.text, FORMAT_VERSION, found.field_order, captions, shots)
+        # Sorting puts the stamp near the end, where it is sought.
+        record = json.dumps(fields._asdict(), sort_keys=True).encode()
         with scratch.open("ab") as file:
             box_bytes = 8 + len(record) + _LENGTH_BYTES
             file.writelines([box_bytes.to_bytes(4), b"free", record, len(record).to_bytes(_LENGTH_BYTES)])
@@ -85,7 +90,8 @@ def join_chunks(
         for start, chunk in chunks.items()
         for position, triplets in read_record(chunk).captions
     }
-    particulars = Particulars(record.timecode, record.field_order, captions)
+    shots = Shots(Tally.unpack(tally) for chunk in chunks.values() for tally in read_record(chunk).shots)
+    particulars = Particulars(record.timecode, record.field_order, captions, shots)
     with scratch_beside(target.path) as first:
         shutil.copyfile(head, first)  # the programme's metadata is written into it
         deliver([first, *others], target, timeline, particulars, levels, stamp, note, check_existing)

@@ -30,11 +30,12 @@ from nitlift.media.clips.container import file_url
 from nitlift.media.clips.headroom import limit_luma
 from nitlift.media.clips.hevc_levels import choose_level
 from nitlift.media.clips.interlace import flagged
-from nitlift.media.clips.overshoot import PeakGuard, largest_channel
+from nitlift.media.clips.overshoot import PeakGuard, largest_channel, pq_planes
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, sample_type, samples
 from nitlift.media.clips.tags import BT709_MATRIX, BT2020_MATRIX, WRITTEN_TRANSFERS, primaries_code
-from nitlift.media.clips.target import Target
+from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.frame import FieldOrder, LightLevels, Note, OutputSpace
+from nitlift.media.hdr10plus import Tally
 
 _KEYFRAME_SECONDS = 2
 _MAX_ASPECT_TERM = 10000  # HEVC gives each term 16 bits
@@ -139,12 +140,14 @@ class Pictures:
 class Encoder:
     """Frame n has the timestamp n / rate. True times are given to the packets when they are remuxed.
 
-    The meter is shown a PQ master as it decodes, and any other PQ clip as it goes into the encoder.
+    A PQ master is measured as it decodes, and any other PQ clip as it goes into the encoder.
     """
 
-    def __init__(self, path: Path, target: Target, raster: Raster, meter: Meter, note: Note) -> None:
+    def __init__(
+        self, path: Path, target: Target, meter: Meter, note: Note, raster: Raster, particulars: Particulars
+    ) -> None:
         self._target, self._raster, self._meter, codec = target, raster, meter, target.codec
-        self._frame_count = self._packet_count = 0
+        self._shots, self._frame_count, self._packet_count = particulars.shots, 0, 0
         self.pictures = Pictures(target, raster)
         self._name = (raster.field_order and codec.field_encoder) or codec.encoder
         self._options = _encoder_options(target, self.pictures.size, raster.field_order, note)
@@ -163,15 +166,15 @@ class Encoder:
         self._open(stream.codec_context)
         mastering, is_lossy_master = target.hdr10_mastering, codec.ringing_pq and not codec.rate_control
         self._guard = PeakGuard(self._another_encoder, mastering.peak_nits) if mastering and is_lossy_master else None
-        self._unchecked: deque[tuple[int, VideoFrame]] = deque()
+        self._unchecked: deque[tuple[int, VideoFrame, bool]] = deque()
 
-    def encode(self, number: int, picture: VideoFrame) -> None:
+    def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None:
         picture.pts, picture.duration, picture.time_base = self._frame_count, 1, 1 / self._target.rate
         self._frame_count += 1
         if self._guard:
-            self._unchecked.append((number, picture))
+            self._unchecked.append((number, picture, starts_shot))
         elif self._target.hdr10_mastering:
-            self._meter.add_pq(largest_channel(picture))
+            self._measure(picture, largest_channel(picture), starts_shot)
         self._mux(self._stream.encode(picture))
 
     def finish(self) -> None:
@@ -203,14 +206,19 @@ class Encoder:
         return context
 
     def _under_peak(self, guard: PeakGuard, packet: Packet[Any]) -> Packet[Any]:
-        number, picture = self._unchecked.popleft()
+        number, picture, starts_shot = self._unchecked.popleft()
         if not (found := guard.under_peak(packet, picture)):
             raise InputError(
                 f"cannot write {self._target.path}: {self._target.codec.name} takes frame {number} past the peak, "
                 "even when lowered; give a --codec with more bits"
             )
-        self._meter.add_pq(found[1])
+        self._measure(found[1], found[2], starts_shot)
         return found[0]
+
+    def _measure(self, picture: VideoFrame, brightest_pq: Tensor, starts_shot: bool) -> None:
+        self._meter.add_pq(brightest_pq)
+        if self._target.hdr10plus:
+            self._shots.add(Tally.of(pq_planes(picture), self._target.space, starts_shot=starts_shot))
 
     def _mux(self, packets: list[Packet[Any]]) -> None:
         codec = self._target.codec

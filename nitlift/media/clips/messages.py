@@ -13,6 +13,8 @@ _OBU_METADATA = 5
 _OBU_FRAME_STARTS = (3, 6)
 _A53_CAPTIONS = b"\xb5\x00\x31GA94\x03"  # ATSC A/53 part 4: country, provider, identifier, type
 _MAX_TRIPLETS = 31
+REGISTERED_USER_DATA = 4
+"""The type of an ITU-T T.35 message, in all three bitstreams."""
 
 
 class Message(NamedTuple):
@@ -23,9 +25,9 @@ class Message(NamedTuple):
 
 
 def caption_messages(triplets: bytes) -> list[Message]:
-    """Registered user data (ITU-T T.35) is type 4 in all three bitstreams."""
     parts = (triplets[at : at + 3 * _MAX_TRIPLETS] for at in range(0, len(triplets), 3 * _MAX_TRIPLETS))
-    return [Message(4, _A53_CAPTIONS + bytes([0x40 | len(part) // 3, 0xFF]) + part + b"\xff") for part in parts]
+    payloads = (_A53_CAPTIONS + bytes([0x40 | len(part) // 3, 0xFF]) + part + b"\xff" for part in parts)
+    return [Message(REGISTERED_USER_DATA, payload) for payload in payloads]
 
 
 def add_to_sample(sample: bytes, bitstream: Bitstream, messages: list[Message]) -> bytes:

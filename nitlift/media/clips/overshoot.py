@@ -34,8 +34,7 @@ _TOP_PQ = 0.2  # pixels this far under the brightest one nearby keep their level
 
 
 def largest_channel(picture: VideoFrame) -> Tensor:
-    """Of each pixel of a PQ picture in the layout that nitlift writes."""
-    return planes_to_largest(*_planes(picture))
+    return planes_to_largest(*pq_planes(picture))
 
 
 class PeakGuard:
@@ -46,16 +45,16 @@ class PeakGuard:
         assert isinstance(decoder, VideoCodecContext)
         self._decoder, decoder.codec_tag, decoder.thread_count = decoder, model.codec_tag, torch.get_num_threads()
 
-    def under_peak(self, packet: Packet[Any], picture: VideoFrame) -> tuple[Packet[Any], Tensor] | None:
-        """The packet of this picture or a lowered one, and its largest channel as decoded. The picture is changed."""
+    def under_peak(self, packet: Packet[Any], picture: VideoFrame) -> tuple[Packet[Any], VideoFrame, Tensor] | None:
+        """The packet of this picture or a lowered one, as decoded, and its largest channel. The picture is changed."""
         retries = iter(_RETRIES)
-        while (decoded_pq := largest_channel(*self._decoder.decode(packet))).max() > self._limit_pq:
+        while (decoded_pq := largest_channel(decoded := self._decoder.decode(packet)[0])).max() > self._limit_pq:
             if not (retry := next(retries, None)):
                 return None
-            _lower(_planes(picture), self._depths_pq(decoded_pq, *retry))
+            _lower(pq_planes(picture), self._depths_pq(decoded_pq, *retry))
             encoder = self._new_encoder()
             (packet,) = encoder.encode(picture) + encoder.encode(None)
-        return packet, decoded_pq
+        return packet, decoded, decoded_pq
 
     def _depths_pq(self, decoded_pq: Tensor, margin_pq: float, least_hardness: float) -> Tensor:
         """How far to lower each block.
@@ -68,8 +67,8 @@ class PeakGuard:
         return (excess + margin_pq) * (excess > 0)
 
 
-def _planes(picture: VideoFrame) -> YCbCrPicture:
-    """They share the picture's memory."""
+def pq_planes(picture: VideoFrame) -> YCbCrPicture:
+    """Of a PQ picture in the layout that nitlift writes. They share its memory."""
     planes, _ = split_alpha(picture, ColorRange.MPEG, (0.0, 0.0), lambda: BT2020_LUMA)
     assert isinstance(planes, YCbCrPicture)
     return planes

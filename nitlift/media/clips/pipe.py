@@ -85,7 +85,7 @@ class _Stream:
         )
         self._waiting = next(self._carried.packets, None)
 
-    def encode(self, number: int, picture: VideoFrame) -> None:
+    def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None:
         start, end = (Fraction(self._timeline.ticks(self._position + n), self._timeline.timescale) for n in (0, 1))
         self._position += 1
         self._mux_others(until_seconds=start + self._carried.delay_seconds)

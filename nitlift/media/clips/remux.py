@@ -31,11 +31,12 @@ from nitlift.media.clips.encode import FIELD_ORDERS
 from nitlift.media.clips.frame_times import FrameTimes
 from nitlift.media.clips.hdr_metadata import StaticMetadata
 from nitlift.media.clips.matroska_aspect import HEADER_BYTES, display_width, reserve_room, with_display_width
-from nitlift.media.clips.messages import add_to_hvcc, add_to_sample, caption_messages
+from nitlift.media.clips.messages import REGISTERED_USER_DATA, Message, add_to_hvcc, add_to_sample, caption_messages
 from nitlift.media.clips.mxf_descriptor import restate
 from nitlift.media.clips.packets import video_packets
 from nitlift.media.clips.target import Particulars, Target
 from nitlift.media.frame import LightLevels, Note
+from nitlift.media.hdr10plus import json_beside
 from nitlift.media.stamp import Stamp, seal
 
 _BITRATE_TOLERANCE = 0.15
@@ -69,6 +70,8 @@ def deliver(
                 file.write((_NULL_PACKET_HEADER + stamp.text.encode()).ljust(_TS_PACKET_BYTES, b"\xff"))
         if stamp:
             seal(final)
+    if stamp and target.hdr10plus and not target.codec.bitstream:
+        particulars.shots.write_json(json_beside(target.path, target.path), stamp, check_existing)
 
 
 def _remux(
@@ -101,7 +104,7 @@ def _remux(
             reserve_room(video)
         carried = Carried(stack, target, output, video, timeline, particulars.timecode, stamp, note)
         clock = _Clock(timeline, carried.delay_seconds)
-        frames = _retimed(encoded, video, clock, target, metadata, particulars.captions)
+        frames = _retimed(encoded, video, clock, target, metadata, particulars)
         caption_track = _caption_track(output, clock, target, particulars.captions, note)
         for packet in heapq.merge(frames, carried.packets, caption_track, key=by_time):
             output.mux(packet)
@@ -157,16 +160,18 @@ def _retimed(
     clock: _Clock,
     target: Target,
     metadata: StaticMetadata | None,
-    triplets: dict[int, bytes],
+    particulars: Particulars,
 ) -> Iterator[Packet[Any]]:
-    bitstream = target.codec.bitstream
+    bitstream, hdr10plus = target.codec.bitstream, particulars.shots.payloads()
     on_keyframes = metadata.messages(bitstream) if metadata and bitstream else []
     for frames_before, encoded in _packets(movies):
         shown, decoded = (
             frames_before + round((at or 0) * encoded.time_base * target.rate) for at in (encoded.pts, encoded.dts)
         )
         packet: Packet[Any] = encoded
-        messages = on_keyframes * encoded.is_keyframe + caption_messages(triplets.get(shown, b""))
+        messages = on_keyframes * encoded.is_keyframe + caption_messages(particulars.captions.get(shown, b""))
+        if hdr10plus:
+            messages.append(Message(REGISTERED_USER_DATA, hdr10plus[shown]))
         if bitstream and messages:
             packet = packet_of(add_to_sample(bytes(encoded), bitstream, messages))
             packet.is_keyframe = encoded.is_keyframe

@@ -8,6 +8,7 @@ from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.read import ClipSource
 from nitlift.media.clips.wrappers import WRAPPERS, Wrapper, suffix_of
 from nitlift.media.frame import FieldOrder, Mastering, OutputSpace
+from nitlift.media.hdr10plus import Shots
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Target:
     original: ClipSource | None = None
     """The clip whose clock the frames' `seconds` are on, and whose other tracks and tags are carried over."""
     audio: str = "copy"
+    hdr10plus: bool = False
     piece_seconds: Fraction | None = None
     """How long it lasts, if it is one piece of a longer clip."""
 
@@ -44,3 +46,5 @@ class Particulars:
     field_order: FieldOrder | None = None
     captions: dict[int, bytes] = field(default_factory=dict)
     """By position in the clip."""
+    shots: Shots = field(default_factory=Shots)
+    """Empty unless HDR10+ is asked for."""

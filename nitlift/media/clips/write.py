@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -26,7 +27,7 @@ from nitlift.media.stamp import Stamp
 class Sink(Protocol):
     pictures: Pictures
 
-    def encode(self, number: int, picture: VideoFrame) -> None: ...
+    def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None: ...
 
     def finish(self) -> None: ...
 
@@ -63,7 +64,7 @@ class ClipWriter:
             self.timeline.add(frame)
             alpha = placed(frame.alpha, frame.window) if self._raster.with_alpha and frame.alpha is not None else None
             picture = self._sink.pictures.make(frame.stored or placed(frame.signal, frame.window), alpha)
-            self._sink.encode(frame.number, picture)
+            self._sink.encode(frame.number, picture, frame.starts_shot)
 
     def close(self, finished: bool) -> None:
         with self._lock:
@@ -146,7 +147,7 @@ def write_target(
 
 def writing_movie(target: Target, movie: Path, meter: Meter, note: Note) -> AbstractContextManager[ClipWriter]:
     """The picture alone."""
-    return writing(ClipWriter(target, lambda raster, _: Encoder(movie, target, raster, meter, note), note))
+    return writing(ClipWriter(target, partial(Encoder, movie, target, meter, note), note))
 
 
 @contextmanager

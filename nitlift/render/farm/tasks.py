@@ -86,7 +86,7 @@ class _Work:
         whole, overwrite = self.whole, self.whole.delivery.overwrite
         if isinstance(whole, ClipOutput):
             check_outputs([whole], self.conversion.sources, overwrite=True)
-            if self._is_whole_finished(whole):
+            if whole.is_finished():
                 shutil.rmtree(self._folder, ignore_errors=True)
                 return
             for chunk in () if overwrite else self._folder.glob(CHUNK_NAMES):
@@ -137,7 +137,7 @@ class _Work:
             if whole.delivery.overwrite:
                 version = self._replaced_path.read_text() if self._replaced_path.exists() else None
                 clear_leftovers(whole, version, result.note)
-        elif not self._is_whole_finished(whole):
+        elif not whole.is_finished():
             chunks, folder = [part for part in parts if part.written], Folder(whole.folder)
             check_outputs([whole], self.conversion.sources, overwrite=True)
             self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
@@ -146,6 +146,7 @@ class _Work:
                 whole, {chunk.written[0] - whole.written[0]: chunk.paths[0] for chunk in chunks}, result.note
             )
             folder.sweep(whole.paths)
+        whole.finish(result.note)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def is_joined(self, plan: Plan) -> bool:
@@ -153,21 +154,13 @@ class _Work:
         return not self._folder.exists() and self._has_stamped_output(plan)
 
     def has_whole_output(self, plan: Plan) -> bool:
-        return (
-            self._has_stamped_output(plan)
-            and isinstance(self.whole, ClipOutput)
-            and self._is_whole_finished(self.whole)
-        )
+        return self._has_stamped_output(plan) and isinstance(self.whole, ClipOutput) and self.whole.is_finished()
 
     def _has_stamped_output(self, plan: Plan) -> bool:
         if not isinstance(self.whole, ClipOutput) or not self.whole.paths[0].is_file():
             return False
         found = read_stamp(self.whole.paths[0])
         return found is not None and found.job == plan.digest
-
-    def _is_whole_finished(self, whole: ClipOutput) -> bool:
-        path = whole.paths[0]
-        return path.exists() and is_finished(path, whole.stamp, overwrite=whole.delivery.overwrite)
 
     def _part(self, plan: Plan, index: int) -> Output:
         if isinstance(self.whole, ClipOutput):

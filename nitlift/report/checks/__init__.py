@@ -1,6 +1,6 @@
 """The checks of the report, each a function from the findings to a verdict."""
 
-from nitlift.report.checks import black, metadata, picture, signal
+from nitlift.report.checks import black, dynamic_metadata, metadata, picture, signal
 from nitlift.report.checks.verdict import Check, Verdict, describe_frames
 from nitlift.report.inspection import Findings
 
@@ -13,6 +13,7 @@ _CHECKS = {
     "black level": black.black_level,
     "tags": metadata.tags,
     "MaxCLL and MaxFALL": metadata.light_levels,
+    "HDR10+": dynamic_metadata.hdr10plus,
     "real HDR": signal.real_hdr,
     "flicker": signal.flicker,
     "round trip": signal.round_trip,
