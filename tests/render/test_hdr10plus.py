@@ -13,6 +13,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn import functional
 
 import nitlift
 from nitlift.cli.main import main
@@ -37,9 +38,10 @@ JSON = Path("hdr.1001-1015.tif.hdr10plus.json")
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    """A bright shot that dims, and then a dark one."""
-    frames = [(1.2 - 0.02 * n) * scenery(64, 96) for n in range(9)] + [0.6 * scenery(64, 96, 1)] * 6
-    return write_sequence(tmp_path_factory.mktemp("sdr") / "sdr.####.png", frames, "uint8")
+    """A bright shot that dims, and then a dark one. They have no grain, whose peaks a codec would smooth away."""
+    bright, dark = (functional.avg_pool2d(scenery(70, 102, seed), 7, stride=1) for seed in (0, 1))
+    frames = [(1.2 - 0.02 * n) * bright for n in range(9)] + [0.6 * dark] * 6
+    return write_sequence(tmp_path_factory.mktemp("sdr") / "sdr.####.png", frames, "uint16")
 
 
 def expected(pq_frames):

@@ -78,8 +78,9 @@ _X265_PARAMS = (
     "info=0",  # the settings string would say max-cll=0,0
 )
 
+_SVT_PARAMS = "tune=0:hbd-mds=1"  # deciding modes in 8 bits leaves every other frame of a slow fade 3 codes off
 # SVT-AV1 models a buffer only at low delay. With no limit on its quantiser, it starves the frames after the first.
-_SVT_BITRATE = "tune=0:rc=2:pred-struct=1:min-qp=1:max-qp=45"
+_SVT_BITRATE = f"{_SVT_PARAMS}:rc=2:pred-struct=1:min-qp=1:max-qp=45"
 
 _MPEG = (".mp4", ".mkv", ".mov", ".ts")
 _MASTER = (".mov", ".mxf")
@@ -131,7 +132,7 @@ CODECS = {
         Codec(
             "av1",
             "libsvtav1",
-            {"preset": "8", "crf": "14", "chroma_sample_location": "topleft", "svtav1-params": "tune=0"},
+            {"preset": "8", "crf": "14", "chroma_sample_location": "topleft", "svtav1-params": _SVT_PARAMS},
             (2, 2),
             (".mp4", ".mkv"),
             min_size=(64, 64),
