@@ -160,7 +160,9 @@ def _scene_by_name(name: Path) -> str:
 
 def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_side: int) -> Iterator[Master]:
     sdr_frames = _frames(partner) if partner else None
-    for frame in _frames(path):
+    for frame in _frames(path, prefer_hdr=True):
+        if frame.hdr_space is stills.GAIN_MAPPED and not partner:
+            sdr_frames = iter([stills.read_gain_map_base(path, 0)])
         light = repair(hdr_nits(frame, path))[0].clamp_min(0)
         codes = None
         if sdr_frames:
@@ -180,12 +182,12 @@ def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_
         )
 
 
-def _frames(path: Path) -> Iterator[Frame]:
+def _frames(path: Path, *, prefer_hdr: bool = False) -> Iterator[Frame]:
     def unheeded(_: str) -> None:
         """What a file holds besides its picture does not matter here."""
 
     if path.suffix.lower() in stills.READ_SUFFIXES:
-        return iter([stills.read_still(path, 0, unheeded)])
+        return iter([stills.read_still(path, 0, unheeded, prefer_hdr=prefer_hdr)])
     clip = ClipSource(path, unheeded)
     step = max(1, round(_SECONDS_BETWEEN_FRAMES * clip.rate), -(-len(clip.numbers) // _MAX_FRAMES_PER_CLIP))
     return ClipCadence(clip).read(clip.numbers[::step])

@@ -44,8 +44,13 @@ def to_xyz(primaries: Primaries) -> Matrix:
     red, green, blue, white, d65 = (np.array([x, y, 1 - x - y]) for x, y in (*primaries, D65))
     white, d65 = white / white[1], d65 / d65[1]
     columns = np.stack([red, green, blue], axis=1)
-    adapt = np.linalg.inv(_BRADFORD) @ np.diag((_BRADFORD @ d65) / (_BRADFORD @ white)) @ _BRADFORD
-    return np.asarray(adapt @ (columns * np.linalg.solve(columns, white)))
+    return np.asarray(adaptation(white, d65) @ (columns * np.linalg.solve(columns, white)))
+
+
+def adaptation(white_xyz: Matrix, target_xyz: Matrix) -> Matrix:
+    """Bradford's, from one white to another."""
+    gains = (_BRADFORD @ target_xyz) / (_BRADFORD @ white_xyz)
+    return np.asarray(np.linalg.inv(_BRADFORD) @ np.diag(gains) @ _BRADFORD)
 
 
 @cache

@@ -91,6 +91,8 @@ class Frame:
     """A position is never carried, so that it is not published unawares."""
     look_line: str = ""
     """ASCII for a still's header: see `nitlift.render.still_look`. Readers leave it empty."""
+    sdr_signal: Tensor | None = None
+    """What `signal` was before the conversion, for an output that holds both."""
     starts_shot: bool = False
     """Set only on converted frames."""
 

@@ -64,7 +64,7 @@ def _decodes(path: Path) -> bool:
         with suppress(ValueError):
             return bool(json.loads(path.read_bytes()))
         return False
-    if path.suffix.lower() in clips.WRITE_SUFFIXES:
+    if path.suffix.lower() in (*clips.WRITE_SUFFIXES, ".avif"):
         with suppress(InputError):
             return bool(clips.ClipSource(path, lambda line: None, HDR_SPACES["pq"]).numbers)  # whatever its tags
         return False

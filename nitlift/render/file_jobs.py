@@ -90,7 +90,7 @@ def degrade_files(
     settings = Settings(**options)
     result, delivery = Result(), Delivery(None, None, codec and codec.lower(), rate, overwrite, options=file_options)
     space = hdr_space(input_space, reading=True) if input_space else None
-    inputs = open_job_inputs(source, output, frames, space, result.note, is_one_source=bool(shots))
+    inputs = open_job_inputs(source, output, frames, space, result.note, is_one_source=bool(shots), prefer_hdr=True)
     outputs = plan_outputs(inputs, os.fspath(output), delivery, result.note)
     stage_for: Callable[[Source, range], Stage]
     if is_inverse(method):

@@ -13,6 +13,7 @@ from nitlift.kernels.bands import in_bands
 from nitlift.kernels.transfer import fastest
 from nitlift.media.clips.cadence import Showing
 from nitlift.media.frame import Frame, LightLevels, Source
+from nitlift.media.stills import GAIN_MAPPED
 from nitlift.pipeline.repair import repair
 from nitlift.render.inputs import is_tiny
 from nitlift.render.outputs import ClipOutput, Output, Write
@@ -109,13 +110,16 @@ def render(
 def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], _Task]:
     """Looks are found in order. A frame that takes the shortcut is rendered later, by its task."""
     shortcut = _shortcut(stage, output, observer)
-    is_read_again = bool(observer) or output.cadence.ratio > 1
+    keeps_sdr = output.space is GAIN_MAPPED
+    is_read_again = bool(observer) or keeps_sdr or output.cadence.ratio > 1
 
     def convert(showing: Showing) -> _Task:
         if shortcut and all(tasks := list(map(shortcut, showing.moments))):
             return lambda: showing.joined([task() for task in filter(None, tasks)])
         moments = [moment.with_signal() for moment in showing.moments]
         frame = showing.joined([_converted(moment, stage, output, result, is_read_again) for moment in moments])
+        if keeps_sdr:
+            frame = replace(frame, sdr_signal=repair(showing.joined(moments).signal)[0])
         if observer:
             observer(output, showing.joined(moments), download(frame.signal))
         return lambda: frame

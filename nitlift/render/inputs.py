@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from nitlift.errors import InputError, exit_code_of
@@ -49,14 +50,21 @@ class Inputs:
 
 
 def open_inputs(
-    source: str | Path, frames: str | range | None, space: Space | None, note: Note, index: ClipIndex | None = None
+    source: str | Path,
+    frames: str | range | None,
+    space: Space | None,
+    note: Note,
+    index: ClipIndex | None = None,
+    *,
+    prefer_hdr: bool = False,
 ) -> Inputs:
     """`index` is the source's own, if it is a clip that was opened before."""
     if isinstance(frames, range) and (not frames or frames.step < 1):
         raise InputError(f"frames must be a rising range that is not empty, not {frames}")
     wanted = parse_frame_list(frames) if isinstance(frames, str) else None if frames is None else [frames]
     span = range(wanted[0][0], wanted[-1][-1] + 1) if wanted else None
-    sources = [ClipSource(Path(source), note, space, index)] if index else open_sources(Path(source), note, space, span)
+    opened = partial(open_sources, prefer_hdr=prefer_hdr)
+    sources = [ClipSource(Path(source), note, space, index)] if index else opened(Path(source), note, space, span)
     if left := [folder.name for folder in _subfolders(Path(source))]:
         note(f"passed over the subfolders of {source}: {_some_of(left)}")
     if wanted and len(sources) > 1:
@@ -73,11 +81,13 @@ def open_job_inputs(
     index: ClipIndex | None = None,
     *,
     is_one_source: bool = False,
+    prefer_hdr: bool = False,
 ) -> Inputs:
     """From a folder to a folder, its subfolders are sources too, unless an option is for one source."""
     top = Path(source)
     if is_one_source or frames is not None or not (top.is_dir() and names_a_folder(os.fspath(output))):
-        return replace(open_inputs(source, frames, space, note, index), failures=passed_over(top, note))
+        inputs = open_inputs(source, frames, space, note, index, prefer_hdr=prefer_hdr)
+        return replace(inputs, failures=passed_over(top, note))
     sources, unread, faults, waiting = [], [], [], deque([top])
     seen = {top.resolve(), Path(output).resolve()}  # so that OUT is left out, and links lead nowhere twice
     while waiting:
@@ -87,7 +97,7 @@ def open_job_inputs(
                 waiting += [inner] * (inner.resolve() not in seen)
                 seen.add(inner.resolve())
             unread += passed_over(folder, note)
-            sources += open_sources(folder, note, space) if stills.folder_stills(folder) else []
+            sources += open_sources(folder, note, space, prefer_hdr=prefer_hdr) if stills.folder_stills(folder) else []
         except InputError as error:
             if exit_code_of(error) != InputError.exit_code:
                 raise
@@ -101,8 +111,10 @@ def names_a_folder(out: str) -> bool:
     return out != STANDARD_OUTPUT and (Path(out).is_dir() or out.endswith(("/", "\\")) or not Path(out).suffix)
 
 
-def open_sources(path: Path, note: Note, space: Space | None = None, wanted: range | None = None) -> list[Source]:
-    """One source; or for a folder of unrelated stills, one for each."""
+def open_sources(
+    path: Path, note: Note, space: Space | None = None, wanted: range | None = None, *, prefer_hdr: bool = False
+) -> list[Source]:
+    """One source; or for a folder of unrelated stills, one for each. `prefer_hdr` is that of `StillSource`."""
     if path.is_dir():
         files = stills.folder_stills(path)
         if not files:
@@ -112,13 +124,13 @@ def open_sources(path: Path, note: Note, space: Space | None = None, wanted: ran
             note(f"{pattern} has gaps in its numbers, so its stills are converted apart")
             pattern = None
         if pattern is None:
-            return [stills.StillSource.single(file, note, space) for file in files]
+            return [stills.StillSource.single(file, note, space, prefer_hdr=prefer_hdr) for file in files]
     else:
         pattern = None if path.exists() else stills.Pattern.parse(path)
     if pattern:
-        return [stills.StillSource.sequence(pattern, note, space, wanted)]
+        return [stills.StillSource.sequence(pattern, note, space, wanted, prefer_hdr=prefer_hdr)]
     if path.suffix.lower() in stills.READ_SUFFIXES:
-        return [stills.StillSource.single(path, note, space)]
+        return [stills.StillSource.single(path, note, space, prefer_hdr=prefer_hdr)]
     return [ClipSource(path, note, space)]
 
 

@@ -24,7 +24,7 @@ from nitlift.pipeline.mattes import uses_alpha
 from nitlift.render.inputs import Inputs, file_of, names_a_folder
 from nitlift.render.outputs import ClipOutput, Delivery, Output, StillsOutput
 
-_DEFAULT_SUFFIX = ".png"  # for a folder, where the source's own format cannot be written
+_DEFAULT_SUFFIX = ".png"  # for a folder, where the source's own format is not kept
 
 
 def plan_outputs(inputs: Inputs, out: str, delivery: Delivery, note: Note) -> list[Output]:
@@ -107,7 +107,9 @@ def _plan_stills(
     count = sum(len(cadence.written(run)) for run in runs)
     still_suffixes = stills.write_suffixes(is_hdr=delivery.is_hdr)
     if is_folder:
-        names = _names_in_folder(source, path, delivery.codec, still_suffixes)
+        names = _names_in_folder(
+            source, path, delivery.codec, stills.MASTER_SUFFIXES if delivery.is_hdr else still_suffixes
+        )
     elif path.suffix.lower() not in still_suffixes:
         kind, suffixes = "HDR" if delivery.is_hdr else "SDR", ", ".join((*still_suffixes, *clips.WRITE_SUFFIXES))
         raise InputError(f"cannot write {kind} as {path.suffix}: use {suffixes}, or end a folder's name with /")
@@ -117,9 +119,10 @@ def _plan_stills(
         raise InputError(f"{path} holds one frame, not {count}: write {path.stem}.####{path.suffix} or a clip")
     first = names if isinstance(names, Path) else names.path(runs[0][0])
     suffix = first.suffix
-    by_rule = delivery.is_hdr and not delivery.output_space and ruled_output_space(first, note)
+    is_open = delivery.is_hdr and not delivery.output_space
+    chosen = is_open and (stills.screen_space(suffix) or ruled_output_space(first, note))
     space = (
-        by_rule or hdr_space(delivery.output_space or stills.default_space(suffix))
+        chosen or hdr_space(delivery.output_space or stills.default_space(suffix))
         if delivery.is_hdr
         else stills.sdr_encoding(suffix)
     )

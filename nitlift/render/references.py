@@ -51,8 +51,11 @@ def read_references(
     sdr: Path, hdr: Path, frames: str | range | None, sdr_name: str | None, hdr_name: str | None, note: Note
 ) -> References:
     """Frames pair by position. `sdr_name` and `hdr_name` are spaces, which override the tags."""
-    sdr_inputs = _opened(sdr, frames, sdr_space(sdr_name) if sdr_name else None, note)
-    hdr_inputs = _opened(hdr, None, hdr_space(hdr_name, reading=True) if hdr_name else None, note)
+    is_one_file = sdr == hdr  # then its gain map is used, whatever reading its SDR has to say
+    sdr_inputs = _opened(
+        sdr, frames, sdr_space(sdr_name) if sdr_name else None, (lambda line: None) if is_one_file else note
+    )
+    hdr_inputs = _opened(hdr, None, hdr_space(hdr_name, reading=True) if hdr_name else None, note, prefer_hdr=True)
     for line in (*passed_over(sdr, note), *passed_over(hdr, note)):
         note(line)
     places = _paired(sdr_inputs, hdr_inputs)
@@ -84,7 +87,9 @@ def read_references(
     return References(pairs, [path for each in (*sdr_inputs.sources, *hdr_inputs.sources) for path in each.paths])
 
 
-def _opened(path: Path, frames: str | range | None, space: Space | None, note: Note) -> Inputs:
+def _opened(
+    path: Path, frames: str | range | None, space: Space | None, note: Note, *, prefer_hdr: bool = False
+) -> Inputs:
     """Frames that were picked for grading have gaps in their numbers, which a sequence to convert may not."""
     if path.is_dir():
         pattern = stills.pattern_of(stills.folder_stills(path))
@@ -93,8 +98,10 @@ def _opened(path: Path, frames: str | range | None, space: Space | None, note: N
     if frames is None and pattern:
         numbers = (pattern.number(file.name) for file in stills.folder_stills(pattern.folder))
         if files := [pattern.path(number) for number in sorted(n for n in numbers if n is not None)]:
-            return Inputs(path, [stills.StillSource.single(file, note, space) for file in files], None)
-    return open_inputs(path, frames, space, note)
+            return Inputs(
+                path, [stills.StillSource.single(file, note, space, prefer_hdr=prefer_hdr) for file in files], None
+            )
+    return open_inputs(path, frames, space, note, prefer_hdr=prefer_hdr)
 
 
 def _paired(sdr: Inputs, hdr: Inputs) -> list[tuple[_Place, _Place]]:

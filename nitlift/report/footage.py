@@ -109,7 +109,7 @@ class Footage:
     def open(
         cls, path: str | Path, frames: str | range | None, space: Space | None, note: Note, *, prefer_hdr: bool = True
     ) -> "Footage":
-        inputs = open_inputs(path, frames, space, note)
+        inputs = open_inputs(path, frames, space, note, prefer_hdr=prefer_hdr)
         sources = inputs.sources
         if len(sources) > 1:  # so that two folders pair up whatever their suffixes
             sources = sorted(sources, key=lambda source: source.paths[0].stem)

@@ -66,7 +66,7 @@ class Inspector:
     def __init__(self, profile: Profile, stated: Stated) -> None:
         self._profile, self._programme, self._rings = profile, Programme(), stated.rings
         self._has_hdr10plus = bool(stated.hdr10plus)
-        self._block = evidence.CODEC_BLOCK_PIXELS if stated.is_clip else 1
+        self._block = evidence.CODEC_BLOCK_PIXELS if stated.is_lossy else 1
         self._shots, self._watcher = ShotFinder(), Watcher(profile.white)
         self._cells: dict[str, Tensor] = {}
         self._first_space: str | None = None

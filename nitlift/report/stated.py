@@ -17,6 +17,7 @@ from nitlift.media.clips.tags import Tags
 from nitlift.media.frame import LightLevels, Readings, Source
 from nitlift.media.hdr10plus import Statistics, json_beside, read_json
 from nitlift.media.stills import png
+from nitlift.media.stills.read import JPEG_SUFFIXES
 from nitlift.render.inputs import file_of, open_sources
 
 _LUMINANCE_UNITS = 10000  # to a nit, in PNG
@@ -46,6 +47,11 @@ class Stated:
     """For each frame of the source, from its stream or from the JSON beside it. Empty if there is none."""
 
     @property
+    def is_lossy(self) -> bool:
+        """Whether coding may have taken the edges of pure colours out of gamut."""
+        return self.is_clip or self.rings
+
+    @property
     def max_cll(self) -> int:
         """The highest that it states, or 0."""
         return max((each.light_levels.max_cll for each in self.statements if each.light_levels), default=0)
@@ -55,12 +61,14 @@ def read_stated(source: Source, number: int, *, space_was_named: bool) -> Stated
     """A source that was told its space has to be opened again to say what its tags are."""
     path = file_of(source, number)
     try:
-        plain, at = (open_sources(path, lambda line: None)[0], 0) if space_was_named else (source, number)
+        plain, at = (
+            (open_sources(path, lambda line: None, prefer_hdr=True)[0], 0) if space_was_named else (source, number)
+        )
         frame = next(plain.read(range(at, at + 1)))
         readings = Readings(frame.space, frame.hdr_space)
     except InputError:  # tags that nitlift cannot use
         readings = Readings(None, None)
-    stated = _of_clip(source, readings) if isinstance(source, ClipSource) else Stated(readings, _of_png(path))
+    stated = _of_clip(source, readings) if isinstance(source, ClipSource) else _of_still(path, readings)
     beside = json_beside(file_of(source, source.numbers[0]), file_of(source, source.numbers[-1]))
     is_beside = not stated.hdr10plus and os.path.isfile(beside)  # noqa: PTH113 - a name may be too long
     return replace(stated, hdr10plus=read_json(beside)) if is_beside else stated
@@ -103,9 +111,10 @@ def _hdr10plus_in(clip: ClipSource, codec: str) -> list[Statistics | None]:
     return found if any(found) else []
 
 
-def _of_png(path: Path) -> list[Statement]:
+def _of_still(path: Path, readings: Readings) -> Stated:
     with path.open("rb") as file:
         chunks = png.header_chunks(path) if file.read(len(png.SIGNATURE)) == png.SIGNATURE else {}
     levels, mastering = chunks.get(b"cLLI", b""), chunks.get(b"mDCV", b"")
     in_nits = [round(int.from_bytes(part) / _LUMINANCE_UNITS) for part in (levels[:4], levels[4:8], mastering[16:20])]
-    return [Statement("header", None, LightLevels(*in_nits[:2]) if levels else None, in_nits[2] or None)]
+    header = Statement("header", None, LightLevels(*in_nits[:2]) if levels else None, in_nits[2] or None)
+    return Stated(readings, [header], rings=path.suffix.lower() in (*JPEG_SUFFIXES, ".avif", ".jxl"))

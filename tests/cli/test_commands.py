@@ -62,7 +62,7 @@ def sources(tmp_path, monkeypatch):
         ("clip.mp4 out.tif", "holds one frame"),
         ("clip.mp4 out.mp4 --frames 4-9", "has frames 0-5"),
         ("clip.mp4 out.mp4 --output-space acescg", "cannot hold"),
-        ("a.png out.jpg", "cannot write HDR as .jpg"),
+        ("a.png out.webp", "cannot write HDR as .webp"),
         ("a.png out.tif --matte small.png", "64x8"),
         ("a.png out.tif --model a.png", "other than weights"),
         ("a.png out.tif --peak lots", "--peak"),

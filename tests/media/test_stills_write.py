@@ -118,8 +118,8 @@ def test_spaces_and_suffixes_are_checked_up_front():
     for space in (HDR_SPACES["acescg"], HdrSpace("scene light", None, None, lambda nits: nits / 100, abs)):
         with pytest.raises(InputError, match=f"{space.name}.*exr"):
             check_space(".tif", space)
-    with pytest.raises(InputError, match="jpg"):
-        default_space(".jpg")
+    with pytest.raises(InputError, match="webp"):
+        default_space(".webp")
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

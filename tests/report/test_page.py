@@ -1,10 +1,5 @@
 """The page, in headless Chromium and at feature length."""
 
-import html
-import json
-import os
-import re
-import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -17,10 +12,10 @@ from nitlift.report.contents import shot_rows
 from nitlift.report.job import report_files
 from nitlift.report.page import render_page
 from nitlift.report.shot_table import ShotFinder, ShotRow
+from tests.chromium import body_as_json, needs_chromium
 from tests.report.footage import write_hdr
 from tests.support import needs_ffmpeg, noise, scenery, write_pixels
 
-CHROMIUM = shutil.which("chromium")
 MARKUP = "<img src=x onerror=document.title='run'>&amp;{{7*7}}\"$^$<script>"
 FEATURE_FRAMES = 3 * 3600 * 24
 
@@ -54,15 +49,10 @@ addEventListener("load", () => setTimeout(() => {
 def in_chromium(page):
     probed = Path("probed.html").absolute()
     probed.write_text(page.read_text() + PROBE)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
-    flags += " --disable-component-update --user-data-dir=profile --virtual-time-budget=2000 --dump-dom"
-    command = [CHROMIUM, *flags.split(), "--host-resolver-rules=MAP * ~NOTFOUND", probed.as_uri()]
-    command += ["--no-sandbox"] if os.geteuid() == 0 else []
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    return json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
+    return body_as_json(probed)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="chromium is not on the PATH")
+@needs_chromium
 def test_the_page_works_offline_and_markup_stays_text(run, source, converted):
     frames = [nits.clone() for nits in converted]
     frames[3][:, 9, 99] = 4000

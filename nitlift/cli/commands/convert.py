@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .exr, .tif, .png, .dpx")
-    files = add_conversion_options(parser, "hevc, av1, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
+    add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .exr, .tif, .png, .dpx, .jpg, .avif, .jxl")
+    files = add_conversion_options(
+        parser, "hevc, av1, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png, dpx, jpg, avif or jxl"
+    )
     files.add_argument("--resume", action="store_true", help="skip what is finished, and redo what is damaged")
     files.add_argument("--report", dest="report_path", metavar="OUT.html", type=Path, help="also write a QC page")
     add_task_options(parser)

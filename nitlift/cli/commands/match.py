@@ -11,8 +11,9 @@ from nitlift.pipeline.settings import Settings
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sdr", metavar="SDR", help="a still, a folder of stills, a sequence or a clip")
-    parser.add_argument("hdr", metavar="HDR", help="the same frames, graded")
-    parser.add_argument("output", metavar="LOOK.safetensors", help="for --model; a picture is written beside it")
+    parser.add_argument("hdr", metavar="[HDR]", help="the same frames, graded; leave it out for gain-map JPEGs")
+    last = parser.add_argument("output", metavar="LOOK.safetensors", help="for --model; a picture is written beside it")
+    last.required = False  # with nargs="?", no option could come between the paths
     parser.add_argument("--model", metavar="NAME|FILE", default=Settings.model, help="the look to start from")
     parser.add_argument("--frames", metavar="LIST", help="only these of the SDR: 1-100, 1,5,9; a clip's count from 0")
     parser.add_argument("--input-space", metavar="S", help="overrides the SDR's tags: rec709, srgb, linear...")
@@ -20,10 +21,11 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the look and its picture if they exist")
 
 
-def run(sdr: str, hdr: str, output: str, **options: Any) -> None:
+def run(sdr: str, hdr: str, output: str | None, **options: Any) -> None:
     from nitlift.render.match_job import match_files
     from nitlift.render.threads import use_threads
 
+    hdr, output = (hdr, output) if output else (sdr, hdr)
     use_threads()
     match = match_files(sdr, hdr, output, note=cache(say), **options)
     print(*match.comparison.lines(), sep="\n")

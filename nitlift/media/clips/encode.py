@@ -237,6 +237,11 @@ class Encoder:
             self._container.mux(packet)
 
 
+def svt_parallelism() -> str:
+    """Left alone, SVT-AV1 uses every CPU of the machine."""
+    return f"lp={min(torch.get_num_threads().bit_length(), _SVT_MAX_LEVEL)}"
+
+
 def _encoder_options(target: Target, size: tuple[int, int], order: FieldOrder | None, note: Note) -> dict[str, str]:
     """The codec's own, and those that depend on the picture or the machine."""
     threads, options = torch.get_num_threads(), dict(target.codec.options)
@@ -244,8 +249,8 @@ def _encoder_options(target: Target, size: tuple[int, int], order: FieldOrder | 
         options["x265-params"] += f":pools={threads}" + ":cutree=0" * (size[0] < _CUTREE_MIN_WIDTH)
     if "x264-params" in options and order:  # it takes the frames' own order only after the first
         options["x264-params"] += f":{order[0]}ff=1"
-    if "svtav1-params" in options:  # it too would use every CPU
-        options["svtav1-params"] += f":lp={min(threads.bit_length(), _SVT_MAX_LEVEL)}"
+    if "svtav1-params" in options:
+        options["svtav1-params"] += f":{svt_parallelism()}"
     bitrate = int(options.get("b", 0))
     if target.codec.bitstream == "hevc" and (level := choose_level(*size, target.rate, bitrate, note)):
         most_bitrate, buffer_bits = level.rate_limits(target.piece_seconds)

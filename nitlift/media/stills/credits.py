@@ -1,6 +1,7 @@
 """What a photo says of its making, in EXIF and IPTC: who, when, and with which camera."""
 
 import re
+from html import escape
 
 import OpenImageIO as oiio
 
@@ -15,6 +16,29 @@ _CARRIED = re.compile(
     r"|Contact\w*|City|State|Country\w*|Sublocation|Location|DateCreated|AuthorsPosition)"
 )
 _CAPTION = "IPTC:Caption"
+
+_XMP_NAMESPACES = {
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
+    "xmpRights": "http://ns.adobe.com/xap/1.0/rights/",
+}
+# The properties of IPTC Core: the kind of list that each is, if any, and the credits that may fill it.
+_XMP_PROPERTIES = {
+    "dc:creator": ("Seq", "IPTC:Creator", "Artist"),
+    "dc:rights": ("Alt", "IPTC:CopyrightNotice", "Copyright"),
+    "dc:description": ("Alt", _CAPTION),
+    "dc:title": ("Alt", "IPTC:ObjectName", "IPTC:Title"),
+    "dc:subject": ("Bag", "Keywords"),
+    "xmpRights:UsageTerms": ("Alt", "IPTC:RightsUsageTerms"),
+    "photoshop:Credit": ("", "IPTC:Credit", "IPTC:Provider"),
+    "Iptc4xmpCore:Location": ("", "IPTC:Sublocation", "IPTC:Location"),
+    "Iptc4xmpCore:CountryCode": ("", "IPTC:CountryCode"),
+    **{
+        f"photoshop:{name}": ("", f"IPTC:{name}")
+        for name in ("Headline", "Source", "Instructions", "City", "State", "Country", "AuthorsPosition")
+    },
+}
 
 
 def read_credits(spec: oiio.ImageSpec, *, is_ours: bool) -> Credits:
@@ -37,6 +61,23 @@ def is_geotagged(spec: oiio.ImageSpec) -> bool:
 def add_credits(spec: oiio.ImageSpec, credits: Credits | None) -> None:
     for name, value in (credits or {}).items():
         spec.attribute(name, value)
+
+
+def xmp_packet(credits: Credits | None, descriptions: str = "") -> bytes:
+    """The credits that are text, after any other `descriptions`. OpenImageIO's own leaves out the most used."""
+    credits, properties = credits or {}, ""
+    for name, (kind, *sources) in _XMP_PROPERTIES.items():
+        if value := next(filter(None, map(credits.get, sources)), None):
+            text = re.sub("[\0-\x08\x0b-\x1f\ufffe\uffff]", " ", str(value))  # XML cannot hold these
+            words = [escape(word.strip(), quote=False) for word in (text.split(";") if kind == "Bag" else [text])]
+            language = ' xml:lang="x-default"' * (kind == "Alt")
+            items = "".join(f"<rdf:li{language}>{word}</rdf:li>" for word in words)
+            properties += f"<{name}>{f'<rdf:{kind}>{items}</rdf:{kind}>' if kind else words[0]}</{name}>"
+    if properties:
+        namespaces = "".join(f' xmlns:{prefix}="{address}"' for prefix, address in _XMP_NAMESPACES.items())
+        descriptions += f'<rdf:Description rdf:about=""{namespaces}>{properties}</rdf:Description>'
+    rdf = f'<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">{descriptions}</rdf:RDF>'
+    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{rdf}</x:xmpmeta>'.encode()
 
 
 def has_exif(credits: Credits | None) -> bool:

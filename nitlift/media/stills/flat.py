@@ -19,14 +19,16 @@ from nitlift.media.stills.credits import is_geotagged, read_credits
 from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
+from nitlift.media.stills.jpeg import JpegExtras
 from nitlift.media.stills.library import Pixels, Thinning, read_channels, read_thinned
 from nitlift.media.stills.tags import OWN_MARK, OWN_SDR_MARK, marked_space
 from nitlift.media.stills.tiff_colour import tiff_readings
 
 _EXIF_SPACES = {1: SDR_SPACES["srgb"], 2: SDR_SPACES["adobe-rgb"]}
 _TIFF_GREY_PHOTOMETRICS = (0, 1)
-# For each EXIF orientation, the stored axes to reverse. From 5 on, rows and columns then change places.
+# For each EXIF orientation, the stored axes to reverse. In some, rows and columns then change places.
 _REVERSED_AXES = {2: (1,), 3: (0, 1), 4: (0,), 5: (), 6: (0,), 7: (0, 1), 8: (1,)}
+_TRANSPOSED = range(5, 9)
 
 
 def read_flat(
@@ -50,10 +52,7 @@ def read_flat(
         pixels = read_thinned(picture, thinning(spec.width * spec.height))
     else:
         pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
-    if orientation in _REVERSED_AXES:
-        pixels = np.flip(pixels, _REVERSED_AXES[orientation])
-        if orientation >= 5:
-            pixels, aspect = pixels.swapaxes(0, 1), 1 / aspect
+    pixels, aspect = upright(pixels, orientation), 1 / aspect if orientation in _TRANSPOSED else aspect
 
     is_grey = spec.get_int_attribute("tiff:PhotometricInterpretation", -1) in _TIFF_GREY_PHOTOMETRICS
     colours = 1 if is_grey or spec.nchannels < 3 else 3
@@ -71,20 +70,35 @@ def read_flat(
         note("dropped the channels of a TIFF that are neither colour nor alpha")
     if b"acTL" in chunks or picture.seek_subimage(1, 0):
         note(f"dropped all but the first picture in a {format_name.upper()} file")
-    extras = dpx.DpxExtras.read(path, spec) if is_dpx else None
-    timecode = extras.timecode if extras else None
+    of_dpx = dpx.DpxExtras.read(path, spec) if is_dpx else None
+    of_jpeg = JpegExtras(path, icc_of(spec), orientation) if format_name == "jpeg" else None
     return Frame(
         number,
         signal,
         readings.sdr,
         alpha,
         pixel_aspect=aspect,
-        timecode=timecode,
-        extras=extras,
+        timecode=of_dpx.timecode if of_dpx else None,
+        extras=of_dpx or of_jpeg,
         hdr_space=readings.hdr,
         credits=None if is_dpx else read_credits(spec, is_ours=is_ours),
         is_geotagged=is_geotagged(spec),
     )
+
+
+def upright(stored: Pixels, orientation: int) -> Pixels:
+    pixels = np.flip(stored, _REVERSED_AXES.get(orientation, ()))
+    return pixels.swapaxes(0, 1) if orientation in _TRANSPOSED else pixels
+
+
+def as_stored(pixels: Pixels, orientation: int) -> Pixels:
+    """The inverse of `upright`."""
+    return np.flip(pixels.swapaxes(0, 1) if orientation in _TRANSPOSED else pixels, _REVERSED_AXES.get(orientation, ()))
+
+
+def icc_of(spec: oiio.ImageSpec) -> bytes | None:
+    profile = spec.getattribute("ICCProfile")
+    return profile.tobytes() if isinstance(profile, np.ndarray) else None
 
 
 def _check_layout(spec: oiio.ImageSpec, format_name: str) -> None:
@@ -109,9 +123,8 @@ def _tagged_readings(path: Path, spec: oiio.ImageSpec, format_name: str, chunks:
     by_exif = Readings.of(in_exif) if in_exif else untagged
     if format_name == "png":
         return png.chunk_readings(chunks, untagged=by_exif)
-    profile = spec.getattribute("ICCProfile")
-    if isinstance(profile, np.ndarray):
-        return Readings.of(icc_space(profile.tobytes()))
+    if profile := icc_of(spec):
+        return Readings.of(icc_space(profile))
     return tiff_readings(path, untagged) if format_name == "tiff" and not in_exif else by_exif
 
 

@@ -1,6 +1,8 @@
 """Matrix/TRC and grey ICC profiles (ICC.1:2022), taken by their numbers and never by their names."""
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache, partial
 
 import numpy as np
@@ -10,7 +12,7 @@ from torch import Tensor
 
 from nitlift.colour.hdr import HdrTransfer, tagged_hdr_space
 from nitlift.colour.primaries import BT709, Primaries
-from nitlift.colour.sdr import bt1886
+from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886
 from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS, bt709_decode, hlg_decode, pq_decode, srgb_decode
 from nitlift.media.frame import Space
 from nitlift.media.stills.faults import UnusableTag
@@ -27,30 +29,49 @@ _CURVE_TOLERANCE = 0.001  # in light; sRGB and gamma 2.2 are 0.008 apart
 @lru_cache(maxsize=4)  # the frames of a sequence then have equal spaces
 def icc_space(profile: bytes) -> Space | None:
     """None for a PQ or HLG profile whose primaries are unknown."""
+    with _parsing():
+        if b"cicp" in (tags := _tags(profile)):
+            return cicp_space(tags[b"cicp"][8], tags[b"cicp"][9], f"{_TAG}'s cicp tag")
+        tables, primaries = _tables_and_primaries(profile)
+        curve = traced_curve(tables, _TAG)
+    return tagged_hdr_space(curve, primaries) if isinstance(curve, str) else sdr_space(curve, primaries)
+
+
+def shown_space(profile: bytes | None) -> SdrSpace:
+    """How a viewer decodes a picture: by the profile's curves just as they are, or without a profile as sRGB."""
+    if not profile:
+        return SDR_SPACES["srgb"]
+    with _parsing():
+        tables, primaries = _tables_and_primaries(profile)
+        traced_curve(tables, _TAG)  # for its checks
+    return SdrSpace(partial(_look_up, torch.from_numpy(tables.clip(0, 1)).float().expand(3, -1)), primaries)
+
+
+@contextmanager
+def _parsing() -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
-            return _space(profile)
+            yield
     except (struct.error, IndexError) as error:
         raise UnusableTag(f"{_TAG} (it is damaged)") from error
 
 
-def _space(profile: bytes) -> Space | None:
-    model, connection, magic, count = struct.unpack_from(">16x4s4s12x4s88xI", profile)
+def _tags(profile: bytes) -> dict[bytes, memoryview]:
+    magic, count = struct.unpack_from(">36x4s88xI", profile)
     if magic != b"acsp":
         raise UnusableTag(f"{_TAG} (it is damaged)")
     entries = struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])
-    tags = {name: memoryview(profile)[start : start + size] for name, start, size in entries}
-    if b"cicp" in tags:
-        return cicp_space(tags[b"cicp"][8], tags[b"cicp"][9], f"{_TAG}'s cicp tag")
+    return {name: memoryview(profile)[start : start + size] for name, start, size in entries}
 
-    is_grey = model == b"GRAY"
+
+def _tables_and_primaries(profile: bytes) -> tuple[Table, Primaries]:
+    tags, is_grey, connection = _tags(profile), profile[16:20] == b"GRAY", profile[20:24]
     curve_names = [b"kTRC"] if is_grey else [b"rTRC", b"gTRC", b"bTRC"]
     colorant_names = [] if is_grey else [b"rXYZ", b"gXYZ", b"bXYZ"]
     if connection != b"XYZ " or not tags.keys() >= {*curve_names, *colorant_names}:
         raise UnusableTag(f"{_TAG} (it has no RGB matrix and curves)")
-    curve = traced_curve(np.stack([_table(tags[name]) for name in curve_names]), _TAG)
-    primaries = BT709 if is_grey else _primaries([tags[name] for name in colorant_names])
-    return tagged_hdr_space(curve, primaries) if isinstance(curve, str) else sdr_space(curve, primaries)
+    tables = np.stack([_table(tags[name]) for name in curve_names])
+    return tables, BT709 if is_grey else _primaries([tags[name] for name in colorant_names])
 
 
 def _fixed_point(data: memoryview, start: int, count: int) -> Table:

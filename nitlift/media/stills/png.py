@@ -100,7 +100,7 @@ def write_png(
     """(height, width, channels) codes of 8 or 16 bits, with straight alpha."""
     height, width, channels = pixels.shape
     header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, _COLOUR_TYPES[channels])
-    exif = _exif_chunks(path, frame.credits) if frame.credits else []
+    exif = exif_of(path, frame.credits) if frame.credits else b""
     with path.open("wb") as file:
         file.writelines([SIGNATURE, _chunk(b"IHDR", header), *_colour_chunks(space, mastering)])
         if levels:
@@ -116,16 +116,18 @@ def write_png(
             if isinstance(text, str) and not name.startswith("Exif:"):
                 keyword = "Author" if name == "Artist" else name
                 file.write(_chunk(b"iTXt", keyword.encode() + bytes(5) + text.encode()))
-        file.writelines(chain(exif, (_chunk(b"IDAT", piece) for piece in _deflated(pixels)), [_chunk(b"IEND", b"")]))
+        if exif:
+            file.write(_chunk(b"eXIf", exif))
+        file.writelines(chain((_chunk(b"IDAT", piece) for piece in _deflated(pixels)), [_chunk(b"IEND", b"")]))
 
 
-def _exif_chunks(scratch: Path, credits: Credits) -> list[memoryview]:
-    """As OpenImageIO writes them, for a picture of one pixel."""
+def exif_of(scratch: Path, credits: Credits) -> bytes:
+    """As OpenImageIO writes it, in a PNG of one pixel."""
     spec = oiio.ImageSpec(1, 1, 1, oiio.UINT8)
     add_credits(spec, credits)
     write_parts(scratch, "png", [spec], iter([np.zeros((1, 1, 1), np.uint8)]))
     try:
-        return [whole for kind, whole in _walk(scratch.read_bytes()) if kind == b"eXIf"]
+        return b"".join(whole[8:-4] for kind, whole in _walk(scratch.read_bytes()) if kind == b"eXIf")
     except Unreadable as error:
         raise cut_short() from error
 
@@ -154,8 +156,7 @@ def _deflated(pixels: Pixels) -> Iterator[bytes]:
 def _colour_chunks(space: OutputSpace, mastering: Mastering | None) -> Iterator[bytes]:
     if space.transfer is None:
         return
-    primaries_code = next(code for code, known in tags.CICP_PRIMARIES.items() if known == space.primaries)
-    yield _chunk(b"cICP", bytes([primaries_code, tags.CICP_WRITTEN_TRANSFERS[space.transfer], 0, 1]))
+    yield _chunk(b"cICP", bytes([*tags.cicp_codes(space), 0, 1]))
     if mastering is None:
         return
     xy = [round(value * 50_000) for point in mastering.primaries for value in point]

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import OpenImageIO as oiio
 
 from nitlift.errors import InputError
+from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, Note, Space
 from nitlift.media.stills import exr_header, png
 from nitlift.media.stills.dpx import DpxExtras, open_dpx
 from nitlift.media.stills.exr_read import exr_rate, read_exr
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.flat import read_flat
+from nitlift.media.stills.gain_map import GAIN_MAPPED, read_gain_mapped
 from nitlift.media.stills.heif import read_heif
-from nitlift.media.stills.jpeg import open_jpeg
+from nitlift.media.stills.jpeg import has_gain_map, open_jpeg
 from nitlift.media.stills.library import Thinning, open_picture
 from nitlift.media.stills.tiff import open_tiff
 
@@ -45,15 +48,28 @@ _SIGNATURE_BYTES = 12
 
 
 def read_still(
-    path: Path, number: int, note: Note, *, space: Space | None = None, thinning: Thinning | None = None
+    path: Path,
+    number: int,
+    note: Note,
+    *,
+    space: Space | None = None,
+    thinning: Thinning | None = None,
+    prefer_hdr: bool = False,
 ) -> Frame:
     """`space`, if given, stands in for the file's colour tags. A narrow code range is still expanded.
 
-    With `thinning`, a format whose rows can be read apart gives only that sample of its pixels.
+    With `thinning`, a format whose rows can be read apart gives only that sample of its pixels. With `prefer_hdr`, a
+    gain-map JPEG gives its HDR.
     """
     with _reporting(path):
         if (format_name := _format_name(path)) == "heif":
             return read_heif(path, number, note, space)
+        if format_name == "avif":
+            return replace(next(ClipSource(path, note, space).read(range(1))), number=number, seconds=None)
+        if space is GAIN_MAPPED or (
+            prefer_hdr and not space and format_name == "jpeg" and has_gain_map(path.read_bytes())
+        ):
+            return read_gain_mapped(path, number)
         with _open(path, format_name, note) as picture:
             if format_name == "openexr":
                 return read_exr(path, picture, number, note, space)
@@ -87,6 +103,8 @@ def _format_name(path: Path) -> str:
             return format_name
     if start[4:].startswith(_HEIF_BRANDS):
         return "heif"
+    if start[4:] == b"ftypavif":
+        return "avif"
     if start and path.suffix.lower() == ".tga":  # it has no signature
         return "targa"
     raise Unreadable(

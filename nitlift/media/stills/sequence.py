@@ -72,16 +72,24 @@ class StillSource:
     note: Note
     space: Space | None
     pattern: Pattern | None = None
+    prefer_hdr: bool = False
+    """Whether a gain-map JPEG gives its HDR."""
 
     @classmethod
-    def single(cls, path: Path, note: Note, space: Space | None = None) -> "StillSource":
+    def single(cls, path: Path, note: Note, space: Space | None = None, *, prefer_hdr: bool = False) -> "StillSource":
         if not path.is_file():
             raise InputError(f"{path}: no such file")
-        return cls(range(1), lambda _: path, note, space)
+        return cls(range(1), lambda _: path, note, space, None, prefer_hdr)
 
     @classmethod
     def sequence(
-        cls, pattern: Pattern, note: Note, space: Space | None = None, wanted: range | None = None
+        cls,
+        pattern: Pattern,
+        note: Note,
+        space: Space | None = None,
+        wanted: range | None = None,
+        *,
+        prefer_hdr: bool = False,
     ) -> "StillSource":
         """The files that match. With `wanted`, only the unbroken run around those frames."""
         found = sorted(number for number in map(pattern.number, _names(pattern.folder)) if number is not None)
@@ -99,7 +107,7 @@ class StillSource:
         stop = min((gap.start for gap in gaps if gap.start >= needed.stop), default=whole.stop)
         if stop - start > MAX_FRAMES:
             raise InputError(f"{pattern} is past the limit of {MAX_FRAMES} frames")
-        return cls(range(start, stop), pattern.path, note, space, pattern)
+        return cls(range(start, stop), pattern.path, note, space, pattern, prefer_hdr)
 
     @cached_property
     def rate(self) -> Fraction | None:
@@ -111,7 +119,9 @@ class StillSource:
 
     def read(self, numbers: range, thinning: Thinning | None = None) -> Iterator[Frame]:
         for number in numbers:
-            yield read_still(self.path(number), number, self.note, space=self.space, thinning=thinning)
+            yield read_still(
+                self.path(number), number, self.note, space=self.space, thinning=thinning, prefer_hdr=self.prefer_hdr
+            )
 
 
 def folder_stills(folder: Path) -> list[Path]:

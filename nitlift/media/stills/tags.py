@@ -60,6 +60,13 @@ def own_mark(space: OutputSpace) -> bytes:
     return (OWN_MARK if isinstance(space, HdrSpace) else OWN_SDR_MARK) + space.name.encode("ascii", errors="replace")
 
 
+def cicp_codes(space: OutputSpace) -> tuple[int, int]:
+    """Of its primaries and its transfer."""
+    assert space.transfer
+    primaries_code = next(code for code, primaries in CICP_PRIMARIES.items() if primaries == space.primaries)
+    return primaries_code, CICP_WRITTEN_TRANSFERS[space.transfer]
+
+
 def marked_space(mark: bytes) -> HdrSpace | None:
     return next((space for space in HDR_SPACES.values() if own_mark(space) == mark), None)
 

@@ -9,41 +9,56 @@ import OpenImageIO as oiio
 import torch
 from torch import Tensor
 
-from nitlift.colour.hdr import HdrSpace
+from nitlift.colour.hdr import HDR_SPACES, HdrSpace
 from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write
 from nitlift.kernels import native
+from nitlift.media.clips.hdr_metadata import StaticMetadata
+from nitlift.media.clips.write import placed
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
 from nitlift.media.stamp import Stamp, seal
 from nitlift.media.stills import dpx, png
+from nitlift.media.stills.avif_jxl import write_avif, write_jxl
 from nitlift.media.stills.credits import add_credits, has_exif
 from nitlift.media.stills.exr_read import ExrExtras
 from nitlift.media.stills.exr_write import custom_attribute_names, write_exr
 from nitlift.media.stills.faults import Unreadable
+from nitlift.media.stills.gain_map import GAIN_MAPPED
+from nitlift.media.stills.gain_map_write import write_gain_mapped
 from nitlift.media.stills.jpeg_write import jpeg_bytes
 from nitlift.media.stills.library import Pixels, cut_short, write_parts
 from nitlift.media.stills.read import JPEG_SUFFIXES
-from nitlift.media.stills.tags import own_mark
+from nitlift.media.stills.tags import CICP_HDR_TRANSFERS, own_mark
 from nitlift.media.stills.tiff import open_tiff
 
-_HDR_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".dpx": "DPX", ".exr": "EXR"}
-_FORMATS = _HDR_FORMATS | dict.fromkeys(JPEG_SUFFIXES, "JPEG")
+_MASTER_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".dpx": "DPX", ".exr": "EXR"}
+_SDR_FORMATS = _MASTER_FORMATS | dict.fromkeys(JPEG_SUFFIXES, "JPEG")
+_FORMATS = _SDR_FORMATS | {".avif": "AVIF", ".jxl": "JPEG XL"}
+MASTER_SUFFIXES = tuple(_MASTER_FORMATS)
+"""The lossless formats. HDR is written in any other only when it is asked for."""
 
 _PROBE_NITS = 400.0  # four times a linear space's unit, and within any HDR curve
-_DEPTHS: dict[str, tuple[int, ...]] = {"DPX": (10, 16), "JPEG": (8,), "EXR": ()}
+_DEPTHS: dict[str, tuple[int, ...]] = {"DPX": (10, 16), "JPEG": (8,), "AVIF": (10,), "EXR": ()}
 
 Measure = Callable[[Iterable[Tensor]], LightLevels]
 
 
 def write_suffixes(*, is_hdr: bool) -> tuple[str, ...]:
     """In lower case. Files may spell them in any."""
-    return tuple(_HDR_FORMATS if is_hdr else _FORMATS)
+    return tuple(_FORMATS if is_hdr else _SDR_FORMATS)
 
 
 def default_space(suffix: str) -> str:
     """A key of `HDR_SPACES`."""
     return "linear" if _format(suffix, is_hdr=True) == "EXR" else "pq"
+
+
+def screen_space(suffix: str) -> HdrSpace | None:
+    """The HDR space of a format for screens. Those go by a file's tags, and never by the file rules of a config."""
+    if suffix.lower() in MASTER_SUFFIXES:
+        return None
+    return GAIN_MAPPED if _format(suffix, is_hdr=True) == "JPEG" else HDR_SPACES["pq"]
 
 
 def sdr_encoding(suffix: str) -> SdrEncoding:
@@ -52,8 +67,13 @@ def sdr_encoding(suffix: str) -> SdrEncoding:
 
 def check_space(suffix: str, space: OutputSpace) -> None:
     """Refuse a space whose values do not fit the format."""
-    if _format(suffix, is_hdr=isinstance(space, HdrSpace)) == "EXR":
+    format_name = _format(suffix, is_hdr=isinstance(space, HdrSpace))
+    if format_name == "EXR" or space is GAIN_MAPPED:
         return
+    if format_name == "JPEG" and isinstance(space, HdrSpace):
+        raise InputError(f"{suffix} holds HDR as a gain map, so it takes no --output-space")
+    if format_name in ("AVIF", "JPEG XL") and space.transfer not in CICP_HDR_TRANSFERS:
+        raise InputError(f"{suffix} cannot be tagged as {space.name}; choose pq, p3-pq or hlg")
     if space.transfer == "linear" or (isinstance(space, HdrSpace) and _grey(space, _PROBE_NITS).max() > 1.001):
         raise InputError(f"{suffix} holds values from 0 to 1, and {space.name} goes past that; write .exr")
 
@@ -81,15 +101,18 @@ def write_still(
 ) -> None:
     """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`.
 
-    With `measure`, a PQ PNG states its light levels.
+    With `measure`, a PQ PNG or AVIF states its light levels.
     """
     check_space(path.suffix, space)
     bits = check_depth(path.suffix, space, depth)
     format_name = _FORMATS[path.suffix.lower()]
-    if dropped := _dropped(frame, format_name):
+    if dropped := _dropped(frame, format_name, space):
         note(f"dropped from {format_name} output: {'; '.join(dropped)}")
     if format_name != "EXR":
         frame = _fill_display_window(frame, space, note)
+    states_levels = format_name in ("PNG", "AVIF") and space.transfer == "pq"
+    levels = measure([_largest_code(frame)]) if measure and states_levels else None
+    text = f"{stamp.text if stamp else ''} {frame.look_line}"
     with atomic_write(path, check_existing) as scratch:
         scratch.touch()  # unlike the library, this says why a folder cannot be written to
         if format_name == "EXR":
@@ -98,10 +121,16 @@ def write_still(
             _write_dpx(scratch, frame, space, bits, note, stamp)
         elif format_name == "TIFF":
             _write_tiff(scratch, frame, space, bits, stamp)
+        elif format_name == "AVIF":
+            write_avif(scratch, frame, space, StaticMetadata(mastering, levels) if mastering and levels else None, text)
+        elif format_name == "JPEG XL":
+            pixels = _quantised(frame, bits)
+            write_jxl(scratch, pixels, _spec(pixels, frame, None), frame, space, text)
+        elif space is GAIN_MAPPED:
+            write_gain_mapped(scratch, frame, text)
         elif format_name == "JPEG":
             scratch.write_bytes(jpeg_bytes(frame.signal, frame.pixel_aspect))
         else:
-            levels = measure([_largest_code(frame)]) if measure and space.transfer == "pq" else None
             png.write_png(scratch, _quantised(frame, bits), space, mastering, levels, frame, stamp)
         if stamp:
             seal(scratch)
@@ -115,10 +144,12 @@ def _format(suffix: str, *, is_hdr: bool) -> str:
     return _FORMATS[suffix.lower()]
 
 
-def _dropped(frame: Frame, format_name: str) -> list[str]:
-    dropped = ["alpha"] if frame.alpha is not None and format_name == "JPEG" else []
-    if frame.credits and format_name in ("DPX", "JPEG"):
+def _dropped(frame: Frame, format_name: str, space: OutputSpace) -> list[str]:
+    dropped = ["alpha"] if frame.alpha is not None and format_name in ("JPEG", "AVIF") else []
+    if frame.credits and format_name in ("DPX", "JPEG", "AVIF") and space is not GAIN_MAPPED:
         dropped.append("EXIF and IPTC tags")
+    if frame.pixel_aspect != 1 and format_name in ("AVIF", "JPEG XL"):
+        dropped.append("the pixel aspect")
     if frame.is_geotagged:
         dropped.append("the GPS position")
     if frame.captions:
@@ -201,7 +232,9 @@ def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Frame:
     canvas[:, max(top, 0) :, max(left, 0) :][:, : inside.shape[1], : inside.shape[2]] = inside
     if inside.shape != planes.shape:
         note("dropped the pixels outside the display window, which only EXR holds")
-    return replace(frame, signal=canvas[:3], alpha=None if frame.alpha is None else canvas[3], window=None)
+    alpha = None if frame.alpha is None else canvas[3]
+    sdr_signal = None if frame.sdr_signal is None else placed(frame.sdr_signal, frame.window)
+    return replace(frame, signal=canvas[:3], alpha=alpha, sdr_signal=sdr_signal, window=None)
 
 
 def _grey(space: OutputSpace, nits: float) -> Tensor:

@@ -69,7 +69,10 @@ def _entries(
     found = list(_sources_in(source, out, note)) if source.is_dir() else [source]
     if not found:
         raise InputError(f"{source} holds no clips or stills")
-    if out.suffix.lower() in (*stills.READ_SUFFIXES, *clips.WRITE_SUFFIXES) and not out.is_dir():
+    if (
+        out.suffix.lower() in (*stills.READ_SUFFIXES, *stills.write_suffixes(is_hdr=True), *clips.WRITE_SUFFIXES)
+        and not out.is_dir()
+    ):
         return [(one, out, options) for one in found]
     root = source if source.is_dir() else source.parent
     return [(one, out / one.parent.relative_to(root) / _output_name(one, suffix), options) for one in found]
@@ -103,10 +106,10 @@ def _sources_in(folder: Path, out: Path, note: Note) -> Iterator[Path]:
 
 
 def _output_name(source: Path, suffix: str | None) -> str:
-    """Without a format, a source keeps its own if that can hold HDR."""
+    """Without a format, a source keeps its own if that can hold an HDR master."""
     own = source.suffix.lower()
     is_clip = own not in stills.READ_SUFFIXES
-    keeps_own = own in (*_KEPT_CLIP_SUFFIXES, *stills.write_suffixes(is_hdr=True))
+    keeps_own = own in (*_KEPT_CLIP_SUFFIXES, *stills.MASTER_SUFFIXES)
     suffix = suffix or (own if keeps_own else ".mov" if is_clip else ".png")
     pattern = None if is_clip or source.exists() else stills.Pattern.parse(source)
     if suffix not in clips.WRITE_SUFFIXES:

@@ -45,7 +45,7 @@ def gamut(findings: Findings) -> Verdict:
         return f"colour is up to {distance[at]:.1f} ΔE outside {name}{where}; {verdict}"
 
     fails = distance > limit
-    if findings.stated.is_clip:
+    if findings.stated.is_lossy:
         allowed = np.maximum(_CODING_ERROR_SHARE, _CODING_ERROR_BLOCKS / findings.columns["gamut_blocks"])
         fails &= (share > allowed) | (distance > _CODING_ERROR_ITP)
     return judged(fails, distance, detail)
