@@ -138,6 +138,7 @@ def test_chromium_shows_the_hdr_that_we_write_and_the_hdr_that_we_read(tmp_path)
     for source, options in sources.items():
         for suffix in ("jpg", "tif"):
             convert(source, f"{suffix}/{source.stem}.{suffix}", **LIFTED | options)
+    assert not find_map(Path("jpg/vivid.jpg").read_bytes())[0].uses_base_primaries
     for name, data in FOREIGN.items():
         Path(f"{name}.jpeg").write_bytes(data)
     paths = [*(Path(f"jpg/{source.stem}.jpg") for source in sources), *Path().glob("*.jpeg")]

@@ -82,7 +82,7 @@ def _without_metadata(image: bytes) -> tuple[bytes, bytes]:
     jfif, kept, at = b"", [], len(jpeg.START_OF_IMAGE)
     for marker, start, end, body in jpeg.segments(image):
         if marker == _APP0 and body.startswith(b"JFIF\0"):
-            jfif = image[start:end]
+            jfif = _segment(_APP0, body[:12] + bytes(2))  # without its thumbnail
         names_colour_transform = marker == _APP14 and body.startswith(b"Adobe")
         if (_APP0 <= marker <= _APP15 or marker == _COMMENT) and not names_colour_transform:
             kept.append(image[at:start])
