@@ -127,6 +127,9 @@ class Timeline:
         """Of a frame near the one last asked about, as is the next."""
         return self._survey_at(number).thumbnail
 
+    def starts_shot(self, number: int) -> bool:
+        return number == self._numbers.start or self._starts_shot(number)
+
     def anchor(self, number: int) -> Anchor:
         anchors = self._findings.anchors
         if number not in anchors:
@@ -142,8 +145,8 @@ class Timeline:
         self._findings = self._findings.within(self._in_reach(number))
         self._prepare(self._in_reach(number))
         near = _near(number, self._reach - CUT_REACH_FRAMES, self._numbers)
-        start = next((n for n in range(number, near.start, -1) if self.starts_shot(n)), near.start)
-        stop = next((n for n in range(number + 1, near.stop) if self.starts_shot(n)), near.stop)
+        start = next((n for n in range(number, near.start, -1) if self._starts_shot(n)), near.start)
+        stop = next((n for n in range(number + 1, near.stop) if self._starts_shot(n)), near.stop)
         return range(start, stop)
 
     def _in_reach(self, number: int) -> range:
@@ -164,9 +167,7 @@ class Timeline:
                 self._likely_anchors = dict(kept[-_ANCHORS_AHEAD:])
         return surveys[number]
 
-    def starts_shot(self, number: int) -> bool:
-        if number == self._numbers.start:
-            return True
+    def _starts_shot(self, number: int) -> bool:
         if self._given_cuts is not None:
             return number in self._given_cuts
         cuts = self._findings.cuts

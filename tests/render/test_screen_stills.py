@@ -293,7 +293,7 @@ DAMAGED = {
 
 
 @pytest.mark.parametrize("fault", DAMAGED)
-def test_a_damaged_map_stops_only_those_who_need_it(capsys, fault):
+def test_a_damaged_map_stops_only_those_who_need_it(capfd, fault):
     Path("a.jpg").write_bytes(DAMAGED[fault])
     for command in (
         "measure a.jpg",
@@ -302,7 +302,7 @@ def test_a_damaged_map_stops_only_those_who_need_it(capsys, fault):
         "match a.jpg a.safetensors",
     ):
         assert main(command.split()) == 2
-        (line,) = capsys.readouterr().err.splitlines()
+        (line,) = capfd.readouterr().err.splitlines()
         assert "a.jpg: cannot use its gain map" in line
     assert list(Path().iterdir()) == [Path("a.jpg")]
     assert convert("a.jpg", "a.png").frames == 1

@@ -6,6 +6,7 @@ The map is a further JPEG in the file. It is found by its own header, since edit
 import io
 import math
 import struct
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -169,7 +170,8 @@ def _apple_stops(photo: bytes) -> float:
     from PIL.JpegImagePlugin import JpegImageFile
 
     try:
-        note = JpegImageFile(io.BytesIO(photo)).getexif().get_ifd(_EXIF_DIRECTORY)[_MAKER_NOTE]
+        with warnings.catch_warnings(action="ignore"):  # of other tags that are damaged
+            note = JpegImageFile(io.BytesIO(photo)).getexif().get_ifd(_EXIF_DIRECTORY)[_MAKER_NOTE]
         count = int.from_bytes(note[_APPLE_NOTE_ENTRIES - 2 : _APPLE_NOTE_ENTRIES])
         places = dict(struct.iter_unpack(">H6xI", note[_APPLE_NOTE_ENTRIES:][: 12 * count]))
         ratios = {tag: struct.unpack_from(">2i", note, places[tag]) for tag in places.keys() & {33, 48}}
