@@ -150,6 +150,9 @@ class Timeline:
         """Of a frame near the one last asked about, as is the next."""
         return self._survey_at(number).thumbnail
 
+    def starts_shot(self, number: int) -> bool:
+        return number == self._numbers.start or self._starts_shot(number)
+
     def anchor(self, number: int) -> Anchor:
         anchors = self._findings.anchors
         if number not in anchors:

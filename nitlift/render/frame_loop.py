@@ -13,6 +13,7 @@ from nitlift.kernels.bands import in_bands
 from nitlift.kernels.transfer import fastest
 from nitlift.media.clips.cadence import Showing
 from nitlift.media.frame import Frame, LightLevels, Source
+from nitlift.media.stills import GAIN_MAPPED
 from nitlift.pipeline.repair import repair
 from nitlift.render.inputs import is_tiny
 from nitlift.render.outputs import ClipOutput, Output, Write
@@ -61,20 +62,30 @@ def render(
     observer: Observer | None = None,
     *,
     goes_on: bool = False,
-) -> None:
-    """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures."""
-    total = frame_count(outputs)
+    starts_shot: Callable[[Source, int], bool] = lambda source, number: False,
+) -> list[Source]:
+    """If it `goes_on`, as through a folder of photos, a source that cannot be used is one of the result's failures.
+
+    Returns those sources. `starts_shot` is asked about a frame once the stage has been given it.
+    """
+    total, failed = frame_count(outputs), []
 
     def render_one(output: Output) -> None:
         stage = stage_for(output.source, output.cadence.needed(output.written))
         convert, has_lanes = _converter(stage, output, result, observer), bool(_shortcut(stage, output, observer))
         showings, is_threaded = output.cadence.showings(output.written), not is_tiny(output.source)
+
+        def with_cut(showing: Showing) -> _Task:
+            task, number = convert(showing), showing.moments[0].number
+            is_cut = not output.cadence.is_second_field(showing) and starts_shot(output.source, number)
+            return lambda: replace(task(), starts_shot=is_cut)
+
         with (
             output.open(result.note) as write,
             write_behind(partial(_write_from_cpu, write), is_threaded=is_threaded) as submit,
             read_ahead(showings, is_threaded=is_threaded) as ready,
             # No name holds the source's frame while its result is written.
-            in_lanes(map(convert, ready), is_threaded=is_threaded and has_lanes) as converted,
+            in_lanes(map(with_cut, ready), is_threaded=is_threaded and has_lanes) as converted,
         ):
             for frame in converted:
                 submit(frame)
@@ -92,18 +103,23 @@ def render(
             if not goes_on or exit_code_of(error) != InputError.exit_code:
                 raise
             result.failures.append(str(error))
+            failed.append(output.source)
+    return failed
 
 
 def _converter(stage: Stage, output: Output, result: Result, observer: Observer | None) -> Callable[[Showing], _Task]:
     """Looks are found in order. A frame that takes the shortcut is rendered later, by its task."""
     shortcut = _shortcut(stage, output, observer)
-    is_read_again = bool(observer) or output.cadence.ratio > 1
+    keeps_sdr = output.space is GAIN_MAPPED
+    is_read_again = bool(observer) or keeps_sdr or output.cadence.ratio > 1
 
     def convert(showing: Showing) -> _Task:
         if shortcut and all(tasks := list(map(shortcut, showing.moments))):
             return lambda: showing.joined([task() for task in filter(None, tasks)])
         moments = [moment.with_signal() for moment in showing.moments]
         frame = showing.joined([_converted(moment, stage, output, result, is_read_again) for moment in moments])
+        if keeps_sdr:
+            frame = replace(frame, sdr_signal=repair(showing.joined(moments).signal)[0])
         if observer:
             observer(output, showing.joined(moments), download(frame.signal))
         return lambda: frame

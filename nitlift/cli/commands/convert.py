@@ -19,8 +19,10 @@ if TYPE_CHECKING:
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .exr, .tif, .png, .dpx")
-    files = add_conversion_options(parser, "hevc, av1, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png or dpx")
+    add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .exr, .tif, .png, .dpx, .jpg, .avif, .jxl")
+    files = add_conversion_options(
+        parser, "hevc, av1, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png, dpx, jpg, avif or jxl"
+    )
     files.add_argument("--resume", action="store_true", help="skip what is finished, and redo what is damaged")
     files.add_argument("--report", dest="report_path", metavar="OUT.html", type=Path, help="also write a QC page")
     add_task_options(parser)
@@ -35,7 +37,7 @@ def add_conversion_options(parser: argparse.ArgumentParser, codecs: str) -> argp
     files.add_argument(
         "--output-space", metavar="S", help="pq, hlg, p3-pq, linear, acescg, aces2065-1 or an OCIO space"
     )
-    add_output_options(files, codecs)
+    add_output_options(files, codecs, is_hdr=True)
     return files
 
 
@@ -49,15 +51,18 @@ def add_input_options(files: argparse._ArgumentGroup, spaces: str) -> None:
     files.add_argument("--input-space", metavar="S", help=f"overrides the tags: {spaces}, an OCIO space...")
 
 
-def add_output_options(files: argparse._ArgumentGroup, codecs: str) -> None:
+def add_output_options(files: argparse._ArgumentGroup, codecs: str, *, is_hdr: bool) -> None:
     files.add_argument("--codec", metavar="NAME", help=codecs)
     files.add_argument(
         "--rate", metavar="FPS", type=parse_rate, help="of a clip made from stills: 25, 23.976, 30000/1001"
     )
     for name, option in FILE_OPTIONS.items():
-        files.add_argument(
-            f"--{name}", metavar=option.metavar, type=option.parse, choices=option.choices, help=option.help
-        )
+        if not option.is_hdr_flag:
+            files.add_argument(
+                f"--{name}", metavar=option.metavar, type=option.parse, choices=option.choices, help=option.help
+            )
+        elif is_hdr:
+            files.add_argument(f"--{name}", action="store_true", help=option.help)
     files.add_argument("--overwrite", action="store_true", help="replace OUT if it exists")
 
 
