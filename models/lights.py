@@ -21,7 +21,7 @@ FIRST_LIT_CODE = 0.55  # from here to white, a lamp's curve is at most 2.3 times
 LAMP_STOPS, _FIRE_STOPS, _SKY_STOPS, _GLINT_STOPS = 1.17, 1.3, 0.7, 0.6
 _USUAL_PEAK_NITS, _STOPS_A_DOUBLED_PEAK = 1000.0, 0.68
 _LEAST_SPAN_CODES = 0.25
-_SURE_CHANCES, _COLOURED_CHANCES = (0.3, 0.65), (0.1, 0.7)
+_SURE_CHANCES, _COLOURED_CHANCES = (0.38, 0.74), (0.1, 0.7)
 _GRAPHICS_LOGITS = (-1.0, 1.5)
 _LEAST_VOTE = 1e-3  # where the votes come to less, the light fades out
 _STEPS_A_STOP = 4096  # so fine that two machines which round a record differently still agree within 1e-4 in PQ
@@ -59,7 +59,7 @@ def sight_from(overview: Tensor, kind_logits: Tensor, graphics_logits: Tensor) -
     light = lamp + fire + sky + glint
     # A likely light gets all its stops and an unlikely one none, so that small changes of the answer do not show.
     scale = smoothstep(light / (weight + 1e-12), *_SURE_CHANCES) * weight / (light + 1e-12)
-    scale = scale * smoothstep(functional.avg_pool2d(overview, CELL_PIXELS).flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)
+    scale = scale * smoothstep(overview[..., ::4, ::4].flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)  # a card has none
     coloured = (lamp + fire) * smoothstep(fire / (lamp + fire + 1e-12), *_COLOURED_CHANCES)
     white = LAMP_STOPS * (lamp + fire - coloured) + _SKY_STOPS * sky + _GLINT_STOPS * glint
     votes = torch.cat([scale * white, scale * _FIRE_STOPS * coloured, weight], dim=1)
@@ -109,12 +109,14 @@ def added_light(codes: Tensor, stops: Tensor, rim: Tensor, graphics: Tensor, lig
 
 
 def _rim(overview: Tensor) -> Tensor:
-    codes = functional.avg_pool2d(overview, 2)
+    codes = (overview[..., ::2, ::2] + overview[..., 1::2, 1::2]) / 2
     top_code = codes.amax(1, keepdim=True)
     weights = ((top_code - codes.amin(1, keepdim=True)) * top_code).square()
     sums = functional.avg_pool2d(torch.cat([codes, top_code], dim=1) * weights, CELL_PIXELS // 2)
     sums = _blurred(_blurred(_blurred(sums))) + _LEAST_VOTE  # with no colour nearby, the rim is white
-    return torch.cat([sums[:, :3] / sums[:, 3:], overview.amax().clamp_min(FIRST_LIT_CODE).expand_as(sums[:, 3:])], dim=1)
+    return torch.cat(
+        [sums[:, :3] / sums[:, 3:], overview.amax().clamp_min(FIRST_LIT_CODE).expand_as(sums[:, 3:])], dim=1
+    )
 
 
 def _blurred(cells: Tensor) -> Tensor:

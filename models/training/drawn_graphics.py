@@ -51,10 +51,10 @@ class Canvas:
 
     def _subtitle(self) -> None:
         random, text = self._random, self._text()
-        style, reach = random.random(), math.ceil(self._scale * random.uniform(0.3, 1.5))
-        if style < 0.35:
+        style, reach = random.random(), math.ceil(self._scale * random.uniform(0.3, 2.2))
+        if style < 0.45:
             self._shade(functional.max_pool2d(text, 2 * reach + 1, stride=1, padding=reach))
-        elif style < 0.5:
+        elif style < 0.57:
             self._shade(text.roll((reach, reach), (1, 2)) * random.uniform(0.5, 1))
         self._paint(text, self._white())
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from nitlift.backends.reference import Backend, Treatment
 from nitlift.colour.primaries import BT709_LUMA
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
+from nitlift.heap import expect_temporaries
 from nitlift.kernels import native
 from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.lut import lut_struct
@@ -20,6 +21,8 @@ from nitlift.models.overview import overview_size, resampling
 from nitlift.steps.fine_detail import BLOCK_PIXELS, detail_share
 from nitlift.steps.finish import Terms
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing
+
+_SIGHT_BYTES = 16 << 20
 
 
 class CpuBackend(Backend):
@@ -73,6 +76,7 @@ class CpuBackend(Backend):
         return overview
 
     def sight(self, overview: Tensor) -> Sight:
+        expect_temporaries(_SIGHT_BYTES)
         overview = download(overview)
         return sight_of_dim(overview) or super().sight(overview)
 

@@ -1,13 +1,12 @@
 """The network that says what each bright thing in an overview is."""
 
-from copy import deepcopy
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.models.architectures.lsn_lights.mobilenet import WIDTHS, InvertedResidual, MobileNet, Pointwise, Unit
+from nitlift.models.architectures.lsn_lights.mobilenet import WIDTHS, InvertedResidual, MobileNet, Unit
 from nitlift.models.lights import KINDS
 
 FEATURES = 128
@@ -39,13 +38,13 @@ class Finder(nn.Module):
         self.encoder = MobileNet()
         self.coarsest, self.coarse = (Unit(width, FEATURES, nn.Identity) for width in (WIDTHS[3], WIDTHS[2]))
         self.cells = InvertedResidual(FEATURES, 5, 2 * FEATURES, FEATURES, 0, 1, nn.Hardswish)
-        self.kinds = Pointwise(FEATURES, len(KINDS))
+        self.kinds = nn.Conv2d(FEATURES, len(KINDS), 1)
         self.of_cells, self.middle = (Unit(width, _MIDDLE_WIDTH, nn.Identity) for width in (FEATURES, WIDTHS[1]))
         self.shapes = Unit(_MIDDLE_WIDTH, _FINE_WIDTH, nn.ReLU, 3)
         self.fine = Unit(WIDTHS[0], _FINE_WIDTH, nn.Identity)
         self.pixels = Unit(3, _FINE_WIDTH, nn.ReLU, _FINE_STRIDE, _FINE_STRIDE)
         self.strokes = nn.Sequential(*(Unit(_FINE_WIDTH, _FINE_WIDTH, nn.ReLU, 3) for _ in range(2)))
-        self.graphics = Pointwise(_FINE_WIDTH, _FINE_STRIDE**2)
+        self.graphics = nn.Conv2d(_FINE_WIDTH, _FINE_STRIDE**2, 1)
 
     def forward(self, codes: Tensor) -> Logits:
         picture = standardised(codes).contiguous(memory_format=torch.channels_last)
@@ -54,13 +53,6 @@ class Finder(nn.Module):
         shapes = self.shapes(_doubled(self.of_cells(features)) + self.middle(middle))
         strokes = self.strokes(_doubled(shapes) + self.fine(fine) + self.pixels(picture))
         return Logits(self.kinds(features), functional.pixel_shuffle(self.graphics(strokes), _FINE_STRIDE), features)
-
-    def folded(self) -> "Finder":
-        """A faster copy, which cannot be trained."""
-        finder = deepcopy(self).eval().requires_grad_(False)
-        for unit in [module for module in finder.modules() if isinstance(module, Unit)]:
-            unit.fold()
-        return finder.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
 def _doubled(maps: Tensor) -> Tensor:

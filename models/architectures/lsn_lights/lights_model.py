@@ -12,6 +12,7 @@ from torch import Tensor
 from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.models.architectures.lsn_lights.classifier import Classifier
 from nitlift.models.architectures.lsn_lights.finder import Finder
+from nitlift.models.architectures.lsn_lights.folding import folded
 from nitlift.models.draft import Draft
 from nitlift.models.lights import LAMP_STOPS, Sight, sight_from
 from nitlift.models.model import Context, Latitude, Model
@@ -67,7 +68,7 @@ class LightsModel(CurveModel):
 
     @cached_property
     def _folded(self) -> Finder:
-        return self.finder.folded()
+        return folded(self.finder)
 
     def sight(self, overview: Tensor) -> Sight:
         logits = self._folded.forward(overview[None])

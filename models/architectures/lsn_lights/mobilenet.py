@@ -1,11 +1,7 @@
 """MobileNetV3-Large (Howard et al., ICCV 2019), without its classifier."""
 
-from functools import partial
-
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 WIDTHS = (24, 40, 112, 160)
 """The channels of the maps at a quarter, an eighth, a sixteenth and a thirty-second of the picture's size."""
@@ -23,20 +19,6 @@ _FIRST_WITH_HARD_SWISH = 6
 _LAST_OF_EACH_SIZE = (2, 5, 11, 14)
 
 
-class Pointwise(nn.Conv2d):
-    """A 1x1 convolution. On a CPU, torch's own picks a method by the number of threads, which changes the last bit."""
-
-    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
-        super().__init__(inputs, outputs, 1, bias=bias)
-
-    def forward(self, input: Tensor) -> Tensor:
-        is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
-        has_onednn = input.is_cpu and torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-        if self.weight.requires_grad or is_traced or not has_onednn:
-            return super().forward(input)
-        return torch.mkldnn_convolution(input, self.weight, self.bias, (0, 0), (1, 1), (1, 1), 1)
-
-
 class Unit(nn.Sequential):
     """A convolution, batch normalisation and an activation."""
 
@@ -44,20 +26,14 @@ class Unit(nn.Sequential):
         self, inputs: int, outputs: int, activation: type[nn.Module], kernel: int = 1, stride: int = 1, groups: int = 1
     ) -> None:
         margin = (kernel - stride + 1) // 2
-        wider = partial(nn.Conv2d, kernel_size=kernel, stride=stride, padding=margin, groups=groups)
-        convolution = (Pointwise if kernel == 1 else wider)(inputs, outputs, bias=False)
+        convolution = nn.Conv2d(inputs, outputs, kernel, stride, margin, groups=groups, bias=False)
         super().__init__(convolution, nn.BatchNorm2d(outputs), activation(inplace=True))
-
-    def fold(self) -> None:
-        """Multiplies the normalisation into the convolution, for inference."""
-        self[0] = fuse_conv_bn_eval(self[0], self[1])  # type: ignore[type-var,arg-type]
-        del self[1]
 
 
 class SqueezeExcite(nn.Module):
     def __init__(self, width: int, squeezed: int) -> None:
         super().__init__()
-        self.reduce, self.expand = Pointwise(width, squeezed), Pointwise(squeezed, width)
+        self.reduce, self.expand = nn.Conv2d(width, squeezed, 1), nn.Conv2d(squeezed, width, 1)
 
     def forward(self, maps: Tensor) -> Tensor:
         return maps * functional.hardsigmoid(self.expand(self.reduce(maps.mean((2, 3), keepdim=True)).relu()))

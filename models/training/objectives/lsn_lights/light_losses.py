@@ -68,12 +68,14 @@ def _graphics_loss(logits: Tensor, batch: Batch, top_code: Tensor, is_light: Ten
     """A missed graphic is lit, and a light that is taken for one blinks. Other mistakes hardly show."""
     # A pixel wider than the strokes, so that the enlarged mask covers all of them.
     covered = (functional.max_pool2d(batch.graphics, 3, 1, 1) > 0.25).float()
-    beside = functional.max_pool2d(covered, 3, 1, 1)
-    missed = _mean(functional.softplus(-logits), covered * (0.05 + top_code**4), _FEW_PIXELS)
+    beside = functional.max_pool2d(covered, 5, 1, 2)
+    # A thin stroke is grey in an overview, though it is white in the picture.
+    at_risk = covered * (0.05 + functional.max_pool2d(top_code * batch.graphics, 5, 1, 2)) * (0.3 + is_light)
+    missed = _mean(functional.softplus(-logits), at_risk, _FEW_PIXELS)
     is_photograph = 1 - batch.is_cartoon.repeat(2, 1, 1, 1)
     lit = (1 - beside) * top_code**6 * (0.05 + is_light) * is_photograph
     false = functional.softplus(logits)
-    return missed + 2 * _mean(false, lit, _FEW_PIXELS) + 2 * (false * (1 - beside) * is_photograph).mean()
+    return 1.5 * missed + 2 * _mean(false, lit, _FEW_PIXELS) + 2 * (false * (1 - beside) * is_photograph).mean()
 
 
 def _by_cell(maps: Tensor) -> Tensor:
