@@ -22,8 +22,9 @@ LAMP_STOPS, _FIRE_STOPS, _SKY_STOPS, _GLINT_STOPS = 1.17, 1.3, 0.7, 0.6
 _USUAL_PEAK_NITS, _STOPS_A_DOUBLED_PEAK = 1000.0, 0.68
 _LEAST_SPAN_CODES = 0.25
 _SURE_CHANCES, _COLOURED_CHANCES = (0.38, 0.74), (0.1, 0.7)
-_GRAPHICS_LOGITS = (-1.0, 1.5)
-_LEAST_VOTE = 1e-3  # where the votes come to less, the light fades out
+_GRAPHICS_LOGITS, _SURE_GRAPHICS_LOGITS, _BENEFIT_LOGITS = (0.5, 2.5), (1.0, 3.5), 3.0
+_LEAST_VOTE = 1e-4  # where the votes come to less, the light fades out
+_FAR_SHARE, _LEAST_FRAME_SHARE = 0.05, 0.5
 _STEPS_A_STOP = 4096  # so fine that two machines which round a record differently still agree within 1e-4 in PQ
 # A core's largest and smallest channels, as shares of the picture's largest code, so that a fade keeps its colour.
 _CORE_TOPS, _CORE_LEASTS = (0.94, 0.99), (0.45, 1.0)
@@ -35,7 +36,7 @@ class Sight(NamedTuple):
     """What one frame shows of its lights. Each part is a (planes, height, width) map of the whole picture."""
 
     votes: Tensor
-    """For each cell: the stops for white lights and for coloured ones, both times a weight; and that weight."""
+    """For each cell: the stops for white lights and for coloured ones, and the weight of that answer."""
     rim: Tensor
     """For each cell, the codes of the bright colours around it; and the code at which the picture clips."""
     graphics: Tensor
@@ -51,7 +52,7 @@ def vote_weights(overview: Tensor) -> Tensor:
 
 def sight_from(overview: Tensor, kind_logits: Tensor, graphics_logits: Tensor) -> Sight:
     """From a batch of one overview, and the network's answers for it."""
-    graphics = smoothstep(graphics_logits, *_GRAPHICS_LOGITS) * (overview.amax() > FIRST_LIT_CODE)
+    graphics = _graphics(graphics_logits) * (overview.amax() > FIRST_LIT_CODE)
     photographed = overview * (1 - graphics)
     weights = (vote_weights(photographed) - FIRST_LIT_CODE**12).clamp_min(0)
     sums = _blurred(torch.cat([softmax(kind_logits)[:, :4] * weights, weights], dim=1))
@@ -62,8 +63,10 @@ def sight_from(overview: Tensor, kind_logits: Tensor, graphics_logits: Tensor) -
     scale = scale * smoothstep(overview[..., ::4, ::4].flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)  # a card has none
     coloured = (lamp + fire) * smoothstep(fire / (lamp + fire + 1e-12), *_COLOURED_CHANCES)
     white = LAMP_STOPS * (lamp + fire - coloured) + _SKY_STOPS * sky + _GLINT_STOPS * glint
-    votes = torch.cat([scale * white, scale * _FIRE_STOPS * coloured, weight], dim=1)
-    return Sight(_blurred(votes)[0], _rim(photographed)[0], graphics[0])
+    sums = _blurred(torch.cat([scale * white, scale * _FIRE_STOPS * coloured, weight], dim=1))
+    sums = sums + _FAR_SHARE * _blurred(_blurred(_blurred(sums)))  # so that a moving lamp stays within its own votes
+    votes = torch.cat([sums[:, :2] / (sums[:, 2:] + _LEAST_VOTE), sums[:, 2:]], dim=1)
+    return Sight(votes[0], _rim(photographed)[0], graphics[0])
 
 
 def sight_of_dim(overview: Tensor) -> Sight | None:
@@ -76,8 +79,10 @@ def sight_of_dim(overview: Tensor) -> Sight | None:
 
 def pooled(votes: list[Tensor]) -> Tensor:
     """The record of a frame's lights, from the votes of its window: two planes of stops, in whole steps."""
-    total = sum(votes[1:], votes[0]) / len(votes)
-    return (total[:2] / (total[2:] + _LEAST_VOTE) * _STEPS_A_STOP).round().short()
+    stops, weights = torch.split(torch.stack(votes), [2, 1], dim=1)
+    # A frame with nothing bright there still counts for something, or a thing that has just appeared would flash.
+    weights = torch.maximum(weights, _LEAST_FRAME_SHARE * weights.amax(0)) + 1e-12
+    return ((stops * weights).sum(0) / weights.sum(0) * _STEPS_A_STOP).round().short()
 
 
 def stops_in(record: Tensor) -> Tensor:
@@ -108,12 +113,19 @@ def added_light(codes: Tensor, stops: Tensor, rim: Tensor, graphics: Tensor, lig
     return torch.cat([added, chroma * (core * of_coloured * coloured / _FIRE_STOPS * share.clamp_max(1))], dim=-3)
 
 
+def _graphics(logits: Tensor) -> Tensor:
+    """A doubtful pixel counts only in line with a sure one. A letter over a sky is doubtful, and so is a window."""
+    surest = functional.max_pool2d(functional.avg_pool2d(logits, 4), (3, 15), 1, (1, 7))
+    benefit = functional.interpolate(smoothstep(surest, *_SURE_GRAPHICS_LOGITS), scale_factor=4.0, mode="bilinear")
+    return smoothstep(logits + _BENEFIT_LOGITS * benefit, *_GRAPHICS_LOGITS)
+
+
 def _rim(overview: Tensor) -> Tensor:
     codes = (overview[..., ::2, ::2] + overview[..., 1::2, 1::2]) / 2
     top_code = codes.amax(1, keepdim=True)
     weights = ((top_code - codes.amin(1, keepdim=True)) * top_code).square()
     sums = functional.avg_pool2d(torch.cat([codes, top_code], dim=1) * weights, CELL_PIXELS // 2)
-    sums = _blurred(_blurred(_blurred(sums))) + _LEAST_VOTE  # with no colour nearby, the rim is white
+    sums = _blurred(_blurred(_blurred(sums))) + 1e-3  # with no colour nearby, the rim is white
     return torch.cat(
         [sums[:, :3] / sums[:, 3:], overview.amax().clamp_min(FIRST_LIT_CODE).expand_as(sums[:, 3:])], dim=1
     )

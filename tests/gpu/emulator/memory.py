@@ -13,7 +13,7 @@ _DEVICES = ("cpu", "cuda")
 
 
 def _on_gpu(tensor):
-    return hasattr(tensor.untyped_storage(), "on_gpu")
+    return not tensor.is_mkldnn and hasattr(tensor.untyped_storage(), "on_gpu")
 
 
 def _names_device(value):

@@ -71,6 +71,8 @@ def _graphics_loss(logits: Tensor, batch: Batch, top_code: Tensor, is_light: Ten
     beside = functional.max_pool2d(covered, 5, 1, 2)
     # A thin stroke is grey in an overview, though it is white in the picture.
     at_risk = covered * (0.05 + functional.max_pool2d(top_code * batch.graphics, 5, 1, 2)) * (0.3 + is_light)
+    # White on white cannot be seen. To insist on it would teach the network that any clipped window is a graphic.
+    at_risk = at_risk * (0.1 + (8 * functional.max_pool2d(batch.contrast, 7, 1, 3)).clamp_max(1))
     missed = _mean(functional.softplus(-logits), at_risk, _FEW_PIXELS)
     is_photograph = 1 - batch.is_cartoon.repeat(2, 1, 1, 1)
     lit = (1 - beside) * top_code**6 * (0.05 + is_light) * is_photograph

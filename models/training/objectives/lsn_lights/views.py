@@ -39,6 +39,8 @@ class Batch(NamedTuple):
     """Two treatments of each picture: all the first ones, and then all the second."""
     graphics: Tensor
     """For `codes`, the coverage of drawn graphics."""
+    contrast: Tensor
+    """How far those graphics changed the codes."""
     is_cartoon: Tensor
 
 
@@ -82,7 +84,8 @@ class Views:
         drawn_kinds[:, _SURFACE : _SURFACE + 1] += is_cartoon
         overlays = (layers(self._graphic, stage.title_share, 5) / 255 for _ in range(2))
         codes, graphics = zip(*(self._treated(scene, overlay, dice, random) for overlay in overlays), strict=True)
-        return Batch(clean, drawn_kinds, torch.cat(codes), torch.cat(graphics), is_cartoon[:, :, :1, :1])
+        coverage, contrast = torch.cat(graphics).chunk(2, dim=1)
+        return Batch(clean, drawn_kinds, torch.cat(codes), coverage, contrast, is_cartoon[:, :, :1, :1])
 
     def _picture(self, size: tuple[int, int], random: Random) -> Tensor:
         """Two photographs side by side are reduced further than one, and so are as sharp as a frame's overview."""
@@ -105,10 +108,12 @@ class Views:
         return part.flip(2) if random.random() < 0.5 else part
 
     def _treated(self, scene: Tensor, overlay: Tensor, dice: "_Dice", random: Random) -> tuple[Tensor, Tensor]:
-        colour, opacity, graphics = torch.split(overlay, [3, 1, 1], dim=1)
-        codes = _occluded(_exposed(_nudged(scene, dice), dice), dice)
+        ground = _occluded(_exposed(_nudged(scene, dice), dice), dice)
+        colour, opacity, graphics = torch.split(_over_highlights(overlay, ground), [3, 1, 1], dim=1)
         showing = 1 - dice.chance(0.15) * dice.between(0, 0.45)
-        codes = (codes * (1 - showing * opacity) + showing * colour) * (1 - dice.chance(0.15) * dice.between(0, 0.4))
+        codes = ground * (1 - showing * opacity) + showing * colour
+        graphics = torch.cat([graphics, (codes - ground).abs().amax(1, keepdim=True)], dim=1)
+        codes = codes * (1 - dice.chance(0.15) * dice.between(0, 0.4))
         codes = codes + dice.chance(0.4) * dice.between(0, 3 / 255) * dice.noise(1, *codes.shape[2:])
         synthesis = self._sampler.synthesis
         compressed = jpeg(codes, random.randint(*synthesis.jpeg_quality))
@@ -199,6 +204,13 @@ def _with_lights(codes: Tensor, lights: Tensor, dice: _Dice) -> tuple[Tensor, Te
     kinds = torch.zeros_like(share).repeat(1, len(KINDS), 1, 1)
     kinds[:, _LAMP : _LAMP + 1], kinds[:, _FIRE : _FIRE + 1] = share * (1 - is_coloured), share * is_coloured
     return (ground + lights * colour).clamp(0, 1) ** (1 / BT1886_GAMMA), kinds
+
+
+def _over_highlights(overlay: Tensor, codes: Tensor) -> Tensor:
+    """Moved up or down to where it covers more of what is bright, which is where a mistake shows."""
+    moved, bright = overlay.roll(codes.shape[2] * 2 // 5, 2), codes.amax(1, keepdim=True) ** 12
+    here, there = ((each[:, -1:] * bright).sum((2, 3), keepdim=True) for each in (overlay, moved))
+    return torch.where(there > 2 * here, moved, overlay)
 
 
 def _nudged(codes: Tensor, dice: _Dice) -> Tensor:
