@@ -17,10 +17,11 @@ from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
 from nitlift.models.draft import BakedDraft, Draft
 from nitlift.steps.highlights import enlarged, gain_codes
+from nitlift.steps.trims import Trims
 
 _TO_BT709 = between(BT2020, BT709)
 _ROUNDS, _NEWTON_STEPS = 10, 6
-_ESTIMATING_ROUNDS = 4
+_ESTIMATING_ROUNDS, _UNLIGHTING_ROUNDS = 4, 6
 _FULL_ROUNDS, _LATE_SHARE = 5, 0.6  # beside a lamp, a few pixels swing unless their steps are shortened
 _TOLERANCE_CODES = 0.2 / 255
 _SETTLED_SHARE = 0.001  # of the pixels: when fewer have moved, so little changes around them that the rounds end
@@ -55,8 +56,17 @@ class Inversion:
         return cls(backend, backend.model if isinstance(backend.model, Draft) else BakedDraft(backend.model))
 
     def rough(self, nits: Tensor, treatment: Treatment) -> Tensor:
-        """Codes from the curve of greys alone. Added highlights come out as super-whites."""
-        return _codes(self._guess(nits, treatment))
+        """Codes from the curve of greys, less the lights that the picture seems to have."""
+        light = lit = self._guess(nits, treatment)
+        if not self.curve.finds_lights:
+            return _codes(light)
+        trims, stops = treatment.terms or Trims(), torch.zeros_like(lit[:1])
+        maps = [enlarged(each, lit) for each in self._light_maps(_codes(_capped(lit)), treatment)]
+        for _ in range(_UNLIGHTING_ROUNDS):  # by half steps, as the added stops rise about as fast as the pixel's own
+            added = self.curve.added_light(_codes(light).clamp_max(1), *maps, trims.lights, trims.peak)[:1]
+            stops = (stops + added * trims.strength) / 2
+            light = lit / stops.exp2()
+        return _codes(light)
 
     def exact(self, nits: Tensor, treatment_of: Callable[[Tensor], Treatment], first: Treatment) -> Tensor:
         """`treatment_of` is given each guess, since a still's own look is part of what is sought.
