@@ -16,13 +16,17 @@ KINDS = ("lamp", "fire", "sky", "glint", "surface", "skin")
 """`fire` is any strongly coloured light. The last two are not lights."""
 CELL_PIXELS = 16
 POOLED_FRAMES = 12
-FIRST_LIT_CODE = 0.55  # from here to white, a lamp's curve is at most 2.3 times as steep as direct mapping, in stops
+FIRST_LIT_CODE = 0.55
 
 LAMP_STOPS, _FIRE_STOPS, _SKY_STOPS, _GLINT_STOPS = 1.17, 1.3, 0.7, 0.6
 _USUAL_PEAK_NITS, _STOPS_A_DOUBLED_PEAK = 1000.0, 0.68
-_LEAST_SPAN_CODES = 0.25
+# In stops, a light's curve is then at most 2.3 times as steep as direct mapping.
+_CODES_A_STOP, _LEAST_SPAN_CODES, _KNEE = 0.335, 0.22, 0.2
+_PALE_LUMAS = (0.6, 0.85)  # as shares of the largest channel
+_SKY_TRUST, _GLINT_TRUST = 1.1, 0.7  # a white surface is more often taken for a glint than for a sky
 _SURE_CHANCES, _COLOURED_CHANCES = (0.38, 0.74), (0.1, 0.7)
-_GRAPHICS_LOGITS, _SURE_GRAPHICS_LOGITS, _BENEFIT_LOGITS = (0.5, 2.5), (1.0, 3.5), 3.0
+_SOURCE_FAVOUR = 1.5
+_GRAPHICS_LOGITS, _SURE_GRAPHICS_LOGITS, _BENEFIT_LOGITS = (0.5, 2.5), (2.0, 4.5), 3.0
 _LEAST_VOTE = 1e-4  # where the votes come to less, the light fades out
 _FAR_SHARE, _LEAST_FRAME_SHARE = 0.05, 0.5
 _STEPS_A_STOP = 4096  # so fine that two machines which round a record differently still agree within 1e-4 in PQ
@@ -56,14 +60,12 @@ def sight_from(overview: Tensor, kind_logits: Tensor, graphics_logits: Tensor) -
     photographed = overview * (1 - graphics)
     weights = (vote_weights(photographed) - FIRST_LIT_CODE**12).clamp_min(0)
     sums = _blurred(torch.cat([softmax(kind_logits)[:, :4] * weights, weights], dim=1))
-    lamp, fire, sky, glint, weight = sums.chunk(5, dim=1)
-    light = lamp + fire + sky + glint
+    chances, weight = sums[:, :4] / (sums[:, 4:] + 1e-12), sums[:, 4:]
     # A likely light gets all its stops and an unlikely one none, so that small changes of the answer do not show.
-    scale = smoothstep(light / (weight + 1e-12), *_SURE_CHANCES) * weight / (light + 1e-12)
-    scale = scale * smoothstep(overview[..., ::4, ::4].flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)  # a card has none
-    coloured = (lamp + fire) * smoothstep(fire / (lamp + fire + 1e-12), *_COLOURED_CHANCES)
-    white = LAMP_STOPS * (lamp + fire - coloured) + _SKY_STOPS * sky + _GLINT_STOPS * glint
-    sums = _blurred(torch.cat([scale * white, scale * _FIRE_STOPS * coloured, weight], dim=1))
+    lamp, fire, sky, glint = chances.chunk(4, dim=1)
+    is_light = smoothstep(lamp + fire + _SKY_TRUST * sky + _GLINT_TRUST * glint, *_SURE_CHANCES)
+    is_light = is_light * smoothstep(overview[..., ::4, ::4].flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)  # not a card
+    sums = _blurred(torch.cat([weight * is_light * _stops_of(lamp, fire, sky, glint), weight], dim=1))
     sums = sums + _FAR_SHARE * _blurred(_blurred(_blurred(sums)))  # so that a moving lamp stays within its own votes
     votes = torch.cat([sums[:, :2] / (sums[:, 2:] + _LEAST_VOTE), sums[:, 2:]], dim=1)
     return Sight(votes[0], _rim(photographed)[0], graphics[0])
@@ -98,19 +100,34 @@ def added_light(codes: Tensor, stops: Tensor, rim: Tensor, graphics: Tensor, lig
     """For each pixel, the stops to add and then the Ct and Cp to add. The maps come enlarged to the picture."""
     white, coloured = stops.chunk(2, dim=-3)
     top_code, share = codes.amax(-3, keepdim=True), (1 - graphics) * lights
-    # A blue sky is less bright than its clouds, but a red lamp is as bright as a white one.
-    white_code = (top_code + luminance(codes, BT709_LUMA)) / 2
     # Fewer stops need fewer codes to rise over, so a sky leaves more of its grade alone than a lamp does.
-    span = ((1 - FIRST_LIT_CODE) / LAMP_STOPS * (white + coloured)).clamp(_LEAST_SPAN_CODES, 1 - FIRST_LIT_CODE)
-    of_white, of_coloured = (smoothstep((code - 1) / span, -1, 0) for code in (white_code, top_code))
+    span = (_CODES_A_STOP * (white + coloured)).clamp(_LEAST_SPAN_CODES, 1 - FIRST_LIT_CODE)
+    rise = _eased(1 + (top_code - 1) / span)
+    # A deep blue sky is less bright than its clouds, but a red lamp is as bright as a white one.
+    paleness = smoothstep(luminance(codes, BT709_LUMA) / top_code.clamp_min(FIRST_LIT_CODE), *_PALE_LUMAS)
     # The room under a higher peak goes mostly to lamps. A large sky would be too bright with it.
     room = _STOPS_A_DOUBLED_PEAK * (torch.zeros_like(white) + peak_nits / _USUAL_PEAK_NITS).clamp_min(1).log2()
     lamp_share = ((white + coloured) / LAMP_STOPS).clamp_max(1)
-    added = (white * of_white + coloured * of_coloured) * (1 + room / LAMP_STOPS * lamp_share**2) * share
+    added = rise * (white * paleness + coloured) * (1 + room / LAMP_STOPS * lamp_share**2) * share
     chroma, clipping_code = torch.split(rim, [2, 1], dim=-3)
     least_code = codes.amin(-3, keepdim=True)
     core = smoothstep(top_code / clipping_code, *_CORE_TOPS) * smoothstep(least_code / clipping_code, *_CORE_LEASTS)
-    return torch.cat([added, chroma * (core * of_coloured * coloured / _FIRE_STOPS * share.clamp_max(1))], dim=-3)
+    return torch.cat([added, chroma * (core * rise * coloured / _FIRE_STOPS * share.clamp_max(1))], dim=-3)
+
+
+def _eased(share: Tensor) -> Tensor:
+    """From 0 to 1 in a straight line, with a rounded knee at each end."""
+    share = share.clamp(0, 1)
+    first, last = share.clamp_max(_KNEE), (share - (1 - _KNEE)).clamp_min(0)
+    return (share - first + (first.square() - last.square()) / (2 * _KNEE)) / (1 - _KNEE)
+
+
+def _stops_of(lamp: Tensor, fire: Tensor, sky: Tensor, glint: Tensor) -> Tensor:
+    """For white lights and for coloured ones, from the chance of each kind of light. The likeliest counts most."""
+    is_coloured = smoothstep(fire / (lamp + fire + 1e-12), *_COLOURED_CHANCES)
+    source, sky, glint = (_SOURCE_FAVOUR * (lamp + fire)).square(), sky.square(), glint.square()
+    white = LAMP_STOPS * source * (1 - is_coloured) + _SKY_STOPS * sky + _GLINT_STOPS * glint
+    return torch.cat([white, _FIRE_STOPS * source * is_coloured], dim=1) / (source + sky + glint + 1e-12)
 
 
 def _graphics(logits: Tensor) -> Tensor:
@@ -123,9 +140,9 @@ def _graphics(logits: Tensor) -> Tensor:
 def _rim(overview: Tensor) -> Tensor:
     codes = (overview[..., ::2, ::2] + overview[..., 1::2, 1::2]) / 2
     top_code = codes.amax(1, keepdim=True)
-    weights = ((top_code - codes.amin(1, keepdim=True)) * top_code).square()
+    weights = ((top_code - codes.amin(1, keepdim=True)).square() * top_code).square()
     sums = functional.avg_pool2d(torch.cat([codes, top_code], dim=1) * weights, CELL_PIXELS // 2)
-    sums = _blurred(_blurred(_blurred(sums))) + 1e-3  # with no colour nearby, the rim is white
+    sums = _blurred(_blurred(_blurred(sums))) + 1e-4  # with no colour nearby, the rim is white
     return torch.cat(
         [sums[:, :3] / sums[:, 3:], overview.amax().clamp_min(FIRST_LIT_CODE).expand_as(sums[:, 3:])], dim=1
     )

@@ -1,13 +1,19 @@
-"""Drawn scenes with what a colourist looks at: lamps, titles, flat fills. All are (height, width, 3) arrays."""
+"""Scenes with what a colourist looks at: lamps, titles, flat fills. All are (height, width, 3) arrays."""
+
+from functools import cache
 
 import colour
 import numpy as np
 import torch
-from PIL import Image, ImageDraw, ImageFont
+from matplotlib.cbook import get_sample_data
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import nitlift
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import BT2020_LUMA
+from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.timeline import Timeline
 from tests.support import noise
 
 
@@ -32,6 +38,18 @@ def lamp(size, radius=0.1, top=255, at=(0.45, 0.35)):
     y, x = np.mgrid[: size[0], : size[1]]
     distance = np.hypot(y - at[0] * size[0], x - at[1] * size[1]) / (radius * size[0])
     return np.minimum(25 + 20 * y / size[0] + 480 / (1 + distance**2), top)[..., None].repeat(3, -1)
+
+
+@cache
+def photo(name, size, gain=1.0):
+    """One that comes with scikit-image or matplotlib, and that training never sees. A gain of 1.3 clips its whites."""
+    from skimage import data  # only here: the wheel is tested without it
+
+    if name == "officer":
+        image = Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False))
+    else:
+        image = Image.fromarray(getattr(data, name)())
+    return u8(gain * np.asarray(ImageOps.fit(image.convert("RGB"), size[::-1], centering=(0.5, 0.15))))
 
 
 def lettering(size, text, height_share, at=(0.85, 0.5)):
@@ -74,6 +92,15 @@ def inside(mask, reach=2):
 def nits_of(codes, **options):
     """Luminance."""
     return nitlift.convert(codes, **options) @ BT2020_LUMA
+
+
+def played(frames, wanted=None, first=0, **options):
+    """The nits of those frames of a clip, whose numbers start at `first`."""
+    converter = Converter(Settings(**options))
+    codes = {number: torch.tensor(frame).permute(2, 0, 1) / 255 for number, frame in enumerate(frames, first)}
+    timeline = Timeline(converter, range(first, first + len(frames)), lambda numbers: map(codes.get, numbers))
+    numbers = (first + index for index in wanted or range(len(frames)))
+    return np.stack([converter.render(codes[n], timeline.look(n)).permute(1, 2, 0).numpy() for n in numbers])
 
 
 def direct(codes):

@@ -1,23 +1,12 @@
-"""Faults in the default's added light, each over several pictures and sizes.
-
-The photographs come with scikit-image and matplotlib, and training never sees them.
-"""
-
-from functools import cache
+"""Faults in the default's added light, each over several pictures and sizes."""
 
 import numpy as np
 import pytest
 import torch
-from matplotlib.cbook import get_sample_data
-from PIL import Image, ImageOps
-from skimage import data
 
 import nitlift
 from nitlift.colour.primaries import BT2020_LUMA
 from nitlift.models.overview import overview_size
-from nitlift.pipeline.converter import Converter
-from nitlift.pipeline.settings import Settings
-from nitlift.pipeline.timeline import Timeline
 from tests.pictures import (
     delta_e,
     direct,
@@ -27,6 +16,8 @@ from tests.pictures import (
     nearby_max,
     nits_of,
     over,
+    photo,
+    played,
     room,
     saturation,
     u8,
@@ -38,16 +29,6 @@ each_scene = pytest.mark.parametrize(
     ("name", "size"), [("lamp", SIZES[0]), ("flame", SIZES[1]), ("sky", SIZES[0]), ("lamp", SIZES[1])], ids=str
 )
 ORANGE = (1, 0.4, 0.12)
-
-
-@cache
-def photo(name, size, gain=1.0):
-    """A gain of 1.3 clips what is white in it."""
-    if name == "officer":
-        image = Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False))
-    else:
-        image = Image.fromarray(getattr(data, name)())
-    return u8(gain * np.asarray(ImageOps.fit(image.convert("RGB"), size[::-1], centering=(0.5, 0.15))))
 
 
 def coloured_lamp(size, light, ground=0.005):
@@ -72,15 +53,6 @@ def part(size, top, bottom, left, right):
 def gains(codes, **options):
     """Of the largest channel, over direct mapping."""
     return nitlift.convert(codes, **options).max(-1) / np.maximum(direct(codes).max(-1), 1e-3)
-
-
-def played(frames, wanted=None, first=0, **options):
-    """The nits of those frames of a clip, whose numbers start at `first`."""
-    converter = Converter(Settings(**options))
-    codes = {number: torch.tensor(frame).permute(2, 0, 1) / 255 for number, frame in enumerate(frames, first)}
-    timeline = Timeline(converter, range(first, first + len(frames)), lambda numbers: map(codes.get, numbers))
-    numbers = (first + index for index in wanted or range(len(frames)))
-    return np.stack([converter.render(codes[n], timeline.look(n)).permute(1, 2, 0).numpy() for n in numbers])
 
 
 def brightest(codes):
@@ -117,7 +89,7 @@ def test_coloured_lamps_shine(light, size):
 
 
 @each_size
-@pytest.mark.parametrize("light", [ORANGE, (1, 0.15, 0.6), (0.14, 0.3, 1)], ids=str)
+@pytest.mark.parametrize("light", [ORANGE, (1, 0.15, 0.6), (0.14, 1, 0.3)], ids=str)
 def test_a_white_core_takes_the_colour_of_its_rim(light, size):
     codes, core = coloured_lamp(size, light)
     nits, true = np.median(nitlift.convert(codes)[core], 0), direct(255 * np.array(light) ** (1 / 2.4))

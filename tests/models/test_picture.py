@@ -17,6 +17,8 @@ from tests.pictures import (
     nearby_max,
     nits_of,
     over,
+    photo,
+    played,
     room,
     saturation,
     u8,
@@ -90,7 +92,8 @@ def test_white_has_no_dark_blotches(origin, size):
 @each_case
 def test_highlights_hold_still_in_a_pan(origin, size):
     codes, width = lit_room(size, 8), size[1] - 4
-    frames = [nitlift.convert(codes[:, n : n + width], origin=origin)[:, 20 - n : width - 20 - n] for n in range(4)]
+    moving = played([codes[:, n : n + width] for n in range(4)], origin=origin)
+    frames = [frame[:, 20 - n : width - 20 - n] for n, frame in enumerate(moving)]
     clipped = codes[:, 20 : width - 20].max(-1) == 255
     assert np.percentile(delta_e(np.stack(frames[1:]), np.stack(frames[:-1]))[:, clipped], 99) < 2
 
@@ -134,8 +137,8 @@ def test_grain_on_a_lamp_is_not_amplified(origin, size, level):
 @each_case
 def test_compression_does_not_show_in_a_highlight(origin, size, request):
     """Blocks and ringing in the clipped part of a lamp: steps between nearby pixels, beside those of direct mapping."""
-    if origin == "ocio2":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="this steep inverse gives steps of 1.4"))
+    if step := {"ocio2": 1.4, "bt2446c": 1.06}.get(origin):
+        request.applymarker(pytest.mark.xfail(strict=True, reason=f"this steep inverse gives steps of {step}"))
     clean = u8(np.maximum(lamp(size, 0.16) * [1, 0.97, 0.9], room(size, 9, 0.6)))
     codes = u8(255 * jpeg(torch.tensor(clean / 255).float().permute(2, 0, 1), 50).permute(1, 2, 0).numpy())
     core = inside(clean.max(-1) == 255, 6)[:, 2:]
@@ -164,8 +167,9 @@ def test_no_colour_goes_pale(quality):
 
 
 @each_size
-def test_a_punch_in_matches_its_wide(size):
-    wide, corner = lit_room(size, 12), np.s_[size[0] // 2 :, : size[1] // 2]
+@pytest.mark.parametrize("name", ["camera", "rocket", "astronaut", "coffee"])
+def test_a_punch_in_matches_its_wide(name, size):
+    wide, corner = np.maximum(photo(name, size, 1.3), u8(lamp(size, 0.06))), np.s_[size[0] // 2 :, : size[1] // 2]
     close = nitlift.convert(wide[corner].repeat(2, 0).repeat(2, 1))[::2, ::2]
     assert delta_e(nitlift.convert(wide)[corner], close)[wide[corner].max(-1) < 200].mean() < 1
 

@@ -31,8 +31,8 @@ class CurveModel(Draft):
     latitude: Latitude = GENERIC_LATITUDE
     headroom: float = 1.0
     has_highlights: bool = True
-    lamp_stops: ClassVar[float]
-    """How far the model puts a lamp above the white of its own curve."""
+    room_stops: ClassVar[float]
+    """No light is added to a curve whose white is this far above that of the model's own."""
 
     @property
     def takes_origins(self) -> bool:  # type: ignore[override]
@@ -41,7 +41,7 @@ class CurveModel(Draft):
     def with_table(self, table: Tensor) -> Self:
         stops_above = BT1886_GAMMA * math.log2(table[-1, -1, -1].mean() / self.curve_table[-1, -1, -1].mean())
         latitude = self.latitude._replace(chroma_ratios=(0.3, 8.0), hue_degrees=(45.0, 45.0))
-        headroom = min(1, max(0, 1 - stops_above / self.lamp_stops))
+        headroom = min(1, max(0, 1 - stops_above / self.room_stops))
         return replace(self, curve_table=table, latitude=latitude, headroom=headroom)
 
     def origin_log_chances(self, statistics: Tensor) -> Tensor:
@@ -60,7 +60,7 @@ class CurveModel(Draft):
 @dataclass(frozen=True, kw_only=True)
 class LightsModel(CurveModel):
     finder: Finder
-    lamp_stops: ClassVar[float] = LAMP_STOPS
+    room_stops: ClassVar[float] = 0.8 * LAMP_STOPS  # such a curve is steep already, and has restored most of the light
 
     @property
     def finds_lights(self) -> bool:  # type: ignore[override]

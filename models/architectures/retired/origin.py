@@ -48,7 +48,7 @@ class OriginLsn(Network):
 @dataclass(frozen=True, kw_only=True)
 class OriginModel(CurveModel):
     branch: BrightBranch
-    lamp_stops: ClassVar[float] = MOST_STOPS
+    room_stops: ClassVar[float] = MOST_STOPS
 
     def frame_stops(self, codes: Tensor, record: Tensor | None = None) -> Tensor:
         cues = cues_of(codes)
