@@ -13,9 +13,9 @@ from nitlift.install.places import Place
 from nitlift.models.catalogue import EARLIER_LSNS, LEARNED, LSN, checkpoint_path
 from nitlift.nodes import all_nodes
 from nitlift.nodes.checkpoints import kept_copy, stamp_of
-from nitlift.nodes.registry import broken_entry_points
+from nitlift.nodes.discovery import broken_entry_points
 from nitlift.ofx_bridge.binaries import plugin_binary
-from nitlift.ofx_bridge.manifest import MAX_NODES, manifest
+from nitlift.ofx_bridge.manifest_writer import MAX_NODES, manifest
 
 
 def add_bundle(plan: Payload, place: Place) -> None:

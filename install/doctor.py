@@ -21,7 +21,7 @@ from nitlift.install.places import Bundle, Place, searched_folders, standard_fol
 from nitlift.install.receipt import Receipt, remembered_folders
 from nitlift.install.search_path import how_to_search
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
-from nitlift.nodes.registry import broken_entry_points
+from nitlift.nodes.discovery import broken_entry_points
 from nitlift.ofx_bridge.host.session import Host
 from nitlift.ofx_bridge.records import decode
 from nitlift.pipeline.converter import Converter

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from nitlift.kernels.per_pixel import derived
-from nitlift.models.draft import BakedDraft
+from nitlift.models.lut_models import BakedDraft
 from nitlift.models.model import Context, Model
 from nitlift.tonemap.upconvert import UpConverter
 

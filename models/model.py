@@ -23,7 +23,7 @@ def same_context(first: Context, second: Context) -> bool:
     return first is second or all(torch.equal(first[key], value) for key, value in second.items())
 
 
-class Latitude(NamedTuple):
+class FinishLimits(NamedTuple):
     """How far the pipeline lets a model depart from direct mapping."""
 
     chroma_ratios: tuple[float, float] = (0.6, 1.6)
@@ -41,7 +41,7 @@ class Latitude(NamedTuple):
 class Model(ABC):
     """Pictures are SDR codes in 0..1, as float32 (3, height, width) of any size."""
 
-    latitude = Latitude()
+    finish_limits = FinishLimits()
     has_context = False
     """Whether `analyse` finds anything, so that other frames are worth reading."""
     has_highlights = False

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nitlift.kernels.transfer import pq_decode
-from nitlift.models.draft import BakedDraft, FittedDraft
+from nitlift.kernels.transfer_kernels import pq_decode
+from nitlift.models.lut_models import BakedDraft, FittedDraft
 from nitlift.models.model import Context, Model
 from nitlift.models.tiles import Tile, as_one_tile, read_tile, tiles_of, write_tile
 from nitlift.models.tones import GRID

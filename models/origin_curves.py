@@ -7,8 +7,8 @@ from nitlift.colour.primaries import BT709, BT709_LUMA, BT2020, P3_D65, between,
 from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import BT1886_GAMMA, power, pq_decode, pq_encode
 from nitlift.errors import InputError
-from nitlift.models.draft import BAKED_SIZE
 from nitlift.models.lut_fit import fit_table
+from nitlift.models.lut_models import BAKED_SIZE
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import Degradation
 from nitlift.tonemap.upconvert import direct_mapping

@@ -24,5 +24,5 @@ def keep_freed_memory() -> None:
 
 @cache
 def expect_temporaries(size_bytes: int) -> None:
-    """Once glibc has seen a block of this size freed, it keeps twice as much, and does not fault it in for each frame."""
+    """Once glibc has freed a block of this size, it keeps twice as much, and does not fault it in for each frame."""
     bytes(size_bytes)

@@ -1,8 +1,8 @@
 """Each node, declared once: inputs, parameters with units, render. Every front end derives from these."""
 
+from nitlift.nodes.discovery import all_nodes, find_node
 from nitlift.nodes.node import Clip, Input, MissingFrame, Neighbours, Node, Picture, Request
 from nitlift.nodes.parameters import Choice, File, Integer, Number, Parameter, Stamp, Text, Toggle, Values
-from nitlift.nodes.registry import all_nodes, find_node
 
 __all__ = [
     "Choice",

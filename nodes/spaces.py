@@ -18,7 +18,7 @@ from nitlift.colour.primaries import ACES_AP1, BT709, BT2020, Primaries, between
 from nitlift.colour.sdr import MAX_CODE, REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_light
 from nitlift.colour.transfer import bt709_decode, bt709_encode, srgb_encode
 from nitlift.errors import InputError
-from nitlift.kernels.transfer import fastest, pq_decode, pq_encode
+from nitlift.kernels.transfer_kernels import fastest, pq_decode, pq_encode
 from nitlift.nodes.parameters import Choice, Parameter, Text, Values
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 

@@ -22,7 +22,7 @@ from nitlift.errors import Error
 from nitlift.ofx_bridge.records import VERSION, Record, decode, encode
 
 if TYPE_CHECKING:
-    from nitlift.ofx_bridge.renderer import Renderer
+    from nitlift.ofx_bridge.node_runner import Renderer
 
 _HEARTBEAT_SECONDS = 0.25
 _IDLE_SECONDS = 2
@@ -108,7 +108,9 @@ class Worker:
     def _loaded(self) -> "Renderer":
         with self._loading:
             if self._renderer is None:
-                from nitlift.ofx_bridge.renderer import Renderer  # torch takes seconds, and the heartbeat runs by now
+                from nitlift.ofx_bridge.node_runner import (
+                    Renderer,  # torch takes seconds, and the heartbeat runs by now
+                )
 
                 self._renderer = Renderer(self._memory, self._resources)
             return self._renderer

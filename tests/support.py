@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from nitlift.models.architectures.lsn.network import Lsn
-from nitlift.models.architectures.lsn_lights.network import LightsLsn
-from nitlift.models.model import Latitude
+from nitlift.models.architectures.lsn.published_network import Lsn
+from nitlift.models.architectures.lsn_lights.lights_network import LightsLsn
+from nitlift.models.model import FinishLimits
 from nitlift.pipeline.settings import Settings
 from nitlift.steps.finish import terms_of
 
@@ -72,7 +72,7 @@ def random_lights_model(seed=0):
 
 def terms(lift=1.0, **options):
     settings = Settings(**options)
-    return terms_of(settings, settings.gamut, lift, Latitude())
+    return terms_of(settings, settings.gamut, lift, FinishLimits())
 
 
 def read_pixels(path):

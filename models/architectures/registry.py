@@ -7,8 +7,8 @@ from nitlift.models.architectures.agcm import Agcm
 from nitlift.models.architectures.csrnet import CsrNet
 from nitlift.models.architectures.jsinet import JsiNet
 from nitlift.models.architectures.learned_sdr import ABLATIONS, SYNTHESIS, SynthesisNetwork
-from nitlift.models.architectures.lsn.network import Lsn
-from nitlift.models.architectures.lsn_lights.network import LIGHTS_LSN, LOOK_LSN, LightsLsn
+from nitlift.models.architectures.lsn.published_network import Lsn
+from nitlift.models.architectures.lsn_lights.lights_network import LIGHTS_LSN, LOOK_LSN, LightsLsn
 from nitlift.models.architectures.retired.origin import MATCHED_LSN, ORIGIN_LSN, OriginLsn
 from nitlift.models.architectures.retired.tonal import TONAL, TonalLsn
 from nitlift.models.architectures.spatial_lut import SpatialLut
@@ -44,7 +44,7 @@ _LIGHTS = Architecture(
 ARCHITECTURES = {
     LIGHTS_LSN: _LIGHTS,
     LOOK_LSN: _LIGHTS._replace(label="A matched look"),
-    "lsn": Architecture("LSN", Lsn, f"{_OBJECTIVES}.lsn:LsnObjective"),
+    "lsn": Architecture("LSN", Lsn, f"{_OBJECTIVES}.lsn_objective:LsnObjective"),
     ORIGIN_LSN: Architecture("LSN by origin", OriginLsn, parts=()),
     MATCHED_LSN: Architecture("A matched look", OriginLsn, parts=()),
     TONAL: Architecture("LSN", TonalLsn, parts=()),

@@ -24,7 +24,7 @@ from nitlift.quality.fidelity import RECOVERED, SHIFTED, rates
 from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import Degradation
-from nitlift.tonemap.jpeg import to_8_bits
+from nitlift.tonemap.jpeg_damage import to_8_bits
 from nitlift.tonemap.upconvert import direct_mapping
 
 PAIRS, MEAN = "pairs", "mean"

@@ -15,9 +15,9 @@ from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.cadence import ClipCadence
+from nitlift.media.clips.decoding.clip_cadence import ClipCadence
 from nitlift.media.frame import Frame, Note
-from nitlift.media.hdr import hdr_nits
+from nitlift.media.hdr_light import hdr_nits
 from nitlift.models.degradations import find_degradation
 from nitlift.models.training import baked_transforms
 from nitlift.models.training.corpus import MAX_SIDE_PIXELS, Corpus, Master, RealSdr, reduced, reduced_codes

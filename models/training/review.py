@@ -14,7 +14,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.matching import Pair
 from nitlift.pipeline.settings import Settings
 from nitlift.tonemap.degrade import DEGRADATIONS
-from nitlift.tonemap.jpeg import to_8_bits
+from nitlift.tonemap.jpeg_damage import to_8_bits
 
 _MOST_SCENES = 6
 _SIDE_PIXELS = 480

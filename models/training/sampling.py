@@ -22,7 +22,7 @@ from nitlift.models.training.lamps import lit
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.models.training.synthesis import Synthesiser
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
-from nitlift.tonemap.jpeg import jpeg, to_8_bits
+from nitlift.tonemap.jpeg_damage import jpeg, to_8_bits
 from nitlift.tonemap.upconvert import direct_mapping
 
 _MAX_TARGET_NITS = 1400.0  # the finish stage rolls this off to just under its default peak

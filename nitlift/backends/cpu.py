@@ -11,11 +11,11 @@ from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.heap import expect_temporaries
 from nitlift.kernels import native
 from nitlift.kernels.cuda.transfers import download
-from nitlift.kernels.lut import lut_struct
+from nitlift.kernels.lut_kernels import lut_struct
 from nitlift.kernels.per_pixel import run_on_pixels
-from nitlift.kernels.ycbcr import Planes, empty_picture
-from nitlift.models.draft import Draft
+from nitlift.kernels.ycbcr_kernels import Planes, empty_picture
 from nitlift.models.lights import Sight, sight_of_dim
+from nitlift.models.lut_models import LutModel
 from nitlift.models.model import Context
 from nitlift.models.overview import overview_size, resampling
 from nitlift.steps.fine_detail import BLOCK_PIXELS, detail_share
@@ -28,7 +28,7 @@ _SIGHT_BYTES = 16 << 20
 class CpuBackend(Backend):
     @property
     def has_one_pass(self) -> bool:
-        return isinstance(self.model, Draft) and self.model.has_highlights == self.model.finds_lights
+        return isinstance(self.model, LutModel) and self.model.has_highlights == self.model.finds_lights
 
     def analyse(self, codes: Tensor, *, debands: bool) -> Context:
         return super().analyse(download(codes), debands=debands)
@@ -89,7 +89,7 @@ class CpuBackend(Backend):
 
     def _one_pass(self, picture: Tensor | YCbCrPicture, treatment: Treatment) -> native.Argument:
         model, (context, debands, terms, matte, *_) = self.model, treatment
-        assert isinstance(model, Draft) and terms
+        assert isinstance(model, LutModel) and terms
         lights = self.light_maps(picture, treatment) if model.has_highlights else [None] * 3  # type: ignore[arg-type]
         detail = self.detail(picture) if debands else None
         return native.struct(

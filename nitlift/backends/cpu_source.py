@@ -20,7 +20,7 @@ from nitlift.steps import fine_detail, finish, highlights, smoothing
 FOLDER = Path(__file__).resolve().parents[1] / "kernels" / "cpu"
 
 _HOMES_OF_PIXEL_FUNCTIONS = (
-    "kernels.transfer",
+    "kernels.transfer_kernels",
     "quality.fidelity",
     "quality.scopes.overlays",
     "tonemap.degrade_kernels",

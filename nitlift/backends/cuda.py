@@ -6,15 +6,15 @@ from functools import lru_cache, partial
 from torch import Tensor
 
 from nitlift.backends.cuda_lights import overview_at_size, sight_at_size
-from nitlift.backends.reference import Backend, Result, Treatment
+from nitlift.backends.reference import Backend, StepResult, Treatment
 from nitlift.kernels.cuda import deband as smoothing_kernel
 from nitlift.kernels.cuda.checks import probe, require_agreement
+from nitlift.kernels.cuda.cuda_lut import check_lut_kernel
 from nitlift.kernels.cuda.derived import derived, device_function
 from nitlift.kernels.cuda.device import or_on_cpu
-from nitlift.kernels.cuda.lut import check_lut_kernel
 from nitlift.kernels.cuda.transfers import download, moved
-from nitlift.models.draft import Draft
 from nitlift.models.lights import Sight
+from nitlift.models.lut_models import LutModel
 from nitlift.models.model import Context, Model, same_context
 from nitlift.steps import smoothing as steps
 from nitlift.steps.finish import GAMUTS, Terms, finish, gamut_matrices, typical_terms
@@ -33,13 +33,13 @@ class CudaBackend(Backend):
         super().__init__(model.draft() if draft else model)
         self._fallback = fallback
         self._latest: tuple[Context, Context] | None = None
-        if isinstance(self.model, Draft):
+        if isinstance(self.model, LutModel):
             check_lut_kernel()
         check_smoothing_kernel()
         self._overview_at_size = lru_cache(_SIZES_KEPT)(overview_at_size)
         self._sight_at_size = lru_cache(_SIZES_KEPT)(partial(sight_at_size, self.model))
 
-    def run(self, step: Callable[[Backend], Result]) -> Result:
+    def run(self, step: Callable[[Backend], StepResult]) -> StepResult:
         return or_on_cpu(self.device, lambda device: step(self if device == self.device else self._fallback))
 
     def analyse(self, codes: Tensor, *, debands: bool) -> Context:

@@ -15,7 +15,7 @@ from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
-from nitlift.models.draft import BakedDraft, Draft
+from nitlift.models.lut_models import BakedDraft, LutModel
 from nitlift.steps.highlights import enlarged, gain_codes
 
 _TO_BT709 = between(BT2020, BT709)
@@ -48,11 +48,11 @@ class Inversion:
     """The unknown is linear BT.709 light, with white at 1, in which the render is nearly linear."""
 
     backend: CpuBackend
-    curve: Draft
+    curve: LutModel
 
     @classmethod
     def on(cls, backend: CpuBackend) -> "Inversion":
-        return cls(backend, backend.model if isinstance(backend.model, Draft) else BakedDraft(backend.model))
+        return cls(backend, backend.model if isinstance(backend.model, LutModel) else BakedDraft(backend.model))
 
     def rough(self, nits: Tensor, treatment: Treatment) -> Tensor:
         """Codes from the curve of greys alone. Added highlights come out as super-whites."""

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 from torch import Tensor
 
 from nitlift.colour import lut
-from nitlift.models.draft import Draft
 from nitlift.models.lights import Sight, pooled, rim_chroma, stops_in
+from nitlift.models.lut_models import LutModel
 from nitlift.models.model import Context, Model
 from nitlift.models.overview import overview_of
 from nitlift.steps.fine_detail import block_evidence, detail_share, evidence, with_detail
@@ -16,7 +16,7 @@ from nitlift.steps.highlights import enlarged, gain_codes, relit
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing, smoothed
 from nitlift.steps.trims import Trims
 
-Result = TypeVar("Result")
+StepResult = TypeVar("StepResult")
 
 
 class Treatment(NamedTuple):
@@ -39,7 +39,7 @@ class Backend:
     def __init__(self, model: Model) -> None:
         self.model = model
 
-    def run(self, step: Callable[["Backend"], Result]) -> Result:
+    def run(self, step: Callable[["Backend"], StepResult]) -> StepResult:
         """`step` is given this back end; and then the CPU's, if this one runs out of memory."""
         return step(self)
 
@@ -82,7 +82,7 @@ class Backend:
         return self.model.sight(overview)
 
     def applied(self, codes: Tensor, context: Context) -> Tensor:
-        if isinstance(self.model, Draft):
+        if isinstance(self.model, LutModel):
             return lut.apply_lut(self.model.table(context, codes.device), codes)
         return self.model.apply(codes, context)
 

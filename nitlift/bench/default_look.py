@@ -18,8 +18,8 @@ from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.errors import Error
 from nitlift.media.clips import CODECS, ClipSource
-from nitlift.media.clips.encode import coded_layout
-from nitlift.media.clips.headroom import limit_luma
+from nitlift.media.clips.encoding.encode import coded_layout
+from nitlift.media.clips.encoding.headroom import limit_luma
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.render.frame_range import spread

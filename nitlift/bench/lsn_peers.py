@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from nitlift.errors import Error
 from nitlift.models.architectures.lsn.condition import LEAK
-from nitlift.models.architectures.lsn.network import Attention, Lsn
+from nitlift.models.architectures.lsn.published_network import Attention, Lsn
 from nitlift.models.layers import CONDITION
 from nitlift.models.model import Context
 

@@ -15,11 +15,11 @@ from torch import Tensor
 from nitlift.colour import lut
 from nitlift.colour.transfer import pq_encode
 from nitlift.errors import Error
-from nitlift.media.clips.codecs import Codec
 from nitlift.media.clips.container import file_url
-from nitlift.media.clips.encode import keyframe_spacing
+from nitlift.media.clips.encoding.codecs import Codec
+from nitlift.media.clips.encoding.encode import keyframe_spacing
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES
-from nitlift.models.draft import BAKED_SIZE
+from nitlift.models.lut_models import BAKED_SIZE
 from nitlift.ocio_configs.bake.formats import lut_text
 from nitlift.ocio_configs.bake.table import Table
 from nitlift.pipeline.converter import Converter, Look

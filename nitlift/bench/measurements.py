@@ -28,7 +28,7 @@ def bench_clip(model: str, clip: Path, only: str | None) -> Iterator[Row | Unmea
         raise InputError(f"--clip is for the suites {', '.join(suites.FOR_A_CLIP)}, and not {only}")
     checkpoint = checkpoint_path(model)
     for name in [only] if only else suites.FOR_A_CLIP:
-        yield from import_module(f"{suites.__name__}.{name}").measure_clip(checkpoint, clip)
+        yield from import_module(f"{suites.__name__}.{name}_suite").measure_clip(checkpoint, clip)
 
 
 def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[Row | Unmeasured]:
@@ -37,4 +37,4 @@ def run_bench(model: str, size: tuple[int, int], only: str | None) -> Iterator[R
         raise InputError(f"--size must be multiples of {_SIDE_STEP_PIXELS}, from {_MIN_SIDE_PIXELS}")
     checkpoint = checkpoint_path(model)
     for name in [only] if only else suites.NAMES:
-        yield from import_module(f"{suites.__name__}.{name}").measure(checkpoint, *size)
+        yield from import_module(f"{suites.__name__}.{name}_suite").measure(checkpoint, *size)

@@ -13,7 +13,7 @@ from nitlift.bench import lsn_peers
 from nitlift.bench.row import Row, Unmeasured, median_seconds
 from nitlift.demo.scene import RATE, pan_across_scene
 from nitlift.errors import InputError
-from nitlift.kernels.lsn import fastest_arithmetic
+from nitlift.kernels.lsn_kernels import fastest_arithmetic
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings

@@ -35,7 +35,8 @@ def build_parser(command: str | None) -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in commands.SUMMARIES.items():
         if name == command:
-            module, own = import_module(f"{commands.__name__}.{name}"), subparsers.add_parser(name, help=summary)
+            module = import_module(f"{commands.__name__}.{name}_command")
+            own = subparsers.add_parser(name, help=summary)
             own.set_defaults(run=getattr(module, "run", None))  # an action of the command sets its own
             module.declare(own)
         else:

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Collection
 
-from nitlift.cli.log import LOGS
+from nitlift.cli.job_log import LOGS
 from nitlift.limits import MAX_FRAMES
 from nitlift.pipeline.settings import OPTIONS, Settings
 

@@ -11,7 +11,7 @@ from nitlift.colour.primaries import BT709_LUMA
 from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.files import atomic_write
-from nitlift.kernels.ycbcr import rgb_to_planes
+from nitlift.kernels.ycbcr_kernels import rgb_to_planes
 
 RATE = 24
 _HORIZON = 0.62

@@ -47,12 +47,12 @@ class Graph(torch.nn.Module):
             matte = torch.cat([torch.zeros_like(codes[:1]), sdr[0, 3:].nan_to_num(0)]).sum(0).clamp(0, 1)
             # A new model for each trace, or one would keep as a constant the table that another had baked.
             backend, settings, terms = Backend(self._model.traceable()), self._settings, None
-            debands, latitude = settings.deband and not settings.raw, backend.model.latitude
+            debands, finish_limits = settings.deband and not settings.raw, backend.model.finish_limits
             context = backend.analyse(without_bars(codes), debands=debands)
             if not settings.raw:
                 excess = excess_by_grey(backend, context) if self._constant_excess is None else self._constant_excess
-                lift = cast(float, lift_of_still(codes, excess, latitude.area_power))
-                terms = terms_of(self._trimmed(trims), settings.gamut, lift, latitude)
+                lift = cast(float, lift_of_still(codes, excess, finish_limits.area_power))
+                terms = terms_of(self._trimmed(trims), settings.gamut, lift, finish_limits)
             return pq_encode(backend.render(codes, Treatment(context, debands, terms, matte)))[None]
 
     def _trimmed(self, values: tuple[Tensor, ...]) -> Trims:

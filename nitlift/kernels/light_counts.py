@@ -10,7 +10,7 @@ from torch import Tensor
 from nitlift.colour.primaries import Primaries, to_xyz
 from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.kernels import native
-from nitlift.kernels.ycbcr import Planes
+from nitlift.kernels.ycbcr_kernels import Planes
 
 BIN_NITS = np.outer(2.0 ** np.arange(-6, 14), 1 + (np.arange(128) + 0.5) / 128).ravel()
 """The middle of each bin, which is within 0.4% of all in it. The first also holds everything darker."""

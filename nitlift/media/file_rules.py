@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import InputError
-from nitlift.media.frame import Note, Readings, Space
+from nitlift.media.frame import InputSpace, Note, Readings
 
 _SDR_ENCODING, _HDR_ENCODING = "sdr-video", "hdr-video"
 
@@ -25,7 +25,7 @@ class Rule(NamedTuple):
 
 
 def choose_readings(
-    path: Path, space: Space | None, tagged: Callable[[Note], Readings], note: Note, *, is_ours: bool = False
+    path: Path, space: InputSpace | None, tagged: Callable[[Note], Readings], note: Note, *, is_ours: bool = False
 ) -> Readings:
     """What a file means: the space that was asked for, else its file rule's, else what `tagged` finds in it.
 

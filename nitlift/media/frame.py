@@ -13,12 +13,12 @@ from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.primaries import Primaries
 from nitlift.colour.sdr import SdrEncoding, SdrSpace
 from nitlift.colour.ycbcr import YCbCrPicture
-from nitlift.kernels.ycbcr import planes_to_rgb
+from nitlift.kernels.ycbcr_kernels import planes_to_rgb
 
 Note = Callable[[str], None]
 """Tells the user of something dropped or changed, in one line. Repeats are shown once."""
 
-Space = SdrSpace | HdrSpace
+InputSpace = SdrSpace | HdrSpace
 """What a signal that is read can mean."""
 
 OutputSpace = SdrEncoding | HdrSpace
@@ -40,7 +40,7 @@ class Readings(NamedTuple):
     hdr: HdrSpace | None
 
     @classmethod
-    def of(cls, space: Space | None) -> "Readings":
+    def of(cls, space: InputSpace | None) -> "Readings":
         return cls(None, space) if isinstance(space, HdrSpace) else cls(space, None)
 
 
@@ -90,7 +90,7 @@ class Frame:
     is_geotagged: bool = False
     """A position is never carried, so that it is not published unawares."""
     look_line: str = ""
-    """ASCII for a still's header: see `nitlift.render.still_look`. Readers leave it empty."""
+    """ASCII for a still's header: see `nitlift.render.renderers.still_look`. Readers leave it empty."""
     sdr_signal: Tensor | None = None
     """What `signal` was before the conversion, for an output that holds both."""
     starts_shot: bool = False

@@ -24,7 +24,7 @@ from nitlift.errors import Error, InputError
 from nitlift.files import CheckExisting, atomic_write, read_text
 from nitlift.kernels.light_counts import BIN_NITS, light_counts
 from nitlift.media.frame import OutputSpace
-from nitlift.media.stamp import Stamp, header_spans, seal
+from nitlift.media.stamp import FileStamp, header_spans, seal
 
 UNITS_A_NIT = 10
 PERCENTILES = (1, 25, 50, 75, 90, 95)
@@ -139,7 +139,7 @@ class Shots:
         """One for each frame."""
         return [each for shot in self.tallies for each in [shot.statistics().payload()] * shot.frame_count]
 
-    def write_json(self, path: Path, stamp: Stamp, check_existing: CheckExisting | None) -> None:
+    def write_json(self, path: Path, stamp: FileStamp, check_existing: CheckExisting | None) -> None:
         """In the form that x265 and hdr10plus_tool read, with a line for each frame."""
         counts = [shot.frame_count for shot in self.tallies]
         starts = [0, *accumulate(counts[:-1])]

@@ -1,6 +1,6 @@
 """The stamp in each converted file: what it was made from, and a checksum of the file itself.
 
-A writer puts `Stamp.text` in a text field of its format, and `seal` then fills in the checksum where it lies.
+A writer puts `FileStamp.text` in a text field of its format, and `seal` then fills in the checksum where it lies.
 """
 
 import os
@@ -26,7 +26,7 @@ _MATROSKA_TAGS = re.compile(rb"\x12\x54\xc3\x67([\x80-\xff]|[\x40-\x7f].|[\x20-\
 
 
 @dataclass(frozen=True)
-class Stamp:
+class FileStamp:
     job: str
     """A digest of what all the files of a job share: the settings and the checkpoint."""
     made_from: str
@@ -40,18 +40,18 @@ class Stamp:
     def text(self) -> str:
         return f"nitlift {FORMAT_VERSION} job={self.job} from={self.made_from} of={self.source} crc={0:08x}"
 
-    def is_met_by(self, found: "Stamp") -> bool:
+    def is_met_by(self, found: "FileStamp") -> bool:
         return found.job == self.job and found.made_from == (self.made_from if found.source else self.sampled_from)
 
 
 class _Found(NamedTuple):
-    stamp: Stamp
+    stamp: FileStamp
     checksum: int
     place: range
     """The bytes of the checksum."""
 
 
-def read_stamp(path: Path) -> Stamp | None:
+def read_stamp(path: Path) -> FileStamp | None:
     with path.open("rb") as file:
         found = _find(file)
     return found.stamp if found else None
@@ -97,7 +97,7 @@ def _find(file: BinaryIO) -> _Found | None:
     for span, data in header_spans(file):
         for first in range(step):
             if match := _STAMP.search(data[first::step]):
-                stamp = Stamp(
+                stamp = FileStamp(
                     match["job"].decode(), match["from"].decode(), match["of"].decode() if match["of"] else None
                 )
                 return _Found(stamp, int(match["crc"], 16), span[first::step][slice(*match.span("crc"))])

@@ -39,7 +39,7 @@ class Converter:
         self.settings = settings
         named = model or load_model(settings.model, raw=settings.raw, fast=settings.precision == "fast")
         full = for_origin(named, settings.origin, settings.model)
-        self._latitude, is_draft = full.latitude, settings.quality == "draft"
+        self._finish_limits, is_draft = full.finish_limits, settings.quality == "draft"
         self.cpu, self._backend = backends_for(full, settings.device, self._terms(1.0), draft=is_draft)
         self.model, self.device = self.cpu.model, self._backend.device
         self._latest_excess: tuple[Context, Tensor] | None = None
@@ -63,7 +63,7 @@ class Converter:
         if latest is None or not same_context(context, latest[0]):
             excess = self._backend.run(lambda backend: excess_by_grey(backend, context))
             latest = self._latest_excess = context, excess
-        return Look(context, eased_lift(histograms, index, latest[1], self._latitude))
+        return Look(context, eased_lift(histograms, index, latest[1], self._finish_limits))
 
     def look_of_still(self, codes: Tensor) -> Look:
         return self.look(self.analyse(codes), survey(codes).histogram[None], 0)
@@ -105,7 +105,7 @@ class Converter:
         return self.settings.deband and not self.settings.raw
 
     def _terms(self, lift: float) -> Terms | None:
-        return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._latitude)
+        return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._finish_limits)
 
     def treatment(self, look: Look, matte: Tensor | None) -> Treatment:
         return Treatment(look.context, self._debands, self._terms(look.lift), matte, look.lights, look.sight)

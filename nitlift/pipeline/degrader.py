@@ -10,13 +10,13 @@ from nitlift.backends.devices import computed_on, download, kernel_device
 from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import InputError
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.transfer import fastest
+from nitlift.kernels.transfer_kernels import fastest
 from nitlift.models.degradations import LearnedDegradation, find_degradation, master_pq
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade_kernels import KERNELS
-from nitlift.tonemap.jpeg import jpeg
+from nitlift.tonemap.jpeg_damage import jpeg
 from nitlift.tonemap.tabulated import Tabulated
 
 

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from nitlift.backends.reference import Backend
 from nitlift.colour.primaries import luminance
-from nitlift.models.model import Context, Latitude
+from nitlift.models.model import Context, FinishLimits
 from nitlift.pipeline.survey import BINS, BINS_TO_WHITE
 from nitlift.steps.finish import bounded_light
 
@@ -23,7 +23,7 @@ _FILLING_SHARE = 0.95
 
 def excess_by_grey(backend: Backend, context: Context) -> Tensor:
     """How far above white, as a share of white, the model puts the grey of each histogram bin."""
-    if backend.model.latitude.is_graded:
+    if backend.model.finish_limits.is_graded:
         return torch.zeros(BINS)  # none that the lift may take away
     greys = torch.arange(BINS, device=backend.device) / BINS_TO_WHITE
     ramp = greys.clamp_max(1).repeat_interleave(4)[: 4 * (BINS_TO_WHITE + 17)]  # ends on a flat white
@@ -34,15 +34,15 @@ def excess_by_grey(backend: Backend, context: Context) -> Tensor:
     return (light - 1).clamp_min(0).cummax(0).values.cpu()
 
 
-def lift_reach(latitude: Latitude) -> tuple[int, int]:
+def lift_reach(finish_limits: FinishLimits) -> tuple[int, int]:
     """How many frames before a frame, and how many after it, bear on its lift."""
-    return (LIFT_REACH_FRAMES, LIFT_REACH_FRAMES) if latitude.looks_ahead else (_TRAILING_FRAMES, 0)
+    return (LIFT_REACH_FRAMES, LIFT_REACH_FRAMES) if finish_limits.looks_ahead else (_TRAILING_FRAMES, 0)
 
 
-def eased_lift(histograms: Tensor, index: int, excess: Tensor, latitude: Latitude) -> float:
+def eased_lift(histograms: Tensor, index: int, excess: Tensor, finish_limits: FinishLimits) -> float:
     """The lift of frame `index`, from the histograms of its shot's frames within `lift_reach`."""
-    allowed = allowed_lifts(histograms, excess, latitude.area_power)
-    if latitude.looks_ahead:
+    allowed = allowed_lifts(histograms, excess, finish_limits.area_power)
+    if finish_limits.looks_ahead:
         # A look-ahead limiter: the mean of nearby minima eases in and out, and is never above what a frame allows.
         lowest = _windows(_windows(allowed, _FLASH_FRAMES).median(1).values, _EASE_FRAMES).amin(1)
         eased = _windows(lowest, _EASE_FRAMES)[index].mean()

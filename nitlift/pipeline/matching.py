@@ -14,7 +14,7 @@ from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import luminance
 from nitlift.colour.ramps import smoothstep
 from nitlift.errors import InputError
-from nitlift.models.architectures.lsn_lights.network import LightsLsn
+from nitlift.models.architectures.lsn_lights.lights_network import LightsLsn
 from nitlift.models.catalogue import LSN, checkpoint_path, load_model
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.look_fit import fit_look

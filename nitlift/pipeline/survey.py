@@ -10,7 +10,7 @@ from torch.nn import functional
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
-from nitlift.kernels.transfer import signed_bt1886
+from nitlift.kernels.transfer_kernels import signed_bt1886
 from nitlift.quality.bars import without_bars
 
 BINS_TO_WHITE = 255

@@ -141,7 +141,7 @@ class Timeline:
     def surroundings(self, number: int) -> tuple[Context, Tensor, int]:
         """What `Converter.look` takes: the steady context, the histograms nearby, and this frame's place among them."""
         shot = self.shot_around(number)
-        near = _near(number, shot, *lift_reach(self._converter.model.latitude))
+        near = _near(number, shot, *lift_reach(self._converter.model.finish_limits))
         histograms = torch.stack([self._survey_at(other).histogram for other in near])
         context = steady_context(number, shot, self.anchor) if self._converter.model.has_context else {}
         return context, histograms, number - near.start
@@ -219,7 +219,7 @@ def reach_frames(model: Model) -> tuple[int, int]:
     """How many frames before a frame, and how many after it, a timeline reads for its look."""
     if model.has_context:
         return REACH_FRAMES, REACH_FRAMES
-    before, after = (max(side, POOLED_FRAMES - 1) + CUT_REACH_FRAMES for side in lift_reach(model.latitude))
+    before, after = (max(side, POOLED_FRAMES - 1) + CUT_REACH_FRAMES for side in lift_reach(model.finish_limits))
     return before, after
 
 

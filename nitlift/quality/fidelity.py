@@ -8,7 +8,7 @@ from torch import Tensor
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.kernels.per_pixel import Pixels, per_pixel
-from nitlift.kernels.transfer import pq_encode
+from nitlift.kernels.transfer_kernels import pq_encode
 from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.metrics import NITS, decibels
 from nitlift.quality.srsim import sr_sim

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.transfer import pq_encode
-from nitlift.kernels.transfer import peak_and_mean_nits
+from nitlift.kernels.transfer_kernels import peak_and_mean_nits
 from nitlift.media.frame import LightLevels
 from nitlift.quality.bars import Area, active_area
 

@@ -20,10 +20,10 @@ from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.pipeline.timeline import Glance
 from nitlift.render.frame_range import format_frames
-from nitlift.render.inputs import open_inputs
-from nitlift.render.origin import evenly, find_in_sources
-from nitlift.render.outputs import DEFAULT_RATE
-from nitlift.render.stages import CodeReader, check_levels_are_sdr
+from nitlift.render.sinks.sink import DEFAULT_RATE
+from nitlift.render.sources.inputs import open_inputs
+from nitlift.render.sources.job_origin import evenly, find_in_sources
+from nitlift.render.sources.source_codes import CodeReader, check_levels_are_sdr
 from nitlift.shots.edits import cuts_of, read_events
 from nitlift.shots.shot_list import Clock
 

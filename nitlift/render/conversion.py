@@ -12,7 +12,7 @@ from nitlift.colour.primaries import BT2020
 from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.files import Folder
-from nitlift.media.clips.index import ClipIndex
+from nitlift.media.clips.decoding.index import ClipIndex
 from nitlift.media.file_options import FileOptions
 from nitlift.media.frame import Mastering, Source
 from nitlift.pipeline.converter import Converter
@@ -21,15 +21,15 @@ from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.pipeline.timeline import reach_frames
 from nitlift.render.frame_loop import Observer, Progress, Result, frame_count, render
-from nitlift.render.inputs import is_tiny, open_job_inputs
-from nitlift.render.leftovers import overwriting
-from nitlift.render.matte import Matte
-from nitlift.render.origin import with_origin
-from nitlift.render.outputs import ClipOutput, Delivery, Output, check_outputs
-from nitlift.render.planning import plan_outputs
-from nitlift.render.provenance import Provenance
-from nitlift.render.resume import unfinished
-from nitlift.render.stages import CodeReader, Stage, UpConversion, check_levels_are_sdr
+from nitlift.render.sinks.leftovers import overwriting
+from nitlift.render.sinks.planning import plan_outputs
+from nitlift.render.sinks.provenance import Provenance
+from nitlift.render.sinks.sink import ClipOutput, Delivery, Output, check_outputs
+from nitlift.render.sinks.still_sink import unfinished
+from nitlift.render.sources.inputs import is_tiny, open_job_inputs
+from nitlift.render.sources.job_origin import with_origin
+from nitlift.render.sources.matte import Matte
+from nitlift.render.sources.source_codes import CodeReader, Stage, UpConversion, check_levels_are_sdr
 from nitlift.render.threads import on_one_thread
 from nitlift.steps.finish import GAMUTS
 

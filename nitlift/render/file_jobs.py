@@ -14,14 +14,14 @@ from nitlift.pipeline.degrader import Degrader, JpegStage
 from nitlift.pipeline.inverter import is_inverse, refuse_inverse_options
 from nitlift.pipeline.settings import Settings
 from nitlift.render.conversion import Conversion
-from nitlift.render.degrading import check_is_hdr, degradation
 from nitlift.render.frame_loop import Observer, Progress, Result, render
-from nitlift.render.inputs import open_job_inputs
-from nitlift.render.inverting import Inverting
-from nitlift.render.leftovers import overwriting
-from nitlift.render.outputs import ClipOutput, Delivery, check_outputs
-from nitlift.render.planning import plan_outputs
-from nitlift.render.stages import Stage
+from nitlift.render.renderers.degrading import check_is_hdr, degradation
+from nitlift.render.renderers.inverting import Inverting
+from nitlift.render.sinks.leftovers import overwriting
+from nitlift.render.sinks.planning import plan_outputs
+from nitlift.render.sinks.sink import ClipOutput, Delivery, check_outputs
+from nitlift.render.sources.inputs import open_job_inputs
+from nitlift.render.sources.source_codes import Stage
 
 __all__ = ["Observer", "Progress", "Result", "convert_files", "degrade_files"]
 

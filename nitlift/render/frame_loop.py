@@ -10,15 +10,15 @@ from nitlift.backends.devices import download
 from nitlift.errors import InputError, exit_code_of
 from nitlift.heap import release_freed_memory
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.transfer import fastest
-from nitlift.media.clips.cadence import Showing
+from nitlift.kernels.transfer_kernels import fastest
+from nitlift.media.clips.decoding.clip_cadence import Showing
 from nitlift.media.frame import Frame, LightLevels, Source
 from nitlift.media.stills import GAIN_MAPPED
 from nitlift.pipeline.repair import repair
-from nitlift.render.inputs import is_tiny
-from nitlift.render.outputs import ClipOutput, Output, Write
 from nitlift.render.overlap import in_lanes, read_ahead, write_behind
-from nitlift.render.stages import Stage, UpConversion
+from nitlift.render.sinks.sink import ClipOutput, Output, Write
+from nitlift.render.sources.inputs import is_tiny
+from nitlift.render.sources.source_codes import Stage, UpConversion
 
 _PIXELS_A_RELEASE = 1 << 24  # taking memory again costs a tenth of a frame's time
 

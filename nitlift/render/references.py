@@ -12,12 +12,12 @@ from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, signed_power
 from nitlift.errors import InputError
 from nitlift.media import stills
-from nitlift.media.frame import Frame, Note, Source, Space
+from nitlift.media.frame import Frame, InputSpace, Note, Source
 from nitlift.pipeline.matching import Pair
 from nitlift.pipeline.pairing import is_black, mismatch
 from nitlift.pipeline.repair import repair
 from nitlift.render.frame_range import spread
-from nitlift.render.inputs import Inputs, file_of, open_inputs, passed_over
+from nitlift.render.sources.inputs import Inputs, file_of, open_inputs, passed_over
 from nitlift.tonemap.upconvert import direct_mapping
 
 MOST_FRAMES = 16
@@ -88,7 +88,7 @@ def read_references(
 
 
 def _opened(
-    path: Path, frames: str | range | None, space: Space | None, note: Note, *, prefer_hdr: bool = False
+    path: Path, frames: str | range | None, space: InputSpace | None, note: Note, *, prefer_hdr: bool = False
 ) -> Inputs:
     """Frames that were picked for grading have gaps in their numbers, which a sequence to convert may not."""
     if path.is_dir():

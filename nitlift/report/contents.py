@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from av.audio.stream import AudioStream
 
-from nitlift.media.clips.cadence import Cadence
 from nitlift.media.clips.container import main_video, open_clip
+from nitlift.media.clips.decoding.clip_cadence import Cadence
 from nitlift.media.clips.timecode import Timecode
 from nitlift.media.stills import StillSource
 from nitlift.quality.light_levels import whole_levels
-from nitlift.render.inputs import file_of
+from nitlift.render.sources.inputs import file_of
 from nitlift.report.checks import Check
 from nitlift.report.footage import Footage
 from nitlift.report.inspection import Findings

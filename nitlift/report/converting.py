@@ -11,9 +11,9 @@ from nitlift.media.stills import StillSource
 from nitlift.render.conversion import Conversion
 from nitlift.render.file_jobs import Progress, Result
 from nitlift.render.frame_range import runs_of
-from nitlift.render.inputs import files_of
-from nitlift.render.outputs import ClipOutput
-from nitlift.report.footage import Footage, Run
+from nitlift.render.sinks.sink import ClipOutput
+from nitlift.render.sources.inputs import files_of
+from nitlift.report.footage import Footage, FrameRun
 from nitlift.report.job import Report, check_page_name, inspect_files
 from nitlift.report.page import is_our_page
 from nitlift.report.profile import Profile
@@ -55,9 +55,9 @@ def convert_with_report(
     return job.result
 
 
-def _written_runs(job: Conversion) -> list[Run]:
+def _written_runs(job: Conversion) -> list[FrameRun]:
     sequences: dict[int, Source] = {}
-    runs: list[Run] = []
+    runs: list[FrameRun] = []
     for each in job.outputs:
         assert isinstance(each.space, HdrSpace)
         if isinstance(each, ClipOutput):

@@ -8,7 +8,7 @@ from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import BT709, BT2020, Primaries, between, luminance, transform
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
-from nitlift.kernels.transfer import pq_decode, pq_encode
+from nitlift.kernels.transfer_kernels import pq_decode, pq_encode
 from nitlift.media.hdr10plus import PERCENTILES
 from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 

@@ -16,17 +16,17 @@ from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
 from nitlift.heap import release_freed_memory
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.transfer import fastest, pq_decode
-from nitlift.kernels.ycbcr import planes_to_rgb
+from nitlift.kernels.transfer_kernels import fastest, pq_decode
+from nitlift.kernels.ycbcr_kernels import planes_to_rgb
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.cadence import cadence_giving
-from nitlift.media.clips.write import placed
-from nitlift.media.frame import Frame, Note, Source, Space
-from nitlift.media.hdr import hdr_space_of
+from nitlift.media.clips.decoding.clip_cadence import cadence_giving
+from nitlift.media.clips.encoding.clip_writer import placed
+from nitlift.media.frame import Frame, InputSpace, Note, Source
+from nitlift.media.hdr_light import hdr_space_of
 from nitlift.pipeline.repair import repair
 from nitlift.render.file_jobs import Progress
-from nitlift.render.inputs import file_of, files_of, open_inputs
 from nitlift.render.overlap import read_ahead
+from nitlift.render.sources.inputs import file_of, files_of, open_inputs
 
 _FRAMES_A_RELEASE = 8  # taking memory again costs as much as most measurements
 _MAX_NITS = 1e9  # still safe to square in float32
@@ -38,7 +38,7 @@ class InspectedFrame:
 
     frame: Frame
     """A clip's may have only its `stored` planes."""
-    space: Space
+    space: InputSpace
 
     @cached_property
     def _repaired(self) -> tuple[Tensor, int]:
@@ -88,14 +88,14 @@ class InspectedFrame:
         return in_bt2020
 
 
-Run = tuple[Source, range]
+FrameRun = tuple[Source, range]
 """Frames that follow each other in time."""
 
 
 class Footage:
     """A still, clip or sequence, or a folder of separate stills. What can be read both ways is read as `prefer_hdr`."""
 
-    def __init__(self, name: str, runs: list[Run], *, prefer_hdr: bool = True) -> None:
+    def __init__(self, name: str, runs: list[FrameRun], *, prefer_hdr: bool = True) -> None:
         self.name, self.runs, self._prefer_hdr = name, runs, prefer_hdr
         self.is_of_separate_stills = len({id(source) for source, _ in runs}) > 1
         self._has_a_frame_a_run = self.is_of_separate_stills and all(len(numbers) == 1 for _, numbers in runs)
@@ -107,7 +107,13 @@ class Footage:
 
     @classmethod
     def open(
-        cls, path: str | Path, frames: str | range | None, space: Space | None, note: Note, *, prefer_hdr: bool = True
+        cls,
+        path: str | Path,
+        frames: str | range | None,
+        space: InputSpace | None,
+        note: Note,
+        *,
+        prefer_hdr: bool = True,
     ) -> "Footage":
         inputs = open_inputs(path, frames, space, note, prefer_hdr=prefer_hdr)
         sources = inputs.sources
@@ -167,13 +173,13 @@ class Footage:
             raise InputError(f"{self.name} mixes HDR and SDR, from {file_of(source, frame.number).name}")
         return InspectedFrame(frame, space)
 
-    def _space_of(self, frame: Frame, source: Source) -> Space:
+    def _space_of(self, frame: Frame, source: Source) -> InputSpace:
         if frame.space and not (self._prefer_hdr and frame.hdr_space):
             return frame.space
         return hdr_space_of(frame, file_of(source, frame.number))
 
 
-def named_space(name: str | None) -> Space | None:
+def named_space(name: str | None) -> InputSpace | None:
     """HDR, unless only SDR has that name."""
     if name and name.lower() in SDR_SPACES.keys() - HDR_SPACES.keys():
         return SDR_SPACES[name.lower()]

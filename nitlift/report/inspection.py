@@ -11,11 +11,11 @@ from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.primaries import BT709, BT2020, between, transform
 from nitlift.colour.sdr import SdrSpace
 from nitlift.errors import InputError
-from nitlift.kernels.transfer import signed_bt1886
+from nitlift.kernels.transfer_kernels import signed_bt1886
 from nitlift.media.clips import CODECS
-from nitlift.media.clips.encode import coded_size
+from nitlift.media.clips.encoding.encode import coded_size
 from nitlift.media.frame import LightLevels
-from nitlift.media.hdr import ABSURD_NITS
+from nitlift.media.hdr_light import ABSURD_NITS
 from nitlift.quality.flicker import ITP_PER_PQ_CODE, Series, flicker
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.scopes.overlays import preview
@@ -23,7 +23,7 @@ from nitlift.report import evidence, round_trip
 from nitlift.report.footage import Footage, InspectedFrame
 from nitlift.report.profile import Profile
 from nitlift.report.programme import Programme
-from nitlift.report.shot_table import ShotFinder, ShotRow
+from nitlift.report.shot_table import FoundShot, ShotFinder
 from nitlift.report.stated import Stated
 from nitlift.report.viewing.pair import ViewedPair
 from nitlift.report.viewing.watcher import Watcher
@@ -39,7 +39,7 @@ class Findings:
     profile: Profile
     stated: Stated
     columns: dict[str, Series]
-    shots: list[ShotRow]
+    shots: list[FoundShot]
 
     @cached_property
     def cuts(self) -> list[int]:
@@ -119,7 +119,7 @@ class Inspector:
         self._programme.record(row)
         self._shots.add(picture.frame, sample, codes)
 
-    def finish(self) -> tuple[dict[str, Series], list[ShotRow]]:
+    def finish(self) -> tuple[dict[str, Series], list[FoundShot]]:
         columns = self._programme.finish()
         if "source_level" in columns:
             for span in self._programme.spans():

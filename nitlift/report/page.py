@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from nitlift.quality.catalogue import HDR_METRICS
+from nitlift.quality.metric_catalogue import HDR_METRICS
 from nitlift.report.chart import levels_chart
 from nitlift.report.checks import Check, describe_frames
 from nitlift.report.contents import shot_rows, tracks_of

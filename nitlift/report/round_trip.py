@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.primaries import luminance
-from nitlift.kernels.transfer import pq_encode
+from nitlift.kernels.transfer_kernels import pq_encode
 from nitlift.quality.flicker import ITP_PER_PQ_CODE
 from nitlift.quality.scopes.densities import chroma
 from nitlift.report.evidence import darkest

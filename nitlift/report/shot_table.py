@@ -19,7 +19,7 @@ _BRIGHTER = 1.2  # a shot is shown by its first frame, unless it fades in
 
 
 @dataclass
-class ShotRow:
+class FoundShot:
     first: int
     """A position in the footage."""
     first_timecode: str | None
@@ -39,7 +39,7 @@ class ShotFinder:
     """Takes frames in order. A cut is known only some frames later, so each frame waits that long for its shot."""
 
     def __init__(self) -> None:
-        self._shots: list[ShotRow] = []
+        self._shots: list[FoundShot] = []
         self._recent: deque[_Seen] = deque(maxlen=2 * CUT_REACH_FRAMES)
         self._shown: _Seen | None = None
         self._count = self._picture_bytes = 0
@@ -57,7 +57,7 @@ class ShotFinder:
             self._place(frames_back)
         self._recent.clear()
 
-    def finish(self) -> list[ShotRow]:
+    def finish(self) -> list[FoundShot]:
         self.end_run()
         self._draw_last_shot()
         return self._shots
@@ -69,7 +69,7 @@ class ShotFinder:
         before, after = thumbnails[:-frames_back][-CUT_REACH_FRAMES:], thumbnails[-frames_back:]
         if not before or is_cut(before, after):
             self._draw_last_shot()
-            self._shots.append(ShotRow(self._count - frames_back, seen.timecode))
+            self._shots.append(FoundShot(self._count - frames_back, seen.timecode))
         if self._shown is None or seen.thumbnail.mean() > _BRIGHTER * self._shown.thumbnail.mean():
             self._shown = seen
         self._shots[-1].last_timecode = seen.timecode

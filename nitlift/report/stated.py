@@ -10,15 +10,15 @@ from av.sidedata.sidedata import Type
 
 from nitlift.errors import InputError
 from nitlift.media.clips import ClipSource
+from nitlift.media.clips.colour_tags import Tags
 from nitlift.media.clips.container import blaming, main_video, open_container, open_video
 from nitlift.media.clips.packets import video_packets
 from nitlift.media.clips.pixels import is_ycbcr
-from nitlift.media.clips.tags import Tags
 from nitlift.media.frame import LightLevels, Readings, Source
 from nitlift.media.hdr10plus import Statistics, json_beside, read_json
 from nitlift.media.stills import png
 from nitlift.media.stills.read import JPEG_SUFFIXES
-from nitlift.render.inputs import file_of, open_sources
+from nitlift.render.sources.inputs import file_of, open_sources
 
 _LUMINANCE_UNITS = 10000  # to a nit, in PNG
 

@@ -6,7 +6,7 @@ from typing import TextIO
 
 import numpy as np
 
-from nitlift.render.inputs import file_of
+from nitlift.render.sources.inputs import file_of
 from nitlift.report.measuring import Measurement
 
 FORMAT_VERSION = 1

@@ -12,7 +12,7 @@ from nitlift.colour import ictcp
 from nitlift.colour.primaries import BT709, BT2020, P3_D65, Matrix, between, luminance, transform
 from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, REFERENCE_WHITE_NITS, pq_decode, signed_power
-from nitlift.models.model import Latitude
+from nitlift.models.model import FinishLimits
 from nitlift.steps.trims import TRIMS, Trims
 
 GAMUTS = {"p3": P3_D65, "bt2020": BT2020}
@@ -59,9 +59,9 @@ def gamut_matrices(gamut: str) -> tuple[Matrix, Matrix]:
     return between(BT2020, GAMUTS[gamut]), between(GAMUTS[gamut], BT2020)
 
 
-def terms_of(trims: Trims, gamut: str, lift: float, latitude: Latitude) -> Terms:
-    hue_slopes = (math.tan(math.radians(degrees)) for degrees in latitude.hue_degrees)
-    guards = *latitude.chroma_ratios, *hue_slopes, float(latitude.is_graded)
+def terms_of(trims: Trims, gamut: str, lift: float, finish_limits: FinishLimits) -> Terms:
+    hue_slopes = (math.tan(math.radians(degrees)) for degrees in finish_limits.hue_degrees)
+    guards = *finish_limits.chroma_ratios, *hue_slopes, float(finish_limits.is_graded)
     return Terms(*gamut_matrices(gamut), *(*(getattr(trims, name) for name in TRIMS), lift, *guards))
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from nitlift.colour.lut import grid_codes
 from nitlift.kernels import native
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.lut import lut_struct
+from nitlift.kernels.lut_kernels import lut_struct
 
 _SIZE = 129
 WORTHWHILE_PIXELS = 8 * _SIZE**3

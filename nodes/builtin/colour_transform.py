@@ -11,7 +11,7 @@ from nitlift.colour.ocio import Operation, on_tensors
 from nitlift.errors import InputError
 from nitlift.nodes import File, Node, Request, Text, Toggle
 from nitlift.nodes.cache import file_key
-from nitlift.nodes.device import DEVICE
+from nitlift.nodes.device_parameter import DEVICE
 from nitlift.nodes.spaces import ACES_1_3_CONFIG
 
 _PROCESSOR_BYTES = 8 << 20  # a 65³ LUT, and its optimised copy

@@ -14,7 +14,7 @@ from nitlift.nodes import Choice, File, Neighbours, Node, Number, Request, Stamp
 from nitlift.nodes.builtin import inverse, sdr_to_hdr
 from nitlift.nodes.cache import file_key
 from nitlift.nodes.checkpoints import stamped_model, write_stamp
-from nitlift.nodes.device import DEVICE
+from nitlift.nodes.device_parameter import DEVICE
 from nitlift.nodes.parameters import Values
 from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.degrader import Degrader

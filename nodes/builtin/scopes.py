@@ -11,7 +11,7 @@ from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.kernels import native
 from nitlift.nodes import Choice, Node, Number, Parameter, Request, Toggle, Values
-from nitlift.nodes.device import DEVICE
+from nitlift.nodes.device_parameter import DEVICE
 from nitlift.nodes.spaces import hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.quality.scopes import overlays, screens

@@ -29,7 +29,7 @@ from nitlift.nodes import (
 )
 from nitlift.nodes.cache import file_key
 from nitlift.nodes.checkpoints import stamp_of, stamped_model, write_stamp
-from nitlift.nodes.device import DEVICE
+from nitlift.nodes.device_parameter import DEVICE
 from nitlift.nodes.host_timeline import HostFrames, steady_look
 from nitlift.nodes.parameters import Values
 from nitlift.nodes.setup_check import CHECK_SETUP, checked_chart

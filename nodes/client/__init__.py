@@ -5,5 +5,5 @@ and never import nitlift, whose torch would clash with the host's.
 """
 
 
-class Error(RuntimeError):
+class ScriptError(RuntimeError):
     """Its message is one line, for the user."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from . import Error
+from . import ScriptError
 from .manifest import records
 
 CHECKED_FRAMES = 3
@@ -21,12 +21,12 @@ _POLL_SECONDS = 0.2
 _LIST_VERSION = 1
 
 
-class Cancelled(Error):
+class Cancelled(ScriptError):
     pass
 
 
 @dataclass(frozen=True)
-class Output:
+class CommandOutput:
     text: str
     notes: list[str]
 
@@ -34,7 +34,7 @@ class Output:
         """From `bake --json`."""
         listing = json.loads(self.text)
         if listing["version"] != _LIST_VERSION:
-            raise Error("nitlift was upgraded; run `nitlift install` again, and restart the host")
+            raise ScriptError("nitlift was upgraded; run `nitlift install` again, and restart the host")
         return list(listing["shots"])
 
 
@@ -56,7 +56,7 @@ def flags(options: Mapping[str, object]) -> list[str]:
     ]
 
 
-def run(arguments: Sequence[str], cancelled: Callable[[], bool] = lambda: False) -> Output:
+def run(arguments: Sequence[str], cancelled: Callable[[], bool] = lambda: False) -> CommandOutput:
     python = os.environ.get("NITLIFT_PYTHON") or records("worker")[0]["python"]
     try:
         process = subprocess.Popen(
@@ -70,7 +70,7 @@ def run(arguments: Sequence[str], cancelled: Callable[[], bool] = lambda: False)
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:
-        raise Error(f"cannot start {python}: {error.strerror}; run `nitlift doctor`") from error
+        raise ScriptError(f"cannot start {python}: {error.strerror}; run `nitlift doctor`") from error
     with process:
         try:
             text, remarks = _wait(process, cancelled)
@@ -78,8 +78,8 @@ def run(arguments: Sequence[str], cancelled: Callable[[], bool] = lambda: False)
             process.terminate()  # if it still runs; it then removes what it had not finished
     notes = [line.replace("nitlift: ", "", 1) for line in remarks.splitlines() if line.strip()]
     if process.returncode:
-        raise Error(notes[-1] if notes else f"nitlift ended with code {process.returncode}")
-    return Output(text, notes)
+        raise ScriptError(notes[-1] if notes else f"nitlift ended with code {process.returncode}")
+    return CommandOutput(text, notes)
 
 
 def _wait(process: subprocess.Popen[str], cancelled: Callable[[], bool]) -> tuple[str, str]:

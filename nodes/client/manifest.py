@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import parse_qsl
 
-from . import Error
+from . import ScriptError
 
 VERSION = "1"
 RESOURCES = Path(__file__).parents[3]
@@ -54,10 +54,10 @@ def _read_file(path: Path) -> list[tuple[str, dict[str, str]]]:
     try:
         lines = [line.partition(" ") for line in path.read_text("utf-8-sig", "surrogateescape").splitlines() if line]
     except OSError as error:
-        raise Error(f"cannot read {path}: {error.strerror}; run `nitlift install` again") from error
+        raise ScriptError(f"cannot read {path}: {error.strerror}; run `nitlift install` again") from error
     found = [
         (kind, dict(parse_qsl(query, keep_blank_values=True, errors="surrogateescape"))) for kind, _, query in lines
     ]
     if not found or found[0][1].get("version") != VERSION:
-        raise Error(f"{path} is not of format {VERSION}; run `nitlift install` again, and restart the host")
+        raise ScriptError(f"{path} is not of format {VERSION}; run `nitlift install` again, and restart the host")
     return found

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import nuke
 
-from ..client import Error, command
+from ..client import ScriptError, command
 from .jobs import NodeCommand
 
 _running: set[str] = set()
@@ -22,7 +22,7 @@ def tell(*lines: str) -> None:
 
 def start(title: str, job: NodeCommand) -> None:
     if job.output in _running:
-        raise Error(f"{job.output} is already being written")
+        raise ScriptError(f"{job.output} is already being written")
     _running.add(job.output)
     threading.Thread(target=_work, args=(title, job), name="nitlift", daemon=True).start()
 
@@ -35,17 +35,17 @@ def _work(title: str, job: NodeCommand) -> None:
         nuke.executeInMainThread(partial(_finish, job, command.run(job.arguments, task.isCancelled)))
     except command.Cancelled:
         pass
-    except Error as error:
+    except ScriptError as error:
         nuke.executeInMainThread(partial(tell, str(error)))
     finally:
         _running.discard(job.output)
         del task  # this closes its bar
 
 
-def _finish(job: NodeCommand, output: command.Output) -> None:
+def _finish(job: NodeCommand, output: command.CommandOutput) -> None:
     try:
         tell(*job.finish(output))
-    except Error as error:
+    except ScriptError as error:
         tell(str(error))
     except ValueError:  # what any use of a deleted node raises
         tell(f"wrote {job.output}, but its node is gone")

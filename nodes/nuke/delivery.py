@@ -7,11 +7,11 @@ from pathlib import Path
 
 import nuke
 
-from ..client import Error
+from ..client import ScriptError
 from ..client.manifest import records
-from . import knobs, spaces
+from . import knobs, nuke_spaces
 from .graph import Chain, chain_after
-from .wiring import COLOUR_TRANSFORM, Pixels, convert, find, pixels_at
+from .wiring import COLOUR_TRANSFORM, PixelSpace, convert, find, pixels_at
 
 _TIFF = {"file_type": "tiff", "datatype": "16 bit"}
 FORMATS = {
@@ -46,12 +46,12 @@ def write_hdr(after: nuke.Node, path: str | os.PathLike[str]) -> nuke.Node:
     """A branch off `after` that ends in a Write, which is returned. The path's suffix picks the format."""
     menus = FORMATS.get(Path(path).suffix.lower())
     if menus is None:
-        raise Error(f"cannot deliver to {path}: use {', '.join(FORMATS)}")
+        raise ScriptError(f"cannot deliver to {path}: use {', '.join(FORMATS)}")
     is_stills = menus["file_type"] != "mov"
     if is_stills and after.lastFrame() > after.firstFrame() and not knobs.FRAME_NUMBER.search(Path(path).name):
-        raise Error(f"{path} needs a frame number, as in shot.####{Path(path).suffix}")
+        raise ScriptError(f"{path} needs a frame number, as in shot.####{Path(path).suffix}")
     with chain_after(after) as chain:
-        _encode(chain, pixels_at(after, spaces.HDR))
+        _encode(chain, pixels_at(after, nuke_spaces.HDR))
         write = chain.add("Write")
         write["file"].setValue(knobs.quoted(knobs.full_path(path)))
         for name, pattern in menus.items():
@@ -65,11 +65,13 @@ def write_hdr(after: nuke.Node, path: str | os.PathLike[str]) -> nuke.Node:
     return write
 
 
-def _encode(chain: Chain, pixels: Pixels) -> None:
+def _encode(chain: Chain, pixels: PixelSpace) -> None:
     """With the config that is built into our own OpenColorIO: Nuke's default has no Rec.2100 space."""
     if pixels.ocio_name:
-        raise Error(f"the picture is in {pixels.ocio_name}; clear the node's Output OCIO space to use this preset")
-    convert(chain, spaces.working_space(), pixels.convert_to)
+        raise ScriptError(
+            f"the picture is in {pixels.ocio_name}; clear the node's Output OCIO space to use this preset"
+        )
+    convert(chain, nuke_spaces.working_space(), pixels.convert_to)
     if pixels.key == "pq":
         return
     aces, node = records("aces")[0], chain.add(knobs.class_of(find(COLOUR_TRANSFORM)))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import nuke
 
-from ..client import Error
+from ..client import ScriptError
 
 _GAP_PIXELS = 40
 
@@ -35,7 +35,7 @@ class Chain:
         try:
             node = nuke.createNode(node_class, "", False)
         except RuntimeError as error:
-            raise Error(
+            raise ScriptError(
                 f"Nuke has not loaded {node_class}; run `nitlift doctor`. Nuke Non-commercial loads no OpenFX plug-ins"
             ) from error
         self.nodes.append(node)

@@ -11,9 +11,9 @@ from typing import Any
 
 import nuke
 
-from ..client import Error, command
+from ..client import ScriptError, command
 from ..client.manifest import RESOURCES, records
-from . import knobs, source, spaces
+from . import knobs, nuke_spaces, source
 from .graph import upstream
 
 _KEEP_THE_PICTURE = {"Dot", "NoOp", "PostageStamp", "FrameRange", "TimeClip", "TimeOffset"}
@@ -26,7 +26,7 @@ _EXPANDED_BY_NUKE = re.compile(r"#|%\d*[dvV]")
 class NodeCommand:
     output: str
     arguments: list[str]
-    finish: Callable[[command.Output], list[str]]
+    finish: Callable[[command.CommandOutput], list[str]]
     """For Nuke's main thread. It returns what to tell the user."""
 
 
@@ -45,11 +45,11 @@ def bake(node: nuke.Node, path: str | os.PathLike[str], **options: Any) -> list[
 def analysis_job(node: nuke.Node, path: str | os.PathLike[str]) -> NodeCommand:
     output, read = knobs.full_path(path), read_of(node)
     if _EXPANDED_BY_NUKE.search(output):
-        raise Error(f"Nuke would take the # or % in {output} for a frame or a view; choose another name")
+        raise ScriptError(f"Nuke would take the # or % in {output} for a frame or a view; choose another name")
     options = {name: value for name, value in _options(node, read).items() if name in _FOR_ANALYSIS}
     options["update"] = Path(output).exists() or None
 
-    def finish(result: command.Output) -> list[str]:
+    def finish(result: command.CommandOutput) -> list[str]:
         knobs.put(node, "shots", output)
         return [*result.notes, result.text.strip()]
 
@@ -61,7 +61,7 @@ def bake_job(node: nuke.Node, path: str | os.PathLike[str], **given: Any) -> Nod
     shots = None if given.get("one_shot") else knobs.get(node, "shots") or None
     options = {**_options(node, read), "shots": shots, "check": command.CHECKED_FRAMES, **given, "json": True}
 
-    def finish(result: command.Output) -> list[str]:
+    def finish(result: command.CommandOutput) -> list[str]:
         lines = [
             f"frames {shot['first']}-{shot['last']}: {shot['file']}, {command.describe_check(shot)}"
             for shot in result.baked_shots()
@@ -75,13 +75,15 @@ def read_of(node: nuke.Node) -> nuke.Node:
     """The commands open the file themselves, so the node must see the same picture."""
     declaration = knobs.declaration_of(node)
     if declaration is None or not declaration.converts:
-        raise Error(f"{node.name()} is not a Nitlift SDR to HDR node")
+        raise ScriptError(f"{node.name()} is not a Nitlift SDR to HDR node")
     for above in upstream(node.input(0)):
         if above.Class() == "Read":
             return above
         if above.Class() not in _KEEP_THE_PICTURE and not _is_wiring(above):
-            raise Error(f"{above.name()} changes the picture after the Read; render it, and put {node.name()} on that")
-    raise Error(f"connect {node.name()} to a Read")
+            raise ScriptError(
+                f"{above.name()} changes the picture after the Read; render it, and put {node.name()} on that"
+            )
+    raise ScriptError(f"connect {node.name()} to a Read")
 
 
 def _is_wiring(node: nuke.Node) -> bool:
@@ -89,9 +91,9 @@ def _is_wiring(node: nuke.Node) -> bool:
     read = source.read_above(node)
     if node.Class() != "OCIOColorSpace" or read is None or read["raw"].value():
         return False
-    takes, gives = (spaces.space_in(node[name]) for name in ("in_colorspace", "out_colorspace"))
-    keeps_light = spaces.linear_key(gives, spaces.SDR) is not None
-    return takes == spaces.working_space() and (keeps_light or gives == spaces.space_in(read["colorspace"]))
+    takes, gives = (nuke_spaces.space_in(node[name]) for name in ("in_colorspace", "out_colorspace"))
+    keeps_light = nuke_spaces.linear_key(gives, nuke_spaces.SDR) is not None
+    return takes == nuke_spaces.working_space() and (keeps_light or gives == nuke_spaces.space_in(read["colorspace"]))
 
 
 def _options(node: nuke.Node, read: nuke.Node) -> dict[str, Any]:
@@ -112,11 +114,13 @@ def _model(node: nuke.Node) -> str:
 
 def _file_space(node: nuke.Node, read: nuke.Node) -> str:
     """What the node takes the file's values for."""
-    name, key = spaces.space_in(read["colorspace"]), spaces.key_of(node, "input")
+    name, key = nuke_spaces.space_in(read["colorspace"]), nuke_spaces.key_of(node, "input")
     named = knobs.get(node, "input_ocio").strip()
-    if read["raw"].value() or spaces.is_data(name) or (key in _CODES and not named):
+    if read["raw"].value() or nuke_spaces.is_data(name) or (key in _CODES and not named):
         return str(named or key)
-    found = spaces.linear_key(name, spaces.SDR) or spaces.encoded_key(name, spaces.SDR)
+    found = nuke_spaces.linear_key(name, nuke_spaces.SDR) or nuke_spaces.encoded_key(name, nuke_spaces.SDR)
     if found is None:
-        raise Error(f"{read.name()} is in {name}, which is not an SDR display's space; render it to Rec.709 first")
+        raise ScriptError(
+            f"{read.name()} is in {name}, which is not an SDR display's space; render it to Rec.709 first"
+        )
     return found

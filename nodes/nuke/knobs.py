@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import nuke
 
-from ..client import Error
+from ..client import ScriptError
 from ..client.manifest import Declaration, declarations
 
 FRAME_NUMBER = re.compile(r"#|%\d*d")
@@ -49,7 +49,7 @@ def put(node: nuke.Node, name: str, value: Any) -> None:
     keys = _declared(node, name).keys(name)
     if keys:
         if value not in keys:
-            raise Error(f"{name} must be one of {', '.join(keys)}, not {value!r}")
+            raise ScriptError(f"{name} must be one of {', '.join(keys)}, not {value!r}")
         value = keys.index(value)
     elif isinstance(value, os.PathLike):
         value = full_path(value)
@@ -68,7 +68,7 @@ def choose(node: nuke.Node, name: str, pattern: str) -> None:
     found = [item for item in names if re.fullmatch(pattern, item, re.IGNORECASE)]
     if not found:
         wanted = pattern.replace(".*", "").replace("\\", "")
-        raise Error(f"this Nuke's {node.Class()} has no {wanted} for {name}")
+        raise ScriptError(f"this Nuke's {node.Class()} has no {wanted} for {name}")
     node[name].setValue(found[0])
 
 
@@ -79,5 +79,5 @@ def _evaluated(knob: nuke.Knob) -> str:
 def _declared(node: nuke.Node, name: str) -> Declaration:
     declaration = declaration_of(node)
     if declaration is None or name not in declaration.parameters:
-        raise Error(f"{node.name()} has no nitlift parameter {name!r}")
+        raise ScriptError(f"{node.name()} has no nitlift parameter {name!r}")
     return declaration

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import nuke
 
-from ..client import Error, command
+from ..client import ScriptError, command
 from ..client.manifest import declarations
 from . import background, jobs, knobs, source
 from .delivery import FORMATS, write_hdr
@@ -38,7 +38,7 @@ def press(action: str, node: nuke.Node | None = None) -> None:
 def _guarded(action: Callable[[], None]) -> None:
     try:
         action()
-    except Error as error:
+    except ScriptError as error:
         if not nuke.GUI:
             raise
         background.tell(str(error))
@@ -46,7 +46,7 @@ def _guarded(action: Callable[[], None]) -> None:
 
 def _selected() -> nuke.Node:
     if not nuke.selectedNodes():
-        raise Error("select a node first")
+        raise ScriptError("select a node first")
     return nuke.selectedNode()
 
 

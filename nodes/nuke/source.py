@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nuke
 
-from ..client import Error
+from ..client import ScriptError
 from . import knobs
 from .graph import upstream
 
@@ -22,9 +22,9 @@ def name_of(read: nuke.Node) -> Path:
 
 def file_of(read: nuke.Node) -> str:
     if nuke.root()["proxy"].value() and read["proxy"].value():
-        raise Error(f"turn proxy mode off: {read.name()} is reading its proxy file")
+        raise ScriptError(f"turn proxy mode off: {read.name()} is reading its proxy file")
     if not name_of(read).name:
-        raise Error(f"{read.name()} has no file")
+        raise ScriptError(f"{read.name()} has no file")
     return knobs.full_path(name_of(read))
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from ..client import Error, command
-from .clips import OUR_FOLDER, Source
+from ..client import ScriptError, command
+from .clips import OUR_FOLDER, ClipFile
 
 _OTHER_FOLDER = "set NITLIFT_LUT_FOLDER to one of the LUT Locations in Resolve's preferences"
 
@@ -29,11 +29,11 @@ def lut_folder() -> Path:
         folder.mkdir(exist_ok=True)
         TemporaryDirectory(dir=folder).cleanup()
     except OSError as error:
-        raise Error(f"cannot write to {folder}: {error.strerror}; {_OTHER_FOLDER}") from error
+        raise ScriptError(f"cannot write to {folder}: {error.strerror}; {_OTHER_FOLDER}") from error
     return folder
 
 
-def bake(source: Source, folder: Path, options: Mapping[str, object]) -> Lut:
+def bake(source: ClipFile, folder: Path, options: Mapping[str, object]) -> Lut:
     """The file is named after its content, so a new bake never changes another timeline's look."""
     with TemporaryDirectory(prefix=".", dir=folder) as scratch:
         baked = Path(scratch, "look.cube")

@@ -13,7 +13,7 @@ from nitlift.media.frame import Note, Source
 from nitlift.ocio_configs.bake.check import Checker
 from nitlift.ocio_configs.bake.destinations import BakedShot
 from nitlift.ocio_configs.bake.formats import lut_text
-from nitlift.ocio_configs.bake.shots import ShotToBake
+from nitlift.ocio_configs.bake.shots_to_bake import ShotToBake
 from nitlift.ocio_configs.bake.table import bake_tables
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.repair import repair

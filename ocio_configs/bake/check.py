@@ -7,7 +7,7 @@ from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.transfer import fastest
+from nitlift.kernels.transfer_kernels import fastest
 from nitlift.ocio_configs.bake.table import Table
 from nitlift.quality.fidelity import delta_e_map
 

@@ -17,15 +17,15 @@ from nitlift.models.origins import origin_files
 from nitlift.ocio_configs.bake.baker import Baker, is_linear
 from nitlift.ocio_configs.bake.destinations import CONFIG_SUFFIX, BakedShot, config_with_looks, name_files
 from nitlift.ocio_configs.bake.formats import LUT_SUFFIXES
-from nitlift.ocio_configs.bake.shots import found_shots, stored_shots
+from nitlift.ocio_configs.bake.shots_to_bake import found_shots, stored_shots
 from nitlift.ocio_configs.generator.merge import config_paths
 from nitlift.ocio_configs.text_files import check_texts, write_texts
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
-from nitlift.render.inputs import open_inputs
-from nitlift.render.origin import with_origin
-from nitlift.render.stages import check_levels_are_sdr
+from nitlift.render.sources.inputs import open_inputs
+from nitlift.render.sources.job_origin import with_origin
+from nitlift.render.sources.source_codes import check_levels_are_sdr
 
 LIST_FORMAT_VERSION = 1
 _SIZES = range(2, 130)

@@ -13,8 +13,8 @@ from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.errors import InputError
-from nitlift.kernels.lut import interpolate
-from nitlift.ocio_configs.bake.inverse import fit_pair
+from nitlift.kernels.lut_kernels import interpolate
+from nitlift.ocio_configs.bake.inverse_table import fit_pair
 
 _TOE_SHAPER = 1.6  # puts the first 8-bit code two nodes from black
 _SHADOW_CELLS = 6

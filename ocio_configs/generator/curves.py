@@ -17,8 +17,8 @@ from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, REFERENCE_WHITE_NITS
 from nitlift.colour.ycbcr import ycbcr_matrix
 from nitlift.ocio_configs.generator.steps import (
-    Curve,
     CurveTable,
+    SampledCurve,
     Steps,
     builtin,
     clamp,
@@ -60,12 +60,12 @@ def false_colour() -> Steps:
     return [matrix(np.array([BT2020_LUMA] * 3) / _MASTER_PEAK), clamp(1), gamma(encode=True), table]
 
 
-def _down(name: str, curve: Curve) -> Steps:
+def _down(name: str, curve: SampledCurve) -> Steps:
     """`curve` takes nits, and gives SDR light."""
     return last_channel_light_curve(f"degrade_{name}", lambda light: curve(LINEAR_UNIT_NITS * light), _PQ_PEAK)
 
 
-def _up(name: str, gain: Curve) -> Steps:
+def _up(name: str, gain: SampledCurve) -> Steps:
     """`gain` takes SDR light, and scales it to nits."""
     top = MAX_CODE**BT1886_GAMMA
     return last_channel_light_curve(f"convert_{name}", lambda light: light * gain(light) / LINEAR_UNIT_NITS, top)

@@ -13,7 +13,7 @@ from torch import Tensor
 from nitlift.colour.primaries import Matrix
 from nitlift.colour.transfer import BT1886_GAMMA
 
-Curve = Callable[[Tensor], Tensor]
+SampledCurve = Callable[[Tensor], Tensor]
 
 _CURVE_ENTRIES = 1024
 _DIGITS = 10  # past these, a matrix depends on the CPU that inverted it
@@ -86,13 +86,13 @@ def ramp() -> Tensor:
     return torch.linspace(0, 1, _CURVE_ENTRIES, dtype=torch.float64)
 
 
-def last_channel_curve(name: str, curve: Curve, top: float = 1) -> Steps:
+def last_channel_curve(name: str, curve: SampledCurve, top: float = 1) -> Steps:
     """A curve over 0..top of the third channel. The others must be within 0..1, and pass."""
     values = top * ramp()
     return [CurveTable(name, torch.stack([values, values, curve(values)], dim=1), domain=(0, top))]
 
 
-def last_channel_light_curve(name: str, curve: Curve, top: float) -> Steps:
+def last_channel_light_curve(name: str, curve: SampledCurve, top: float) -> Steps:
     """Likewise for light: the table is between two power laws, which give the shadows their entries."""
     power = BT1886_GAMMA
     table = last_channel_curve(name, lambda shaped: curve(top * shaped**power) ** (1 / power))

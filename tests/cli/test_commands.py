@@ -145,7 +145,7 @@ def test_the_list_of_commands_is_whole_and_imports_none_of_them():
     script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import nitlift.cli.main as m; m.main()"
     shown = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True).stdout
     for module in pkgutil.iter_modules(commands.__path__):
-        assert f"\n    {module.name}" in shown
+        assert "\n    " + module.name.removesuffix("_command") in shown
     assert "nitlift.cli.commands." not in shown
 
 

@@ -11,7 +11,7 @@ import torch
 from nitlift.cli.main import main
 from nitlift.demo.scene import write_scene_clip
 from nitlift.models.degradations import DESCRIPTIONS
-from nitlift.tonemap.jpeg import jpeg
+from nitlift.tonemap.jpeg_damage import jpeg
 from tests.support import read_pixels, scenery, write_pixels
 
 

@@ -5,7 +5,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from nitlift.cli.commands import convert
+from nitlift.cli.commands import convert_command
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.pipeline.settings import OPTIONS
 
@@ -15,7 +15,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*
 
 def convert_options():
     parser = argparse.ArgumentParser()
-    convert.declare(parser)
+    convert_command.declare(parser)
     rows = ["| Option | |", "|---|---|"]
     for action in parser._actions:
         if action.option_strings and action.dest != "help":

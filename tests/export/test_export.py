@@ -18,7 +18,7 @@ from nitlift.cli.main import main
 from nitlift.colour.transfer import pq_encode
 from nitlift.export import whole_picture
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
-from nitlift.models.model import Latitude
+from nitlift.models.model import FinishLimits
 from nitlift.models.training.objectives.base import new_network
 from nitlift.pipeline.lift import eased_lift
 from nitlift.pipeline.survey import BINS, survey
@@ -187,5 +187,5 @@ def test_bars_are_those_of_the_library(bars, subtitle_row, subtitle_width):
 def test_the_lift_is_that_of_the_library(area_power, floor, white_excess):
     codes = ((floor + 0.3 * noise(16, 16)[:1]) * 255).round().repeat(3, 1, 1) / 255  # none on the edge of a bin
     excess = white_excess * ((torch.arange(BINS) - 200) / 55).clamp_min(0)
-    expected = eased_lift(survey(codes).histogram[None], 0, excess, Latitude(area_power=area_power))
+    expected = eased_lift(survey(codes).histogram[None], 0, excess, FinishLimits(area_power=area_power))
     assert float(whole_picture.lift_of_still(codes, excess, area_power)) == pytest.approx(expected, abs=1e-5)

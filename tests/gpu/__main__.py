@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from nitlift.cli.commands import bench
+from nitlift.cli.commands import bench_command
 
 if not torch.cuda.is_available():
     sys.exit(f"PyTorch {torch.__version__} finds no GPU; `pytest tests/gpu` runs these tests on an emulator")
@@ -16,6 +16,6 @@ tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "--tb=short", str(
 
 # `nitlift bench --only gpu`, without the other commands and the libraries that they need.
 parser = argparse.ArgumentParser()
-bench.declare(parser)
-bench.run(**vars(parser.parse_args(["--only", "gpu"])))
+bench_command.declare(parser)
+bench_command.run(**vars(parser.parse_args(["--only", "gpu"])))
 sys.exit(tests.returncode)

@@ -145,7 +145,7 @@ def test_the_gpu_s_tests_and_benchmark_import_no_library_of_files_or_of_cpu_kern
     absent = "av", "OpenImageIO", "PyOpenColorIO", "platformdirs", "msgspec"
     script = (
         f"import sys; sys.modules.update(dict.fromkeys({absent}));"
-        "import nitlift.bench.measurements, nitlift.bench.suites.gpu, nitlift.cli.commands.bench;"
+        "import nitlift.bench.measurements, nitlift.bench.suites.gpu_suite, nitlift.cli.commands.bench_command;"
         "import tests.gpu.conftest, tests.gpu.test_frames, tests.gpu.test_instruments, tests.gpu.test_kernels;"
         "assert 'libkernels' not in open('/proc/self/maps').read()"
     )

@@ -38,7 +38,7 @@ def test_full_quality():
 def test_the_default_architecture(origin):
     codes, settings = (1.4 * scenery(20, 32)).clamp(0, 1), Settings(origin=origin, device="cuda")
     converter = Converter(settings, random_lights_model())
-    treatment = Treatment({}, True, terms_of(settings, "p3", 0.8, converter.model.latitude))
+    treatment = Treatment({}, True, terms_of(settings, "p3", 0.8, converter.model.finish_limits))
     nits = converter.render(codes, Look({}, 0.8))
     assert delta_e_itp(nits, Backend(converter.model).render(codes, treatment)).max() < 0.07
     assert delta_e_itp(nits, Backend(converter.model.draft()).render(codes, treatment)).max() > 10

@@ -9,8 +9,8 @@ from nitlift.colour import lut
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode, pq_encode
+from nitlift.kernels.cuda.cuda_lut import apply_lut
 from nitlift.kernels.cuda.derived import derived
-from nitlift.kernels.cuda.lut import apply_lut
 from nitlift.models.architectures.lsn.cuda_runner import GpuLsnModel
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed

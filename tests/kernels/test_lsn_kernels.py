@@ -1,4 +1,4 @@
-"""LSN's kernels against `network.py`, in every build and every arithmetic that this CPU can run."""
+"""LSN's kernels against `published_network.py`, in every build and every arithmetic that this CPU can run."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -7,12 +7,12 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from nitlift.kernels import lsn as kernels
+from nitlift.kernels import lsn_kernels as kernels
 from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
-from nitlift.kernels.lsn import Arithmetic
+from nitlift.kernels.lsn_kernels import Arithmetic
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
-from nitlift.models.architectures.lsn.network import MidBranch
+from nitlift.models.architectures.lsn.published_network import MidBranch
 from tests.kernels.test_twins import build  # noqa: F401  # runs each test in each build
 from tests.support import noise, random_lsn
 

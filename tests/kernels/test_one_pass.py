@@ -16,10 +16,10 @@ from nitlift.colour.primaries import BT709_LUMA, BT2020_LUMA
 from nitlift.colour.sdr import REC709
 from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
-from nitlift.kernels import lut as fast_lut
-from nitlift.kernels import transfer as fast_transfer
-from nitlift.kernels import ycbcr as fast_ycbcr
-from nitlift.media.clips.headroom import limit_luma, limited_luma_definition
+from nitlift.kernels import lut_kernels as fast_lut
+from nitlift.kernels import transfer_kernels as fast_transfer
+from nitlift.kernels import ycbcr_kernels as fast_ycbcr
+from nitlift.media.clips.encoding.headroom import limit_luma, limited_luma_definition
 from nitlift.tonemap.upconvert import inverse_bt2446a
 from tests.kernels.test_twins import build  # noqa: F401
 from tests.support import noise, random_lights_model, scenery, terms

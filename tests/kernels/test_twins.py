@@ -15,10 +15,10 @@ from nitlift.backends.reference import Backend
 from nitlift.colour import lut, transfer, ycbcr
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.primaries import BT709_LUMA
-from nitlift.kernels import lut as fast_lut
+from nitlift.kernels import lut_kernels as fast_lut
 from nitlift.kernels import native
-from nitlift.kernels import transfer as fast_transfer
-from nitlift.kernels import ycbcr as fast_ycbcr
+from nitlift.kernels import transfer_kernels as fast_transfer
+from nitlift.kernels import ycbcr_kernels as fast_ycbcr
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.steps.finish import finish
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, smoothed

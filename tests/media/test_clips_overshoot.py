@@ -7,7 +7,8 @@ import pytest
 import torch
 
 import nitlift
-from nitlift.media.clips import CODECS, overshoot
+from nitlift.media.clips import CODECS
+from nitlift.media.clips.encoding import overshoot
 from nitlift.report.job import report_files
 from nitlift.report.profile import Profile
 from tests.media.test_clips_tools import decode_raw, frame_seconds, make_clip

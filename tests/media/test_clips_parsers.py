@@ -6,12 +6,12 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from nitlift.media.clips.boxes import add_boxes, declared_height, read_box
-from nitlift.media.clips.geotags import is_flight_log, is_geotag, is_geotagged_photo
-from nitlift.media.clips.integrity import is_whole
-from nitlift.media.clips.messages import Message, add_to_hvcc, add_to_sample
-from nitlift.media.clips.mxf_descriptor import display_rectangle
+from nitlift.media.clips.decoding.integrity import is_whole
+from nitlift.media.clips.patches.boxes import add_boxes, declared_height, read_box
+from nitlift.media.clips.patches.messages import Message, add_to_hvcc, add_to_sample
+from nitlift.media.clips.patches.mxf_descriptor import display_rectangle
 from nitlift.media.clips.timecode import parse_timecode
+from nitlift.media.clips.tracks.geotags import is_flight_log, is_geotag, is_geotagged_photo
 
 MXF_HEADER = bytes.fromhex("060e2b34020501010d01020101020400")
 zero_heavy = st.sampled_from([0, 0, 0, 1, 2, 3, 4, 255])

@@ -9,7 +9,8 @@ import torch
 from nitlift.colour.primaries import BT601_525, BT601_625, BT709, BT2020, P3_D65
 from nitlift.colour.sdr import REC709, SDR_SPACES
 from nitlift.errors import InputError
-from nitlift.media.clips import ClipSource, decode
+from nitlift.media.clips import ClipSource
+from nitlift.media.clips.decoding import decode
 from tests.media.test_clips_tools import (
     decode_raw,
     ffmpeg,

@@ -15,8 +15,8 @@ from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
 from nitlift.errors import Error, InputError
 from nitlift.media.clips import ClipSource, check_output
-from nitlift.media.clips.target import Target
-from nitlift.media.clips.write import write_target
+from nitlift.media.clips.encoding.clip_writer import write_target
+from nitlift.media.clips.encoding.target import Target
 from nitlift.media.frame import Frame, LightLevels, Mastering, Window
 from tests.media.test_clips_tools import (
     decode_raw,

@@ -12,7 +12,7 @@ from nitlift.colour.primaries import BT2020
 from nitlift.errors import InputError
 from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, Mastering
-from nitlift.media.hdr import hdr_nits
+from nitlift.media.hdr_light import hdr_nits
 from nitlift.media.stills import write_still
 from tests.media.test_clips_tools import decode_raw, ignore, make_clip
 from tests.media.test_stills_support import (

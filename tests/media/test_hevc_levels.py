@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from nitlift.media.clips import CODECS
-from nitlift.media.clips.encode import _encoder_options
-from nitlift.media.clips.hevc_levels import choose_level
-from nitlift.media.clips.target import Target
+from nitlift.media.clips.encoding.encode import _encoder_options
+from nitlift.media.clips.encoding.hevc_levels import choose_level
+from nitlift.media.clips.encoding.target import Target
 from tests.media.test_clips_tools import ffmpeg, ignore, make_clip, probe, probe_video
 from tests.render.clip_jobs import convert, in_a_folder, on_farm  # noqa: F401
 from tests.support import needs_ffmpeg

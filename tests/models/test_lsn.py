@@ -10,7 +10,7 @@ from torch.testing import assert_close
 import nitlift
 from nitlift.colour.ictcp import delta_e_itp
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
-from nitlift.models.architectures.lsn.network import Lsn
+from nitlift.models.architectures.lsn.published_network import Lsn
 from nitlift.models.catalogue import load_model
 from nitlift.models.tiles import tiles_of
 from tests.support import (

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import nitlift
-from nitlift.tonemap.jpeg import jpeg
+from nitlift.tonemap.jpeg_damage import jpeg
 from tests.pictures import (
     cartoon,
     delta_e,

@@ -38,8 +38,8 @@ def run_in_this_process(monkeypatch):
         with redirect_stdout(io.StringIO()) as text, redirect_stderr(io.StringIO()) as remarks:
             failed = main(arguments)
         if failed:
-            raise command.Error(remarks.getvalue())
-        return command.Output(text.getvalue(), remarks.getvalue().splitlines())
+            raise command.ScriptError(remarks.getvalue())
+        return command.CommandOutput(text.getvalue(), remarks.getvalue().splitlines())
 
     monkeypatch.setattr(command, "run", run)
     return calls

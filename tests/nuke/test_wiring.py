@@ -107,7 +107,7 @@ def test_the_write_and_the_scopes_follow_any_output_space(nl, new_script, key):
     delivered = rendered(nl, nl.write_hdr(node, "/out.tif"), NUKE_DEFAULT, codes)
     is_loose = "view" in key or key == "davinci"  # the ACES config adapts DaVinci's white with CAT02, not Bradford
     assert (delivered - pq_of_convert(codes)).abs().max() < (5e-3 if is_loose else 1e-3)
-    assert nl.spaces.key_of(nl.create("Waveform", nl.create("Readout", node)), "input") == key
+    assert nl.nuke_spaces.key_of(nl.create("Waveform", nl.create("Readout", node)), "input") == key
 
 
 def test_an_hdr_read_reaches_a_node_as_its_own_codes(nl, new_script):

@@ -10,7 +10,7 @@ import torch
 
 import nitlift
 from nitlift.demo.scene import write_scene_clip
-from nitlift.render.inputs import open_sources
+from nitlift.render.sources.inputs import open_sources
 from tests.support import picture, read_pixels, write_pixels
 
 GREY_ACESCCT = float(colour.models.log_encoding_ACEScct(0.18))

@@ -10,7 +10,7 @@ import torch
 
 from nitlift.colour.transfer import pq_encode
 from nitlift.install.installer import install
-from nitlift.nodes import find_node, registry
+from nitlift.nodes import discovery, find_node
 from nitlift.ofx_bridge.host.session import Host
 from tests.support import scenery
 
@@ -60,11 +60,11 @@ def install_with_studio_node(folder, patch):
     patch.syspath_prepend(package)
     patch.setenv("PYTHONPATH", str(package))
     patch.setenv("XDG_DATA_HOME", str(folder / "data"))
-    registry._discover.cache_clear()
+    discovery._discover.cache_clear()
     try:
         return install("ofx", folder / "plug ins é")[0].bundle
     finally:
-        registry._discover.cache_clear()
+        discovery._discover.cache_clear()
 
 
 def host_with(bundle, *quirks, program=None, **variables):

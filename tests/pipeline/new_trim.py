@@ -28,7 +28,7 @@ def check():
     from nitlift.steps.finish import terms_of
 
     model, grey = load_model("lsn"), torch.full((3, 4, 4), 0.3)
-    terms = terms_of(nitlift.Settings(exposure=1), "p3", 1.0, model.latitude)
+    terms = terms_of(nitlift.Settings(exposure=1), "p3", 1.0, model.finish_limits)
     assert abs(Backend(model).render(grey, Treatment({}, False, terms)).mean() - 2 * 203 * 0.3**2.4) < 0.05
 
     assert build_parser("convert").parse_args(["convert", "a", "b", "--exposure", "-1"]).exposure == -1

@@ -15,7 +15,7 @@ from nitlift.nodes import Request
 from nitlift.nodes.builtin.hdr_to_sdr import HDR_TO_SDR
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.nodes.node import Clip
-from nitlift.render.still_look import stated_look
+from nitlift.render.renderers.still_look import stated_look
 from tests.pictures import lamp, room, u8
 from tests.support import FOOTAGE, needs_shared, read_pixels, scenery, write_pixels
 

@@ -3,7 +3,7 @@ import torch
 from torch.nn.functional import pad
 
 from nitlift.colour.transfer import pq_encode
-from nitlift.kernels.transfer import peak_and_mean_nits
+from nitlift.kernels.transfer_kernels import peak_and_mean_nits
 from nitlift.quality.bars import Area, active_area
 from nitlift.quality.light_levels import measure_light_levels
 from tests.support import picture

@@ -13,7 +13,7 @@ from PIL import Image
 
 import nitlift
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.boxes import add_boxes
+from nitlift.media.clips.patches.boxes import add_boxes
 from tests.media.test_clips_tools import (
     ffmpeg,
     frame_seconds,

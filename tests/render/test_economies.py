@@ -8,14 +8,15 @@ import torch
 import nitlift
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.demo.scene import write_scene_clip
-from nitlift.kernels.transfer import fastest
-from nitlift.media.clips import ClipSource, cadence
-from nitlift.media.clips.decode import Decoder
+from nitlift.kernels.transfer_kernels import fastest
+from nitlift.media.clips import ClipSource
+from nitlift.media.clips.decoding import clip_cadence
+from nitlift.media.clips.decoding.decode import Decoder
 from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.timeline import Timeline
-from nitlift.render.origin import find_in_sources
-from nitlift.render.stages import CodeReader
+from nitlift.render.sources.job_origin import find_in_sources
+from nitlift.render.sources.source_codes import CodeReader
 from tests.render.test_one_pass import packets
 from tests.support import noise, read_pixels, scenery, write_pixels
 
@@ -40,7 +41,7 @@ def test_a_render_takes_the_frames_that_its_survey_decoded(tmp_path, monkeypatch
     options = {"quality": "draft", "codec": "prores-422hq", "device": "cpu"}
     nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "once.mov", **options)
     assert {decoded[number] for number in range(1, FRAMES)} == {1}
-    monkeypatch.setattr(cadence, "_MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(clip_cadence, "_MAX_KEPT_BYTES", 0)
     nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "twice.mov", **options)
     assert {decoded[number] for number in range(1, FRAMES)} == {3}
     assert packets(tmp_path / "once.mov") == packets(tmp_path / "twice.mov")

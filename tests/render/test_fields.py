@@ -10,7 +10,7 @@ import torch
 
 import nitlift
 from nitlift.cli.main import main
-from nitlift.media.clips.timing import timing_of
+from nitlift.media.clips.decoding.timing import timing_of
 from tests.media.test_clips_tools import ffmpeg, frame_seconds, probe, probe_video
 from tests.render.clip_jobs import convert, in_a_folder, luma_of, on_farm  # noqa: F401
 from tests.support import needs_ffmpeg, read_pixels, scenery, write_pixels

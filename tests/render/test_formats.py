@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 import nitlift
 from nitlift.cli import output
 from nitlift.cli.main import main
-from nitlift.media.clips import CODECS, codecs
+from nitlift.media.clips import CODECS
+from nitlift.media.clips.encoding import codecs
 from nitlift.media.file_options import parse_bitrate
 from nitlift.media.stills.png import header_chunks
 from tests.media.test_clips_tools import decode_raw, ffmpeg, frame_seconds, make_clip, mediainfo, probe, probe_video

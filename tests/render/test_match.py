@@ -14,7 +14,7 @@ from nitlift.models.catalogue import load_model
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.matching import Pair, matched, starting_network
 from nitlift.tonemap.degrade import DEGRADATIONS
-from nitlift.tonemap.jpeg import to_8_bits
+from nitlift.tonemap.jpeg_damage import to_8_bits
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.pictures import room
 from tests.support import picture, read_pixels, write_pixels

@@ -11,12 +11,12 @@ import torch
 import nitlift
 from nitlift.demo.scene import write_scene_clip
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.decode import Decoder
+from nitlift.media.clips.decoding.decode import Decoder
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.timeline import Timeline
 from nitlift.render.overlap import in_lanes
-from nitlift.render.stages import CodeReader
+from nitlift.render.sources.source_codes import CodeReader
 from tests.support import noise, write_pixels
 
 

@@ -17,10 +17,10 @@ from nitlift.ocio_configs.bake.formats import lut_text
 from nitlift.ocio_configs.bake.table import Table
 from nitlift.pipeline import finding
 from nitlift.pipeline.finding import Finding, find_origin, weigh
-from nitlift.render import origin as job_origin
 from nitlift.render.farm.batch import list_jobs
 from nitlift.render.farm.plan import STEPS
 from nitlift.render.farm.tasks import plan_job, run_task
+from nitlift.render.sources import job_origin
 from nitlift.tonemap.degrade import DEGRADATIONS
 from tests.pictures import delta_e, room
 from tests.pipeline.test_time import pan

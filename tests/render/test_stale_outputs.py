@@ -7,9 +7,9 @@ import pytest
 
 import nitlift
 from nitlift.media.stamp import read_stamp, seal
-from nitlift.render import provenance
 from nitlift.render.farm.plan import STEPS, Job
 from nitlift.render.farm.tasks import plan_job, run_task
+from nitlift.render.sinks import provenance
 from tests.media.test_clips_tools import make_clip
 from tests.render.test_files import write_sequence
 from tests.support import needs_ffmpeg, scenery, write_pixels

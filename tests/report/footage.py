@@ -10,8 +10,8 @@ from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
 from nitlift.demo.scene import pan_across_scene
 from nitlift.media.clips import check_output
-from nitlift.media.clips.target import Target
-from nitlift.media.clips.write import write_target
+from nitlift.media.clips.encoding.clip_writer import write_target
+from nitlift.media.clips.encoding.target import Target
 from nitlift.media.frame import Frame, Mastering
 from nitlift.media.stills import Pattern, write_still
 from nitlift.quality.light_levels import LightMeter

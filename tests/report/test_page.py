@@ -11,7 +11,7 @@ from nitlift.report.checks import Check, Verdict, run_checks
 from nitlift.report.contents import shot_rows
 from nitlift.report.job import report_files
 from nitlift.report.page import render_page
-from nitlift.report.shot_table import ShotFinder, ShotRow
+from nitlift.report.shot_table import FoundShot, ShotFinder
 from tests.chromium import body_as_json, needs_chromium
 from tests.report.footage import write_hdr
 from tests.support import needs_ffmpeg, noise, scenery, write_pixels
@@ -104,7 +104,7 @@ def test_the_worst_feature_stays_under_ten_megabytes():
         finder.add(replace(frame, timecode="01:00:00:00"), *[picture] * 2)
     pictures = [shot.picture for shot in finder.finish()]
     assert pictures[0] and not pictures[-1]
-    shots = [ShotRow(23 * n, *["01:00:00:00"] * 2, picture) for n, picture in enumerate(pictures + [None] * 9600)]
+    shots = [FoundShot(23 * n, *["01:00:00:00"] * 2, picture) for n, picture in enumerate(pictures + [None] * 9600)]
     findings = replace(findings, columns=columns, shots=shots)
     checks = [
         Check(check.name, Verdict("fail", check.verdict.detail, np.arange(n, FEATURE_FRAMES, 2), n))

@@ -12,7 +12,7 @@ import nitlift
 from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.report import job
-from nitlift.report.viewing.highlights import HighlightFlicker
+from nitlift.report.viewing.highlight_faults import HighlightFlicker
 from nitlift.report.viewing.pair import ViewedPair, around
 from tests.report.footage import write_hdr, write_sequence
 from tests.support import noise, scenery

@@ -10,7 +10,7 @@ import torch
 import nitlift
 from nitlift.colour.transfer import pq_encode
 from nitlift.kernels.native import instruction_set
-from nitlift.models.architectures.lsn.network import Lsn
+from nitlift.models.architectures.lsn.published_network import Lsn
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.ofx_bridge.host.quirks import RESOLVE
 from nitlift.ofx_bridge.host.session import Host

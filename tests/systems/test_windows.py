@@ -104,7 +104,7 @@ def test_install_doctor_a_render_through_the_plugin_and_uninstall(converted):
 
 
 def test_the_benchmark_reads_peak_memory():
-    program = "from nitlift.bench.suites.memory import *; print(in_new_process(peak_bytes))"
+    program = "from nitlift.bench.suites.memory_suite import *; print(in_new_process(peak_bytes))"
     assert 1e7 < int(windows("python", "-c", program)) < 1e10
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 import torch
 
-from nitlift.tonemap.jpeg import jpeg, quantisers, to_8_bits
+from nitlift.tonemap.jpeg_damage import jpeg, quantisers, to_8_bits
 from tests.support import noise, read_pixels, scenery, write_pixels
 
 # T.81 figure A.6: the order in which a file lists a table.

@@ -17,7 +17,7 @@ from nitlift.models.architectures.lsn_lights.finder import standardised
 from nitlift.models.architectures.lsn_lights.mobilenet import MobileNet
 from nitlift.models.catalogue import checkpoint_path, load_model
 from nitlift.models.checkpoint import load_checkpoint
-from nitlift.models.draft import colour_probe
+from nitlift.models.lut_models import colour_probe
 from nitlift.models.training.corpus import Corpus
 from nitlift.models.training.objectives.lsn_lights import pretrained
 from nitlift.models.training.photographs import read_photographs

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nitlift.models.architectures.lsn.network import Branch
+from nitlift.models.architectures.lsn.published_network import Branch
 from nitlift.models.model import Context
 from nitlift.models.tiles import Tile, read_tile
 
-Area = tuple[slice, slice]
+TileArea = tuple[slice, slice]
 """The rows and columns of a tile whose output is wanted."""
 REDUCTIONS = (1, 2, 4, 2, 1)
 """How many times smaller than the picture each block's map is."""
@@ -23,14 +23,14 @@ class BranchRunner(ABC):
         self.attentions = [block.attn for block in branch.blocks()]
 
     @abstractmethod
-    def steps(self, codes: Tensor, area: Area, context: Context) -> Iterator[Any]:
+    def steps(self, codes: Tensor, area: TileArea, context: Context) -> Iterator[Any]:
         """`Branch.forward`. It yields each block's input before reading that block's attention, and then the output."""
 
     @abstractmethod
-    def sums(self, stage: int, block_input: Any, area: Area) -> Tensor:
+    def sums(self, stage: int, block_input: Any, area: TileArea) -> Tensor:
         """For each head of that block: q kᵀ, then q² and k² as two more columns, in float64."""
 
-    def sums_of(self, stage: int, query_key: Tensor, area: Area) -> Tensor:
+    def sums_of(self, stage: int, query_key: Tensor, area: TileArea) -> Tensor:
         """`sums`, from the block's q and k. Each row is a product of its own, which fills a GPU."""
         rows, columns = (slice(span.start // REDUCTIONS[stage], span.stop // REDUCTIONS[stage]) for span in area)
         by_row = query_key[:, rows, columns].transpose(0, 1)
@@ -38,7 +38,7 @@ class BranchRunner(ABC):
         squares = (torch.linalg.vector_norm(part, dim=-1, keepdim=True).square() for part in (query, key))
         return torch.cat([query @ key.mT, *squares], dim=-1).double().sum(0)
 
-    def __call__(self, codes: Tensor, area: Area, context: Context) -> Tensor:
+    def __call__(self, codes: Tensor, area: TileArea, context: Context) -> Tensor:
         out: Tensor = next(islice(self.steps(codes, area, context), len(self.attentions), None))
         return out[:, area[0], area[1]]
 

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.kernels import lsn as kernels
+from nitlift.kernels import lsn_kernels as kernels
 from nitlift.kernels.arena import Arena
-from nitlift.kernels.lsn import NO_MAP, NO_WEIGHTS, Arithmetic, BlockInput, BlockWeights, Rect, Separable
-from nitlift.models.architectures.lsn.branch_runner import REDUCTIONS, Area, BranchRunner
-from nitlift.models.architectures.lsn.network import Block, Branch, ChannelNorm
+from nitlift.kernels.lsn_kernels import NO_MAP, NO_WEIGHTS, Arithmetic, BlockInput, BlockWeights, Rect, Separable
+from nitlift.models.architectures.lsn.branch_runner import REDUCTIONS, BranchRunner, TileArea
+from nitlift.models.architectures.lsn.published_network import Block, Branch, ChannelNorm
 from nitlift.models.model import Context
 
 ARENA_FLOATS_A_PIXEL = 41  # the maps alive at one time come to 40 at most
@@ -46,7 +46,7 @@ class CpuBranch(BranchRunner):
         self._resamples = [*map(_by_row, (weight("down1_2.body.0"), weight("down2_3.body.0"), *ups))]
         self._output_terms = weight("output").permute(2, 3, 0, 1).flatten(0, 2)
 
-    def steps(self, codes: Tensor, area: Area, context: Context) -> Iterator[Any]:
+    def steps(self, codes: Tensor, area: TileArea, context: Context) -> Iterator[Any]:
         source, skips = BlockInput(NO_MAP, self._input(codes), self._embed), []
         for stage, resample in enumerate(self._resamples):
             yield source
@@ -63,13 +63,13 @@ class CpuBranch(BranchRunner):
         yield source
         yield self._block(-1, source, area, context, then=self._output_terms)
 
-    def sums(self, stage: int, block_input: BlockInput, area: Area) -> Tensor:
+    def sums(self, stage: int, block_input: BlockInput, area: TileArea) -> Tensor:
         block, wanted = self._blocks[stage], _rect(area, stage, block_input.map.shape[1:], 0)
         query_key = _projection(block, slice(2 * len(block.attn.project_out.weight)))
         return kernels.attention_sums(block_input, query_key, block.attn.heads, wanted)
 
     def _block(
-        self, stage: int, source: BlockInput, area: Area, context: Context, then: Tensor | None = None
+        self, stage: int, source: BlockInput, area: TileArea, context: Context, then: Tensor | None = None
     ) -> Tensor:
         weights = _folded(self._blocks[stage], context[self.attentions[stage].context_key][0], then)
         wanted = _rect(area, stage, source.map.shape[1:], _BLOCK_REACH[stage])
@@ -84,7 +84,7 @@ class CpuBranch(BranchRunner):
         return picture
 
 
-def _rect(area: Area, stage: int, size: torch.Size, reach: int) -> Rect:
+def _rect(area: TileArea, stage: int, size: torch.Size, reach: int) -> Rect:
     """What lies within reach of the area, in that block's map."""
     top, left = (max(0, span.start // REDUCTIONS[stage] - reach) for span in area)
     bottom, right = (min(side, span.stop // REDUCTIONS[stage] + reach) for span, side in zip(area, size, strict=True))

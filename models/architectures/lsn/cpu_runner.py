@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from nitlift.kernels import lsn as kernels
+from nitlift.kernels import lsn_kernels as kernels
 from nitlift.kernels import native
 from nitlift.kernels.arena import Arena
-from nitlift.kernels.lsn import Arithmetic
+from nitlift.kernels.lsn_kernels import Arithmetic
 from nitlift.models.architectures.lsn.cpu_branch import ARENA_FLOATS_A_PIXEL, CpuBranch
-from nitlift.models.architectures.lsn.network import Lsn
 from nitlift.models.architectures.lsn.perceptron import Layers
-from nitlift.models.draft import BakedDraft, FittedDraft
+from nitlift.models.architectures.lsn.published_network import Lsn
 from nitlift.models.layers import CONDITION
+from nitlift.models.lut_models import BakedDraft, FittedDraft
 from nitlift.models.model import Context, Model
 from nitlift.models.network import NetworkModel
 from nitlift.models.tiles import Tile, read_tile, write_tile

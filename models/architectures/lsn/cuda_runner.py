@@ -1,4 +1,4 @@
-"""LSN on the CUDA kernels: the layers of `network.py`, in its order."""
+"""LSN on the CUDA kernels: the layers of `published_network.py`, in its order."""
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
@@ -10,13 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from nitlift.colour.transfer import pq_decode
-from nitlift.kernels.cuda import lsn as kernels
+from nitlift.kernels.cuda import cuda_lsn as kernels
 from nitlift.kernels.cuda.checks import probe, require_agreement, unless_out_of_memory
 from nitlift.kernels.cuda.derived import derived
-from nitlift.models.architectures.lsn.branch_runner import Area, BranchRunner
+from nitlift.models.architectures.lsn.branch_runner import BranchRunner, TileArea
 from nitlift.models.architectures.lsn.condition import LEAK
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
-from nitlift.models.architectures.lsn.network import Block, Branch, Lsn
+from nitlift.models.architectures.lsn.published_network import Block, Branch, Lsn
 from nitlift.models.layers import CONDITION
 from nitlift.models.model import Context
 from nitlift.models.tiles import Tile, read_tile, write_tile
@@ -27,7 +27,7 @@ _PROBE_SIZE = (28, 60)  # more than one block of threads at every scale
 _HALF_TOLERANCE = 2e-3
 _WHOLE = slice(None), slice(None)
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 class _Block:
@@ -60,7 +60,7 @@ class _Branch(BranchRunner):
         self._up = convolution("up3_2.body.0", 1), convolution("up2_1.body.0", 1)
         self._reduce = convolution("reduce_chan_level2")
 
-    def steps(self, codes: Tensor, area: Area, context: Context) -> Iterator[Tensor]:
+    def steps(self, codes: Tensor, area: TileArea, context: Context) -> Iterator[Tensor]:
         x, joined = self._embed(self._input_of(codes)), []
         for block, down in zip(self.blocks, self._down, strict=False):
             yield x
@@ -74,7 +74,7 @@ class _Branch(BranchRunner):
         yield x
         yield self._output(self.blocks[-1](x, context))
 
-    def sums(self, stage: int, block_input: Tensor, area: Area) -> Tensor:
+    def sums(self, stage: int, block_input: Tensor, area: TileArea) -> Tensor:
         return self.sums_of(stage, self.blocks[stage].query_key.project(block_input), area)
 
 
@@ -140,7 +140,7 @@ def _scaled_nits(pq_code: Tensor, light_scale: float) -> Tensor:
     return light_scale * pq_decode(pq_code)
 
 
-def _in_tiles(network: Lsn, codes: Tensor, halo_outside: bool, run: Callable[[Tensor, list[Tile]], Result]) -> Result:
+def _in_tiles(network: Lsn, codes: Tensor, halo_outside: bool, run: Callable[[Tensor, list[Tile]], T]) -> T:
     """In the largest tiles that the GPU has the memory for."""
     pixels = min(codes[0].numel(), _MAX_TILE_PIXELS)
     while pixels > _MIN_TILE_PIXELS:

@@ -9,7 +9,7 @@ from nitlift.colour import lut
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
-from nitlift.models.draft import BAKED_SIZE
+from nitlift.models.lut_models import BAKED_SIZE
 from nitlift.tonemap.upconvert import direct_mapping
 
 WHITE_NITS = 296.0  # under 1.5 times reference white, so that a title needs no decision
@@ -17,7 +17,7 @@ _RAMP_STARTS = (0.4, 0.46, 0.52, 0.58, 0.64, 0.7, 0.76, 0.82)
 _RAMP_CODES = 0.36
 
 
-class Curve(nn.Module):
+class GainCurve(nn.Module):
     """Ramps share out the gain of white. Each follows its own mix of a pixel's largest channel, luma and smallest.
 
     Whatever the weights, it keeps chromaticity, rises with every channel, and leaves codes under 0.4 alone.

@@ -13,22 +13,22 @@ from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.models.architectures.lsn_lights.classifier import Classifier
 from nitlift.models.architectures.lsn_lights.finder import Finder
 from nitlift.models.architectures.lsn_lights.folding import folded
-from nitlift.models.draft import Draft
 from nitlift.models.lights import LAMP_STOPS, Sight, sight_from
-from nitlift.models.model import Context, Latitude, Model
+from nitlift.models.lut_models import LutModel
+from nitlift.models.model import Context, FinishLimits, Model
 
 # The curve's whites are true levels, so only a frame that is nearly all bright is held down.
-GENERIC_LATITUDE = Latitude(area_power=4, looks_ahead=False)
-GRADED_LATITUDE = Latitude(is_graded=True, looks_ahead=False)
+GENERIC_LIMITS = FinishLimits(area_power=4, looks_ahead=False)
+GRADED_LIMITS = FinishLimits(is_graded=True, looks_ahead=False)
 
 
 @dataclass(frozen=True)
-class CurveModel(Draft):
+class CurveModel(LutModel):
     """`apply` is the curve alone. A back end adds the light, which depends on the whole frame."""
 
     curve_table: Tensor
     classifier: Classifier
-    latitude: Latitude = GENERIC_LATITUDE
+    finish_limits: FinishLimits = GENERIC_LIMITS
     headroom: float = 1.0
     has_highlights: bool = True
     lamp_stops: ClassVar[float]
@@ -36,13 +36,13 @@ class CurveModel(Draft):
 
     @property
     def takes_origins(self) -> bool:  # type: ignore[override]
-        return not self.latitude.is_graded
+        return not self.finish_limits.is_graded
 
     def with_table(self, table: Tensor) -> Self:
         stops_above = BT1886_GAMMA * math.log2(table[-1, -1, -1].mean() / self.curve_table[-1, -1, -1].mean())
-        latitude = self.latitude._replace(chroma_ratios=(0.3, 8.0), hue_degrees=(45.0, 45.0))
+        finish_limits = self.finish_limits._replace(chroma_ratios=(0.3, 8.0), hue_degrees=(45.0, 45.0))
         headroom = min(1, max(0, 1 - stops_above / self.lamp_stops))
-        return replace(self, curve_table=table, latitude=latitude, headroom=headroom)
+        return replace(self, curve_table=table, finish_limits=finish_limits, headroom=headroom)
 
     def origin_log_chances(self, statistics: Tensor) -> Tensor:
         return self.classifier.forward(statistics)

@@ -11,12 +11,12 @@ from torch.nn import functional
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.ramps import smoothstep
 from nitlift.models.architectures.lsn_lights.classifier import Classifier
-from nitlift.models.architectures.lsn_lights.curve import Curve
+from nitlift.models.architectures.lsn_lights.curve import GainCurve
 from nitlift.models.architectures.lsn_lights.lights_model import CurveModel
 from nitlift.models.architectures.retired.origin_branch import MOST_STOPS, BrightBranch, cues_of
 from nitlift.models.architectures.retired.origin_pooling import NEARNESS
-from nitlift.models.draft import BAKED_SIZE
-from nitlift.models.model import Latitude, Model
+from nitlift.models.lut_models import BAKED_SIZE
+from nitlift.models.model import FinishLimits, Model
 from nitlift.models.network import Network
 
 ORIGIN_LSN, MATCHED_LSN = "lsn-origin", "lsn-matched"
@@ -31,7 +31,7 @@ class OriginLsn(Network):
 
     def __init__(self, architecture: str = ORIGIN_LSN) -> None:
         super().__init__(architecture)
-        self.curve, self.highlights, self.origins = Curve(), BrightBranch(), Classifier()
+        self.curve, self.highlights, self.origins = GainCurve(), BrightBranch(), Classifier()
         self.table: Tensor
         self.headroom: Tensor
         if architecture == MATCHED_LSN:
@@ -40,9 +40,9 @@ class OriginLsn(Network):
 
     def model(self, **usage: Any) -> "OriginModel":
         if self.architecture == MATCHED_LSN:
-            latitude = Latitude(is_graded=True)
-            return OriginModel(self.table, self.origins, latitude, float(self.headroom), branch=self.highlights)
-        return OriginModel(self.curve.table(), self.origins, Latitude(area_power=4), branch=self.highlights)
+            finish_limits = FinishLimits(is_graded=True)
+            return OriginModel(self.table, self.origins, finish_limits, float(self.headroom), branch=self.highlights)
+        return OriginModel(self.curve.table(), self.origins, FinishLimits(area_power=4), branch=self.highlights)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,12 +11,12 @@ from torch.nn import functional
 from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.ramps import ramp
 from nitlift.models import tones
-from nitlift.models.architectures.lsn.branch_runner import Area, BranchRunner
+from nitlift.models.architectures.lsn.branch_runner import BranchRunner, TileArea
 from nitlift.models.architectures.lsn.condition import CONDITION_WIDTH, LEAK
-from nitlift.models.architectures.lsn.network import Branch, Lsn, MidBranch
+from nitlift.models.architectures.lsn.published_network import Branch, Lsn, MidBranch
 from nitlift.models.architectures.retired.tonal_highlights import KINDS, SPREAD_PIXELS, Highlights, closeness_to_white
-from nitlift.models.draft import BakedDraft
 from nitlift.models.layers import CONDITION
+from nitlift.models.lut_models import BakedDraft
 from nitlift.models.model import Context, Model
 from nitlift.models.network import NetworkModel
 
@@ -92,10 +92,10 @@ class _TorchBranch(BranchRunner):
         super().__init__(branch)
         self._branch, self._input_of = branch, input_of
 
-    def steps(self, codes: Tensor, area: Area, context: Context) -> Iterator[Tensor]:
+    def steps(self, codes: Tensor, area: TileArea, context: Context) -> Iterator[Tensor]:
         return self._branch.steps(self._input_of(codes)[None].contiguous(memory_format=torch.channels_last), context)
 
-    def sums(self, stage: int, block_input: Tensor, area: Area) -> Tensor:
+    def sums(self, stage: int, block_input: Tensor, area: TileArea) -> Tensor:
         block = self._branch.blocks()[stage]
         return self.sums_of(
             stage, block.attn.project(block.norm1(block_input), slice(2 * block_input.shape[1]))[0], area

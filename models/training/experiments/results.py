@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nitlift.models.catalogue import LEARNED
 from nitlift.models.training.experiments.schedule import WHOLE_METHOD
-from nitlift.models.training.experiments.scores import Scores
+from nitlift.models.training.experiments.scores import PictureScores
 
 REAL = "real"
 
@@ -42,10 +42,10 @@ _PAPER_ABLATION = {  # PSNR
 
 class Results(NamedTuple):
     pairs: list[str]
-    degradations: dict[str, Scores]
-    reconstructions: dict[str, dict[str, Scores]]
+    degradations: dict[str, PictureScores]
+    reconstructions: dict[str, dict[str, PictureScores]]
     """Each network's scores, keyed by the SDR that trained it and then by architecture."""
-    ablations: dict[str, Scores]
+    ablations: dict[str, PictureScores]
 
 
 def markdown(results: Results) -> str:
@@ -68,8 +68,8 @@ def markdown(results: Results) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def _sdr_table(title: str, rows: dict[str, Scores], reference: str, paper: dict[str, str]) -> str:
-    def cells(scores: Scores) -> list[str]:
+def _sdr_table(title: str, rows: dict[str, PictureScores], reference: str, paper: dict[str, str]) -> str:
+    def cells(scores: PictureScores) -> list[str]:
         others = (_mean(scores, key, digits) for key, digits in (("ssim", 3), ("ciede2000", 2), ("tmqi", 3)))
         return [_mean(scores, "psnr", 2), _difference(scores, rows[reference], "psnr"), *others]
 
@@ -78,7 +78,7 @@ def _sdr_table(title: str, rows: dict[str, Scores], reference: str, paper: dict[
     return _table(header, [[names[name], *cells(scores), paper.get(name, "")] for name, scores in rows.items()])
 
 
-def _hdr_cells(scores: Scores, reference: Scores) -> list[str]:
+def _hdr_cells(scores: PictureScores, reference: PictureScores) -> list[str]:
     cells = []
     for kind in ("unscaled_", ""):
         cells.append(f"{_mean(scores, f'{kind}psnr', 2)} / {_mean(scores, f'{kind}delta_e', 1)}")
@@ -86,15 +86,15 @@ def _hdr_cells(scores: Scores, reference: Scores) -> list[str]:
     return cells
 
 
-def _values(scores: Scores, key: str) -> list[float]:
+def _values(scores: PictureScores, key: str) -> list[float]:
     return [value for score in scores if (value := score.get(key)) is not None]
 
 
-def _mean(scores: Scores, key: str, digits: int) -> str:
+def _mean(scores: PictureScores, key: str, digits: int) -> str:
     return f"{fmean(values):.{digits}f}" if (values := _values(scores, key)) else ""
 
 
-def _difference(scores: Scores, reference: Scores, key: str) -> str:
+def _difference(scores: PictureScores, reference: PictureScores, key: str) -> str:
     if scores is reference or not (values := _values(scores, key)):
         return ""
     gaps = [ours - theirs for ours, theirs in zip(values, _values(reference, key), strict=True)]

@@ -12,9 +12,9 @@ from nitlift.quality.ciede2000 import ciede2000, sdr_to_lab
 from nitlift.quality.metrics import decibels, mean_square
 from nitlift.quality.ssim import ssim_and_ms_ssim
 from nitlift.quality.tmqi import tmqi
-from nitlift.tonemap.jpeg import to_8_bits
+from nitlift.tonemap.jpeg_damage import to_8_bits
 
-Scores = list[dict[str, float | None]]
+PictureScores = list[dict[str, float | None]]
 """The scores of each pair. None where the picture is too small for a metric."""
 
 
@@ -26,17 +26,17 @@ def pairs_of(pictures: list[Master], side_pixels: int) -> list[Pair]:
     ]
 
 
-def sdr_scores(to_sdr: Callable[[Tensor], Tensor], pairs: list[Pair]) -> Scores:
+def sdr_scores(to_sdr: Callable[[Tensor], Tensor], pairs: list[Pair]) -> PictureScores:
     return [_sdr_score(to_8_bits(to_sdr(pair.nits)), pair) for pair in pairs]
 
 
-def own_tmqi(pairs: list[Pair]) -> Scores:
+def own_tmqi(pairs: list[Pair]) -> PictureScores:
     return [{"tmqi": tmqi(pair.codes, pair.nits)} for pair in pairs]
 
 
-def hdr_scores(model: Model, pairs: list[Pair], device: str) -> Scores:
+def hdr_scores(model: Model, pairs: list[Pair], device: str) -> PictureScores:
     """The scores of the network's own output, with no finish stage, as in the paper."""
-    scores: Scores = []
+    scores: PictureScores = []
     for _, codes, nits in pairs:
         source = codes.to(device)
         scores.append({**compare(model.apply(source, model.analyse(source)).cpu(), nits, codes)})

@@ -5,5 +5,5 @@ Those that can run on a user's clip also have `measure_clip(checkpoint, clip)`.
 
 import pkgutil
 
-NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
+NAMES = tuple(module.name.removesuffix("_suite") for module in pkgutil.iter_modules(__path__))
 FOR_A_CLIP = ("speed", "draft", "degrade", "stills", "checking")

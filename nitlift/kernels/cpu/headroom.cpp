@@ -1,4 +1,4 @@
-// nitlift/media/clips/headroom.py: its two steps that touch every pixel.
+// nitlift/media/clips/encoding/headroom.py: its two steps that touch every pixel.
 #include "pictures.h"
 
 namespace {

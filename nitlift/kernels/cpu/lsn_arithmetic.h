@@ -8,7 +8,7 @@
 #include <immintrin.h>
 #endif
 
-enum Arithmetic : int64_t { FLOAT32, INT16, INT16_VNNI };  // as in kernels/lsn.py
+enum Arithmetic : int64_t { FLOAT32, INT16, INT16_VNNI };  // as in kernels/lsn_kernels.py
 
 struct Float32 {
     static constexpr bool EXACT = true;

@@ -1,4 +1,4 @@
-// LSN's block (models/architectures/lsn/network.py), fused: a tile flows through it row by row, and nothing between its
+// LSN's block (models/architectures/lsn/published_network.py), fused: a tile flows through it row by row, and nothing between its
 // input and its output leaves the cache.
 #include "lsn_stages.h"
 

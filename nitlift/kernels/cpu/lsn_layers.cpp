@@ -1,4 +1,4 @@
-// LSN's plain layers (models/architectures/lsn/network.py): the convolutions between blocks, and the perceptrons.
+// The plain layers of models/architectures/lsn: the convolutions between blocks, and the perceptrons.
 #include "lsn_products.h"
 
 namespace {

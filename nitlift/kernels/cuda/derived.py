@@ -128,7 +128,7 @@ class PixelKernel:
         self._tables = torch.cat([*program.tables, torch.zeros(1)]).to("cuda")
 
     def __call__(self, *arguments: Any) -> Any:
-        passed: list[runtime.Argument] = []
+        passed: list[runtime.KernelArgument] = []
         for argument, kind in zip(arguments, self._signature, strict=True):
             if isinstance(kind, torch.Size):
                 passed += [argument, *argument.stride()]

@@ -14,7 +14,7 @@ from nitlift.kernels.cuda.checks import KernelFault, is_out_of_memory, note, rea
 from nitlift.kernels.cuda.derived import PixelKernel, derived
 from nitlift.kernels.cuda.transfers import download, moved, upload
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
 def select_device(name: str) -> str:
@@ -64,7 +64,7 @@ def _start() -> str:
     return ""
 
 
-def or_on_cpu(device: str, step: Callable[[str], Result]) -> Result:
+def or_on_cpu(device: str, step: Callable[[str], T]) -> T:
     """`step` is told the device; and then the CPU, if the GPU runs out of memory."""
     if device == "cuda":
         with unless_out_of_memory():
@@ -73,7 +73,7 @@ def or_on_cpu(device: str, step: Callable[[str], Result]) -> Result:
     return step("cpu")
 
 
-def run_on(device: str, operation: Callable[..., Result], *pictures: Tensor) -> Result:
+def run_on(device: str, operation: Callable[..., T], *pictures: Tensor) -> T:
     return or_on_cpu(device, lambda to: operation(*(moved(picture, to) for picture in pictures)))
 
 

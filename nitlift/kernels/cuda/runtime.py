@@ -12,7 +12,7 @@ from torch import Tensor
 started = Event()
 """Set once this process has seen a kernel work. The trainer never tries, and so needs no CuPy."""
 
-Argument = Tensor | int | float
+KernelArgument = Tensor | int | float
 
 
 @cache
@@ -29,7 +29,7 @@ def _compiled(source: str, name: str) -> Any:
     return cupy.RawKernel(source, name)  # CuPy keeps the machine code on disk
 
 
-def launch(source: str, name: str, blocks: tuple[int, ...], threads: int, *arguments: Argument) -> None:
+def launch(source: str, name: str, blocks: tuple[int, ...], threads: int, *arguments: KernelArgument) -> None:
     """Queue a kernel behind torch's work. Tensors go as `float*`, and numbers as `int` and `float`."""
     import cupy
 
@@ -37,7 +37,7 @@ def launch(source: str, name: str, blocks: tuple[int, ...], threads: int, *argum
         _compiled(source, name)(blocks, (threads,), tuple(map(_to_c, arguments)))
 
 
-def _to_c(argument: Argument) -> np.generic:
+def _to_c(argument: KernelArgument) -> np.generic:
     if not isinstance(argument, Tensor):
         return np.int32(argument) if isinstance(argument, int) else np.float32(argument)
     if not (argument.is_cuda and argument.dtype == torch.float32 and argument.numel() < 2**31):

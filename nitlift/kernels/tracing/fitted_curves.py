@@ -18,7 +18,7 @@ _NODES, _ROUNDS = 1024, 300
 _PQ_BLACK = float(transfer.pq_encode(torch.zeros((), dtype=torch.float64)))
 _FITTED_FROM_NITS, _DARKEST_NITS = 1e-12, 3e-13  # below its domain the fit falls under _PQ_BLACK, so black stays black
 
-Target = Callable[[Tensor], tuple[Tensor, Tensor]]
+FittedFunction = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Gives a function's values, and how much an error in each matters."""
 
 
@@ -61,7 +61,7 @@ def _log2(value: Any, terms: int) -> Any:
     return rest * _fitted(rest, lambda x: ((1 + x).log2() / x, x.abs()), domain, terms) + value.octave()
 
 
-def _fitted(x: Any, target: Target, domain: tuple[float, float], above: int, below: int = 1) -> Any:
+def _fitted(x: Any, target: FittedFunction, domain: tuple[float, float], above: int, below: int = 1) -> Any:
     """At `x`, the ratio of polynomials of so many terms with the least weighted error, by Lawson's iteration."""
     nodes = domain[0] + (domain[1] - domain[0]) * torch.linspace(0, math.pi / 2, _NODES, dtype=torch.float64).sin() ** 2
     (wanted, weights), powers = target(nodes), torch.linalg.vander(nodes, N=above)

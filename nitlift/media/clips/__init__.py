@@ -1,8 +1,8 @@
 """Clips in and out, through PyAV. docs/reference/clips.md says what is read and written."""
 
-from nitlift.media.clips.codecs import CODECS, check_output
-from nitlift.media.clips.read import ClipSource
-from nitlift.media.clips.wrappers import WRITE_SUFFIXES
-from nitlift.media.clips.write import ClipWriter
+from nitlift.media.clips.decoding.clip_source import ClipSource
+from nitlift.media.clips.encoding.clip_writer import ClipWriter
+from nitlift.media.clips.encoding.codecs import CODECS, check_output
+from nitlift.media.clips.encoding.wrappers import WRITE_SUFFIXES
 
 __all__ = ["CODECS", "WRITE_SUFFIXES", "ClipSource", "ClipWriter", "check_output"]

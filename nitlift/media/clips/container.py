@@ -13,7 +13,7 @@ from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
 from nitlift.errors import Error, InputError
-from nitlift.media.clips.geotags import is_geotag
+from nitlift.media.clips.tracks.geotags import is_geotag
 
 # Playlists, scripts and image patterns are left out: their demuxers open further files and addresses.
 _DEMUXERS = "mov,matroska,mxf,mpegts,mpeg,avi,asf,flv,ogg,nut,dv,ivf,yuv4mpegpipe,h264,hevc,m4v,mpegvideo"

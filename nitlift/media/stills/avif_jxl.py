@@ -14,17 +14,17 @@ from torch.nn import functional
 from nitlift.colour.primaries import BT2020_LUMA
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
-from nitlift.kernels.ycbcr import rgb_to_planes
+from nitlift.kernels.ycbcr_kernels import rgb_to_planes
+from nitlift.media.clips.colour_tags import BT2020_MATRIX
 from nitlift.media.clips.container import packet_of
-from nitlift.media.clips.encode import svt_parallelism
-from nitlift.media.clips.hdr_metadata import StaticMetadata
-from nitlift.media.clips.integrity import is_whole
-from nitlift.media.clips.messages import add_to_sample
+from nitlift.media.clips.decoding.integrity import is_whole
+from nitlift.media.clips.encoding.encode import svt_parallelism
+from nitlift.media.clips.encoding.hdr_metadata import StaticMetadata
+from nitlift.media.clips.patches.messages import add_to_sample
 from nitlift.media.clips.pixels import sample_type, samples
-from nitlift.media.clips.tags import BT2020_MATRIX
 from nitlift.media.frame import Frame, OutputSpace
 from nitlift.media.stills.credits import add_credits, xmp_packet
-from nitlift.media.stills.library import Pixels, cut_short, write_parts
+from nitlift.media.stills.library import Samples, cut_short, write_parts
 from nitlift.media.stills.tags import cicp_codes
 
 _AVIF_LAYOUT = YCbCrFormat(BT2020_LUMA, 10, full_range=True, dithered=True)
@@ -59,7 +59,7 @@ def write_avif(path: Path, frame: Frame, space: OutputSpace, metadata: StaticMet
     path.write_bytes(file.getvalue() + _box(b"free", text.encode()))
 
 
-def write_jxl(path: Path, pixels: Pixels, spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, text: str) -> None:
+def write_jxl(path: Path, pixels: Samples, spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, text: str) -> None:
     spec.attribute("CICP", "int[4]", (*cicp_codes(space), 0, 1))
     spec.attribute("jpegxl:distance", _JXL_DISTANCE)
     spec.attribute("jpegxl:compress_boxes", 0)

@@ -18,20 +18,20 @@ from nitlift.colour.transfer import srgb_decode
 from nitlift.kernels import native
 from nitlift.limits import check_picture_size
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, Note, Readings, Space, Window
+from nitlift.media.frame import Frame, InputSpace, Note, Readings, Window
 from nitlift.media.stills import tags
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.exr_header import Header, numbers_of, parse_headers, text_of
 from nitlift.media.stills.exr_views import View, find_views
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.fields import frame_rate, pixel_aspect, unpack_timecode
-from nitlift.media.stills.library import Pixels, damaged, part_specs, read_channels, take_error
+from nitlift.media.stills.library import Samples, damaged, part_specs, read_channels, take_error
 
 POSITION_ATTRIBUTES = re.compile(rb"(.*[/:])?(gps.*|latitude|longitude|altitude)", re.IGNORECASE)
 MARK_ATTRIBUTE = b"nitlift/description"
 
 # The first two words of a Color Interop Forum ID, such as lin_ap1_scene
-_INTEROP_CURVES: dict[str, tags.Curve] = {
+_INTEROP_CURVES: dict[str, tags.TaggedCurve] = {
     "lin": linear,
     "srgb": srgb_decode,
     "g18": tags.power_curve(1.8, "colorInteropID"),
@@ -54,7 +54,7 @@ class Part:
 
     header: Header
     origin: tuple[int, int]
-    channels: dict[str, Pixels]
+    channels: dict[str, Samples]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class ExrExtras:
     display_origin: tuple[int, int]
 
 
-def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: Space | None) -> Frame:
+def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, space: InputSpace | None) -> Frame:
     specs = list(part_specs(picture))
     for spec in specs:
         check_picture_size(path, spec.width, spec.height)
@@ -116,9 +116,9 @@ def stored_alpha(part: Part, view: View) -> Tensor | None:
     return torch.from_numpy(part.channels[view.alpha].astype(np.float32, order="C")) if view.alpha else None
 
 
-def _channels(picture: oiio.ImageInput, part: int, spec: oiio.ImageSpec) -> dict[str, Pixels]:
+def _channels(picture: oiio.ImageInput, part: int, spec: oiio.ImageSpec) -> dict[str, Samples]:
     """One read gives one type, so channels are read in runs of the same type."""
-    channels: dict[str, Pixels] = {}
+    channels: dict[str, Samples] = {}
     for kind, run in groupby(range(spec.nchannels), key=spec.channelformat):
         indices = list(run)
         pixels = read_channels(picture, part, range(indices[0], indices[-1] + 1), kind)
@@ -154,7 +154,7 @@ def _header_readings(header: Header) -> Readings:
         if curve_name == transfer:
             primaries = _INTEROP_PRIMARIES.get(gamut_name)
             return Readings.of(tagged_hdr_space(transfer, primaries) if primaries else None)
-    curve: tags.Curve = linear
+    curve: tags.TaggedCurve = linear
     primaries = known.ACES_AP0 if numbers_of(header, b"acesImageContainerFlag", "<i") == (1,) else None
     if interop_id not in ("", "unknown"):
         if curve_name not in _INTEROP_CURVES or gamut_name not in _INTEROP_PRIMARIES:

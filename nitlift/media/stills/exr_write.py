@@ -10,14 +10,14 @@ import torch
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.media.frame import Frame, Note, OutputSpace, Window
-from nitlift.media.stamp import Stamp
+from nitlift.media.stamp import FileStamp
 from nitlift.media.stills.alpha import premultiply
 from nitlift.media.stills.credits import add_credits
 from nitlift.media.stills.exr_header import Attribute, Header, reserve_room, rewrite_headers
 from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, POSITION_ATTRIBUTES, ExrExtras, Part, stored_alpha
 from nitlift.media.stills.exr_views import View
 from nitlift.media.stills.fields import pack_timecode
-from nitlift.media.stills.library import Pixels, write_parts
+from nitlift.media.stills.library import Samples, write_parts
 from nitlift.media.stills.tags import own_mark
 
 _COMPRESSION = "zip:1"
@@ -41,7 +41,7 @@ _STANDARD_ATTRIBUTES = {
 _PIXEL_TYPES = {2: "half", 4: "float"}  # by size, as uint32 is written as float
 
 
-def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: Stamp | None) -> None:
+def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: FileStamp | None) -> None:
     colour_type = torch.float16 if space.transfer == "linear" else torch.float32  # half bands PQ codes
     height, width = frame.signal.shape[1:]
     window = frame.window or Window(0, 0, width, height)
@@ -86,7 +86,7 @@ def _plain(frame: Frame, window: Window, alpha_type: torch.dtype) -> ExrExtras:
     return ExrExtras([Part({}, (window.left, window.top), channels)], [view], (0, 0))
 
 
-def _spec(part: Part, channels: dict[str, Pixels], display: oiio.ROI) -> oiio.ImageSpec:
+def _spec(part: Part, channels: dict[str, Samples], display: oiio.ROI) -> oiio.ImageSpec:
     kinds = [oiio.TypeDesc(_PIXEL_TYPES[plane.itemsize]) for plane in channels.values()]
     height, width = next(iter(channels.values())).shape
     spec = oiio.ImageSpec(width, height, len(channels), max(kinds, key=lambda kind: kind.size()))
@@ -98,7 +98,7 @@ def _spec(part: Part, channels: dict[str, Pixels], display: oiio.ROI) -> oiio.Im
     return spec
 
 
-def _interleave(channels: dict[str, Pixels]) -> Pixels:
+def _interleave(channels: dict[str, Samples]) -> Samples:
     """The library takes one type a part, and no type holds both floats and IDs. So IDs go as float bits."""
     planes = [plane.view(np.float32) if plane.dtype == np.uint32 else plane for plane in channels.values()]
     return np.stack(planes, axis=-1)

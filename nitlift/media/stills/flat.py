@@ -12,7 +12,7 @@ from nitlift.colour.sdr import REC709, SDR_SPACES
 from nitlift.kernels import native
 from nitlift.limits import check_picture_size
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, Note, Readings, Space
+from nitlift.media.frame import Frame, InputSpace, Note, Readings
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.credits import is_geotagged, read_credits
@@ -20,7 +20,7 @@ from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
 from nitlift.media.stills.jpeg import JpegExtras
-from nitlift.media.stills.library import Pixels, Thinning, read_channels, read_thinned
+from nitlift.media.stills.library import Samples, Thinning, read_channels, read_thinned
 from nitlift.media.stills.tags import OWN_MARK, OWN_SDR_MARK, marked_space
 from nitlift.media.stills.tiff_colour import tiff_readings
 
@@ -32,7 +32,7 @@ _TRANSPOSED = range(5, 9)
 
 
 def read_flat(
-    path: Path, picture: oiio.ImageInput, number: int, note: Note, space: Space | None, thinning: Thinning | None
+    path: Path, picture: oiio.ImageInput, number: int, note: Note, space: InputSpace | None, thinning: Thinning | None
 ) -> Frame:
     spec, format_name = picture.spec().copy(), picture.format_name()
     check_picture_size(path, spec.width, spec.height)
@@ -86,12 +86,12 @@ def read_flat(
     )
 
 
-def upright(stored: Pixels, orientation: int) -> Pixels:
+def upright(stored: Samples, orientation: int) -> Samples:
     pixels = np.flip(stored, _REVERSED_AXES.get(orientation, ()))
     return pixels.swapaxes(0, 1) if orientation in _TRANSPOSED else pixels
 
 
-def as_stored(pixels: Pixels, orientation: int) -> Pixels:
+def as_stored(pixels: Samples, orientation: int) -> Samples:
     """The inverse of `upright`."""
     return np.flip(pixels.swapaxes(0, 1) if orientation in _TRANSPOSED else pixels, _REVERSED_AXES.get(orientation, ()))
 
@@ -128,11 +128,11 @@ def _tagged_readings(path: Path, spec: oiio.ImageSpec, format_name: str, chunks:
     return tiff_readings(path, untagged) if format_name == "tiff" and not in_exif else by_exif
 
 
-def exif_space(spec: oiio.ImageSpec) -> Space | None:
+def exif_space(spec: oiio.ImageSpec) -> InputSpace | None:
     return _EXIF_SPACES.get(spec.get_int_attribute("Exif:ColorSpace"))
 
 
-def normalise(pixels: Pixels, count: int, bits: int, is_narrow: bool) -> Tensor:
+def normalise(pixels: Samples, count: int, bits: int, is_narrow: bool) -> Tensor:
     """(height, width, channels) samples, with `bits` at the top of each, to `count` planes with white at 1."""
     planes = native.empty(count, *pixels.shape[:2])
     spare_bits = 0 if pixels.dtype.kind == "f" else 8 * pixels.itemsize - bits

@@ -33,7 +33,7 @@ GAIN_MAPPED = replace(HDR_SPACES["linear"], name="a gain-map JPEG")
 """The space of the HDR that is read from such a file, or written to one."""
 USES_BASE_PRIMARIES = 0x40
 XMP_DEFAULTS = {"GainMapMin": 0.0, "GainMapMax": math.nan, "Gamma": 1.0, "OffsetSDR": 1 / 64, "OffsetHDR": 1 / 64}
-"""The fields of a channel, in the order of `Recipe.channels`."""
+"""The fields of a channel, in the order of `GainMapRecipe.channels`."""
 
 _HAS_THREE_CHANNELS, _IS_BACKWARD, _SHARES_DENOMINATOR = 0x80, 0x04, 0x08  # the last two are from drafts of 21496-1
 _APPLE = "http://ns.apple.com/HDRGainMap/1.0/"
@@ -43,7 +43,7 @@ _MAX_STOPS = 32
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GainMapRecipe:
     """How a map's codes become gains. Raises ValueError if they cannot."""
 
     channels: tuple[tuple[float, ...], ...]
@@ -99,7 +99,7 @@ def read_gain_mapped(path: Path, number: int) -> Frame:
     return replace(base, signal=signal.clamp_min_(0), space=None, hdr_space=GAIN_MAPPED)
 
 
-def find_map(data: bytes) -> tuple[Recipe, bytes]:
+def find_map(data: bytes) -> tuple[GainMapRecipe, bytes]:
     """Raises ValueError or `Unreadable`. Depth maps, previews and a motion photo's video are passed over."""
     start = jpeg.end_of_image(data)
     while (start := data.find(jpeg.START_OF_IMAGE + b"\xff", start)) >= 0:
@@ -121,7 +121,7 @@ def _leading_bodies(data: bytes, start: int) -> Iterator[bytes]:
             yield segment.body
 
 
-def _iso_recipe(bodies: list[bytes]) -> Recipe | None:
+def _iso_recipe(bodies: list[bytes]) -> GainMapRecipe | None:
     """A segment of only its two versions, or of a later version, leaves the map to be described by XMP."""
     first_version = jpeg.ISO_GAIN_MAP + bytes(2)
     if not (body := next((each[len(first_version) + 2 :] for each in bodies if each.startswith(first_version)), b"")):
@@ -135,10 +135,10 @@ def _iso_recipe(bodies: list[bytes]) -> Recipe | None:
     is_signed = [index >= 2 and index % 5 != 4 for index in range(count)]  # all but the headrooms and the gammas
     values = np.where(is_signed, numerators[:count], numerators[:count].astype(np.uint32)) / denominators
     _check_base(is_hdr=bool(flags & _IS_BACKWARD or values[0] > values[1]))
-    return Recipe(tuple(map(tuple, values[2:].reshape(-1, 5).tolist())), bool(flags & USES_BASE_PRIMARIES))
+    return GainMapRecipe(tuple(map(tuple, values[2:].reshape(-1, 5).tolist())), bool(flags & USES_BASE_PRIMARIES))
 
 
-def _xmp_recipe(bodies: list[bytes], photo: bytes) -> Recipe | None:
+def _xmp_recipe(bodies: list[bytes], photo: bytes) -> GainMapRecipe | None:
     for packet in (body[len(jpeg.XMP) :] for body in bodies if body.startswith(jpeg.XMP)):
         if jpeg.ADOBE_GAIN_MAP.encode() in packet and b"GainMapMax" in packet:
             fields = _properties(packet, jpeg.ADOBE_GAIN_MAP)
@@ -146,11 +146,11 @@ def _xmp_recipe(bodies: list[bytes], photo: bytes) -> Recipe | None:
             columns = [list(map(float, fields.get(name, [default]))) for name, default in XMP_DEFAULTS.items()]
             if any(len(column) not in (1, 3) for column in columns):
                 raise ValueError("its XMP is damaged")
-            return Recipe(tuple(zip(*(column * (3 // len(column)) for column in columns), strict=True)))
+            return GainMapRecipe(tuple(zip(*(column * (3 // len(column)) for column in columns), strict=True)))
         if jpeg.APPLE_GAIN_MAP in packet:
             headroom = _properties(packet, _APPLE).get("HDRGainMapHeadroom")
             stops = math.log2(float(headroom[0])) if headroom else _apple_stops(photo)
-            return Recipe(((0, max(stops, 0), 1, 0, 0),), is_apple=True)
+            return GainMapRecipe(((0, max(stops, 0), 1, 0, 0),), is_apple=True)
     return None
 
 

@@ -19,8 +19,8 @@ from nitlift.colour.sdr import SdrSpace
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.kernels.bands import in_bands
 from nitlift.media.stills.flat import as_stored, normalise, upright
-from nitlift.media.stills.gain_map import GAIN_MAPPED, Recipe
-from nitlift.media.stills.library import Pixels
+from nitlift.media.stills.gain_map import GAIN_MAPPED, GainMapRecipe
+from nitlift.media.stills.library import Samples
 
 DENOMINATOR = 1 << 16
 """Of every number that describes the map."""
@@ -30,7 +30,7 @@ _QUANTISERS = [1.5 * 1.12**step for step in range(36)]
 _LEAST_STOPS = 1 / 16  # readers divide by the headroom
 _JUDGED_PIXELS = 1 << 18
 
-Describe = Callable[[Recipe, float], bytes]
+Describe = Callable[[GainMapRecipe, float], bytes]
 """Given the HDR's headroom in stops too, the segments of the map's header."""
 
 
@@ -88,7 +88,7 @@ def _fitted(renditions: Renditions, form: _Form, room_bytes: float, describe: De
     stops = light.add_(form.offset).div_(in_bands(sdr_light, codes).add_(form.offset)).log2_()
     least = _exact(float(stops.min()))
     most = _exact(max(float(stops.max()), least + _LEAST_STOPS))
-    recipe = Recipe(((least, most, 1, form.offset, form.offset),), form.uses_base_primaries)
+    recipe = GainMapRecipe(((least, most, 1, form.offset, form.offset),), form.uses_base_primaries)
     pixels = stops.sub_(least).mul_(255 / (most - least)).round_().clamp_(0, 255).byte().permute(1, 2, 0).numpy()
     stored, step = (
         np.ascontiguousarray(as_stored(pixels, orientation)),
@@ -111,7 +111,7 @@ def _fitted(renditions: Renditions, form: _Form, room_bytes: float, describe: De
     return _Map(error_itp(index), encoded(index))
 
 
-def _encoded(pixels: Pixels, quantiser: float, halves_chroma: bool, segments: bytes) -> bytes:
+def _encoded(pixels: Samples, quantiser: float, halves_chroma: bool, segments: bytes) -> bytes:
     from PIL import Image
 
     # JPEG's own tables give up fine detail, which in a map is the texture of highlights and shadows.
@@ -130,7 +130,7 @@ def _encoded(pixels: Pixels, quantiser: float, halves_chroma: bool, segments: by
     return saved(optimize=True) if len(plain) < picture.width * picture.height else plain
 
 
-def decoded(image: bytes) -> Pixels:
+def decoded(image: bytes) -> Samples:
     from PIL.JpegImagePlugin import JpegImageFile
 
     return np.asarray(JpegImageFile(io.BytesIO(image)))

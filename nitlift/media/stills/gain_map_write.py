@@ -19,7 +19,7 @@ from nitlift.media.stills import jpeg
 from nitlift.media.stills.credits import xmp_packet
 from nitlift.media.stills.faults import UnusableTag
 from nitlift.media.stills.flat import normalise
-from nitlift.media.stills.gain_map import USES_BASE_PRIMARIES, XMP_DEFAULTS, Recipe
+from nitlift.media.stills.gain_map import USES_BASE_PRIMARIES, XMP_DEFAULTS, GainMapRecipe
 from nitlift.media.stills.gain_map_fit import DENOMINATOR, Renditions, decoded, fitted_map
 from nitlift.media.stills.icc import shown_space
 from nitlift.media.stills.icc_write import ADOBE_RGB_CURVE, SRGB_CURVE, icc_profile
@@ -90,7 +90,7 @@ def _without_metadata(image: bytes) -> tuple[bytes, bytes]:
     return jfif, b"".join([*kept, image[at : jpeg.end_of_image(image)]])
 
 
-def _described(recipe: Recipe, headroom_stops: float) -> bytes:
+def _described(recipe: GainMapRecipe, headroom_stops: float) -> bytes:
     """The map's own segments. XMP cannot say that gains are in other primaries than the picture's."""
     fields = dict(zip(XMP_DEFAULTS, recipe.channels[0], strict=True))
     fields = {"HDRCapacityMin": 0, "HDRCapacityMax": headroom_stops, **fields}

@@ -11,9 +11,9 @@ from nitlift.colour.sdr import REC709
 from nitlift.errors import InputError
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.container import blaming, open_clip
-from nitlift.media.clips.integrity import is_whole
+from nitlift.media.clips.decoding.integrity import is_whole
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, Note, Readings, Space
+from nitlift.media.frame import Frame, InputSpace, Note, Readings
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.credits import is_geotagged, read_credits
 from nitlift.media.stills.faults import Unreadable
@@ -25,7 +25,7 @@ from nitlift.media.stills.tags import cicp_space
 _MAX_JPEG_SEGMENT_BYTES = 65533
 
 
-def read_heif(path: Path, number: int, note: Note, space: Space | None) -> Frame:
+def read_heif(path: Path, number: int, note: Note, space: InputSpace | None) -> Frame:
     try:
         import pillow_heif
     except ImportError as error:
@@ -70,7 +70,7 @@ def _check_tiles(path: Path) -> None:
             packet.decode()
 
 
-def _tagged_space(info: dict[str, Any], spec: oiio.ImageSpec) -> Space | None:
+def _tagged_space(info: dict[str, Any], spec: oiio.ImageSpec) -> InputSpace | None:
     if profile := info.get("icc_profile"):
         return icc_space(profile)
     if codes := info.get("nclx_profile"):

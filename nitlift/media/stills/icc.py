@@ -14,11 +14,11 @@ from nitlift.colour.hdr import HdrTransfer, tagged_hdr_space
 from nitlift.colour.primaries import BT709, Primaries
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886
 from nitlift.colour.transfer import HLG_PEAK_NITS, PQ_PEAK_NITS, bt709_decode, hlg_decode, pq_decode, srgb_decode
-from nitlift.media.frame import Space
+from nitlift.media.frame import InputSpace
 from nitlift.media.stills.faults import UnusableTag
-from nitlift.media.stills.tags import Curve, cicp_space, power_curve, sdr_space, snap_primaries
+from nitlift.media.stills.tags import TaggedCurve, cicp_space, power_curve, sdr_space, snap_primaries
 
-Table = NDArray[np.float64]
+CurveSamples = NDArray[np.float64]
 
 _TAG = "ICC profile"
 _CODES = np.linspace(0, 1, 4096)
@@ -27,7 +27,7 @@ _CURVE_TOLERANCE = 0.001  # in light; sRGB and gamma 2.2 are 0.008 apart
 
 
 @lru_cache(maxsize=4)  # the frames of a sequence then have equal spaces
-def icc_space(profile: bytes) -> Space | None:
+def icc_space(profile: bytes) -> InputSpace | None:
     """None for a PQ or HLG profile whose primaries are unknown."""
     with _parsing():
         if b"cicp" in (tags := _tags(profile)):
@@ -64,7 +64,7 @@ def _tags(profile: bytes) -> dict[bytes, memoryview]:
     return {name: memoryview(profile)[start : start + size] for name, start, size in entries}
 
 
-def _tables_and_primaries(profile: bytes) -> tuple[Table, Primaries]:
+def _tables_and_primaries(profile: bytes) -> tuple[CurveSamples, Primaries]:
     tags, is_grey, connection = _tags(profile), profile[16:20] == b"GRAY", profile[20:24]
     curve_names = [b"kTRC"] if is_grey else [b"rTRC", b"gTRC", b"bTRC"]
     colorant_names = [] if is_grey else [b"rXYZ", b"gXYZ", b"bXYZ"]
@@ -74,7 +74,7 @@ def _tables_and_primaries(profile: bytes) -> tuple[Table, Primaries]:
     return tables, BT709 if is_grey else _primaries([tags[name] for name in colorant_names])
 
 
-def _fixed_point(data: memoryview, start: int, count: int) -> Table:
+def _fixed_point(data: memoryview, start: int, count: int) -> CurveSamples:
     return np.array([value / 65536 for value in struct.unpack_from(f">{count}i", data, start)])
 
 
@@ -84,7 +84,7 @@ def _primaries(colorants: list[memoryview]) -> Primaries:
     return snap_primaries((xyz[:, :2] / xyz.sum(axis=1, keepdims=True)).ravel().tolist(), _TAG)
 
 
-def _table(tag: memoryview) -> Table:
+def _table(tag: memoryview) -> CurveSamples:
     """A curve's light at `_CODES`."""
     if bytes(tag[:4]) == b"curv":
         (count,) = struct.unpack_from(">I", tag, 8)
@@ -101,7 +101,7 @@ def _table(tag: memoryview) -> Table:
     return np.asarray(power + c if kind < 3 else np.where(d <= _CODES, power + e, c * _CODES + f))
 
 
-def traced_curve(tables: Table, tag: str) -> Curve | HdrTransfer:
+def traced_curve(tables: CurveSamples, tag: str) -> TaggedCurve | HdrTransfer:
     """The known curve that tables of light at even codes trace, or else a look-up in them. PQ and HLG are named."""
     tables = np.stack([np.interp(_CODES, np.linspace(0, 1, len(table)), table) for table in tables])
     spans = tables[:, -1:] - tables[:, :1]
@@ -109,7 +109,7 @@ def traced_curve(tables: Table, tag: str) -> Curve | HdrTransfer:
         raise UnusableTag(f"{tag} (a curve does not rise)")
     tables = (tables - tables[:, :1]) / spans  # black point compensation: black stays black
 
-    def traces(light: Table | Tensor) -> bool:
+    def traces(light: CurveSamples | Tensor) -> bool:
         return bool(np.abs(tables - np.asarray(light)).max() <= _CURVE_TOLERANCE)
 
     codes = torch.from_numpy(_CODES)

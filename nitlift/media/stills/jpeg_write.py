@@ -9,7 +9,7 @@ from av.video.frame import VideoFrame
 from torch import Tensor
 
 from nitlift.colour.ycbcr import BT601_LUMA, YCbCrFormat
-from nitlift.kernels.ycbcr import rgb_to_planes
+from nitlift.kernels.ycbcr_kernels import rgb_to_planes
 
 _JFIF = YCbCrFormat(BT601_LUMA, 8, full_range=True)
 _PIXEL_FORMAT = "yuvj444p"

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from nitlift.errors import Error
 from nitlift.media.stills.faults import Unreadable
 
-Pixels = NDArray[Any]
+Samples = NDArray[Any]
 Thinning = Callable[[int], int]
 """From a picture's count of pixels, the step between the rows and columns that are wanted."""
 
@@ -56,7 +56,7 @@ def part_specs(picture: oiio.ImageInput) -> Iterator[oiio.ImageSpec]:
         part += 1
 
 
-def read_channels(picture: oiio.ImageInput, part: int, channels: range, kind: oiio.TypeDesc) -> Pixels:
+def read_channels(picture: oiio.ImageInput, part: int, channels: range, kind: oiio.TypeDesc) -> Samples:
     """A (height, width, channels) array."""
     pixels = picture.read_image(part, 0, channels.start, channels.stop, kind)
     if pixels is None:
@@ -64,7 +64,7 @@ def read_channels(picture: oiio.ImageInput, part: int, channels: range, kind: oi
     return pixels
 
 
-def read_thinned(picture: oiio.ImageInput, step: int) -> Pixels:
+def read_thinned(picture: oiio.ImageInput, step: int) -> Samples:
     """`[::step, ::step]` of a picture in scanlines."""
     spec, rows = picture.spec(), []
     for y in range(spec.y, spec.y + spec.height, step):
@@ -88,7 +88,7 @@ def damaged(detail: str) -> Unreadable:
     return Unreadable("the file is truncated or damaged" + (f" ({printable})" if printable else ""))
 
 
-def write_parts(path: Path, format_name: str, specs: Sequence[oiio.ImageSpec], parts: Iterator[Pixels]) -> None:
+def write_parts(path: Path, format_name: str, specs: Sequence[oiio.ImageSpec], parts: Iterator[Samples]) -> None:
     """Raises OSError for the failures that the library reports. It ignores those met on closing."""
     output = oiio.ImageOutput.create(format_name)
     assert output is not None

@@ -17,12 +17,12 @@ from nitlift.colour.primaries import BT709
 from nitlift.colour.sdr import SDR_SPACES, bt1886
 from nitlift.limits import check_picture_size
 from nitlift.media.frame import Credits, Frame, LightLevels, Mastering, OutputSpace, Readings
-from nitlift.media.stamp import Stamp
+from nitlift.media.stamp import FileStamp
 from nitlift.media.stills import tags
 from nitlift.media.stills.credits import add_credits
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.icc import icc_space
-from nitlift.media.stills.library import Pixels, cut_short, damaged, open_picture, write_parts
+from nitlift.media.stills.library import Samples, cut_short, damaged, open_picture, write_parts
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -90,12 +90,12 @@ def chunk_readings(chunks: Chunks, untagged: Readings) -> Readings:
 
 def write_png(
     path: Path,
-    pixels: Pixels,
+    pixels: Samples,
     space: OutputSpace,
     mastering: Mastering | None,
     levels: LightLevels | None,
     frame: Frame,
-    stamp: Stamp | None,
+    stamp: FileStamp | None,
 ) -> None:
     """(height, width, channels) codes of 8 or 16 bits, with straight alpha."""
     height, width, channels = pixels.shape
@@ -132,7 +132,7 @@ def exif_of(scratch: Path, credits: Credits) -> bytes:
         raise cut_short() from error
 
 
-def _deflated(pixels: Pixels) -> Iterator[bytes]:
+def _deflated(pixels: Samples) -> Iterator[bytes]:
     """One zlib stream, in pieces that threads compress apart. Each row is stored as its change from the one above."""
     count, checksum = max(1, _PIECE_BYTES // pixels[0].nbytes), zlib.adler32(b"")
 

@@ -10,7 +10,7 @@ import OpenImageIO as oiio
 
 from nitlift.errors import InputError
 from nitlift.media.clips import ClipSource
-from nitlift.media.frame import Frame, Note, Space
+from nitlift.media.frame import Frame, InputSpace, Note
 from nitlift.media.stills import exr_header, png
 from nitlift.media.stills.dpx import DpxExtras, open_dpx
 from nitlift.media.stills.exr_read import exr_rate, read_exr
@@ -52,7 +52,7 @@ def read_still(
     number: int,
     note: Note,
     *,
-    space: Space | None = None,
+    space: InputSpace | None = None,
     thinning: Thinning | None = None,
     prefer_hdr: bool = False,
 ) -> Frame:

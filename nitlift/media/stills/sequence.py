@@ -11,7 +11,7 @@ from pathlib import Path
 
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
-from nitlift.media.frame import Frame, Note, Space
+from nitlift.media.frame import Frame, InputSpace, Note
 from nitlift.media.stills.library import Thinning
 from nitlift.media.stills.read import PHOTO_SUFFIXES, READ_SUFFIXES, read_rate, read_still
 
@@ -70,13 +70,15 @@ class StillSource:
     numbers: range
     path: Callable[[int], Path]
     note: Note
-    space: Space | None
+    space: InputSpace | None
     pattern: Pattern | None = None
     prefer_hdr: bool = False
     """Whether a gain-map JPEG gives its HDR."""
 
     @classmethod
-    def single(cls, path: Path, note: Note, space: Space | None = None, *, prefer_hdr: bool = False) -> "StillSource":
+    def single(
+        cls, path: Path, note: Note, space: InputSpace | None = None, *, prefer_hdr: bool = False
+    ) -> "StillSource":
         if not path.is_file():
             raise InputError(f"{path}: no such file")
         return cls(range(1), lambda _: path, note, space, None, prefer_hdr)
@@ -86,7 +88,7 @@ class StillSource:
         cls,
         pattern: Pattern,
         note: Note,
-        space: Space | None = None,
+        space: InputSpace | None = None,
         wanted: range | None = None,
         *,
         prefer_hdr: bool = False,

@@ -15,10 +15,10 @@ from nitlift.colour.hdr import HDR_SPACES, HdrSpace, HdrTransfer, tagged_hdr_spa
 from nitlift.colour.primaries import Primaries, to_xyz
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace, bt1886, gamma_curve, linear
 from nitlift.colour.transfer import BT1886_GAMMA, srgb_decode
-from nitlift.media.frame import OutputSpace, Space
+from nitlift.media.frame import InputSpace, OutputSpace
 from nitlift.media.stills.faults import UnusableTag
 
-Curve = Callable[[Tensor], Tensor]
+TaggedCurve = Callable[[Tensor], Tensor]
 
 OWN_MARK, OWN_SDR_MARK = b"nitlift HDR ", b"nitlift SDR "
 
@@ -36,7 +36,7 @@ CICP_PRIMARIES = {
 CICP_HDR_TRANSFERS: dict[HdrTransfer, int] = {"pq": 16, "hlg": 18}
 CICP_WRITTEN_TRANSFERS = dict([("bt1886", 1), *CICP_HDR_TRANSFERS.items()])
 CICP_UNSPECIFIED = 2
-_CICP_CURVES: dict[int, Curve] = {
+_CICP_CURVES: dict[int, TaggedCurve] = {
     **dict.fromkeys((1, CICP_UNSPECIFIED, 6, 7, 14, 15), bt1886),
     4: SDR_SPACES["gamma22"].to_linear,
     5: gamma_curve(2.8),
@@ -44,7 +44,7 @@ _CICP_CURVES: dict[int, Curve] = {
     13: srgb_decode,
 }
 
-_KNOWN_GAMMAS: dict[float, Curve] = {
+_KNOWN_GAMMAS: dict[float, TaggedCurve] = {
     1.0: linear,
     1.961: bt1886,  # the power law nearest the BT.709 camera curve: ffmpeg's and Apple's way to say BT.709
     563 / 256: SDR_SPACES["adobe-rgb"].to_linear,
@@ -71,14 +71,14 @@ def marked_space(mark: bytes) -> HdrSpace | None:
     return next((space for space in HDR_SPACES.values() if own_mark(space) == mark), None)
 
 
-def sdr_space(curve: Curve, primaries: Primaries) -> SdrSpace:
+def sdr_space(curve: TaggedCurve, primaries: Primaries) -> SdrSpace:
     """The named space itself where there is one, so that callers may compare by identity."""
     space = SdrSpace(curve, primaries)
     return next((named for named in SDR_SPACES.values() if named == space), space)
 
 
 @lru_cache(maxsize=16)  # the frames of a sequence then have equal spaces
-def power_curve(gamma: float, tag: str) -> Curve:
+def power_curve(gamma: float, tag: str) -> TaggedCurve:
     if not 0.5 <= gamma <= 5:
         raise UnusableTag(f"{tag} (gamma {gamma:.4g})")
     nearest = min(_KNOWN_GAMMAS, key=lambda candidate: abs(candidate - gamma))
@@ -109,7 +109,7 @@ def _spans_a_gamut(primaries: Primaries) -> bool:
     return bool((np.linalg.solve(columns, white) > 1e-3).all())
 
 
-def cicp_space(primaries_code: int, transfer_code: int, tag: str) -> Space | None:
+def cicp_space(primaries_code: int, transfer_code: int, tag: str) -> InputSpace | None:
     for transfer, code in CICP_HDR_TRANSFERS.items():
         if code == transfer_code:
             primaries = known.BT2020 if primaries_code == CICP_UNSPECIFIED else CICP_PRIMARIES.get(primaries_code)

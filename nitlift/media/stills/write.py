@@ -14,10 +14,10 @@ from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write
 from nitlift.kernels import native
-from nitlift.media.clips.hdr_metadata import StaticMetadata
-from nitlift.media.clips.write import placed
+from nitlift.media.clips.encoding.clip_writer import placed
+from nitlift.media.clips.encoding.hdr_metadata import StaticMetadata
 from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
-from nitlift.media.stamp import Stamp, seal
+from nitlift.media.stamp import FileStamp, seal
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.avif_jxl import write_avif, write_jxl
 from nitlift.media.stills.credits import add_credits, has_exif
@@ -27,7 +27,7 @@ from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.gain_map import GAIN_MAPPED
 from nitlift.media.stills.gain_map_write import write_gain_mapped
 from nitlift.media.stills.jpeg_write import jpeg_bytes
-from nitlift.media.stills.library import Pixels, cut_short, write_parts
+from nitlift.media.stills.library import Samples, cut_short, write_parts
 from nitlift.media.stills.read import JPEG_SUFFIXES
 from nitlift.media.stills.tags import CICP_HDR_TRANSFERS, own_mark
 from nitlift.media.stills.tiff import open_tiff
@@ -94,7 +94,7 @@ def write_still(
     space: OutputSpace,
     mastering: Mastering | None,
     note: Note,
-    stamp: Stamp | None = None,
+    stamp: FileStamp | None = None,
     check_existing: CheckExisting | None = None,
     depth: int | None = None,
     measure: Measure | None = None,
@@ -168,7 +168,7 @@ def _dropped(frame: Frame, format_name: str, space: OutputSpace) -> list[str]:
     return dropped
 
 
-def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: Stamp | None) -> None:
+def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: FileStamp | None) -> None:
     pixels = _quantised(frame, bits)
     spec = _spec(pixels, frame, stamp)
     spec.attribute("compression", "none")
@@ -189,7 +189,7 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: 
         raise cut_short()
 
 
-def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None) -> None:
+def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: FileStamp | None) -> None:
     pixels = _quantised(frame, bits)
     pixels <<= 16 - bits  # the library keeps the top bits
     spec = _spec(pixels, frame, stamp)
@@ -202,7 +202,7 @@ def _largest_code(frame: Frame) -> Tensor:
     return frame.signal.amax(0).nan_to_num_().clamp_(0, 1)
 
 
-def _quantised(frame: Frame, bits: int) -> Pixels:
+def _quantised(frame: Frame, bits: int) -> Samples:
     """Full-range codes, with straight alpha, as (height, width, channels)."""
     planes = [*frame.signal, *([] if frame.alpha is None else [frame.alpha])]
     pixels = np.empty((*planes[0].shape, len(planes)), np.uint8 if bits == 8 else np.uint16)
@@ -212,7 +212,7 @@ def _quantised(frame: Frame, bits: int) -> Pixels:
     return pixels
 
 
-def _spec(pixels: Pixels, frame: Frame, stamp: Stamp | None) -> oiio.ImageSpec:
+def _spec(pixels: Samples, frame: Frame, stamp: FileStamp | None) -> oiio.ImageSpec:
     height, width, channels = pixels.shape
     spec = oiio.ImageSpec(width, height, channels, oiio.UINT8 if pixels.itemsize == 1 else oiio.UINT16)
     spec.attribute("oiio:UnassociatedAlpha", 1)

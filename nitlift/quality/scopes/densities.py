@@ -10,7 +10,7 @@ from torch import Tensor
 
 from nitlift.colour.ictcp import LMS_TO_ICTCP, RGB_TO_LMS
 from nitlift.colour.primaries import BT2020, Primaries, between, luminance, to_xyz, transform
-from nitlift.kernels.transfer import pq_encode
+from nitlift.kernels.transfer_kernels import pq_encode
 from nitlift.quality.metrics import HIGHLIGHT_NITS
 
 CHROMA_LIMIT = 0.5

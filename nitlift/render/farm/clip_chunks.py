@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from nitlift.media.clips.chunks import join_chunks, read_record, write_chunk
-from nitlift.media.clips.codecs import Codec
+from nitlift.media.clips.encoding.chunks import join_chunks, read_record, write_chunk
+from nitlift.media.clips.encoding.codecs import Codec
 from nitlift.media.frame import LightLevels, Note
 from nitlift.quality.bars import Area
 from nitlift.quality.light_levels import LightMeter
-from nitlift.render.outputs import ClipOutput, Write
+from nitlift.render.sinks.sink import ClipOutput, Write
 
 CHUNK_NAMES = "chunk.*.mov"
 

@@ -11,21 +11,21 @@ from typing import Any
 from nitlift.errors import Error, InputError
 from nitlift.files import Folder
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.saved_index import load_index, save_index
+from nitlift.media.clips.decoding.saved_index import load_index, save_index
 from nitlift.media.stamp import is_intact, read_stamp
 from nitlift.media.stills import READ_SUFFIXES
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.conversion import Conversion
-from nitlift.render.existing import conflict, is_finished
 from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
 from nitlift.render.farm.plan import Job, Plan
 from nitlift.render.frame_loop import Progress, Result
-from nitlift.render.leftovers import clear_leftovers, replaced_version
-from nitlift.render.outputs import ClipOutput, Output, check_outputs
-from nitlift.render.provenance import clip_digest
-from nitlift.render.stages import CodeReader
+from nitlift.render.sinks.existing import conflict, is_finished
+from nitlift.render.sinks.leftovers import clear_leftovers, replaced_version
+from nitlift.render.sinks.provenance import clip_digest
+from nitlift.render.sinks.sink import ClipOutput, Output, check_outputs
+from nitlift.render.sources.source_codes import CodeReader
 
 
 def plan_job(job: Job, *, prepare: bool = False) -> Plan:

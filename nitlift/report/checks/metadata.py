@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nitlift.colour.hdr import HdrSpace
-from nitlift.media.clips.tags import BT2020_MATRIX, UNSPECIFIED
+from nitlift.media.clips.colour_tags import BT2020_MATRIX, UNSPECIFIED
 from nitlift.report.checks.verdict import Verdict
 from nitlift.report.inspection import Findings
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
-from nitlift.media.hdr import MAX_ABSURD_SHARE
+from nitlift.media.hdr_light import MAX_ABSURD_SHARE
 from nitlift.report import evidence
 from nitlift.report.checks.verdict import Verdict, judged
 from nitlift.report.inspection import Findings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nitlift.report.viewing.highlights import solid
+from nitlift.report.viewing.highlight_faults import solid
 from nitlift.report.viewing.pair import Plane, ViewedPair
 
 _BRIGHT_CODE = 0.85

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from nitlift.colour.primaries import luminance
-from nitlift.kernels.transfer import pq_encode
+from nitlift.kernels.transfer_kernels import pq_encode
 from nitlift.quality.flicker import ITP_PER_PQ_CODE
 
 Plane = NDArray[Any]

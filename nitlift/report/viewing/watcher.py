@@ -3,8 +3,8 @@
 import numpy as np
 
 from nitlift.quality.flicker import Series
-from nitlift.report.viewing import added_light, grade, graphics, highlights
-from nitlift.report.viewing.highlights import FLICKER_REACHES_FRAMES
+from nitlift.report.viewing import added_light, grade, graphics, highlight_faults
+from nitlift.report.viewing.highlight_faults import FLICKER_REACHES_FRAMES
 from nitlift.report.viewing.pair import Plane, ViewedPair
 
 GRAPHICS_LIMIT = 2.0  # times reference white
@@ -14,7 +14,7 @@ class Watcher:
     """Takes the frames of one run, in order."""
 
     def __init__(self, white_nits: float) -> None:
-        self._white_nits, self._flicker = white_nits, highlights.HighlightFlicker()
+        self._white_nits, self._flicker = white_nits, highlight_faults.HighlightFlicker()
         self._curve: Plane | None = None
         self._pairs: tuple[ViewedPair, ViewedPair] | None = None
 
@@ -27,12 +27,12 @@ class Watcher:
         is_fade = is_comparable and added_light.is_fade(coarse_before, coarse)
         may_glare = fine.y_nits.max() > GRAPHICS_LIMIT * self._white_nits
         return {
-            "blotches": float(highlights.blotches(fine).mean()),
+            "blotches": float(highlight_faults.blotches(fine).mean()),
             **{f"highlight_flicker_{reach}": self._flicker.share(reach) for reach in FLICKER_REACHES_FRAMES},
             "blinking": added_light.blinking_share(fine_before, fine) if is_comparable else 0.0,
             "fade_steepness": added_light.fade_steepness(fine_before, fine) if is_fade else 0.0,
             "graphics": graphics.graphics_nits(fine) if may_glare else 0.0,
-            "grain": highlights.grain_gain(fine),
+            "grain": highlight_faults.grain_gain(fine),
             "shadow_stops": grade.shadow_stops(coarse),
             "skin_loss": grade.skin_saturation_lost(coarse),
             "look_step": 0.0 if before is None else grade.look_step(self._curve, before),

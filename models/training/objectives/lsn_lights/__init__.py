@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from nitlift.models.architectures.lsn_lights.finder import FEATURES, Logits
-from nitlift.models.architectures.lsn_lights.network import LIGHTS_LSN, LightsLsn
+from nitlift.models.architectures.lsn_lights.lights_network import LIGHTS_LSN, LightsLsn
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.catalogue import LSN, checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, load_checkpoint

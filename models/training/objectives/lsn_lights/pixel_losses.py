@@ -12,7 +12,7 @@ from torch.nn import functional
 from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode
-from nitlift.models.architectures.lsn_lights.network import LightsLsn
+from nitlift.models.architectures.lsn_lights.lights_network import LightsLsn
 from nitlift.models.model import FINDABLE
 from nitlift.models.tones import tone_statistics
 from nitlift.models.training.recipe import Stage

@@ -19,7 +19,7 @@ from nitlift.models.training.drawn_graphics import Canvas
 from nitlift.models.training.lamps import drawn_light
 from nitlift.models.training.recipe import Stage
 from nitlift.models.training.sampling import Sampler
-from nitlift.tonemap.jpeg import jpeg, to_8_bits
+from nitlift.tonemap.jpeg_damage import jpeg, to_8_bits
 
 _SIZES = (*4 * [(224, 384)], (256, 352), (192, 448), (288, 288), (352, 256))
 _LAYER_PIXELS, _LAYERS_KEPT, _FIRST_LAYERS = 448, 600, 40

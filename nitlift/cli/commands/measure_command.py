@@ -1,0 +1,40 @@
+"""`nitlift measure`."""
+
+import argparse
+import sys
+from functools import cache
+from typing import Any
+
+from nitlift.cli.commands.convert_command import add_input_options
+from nitlift.cli.options import add_settings
+from nitlift.cli.output import progress_bar, say
+
+SOURCE_HELP = "a file, a folder, or a sequence such as shot.####.exr"
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="IN", help=SOURCE_HELP)
+    add_input_options(parser.add_argument_group("the input"), "pq, hlg, linear, rec709")
+    add_settings(parser, only=["device"])
+    reference = parser.add_argument_group("the reference")
+    reference.add_argument("--reference", metavar="REF", help="of the same size and length")
+    reference.add_argument("--reference-frames", metavar="A-B", help="those that match IN's, if REF is longer")
+    reference.add_argument("--reference-space", metavar="S", help="overrides its tags")
+    reference.add_argument("--cvvdp", action="store_true", help="add ColorVideoVDP, which needs the extra cvvdp")
+    form = parser.add_argument_group("the output, a summary table by default").add_mutually_exclusive_group()
+    for name, text in (("per-frame", "a table"), ("json", "JSON"), ("csv", "CSV")):
+        form.add_argument(
+            f"--{name}", dest="form", action="store_const", const=name, help=f"each frame and the summary, as {text}"
+        )
+
+
+def run(source: str, form: str | None, **options: Any) -> None:
+    from nitlift.report import tables
+    from nitlift.report.measuring import measure_files
+
+    with progress_bar() as progress:
+        measurement = measure_files(source, progress=progress, note=cache(say), **options)
+    if form in ("json", "csv"):
+        (tables.write_json if form == "json" else tables.write_csv)(measurement, sys.stdout)
+    else:
+        tables.write_table(measurement, sys.stdout, per_frame=form is not None)

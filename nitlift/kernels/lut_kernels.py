@@ -1,0 +1,24 @@
+"""3D LUTs, as `nitlift.colour.lut` defines them."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.kernels import native
+from nitlift.kernels.cuda import cuda_lut
+from nitlift.kernels.transfer_kernels import signed_bt1886
+
+
+def lut_struct(table: Tensor) -> native.Argument:
+    """A table as the CPU kernels take it."""
+    return native.struct(native.dense(functional.pad(table, (0, 1))), len(table))
+
+
+def interpolate(table: Tensor, signal: Tensor, out: Tensor | None = None) -> Tensor:
+    """On the CPU. `out` may be `signal`."""
+    out = native.empty(*signal.shape) if out is None else out
+    native.call("interpolate_lut", native.dense(signal), lut_struct(table), out, out.numel() // 3)
+    return out
+
+
+def apply_lut(table: Tensor, codes: Tensor) -> Tensor:
+    return signed_bt1886(interpolate(table, codes).clamp_min_(0)) if codes.is_cpu else cuda_lut.apply_lut(table, codes)

@@ -1,0 +1,1 @@
+"""Reading a clip: its index, its pictures and their times."""

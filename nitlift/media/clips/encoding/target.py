@@ -1,0 +1,50 @@
+"""What a clip is written as."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+
+from nitlift.media.clips.decoding.clip_source import ClipSource
+from nitlift.media.clips.encoding.codecs import Codec
+from nitlift.media.clips.encoding.wrappers import WRAPPERS, Wrapper, suffix_of
+from nitlift.media.frame import FieldOrder, Mastering, OutputSpace
+from nitlift.media.hdr10plus import Shots
+
+
+@dataclass(frozen=True)
+class Target:
+    """All that is known before the first frame."""
+
+    path: Path
+    codec: Codec
+    space: OutputSpace
+    mastering: Mastering | None
+    """None for SDR."""
+    rate: Fraction
+    original: ClipSource | None = None
+    """The clip whose clock the frames' `seconds` are on, and whose other tracks and tags are carried over."""
+    audio: str = "copy"
+    hdr10plus: bool = False
+    piece_seconds: Fraction | None = None
+    """How long it lasts, if it is one piece of a longer clip."""
+
+    @property
+    def wrapper(self) -> Wrapper:
+        return WRAPPERS[suffix_of(self.path)]
+
+    @property
+    def hdr10_mastering(self) -> Mastering | None:
+        """HLG states none."""
+        return self.mastering if self.space.transfer == "pq" else None
+
+
+@dataclass
+class StreamProperties:
+    """What the frames bring, beside their pixels and times."""
+
+    timecode: str | None = None
+    field_order: FieldOrder | None = None
+    captions: dict[int, bytes] = field(default_factory=dict)
+    """By position in the clip."""
+    shots: Shots = field(default_factory=Shots)
+    """Empty unless HDR10+ is asked for."""

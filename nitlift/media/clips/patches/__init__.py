@@ -1,0 +1,1 @@
+"""The bytes of containers and bitstreams that PyAV cannot read or set."""

@@ -1,0 +1,73 @@
+"""Mattes from files."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import repeat
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from nitlift.colour.sdr import REC709
+from nitlift.errors import InputError
+from nitlift.media.frame import Frame, Note, Source, Window
+from nitlift.pipeline.mattes import matte_plane, uses_alpha
+from nitlift.render.frame_range import format_frames
+from nitlift.render.sources.inputs import open_sources
+
+
+class Matte:
+    """A still, which serves every frame, or a clip or sequence. Its values are data, so its tags are ignored."""
+
+    def __init__(self, path: Path, note: Note) -> None:
+        self._path = path
+        self.source, *others = open_sources(path, note, REC709)
+        if others:
+            raise InputError(f"the matte {path} must be one still, sequence or clip")
+
+    def numbers(self, source: Source, numbers: range) -> range:
+        """The matte frames for those source frames: by position if the lengths agree, else by number."""
+        own = self.source.numbers
+        if len(own) == 1:
+            return own
+        shift = own.start - source.numbers.start if len(own) == len(source.numbers) else 0
+        needed = range(numbers.start + shift, numbers.stop + shift, numbers.step)
+        if needed[0] not in own or needed[-1] not in own:
+            raise InputError(f"the matte {self._path} has frames {format_frames(own)}, not {format_frames(needed)}")
+        return needed
+
+    def frames(self, source: Source, numbers: range) -> Iterator[Frame]:
+        frames = self.source.read(self.numbers(source, numbers))
+        return repeat(next(frames)) if len(self.source.numbers) == 1 else frames
+
+    def plane(self, matte: Frame, frame: Frame) -> Tensor:
+        """Over the frame's pixels: the matte's alpha or, if that is absent or always opaque, its brightest channel."""
+        if frame.other_views:
+            raise InputError("a matte fits one view, and the source is stereo: convert each eye apart")
+        values = matte_plane(matte.signal, matte.alpha, lambda: self._uses_alpha)
+        ours, theirs = _window(matte), _window(frame)
+        if ours[2:] != theirs[2:]:
+            raise InputError(
+                f"the matte {self._path} is {ours.display_width}x{ours.display_height}, "
+                f"but the picture is {theirs.display_width}x{theirs.display_height}"
+            )
+        # Pixels outside the matte's data window read the zero border added here.
+        rows, columns = (
+            (torch.arange(size) + offset + 1).clamp(0, own_size + 1)
+            for size, own_size, offset in zip(
+                frame.signal.shape[1:],
+                values.shape,
+                (theirs.top - ours.top, theirs.left - ours.left),
+                strict=True,
+            )
+        )
+        return functional.pad(values, (1, 1, 1, 1))[rows][:, columns]
+
+    @cached_property
+    def _uses_alpha(self) -> bool:
+        return uses_alpha(self.source.numbers, lambda number: next(self.source.read(range(number, number + 1))).alpha)
+
+
+def _window(frame: Frame) -> Window:
+    return frame.window or Window(0, 0, frame.signal.shape[2], frame.signal.shape[1])
