@@ -17,7 +17,7 @@ from torch import Tensor
 from nitlift.errors import InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.limits import MAX_CHECKPOINT_BYTES
-from nitlift.models.architectures.registry import ARCHITECTURES
+from nitlift.models.architectures.registry import ARCHITECTURES, PUBLISHED_LSN
 from nitlift.models.network import Network
 
 FORMAT_VERSION = 1
@@ -106,7 +106,7 @@ def _load_pth(path: Path) -> Checkpoint:
         raise InputError(f"{path} is truncated, damaged, or holds something other than weights") from error
     name, scale = _PUBLISHED.get(hashlib.sha256(content).hexdigest(), (None, 1.0))
     description = f"LSN, {name}. {_CREDIT}" if name else f"LSN, from {path.name}."
-    return Checkpoint(_network(path, "lsn", weights), scale, description=description)
+    return Checkpoint(_network(path, PUBLISHED_LSN, weights), scale, description=description)
 
 
 def _network(path: Path, architecture: str, weights: Any) -> Network:

@@ -81,8 +81,8 @@ class Model(ABC):
         """A coarse map of the stops to add, from one frame alone. For a guess at a frame, they follow `record`."""
         raise NotImplementedError
 
-    def frame_record(self, codes: Tensor) -> Tensor:
-        """A few bytes that describe `frame_stops`, for the way back to SDR."""
+    def frame_record(self, codes: Tensor, stops: Tensor) -> Tensor:
+        """A few bytes that describe the `frame_stops` of these codes, for the way back to SDR."""
         raise NotImplementedError
 
     def with_table(self, table: Tensor) -> "Model":

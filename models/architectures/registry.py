@@ -7,14 +7,14 @@ from nitlift.models.architectures.agcm import Agcm
 from nitlift.models.architectures.csrnet import CsrNet
 from nitlift.models.architectures.jsinet import JsiNet
 from nitlift.models.architectures.learned_sdr import ABLATIONS, SYNTHESIS, SynthesisNetwork
-from nitlift.models.architectures.lsn.published_network import Lsn
+from nitlift.models.architectures.lsn.published_network import PUBLISHED_LSN, Lsn
 from nitlift.models.architectures.lsn_lights.lights_network import LIGHTS_LSN, LOOK_LSN, LightsLsn
 from nitlift.models.architectures.retired.origin import MATCHED_LSN, ORIGIN_LSN, OriginLsn
 from nitlift.models.architectures.retired.tonal import TONAL, TonalLsn
 from nitlift.models.architectures.spatial_lut import SpatialLut
 from nitlift.models.network import Network
 
-__all__ = ["ARCHITECTURES", "LIGHTS_LSN", "PHOTO_PARTS", "Architecture"]
+__all__ = ["ARCHITECTURES", "LIGHTS_LSN", "PHOTO_PARTS", "PUBLISHED_LSN", "Architecture", "stored_name"]
 
 _OBJECTIVES = "nitlift.models.training.objectives"
 PHOTO_PARTS = ("teacher", "lights")
@@ -44,7 +44,7 @@ _LIGHTS = Architecture(
 ARCHITECTURES = {
     LIGHTS_LSN: _LIGHTS,
     LOOK_LSN: _LIGHTS._replace(label="A matched look"),
-    "lsn": Architecture("LSN", Lsn, f"{_OBJECTIVES}.lsn_objective:LsnObjective"),
+    PUBLISHED_LSN: Architecture("LSN", Lsn, f"{_OBJECTIVES}.lsn_objective:LsnObjective"),
     ORIGIN_LSN: Architecture("LSN by origin", OriginLsn, parts=()),
     MATCHED_LSN: Architecture("A matched look", OriginLsn, parts=()),
     TONAL: Architecture("LSN", TonalLsn, parts=()),
@@ -63,3 +63,8 @@ ARCHITECTURES = {
         ),
     ),
 }
+
+
+def stored_name(architecture: str) -> str:
+    """Users call the published network `lsn-published`, as `--model lsn` is another network. Files call it `lsn`."""
+    return PUBLISHED_LSN if architecture == "lsn-published" else architecture

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from nitlift.errors import InputError
-from nitlift.models.architectures.registry import ARCHITECTURES, PHOTO_PARTS
+from nitlift.models.architectures.registry import ARCHITECTURES, PHOTO_PARTS, PUBLISHED_LSN, stored_name
 from nitlift.schemas import read_toml, validated
 
 HYBRID, NONE = "hybrid", "none"
@@ -55,7 +55,7 @@ class Stage:
 class Recipe:
     synthesis: Synthesis
     stages: tuple[Stage, ...]
-    architecture: str = "lsn"
+    architecture: str = PUBLISHED_LSN
 
     @property
     def steps(self) -> int:
@@ -92,7 +92,7 @@ class Recipe:
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeFile:
-    architecture: str = "lsn"
+    architecture: str = PUBLISHED_LSN
     synthesis: dict[str, Any]
     stage: Annotated[list[dict[str, Any]], Meta(min_length=1)]
 
@@ -111,7 +111,7 @@ def toml_path(kind: str, name: str | Path, bundled_in: Path) -> Path:
 
 
 def parse_recipe(file: RecipeFile, folder: Path) -> Recipe:
-    if file.architecture not in ARCHITECTURES:
+    if (architecture := stored_name(file.architecture)) not in ARCHITECTURES:
         raise InputError(f"architecture must be one of {', '.join(ARCHITECTURES)}, not {file.architecture!r}")
     synthesis, stages = validated(file.synthesis, Synthesis), tuple(starmap(_stage, enumerate(file.stage, 1)))
     weights = synthesis.degradations
@@ -121,7 +121,7 @@ def parse_recipe(file: RecipeFile, folder: Path) -> Recipe:
         raise InputError("two stages have the same name")
     weights = {str(folder / name) if Path(name).suffix else name.lower(): w for name, w in weights.items() if w}
     qualities = min(synthesis.jpeg_quality), max(synthesis.jpeg_quality)
-    return Recipe(replace(synthesis, degradations=weights, jpeg_quality=qualities), stages, file.architecture)
+    return Recipe(replace(synthesis, degradations=weights, jpeg_quality=qualities), stages, architecture)
 
 
 def _stage(number: int, table: dict[str, Any]) -> Stage:

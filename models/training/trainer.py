@@ -18,7 +18,7 @@ from torch import distributed
 from nitlift.backends.devices import select_device
 from nitlift.errors import InputError
 from nitlift.files import atomic_write
-from nitlift.models.architectures.registry import ARCHITECTURES, LIGHTS_LSN, PHOTO_PARTS
+from nitlift.models.architectures.registry import ARCHITECTURES, LIGHTS_LSN, PHOTO_PARTS, stored_name
 from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from nitlift.models.degradations import is_learned
@@ -58,6 +58,7 @@ def is_first_process() -> bool:
 
 def recipe_for(architecture: str | None, name: str | None, init: str | None, stages: str | None) -> Recipe:
     """What the options of `nitlift train` ask for. A checkpoint to start from has its own architecture."""
+    architecture = architecture and stored_name(architecture)
     own = _trained_as(load_checkpoint(checkpoint_path(init))) if init else None
     if own and architecture not in (None, own):
         raise InputError(f"{init} has the architecture {own}, not {architecture}")

@@ -31,6 +31,8 @@ class Treatment(NamedTuple):
     """The record of the frame's lights, pooled over its neighbours. Without one, the frame is a still."""
     sight: Sight | None = None
     """The frame's own, if it is known already."""
+    stops: Tensor | None = None
+    """The frame's `frame_stops`, if they are known already."""
 
 
 class Backend:
@@ -69,7 +71,7 @@ class Backend:
     def light_maps(self, codes: Tensor, treatment: Treatment) -> list[Tensor]:
         """The coarse maps that the model's `added_light` takes."""
         if not self.model.finds_lights:
-            return [self.model.frame_stops(codes)]
+            return [self.model.frame_stops(codes) if treatment.stops is None else treatment.stops.to(codes.device)]
         sight = treatment.sight or self.sight(self.overview(codes))
         record = pooled([sight.votes]) if treatment.lights is None else treatment.lights
         stops = (stops_in(record) * self.model.headroom).to(sight.rim.device)

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 from nitlift.cli import commands
 from nitlift.cli.output import allow_any_text, say
-from nitlift.errors import Error, InputError, exit_code_of
+from nitlift.errors import Error, InputError, exit_code_of, is_out_of_memory
 
 _INTERRUPTED = 130  # what shells expect of Ctrl-C
 _ALWAYS_LOAD_TORCH = ("analyse", "bake", "convert", "degrade", "measure")
@@ -73,7 +73,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(str(error) or "out of memory")
         return Error.exit_code
     except RuntimeError as error:
-        if not re.search("out of memory|not enough memory|can't allocate memory|bad_alloc", str(error), re.IGNORECASE):
+        if not is_out_of_memory(error):
             raise
         say("out of memory")  # torch has no type for it on the CPU
         return Error.exit_code

@@ -13,12 +13,14 @@ def lut_struct(table: Tensor) -> native.Argument:
     return native.struct(native.dense(functional.pad(table, (0, 1))), len(table))
 
 
-def interpolate(table: Tensor, signal: Tensor, out: Tensor | None = None) -> Tensor:
-    """On the CPU. `out` may be `signal`."""
+def interpolate(lut: native.Argument, signal: Tensor, out: Tensor | None = None) -> Tensor:
+    """On the CPU, by a `lut_struct`. `out` may be `signal`."""
     out = native.empty(*signal.shape) if out is None else out
-    native.call("interpolate_lut", native.dense(signal), lut_struct(table), out, out.numel() // 3)
+    native.call("interpolate_lut", native.dense(signal), lut, out, out.numel() // 3)
     return out
 
 
 def apply_lut(table: Tensor, codes: Tensor) -> Tensor:
-    return signed_bt1886(interpolate(table, codes).clamp_min_(0)) if codes.is_cpu else cuda_lut.apply_lut(table, codes)
+    if not codes.is_cpu:
+        return cuda_lut.apply_lut(table, codes)
+    return signed_bt1886(interpolate(lut_struct(table), codes).clamp_min_(0))

@@ -120,7 +120,7 @@ def analyse_shots(
         """While the frame is at hand, so that a clip is decoded once."""
         watch(number, glance)
         if has_records and not model.finds_lights and number in wanted:
-            records[number] = model.frame_record(glance.codes())
+            records[number] = model.frame_record(codes := glance.codes(), model.frame_stops(codes))
 
     timeline = Timeline(both, numbers, read, cuts, record)
     while first < wanted.stop:

@@ -29,6 +29,8 @@ class Look:
     """The record of the frame's added light. Without one, the frame's lights are judged alone."""
     sight: Sight | None = None
     """Spares the render from looking at the frame again. It must be dropped for any other picture."""
+    stops: Tensor | None = None
+    """The same, for a model that has `frame_stops` in place of a sight."""
 
 
 class Converter:
@@ -82,7 +84,8 @@ class Converter:
     def recorded(self, look: Look, codes: Tensor) -> Look:
         """The look of a still, with the record that the way back to SDR needs."""
         if not self.model.finds_lights:
-            return replace(look, lights=self.model.frame_record(codes.cpu()))
+            stops = self.model.frame_stops(codes := codes.cpu())
+            return replace(look, lights=self.model.frame_record(codes, stops), stops=stops)
         sight = self.sight(self.overview(codes))
         return replace(look, lights=pooled([sight.votes]), sight=sight)
 
@@ -108,4 +111,6 @@ class Converter:
         return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._finish_limits)
 
     def treatment(self, look: Look, matte: Tensor | None) -> Treatment:
-        return Treatment(look.context, self._debands, self._terms(look.lift), matte, look.lights, look.sight)
+        return Treatment(
+            look.context, self._debands, self._terms(look.lift), matte, look.lights, look.sight, look.stops
+        )

@@ -4,7 +4,7 @@ import json
 import re
 from bisect import bisect_left
 from collections import deque
-from json import decoder, scanner
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +19,8 @@ _COMMENT = re.compile(rf"{_STRING}|((?://|#)[^\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL
 _TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*+[\]}}])")
 _PLUS_SIGN = re.compile(rf"{_STRING}|(?<![\w.])(\+)(?=\.?\d)")  # stops are written +0.5, or .5
 _BARE_POINT = re.compile(rf"{_STRING}|(?<!\d)(\.)(?=\d)")
+_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', re.DOTALL)
+_MAX_DEPTH = 100
 
 
 class _Document:
@@ -75,19 +77,29 @@ class Fields(dict[str, Any]):
             raise self.fault(str(error), error.key) from error
 
 
+def _object_spans(text: str) -> Iterator[tuple[int, int]]:
+    """In the order in which the objects close, which is the order in which a JSON parser finishes them."""
+    starts: list[int] = []
+    for match in _BRACKET.finditer(text):
+        if match[1]:
+            starts.append(match.end())
+            if len(starts) > _MAX_DEPTH:
+                raise RecursionError
+        elif match[2] and starts:
+            span = starts.pop(), match.end()
+            yield from [span] * (match[2] == "}")
+
+
 def read_edited_json(path: Path) -> Fields:
     file = _Document(path)
-
-    def parse_object(at: tuple[str, int], *arguments: Any) -> tuple[Fields, int]:
-        pairs, end = decoder.JSONObject(at, *arguments)  # type: ignore[attr-defined]
-        return Fields(pairs, file, (at[1], end)), end
-
-    # Only the scanner that is written in Python tells where each object stands.
-    reader: Any = json.JSONDecoder(object_pairs_hook=list, parse_float=parse_float, strict=False)
-    reader.parse_object = parse_object
-    reader.scan_once = scanner.py_make_scanner(reader)  # type: ignore[attr-defined]
     try:
-        document = reader.decode(file.text)
+        spans = deque(_object_spans(file.text))
+        document = json.loads(
+            file.text,
+            object_pairs_hook=lambda pairs: Fields(pairs, file, spans.popleft()),
+            parse_float=parse_float,
+            strict=False,
+        )
     except InputError:
         raise
     except json.JSONDecodeError as error:

@@ -6,9 +6,8 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.lut import grid_codes
-from nitlift.kernels import native
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.lut_kernels import lut_struct
+from nitlift.kernels.lut_kernels import interpolate, lut_struct
 
 _SIZE = 129
 WORTHWHILE_PIXELS = 8 * _SIZE**3
@@ -30,8 +29,7 @@ class Tabulated:
             self._lut = lut_struct(table.masked_fill_(_is_bent(table), _UNSURE).permute(1, 2, 3, 0))
 
     def __call__(self, signal: Tensor) -> Tensor:
-        codes = native.empty(*signal.shape)
-        native.call("interpolate_lut", native.dense(signal), self._lut, codes, codes.numel() // 3)
+        codes = interpolate(self._lut, signal)
         if len(unsure := torch.from_numpy((codes[0].numpy() < 0).ravel().nonzero()[0])):
             exact = in_bands(self._exact, signal.flatten(1).index_select(1, unsure)[..., None], overwrites=True)
             codes.flatten(1).index_copy_(1, unsure, exact[..., 0])

@@ -13,7 +13,7 @@ from nitlift.colour.ictcp import to_ictcp
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
 from nitlift.colour.transfer import BT1886_GAMMA
 from nitlift.errors import InputError
-from nitlift.kernels.lut_kernels import interpolate
+from nitlift.kernels.lut_kernels import interpolate, lut_struct
 from nitlift.ocio_configs.bake.inverse_table import fit_pair
 
 _TOE_SHAPER = 1.6  # puts the first 8-bit code two nodes from black
@@ -32,7 +32,7 @@ class Table:
     """Whether the values run past 0 and 1 only for the sake of interpolation, and the result is to be clipped."""
 
     def apply(self, signal: Tensor) -> Tensor:
-        result = interpolate(self.values, signal.clamp(0, 1).pow_(1 / self.shaper))
+        result = interpolate(lut_struct(self.values), signal.clamp(0, 1).pow_(1 / self.shaper))
         return result.clamp_(0, 1) if self.clips else result
 
 

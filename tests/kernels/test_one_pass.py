@@ -119,4 +119,4 @@ def test_the_limit_on_luma(size, seed, subsampling, peak_pq):
 def test_a_table_is_interpolated_in_place():
     table, signal = noise(25, 5).reshape(5, 5, 5, 3) - 0.5, 1.2 * noise(7, 99) - 0.1
     expected = lut.interpolate(table, signal)
-    assert_close(fast_lut.interpolate(table, signal, signal), expected, atol=1e-6, rtol=0)
+    assert_close(fast_lut.interpolate(fast_lut.lut_struct(table), signal, signal), expected, atol=1e-6, rtol=0)

@@ -265,3 +265,12 @@ def test_the_cuts_of_an_otio_timeline(tmp_path):
     for number, absurd in product(("86400.0", "20.0", "24.0"), ("Infinity", "-Infinity", "NaN")):
         with pytest.raises(InputError, match="not a readable OpenTimelineIO"):
             cuts(text.replace(number, absurd), tmp_path, name="cut.otio")
+
+
+def test_braces_in_names_move_no_line_and_deep_nesting_is_refused(text, tmp_path):
+    named = text.replace("Café // 1", r'} \" {{ [')
+    with pytest.raises(InputError, match=r"line 11: .*outside"):
+        from_text(named.replace('"first": 150', '"first": 170'), tmp_path)
+    assert from_text(named, tmp_path).shots[0].name == '} " {{ ['
+    with pytest.raises(InputError, match="nests too deep"):
+        from_text(text.replace('"found": null', '"found": ' + "[" * 900 + "]" * 900), tmp_path)

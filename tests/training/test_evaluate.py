@@ -4,8 +4,10 @@ import pytest
 import torch
 
 from nitlift.cli.main import main
+from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.models.training.corpus import Corpus, Master
 from nitlift.models.training.evaluate import evaluate
+from nitlift.pipeline.matching import starting_network
 from nitlift.pipeline.settings import Settings
 from nitlift.quality.metrics import psnr, volume_and_style
 from nitlift.tonemap.upconvert import direct_mapping
@@ -53,6 +55,13 @@ def test_each_degradation_can_be_given_its_own_origin(tmp_path, capfd):
         assert main([*arguments, "--origin", origin]) == 0
         means.append([row["delta_e"] for row in json.loads(capfd.readouterr().out) if row["sdr"] == "mean"])
     assert means[1][0] < 0.6 * means[0][0] and means[1][1] == means[0][1]
+
+
+def test_a_matched_look_keeps_its_one_curve_beside_a_model_that_takes_origins(tmp_path):
+    write_pixels(tmp_path / "barn.exr", 9 * scenery(48, 64) ** 4, "half")
+    network = starting_network("lsn")
+    save_checkpoint(Checkpoint(network.with_look(network.model().curve_table, 1.0)), look := tmp_path / "a.safetensors")
+    assert main(["evaluate", str(tmp_path), "--model", "lsn", str(look), "--method", "hable", "--origin", "named"]) == 0
 
 
 def test_each_formula_wins_on_the_degradation_it_inverts(tmp_path, capfd):

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import safetensors.torch
@@ -15,6 +16,8 @@ from tensorboardX.proto.event_pb2 import Event
 import nitlift
 from nitlift.cli.main import main
 from nitlift.models.checkpoint import load_checkpoint
+from nitlift.models.training import trainer
+from nitlift.models.training.recipe import load_recipe
 from tests.support import scenery
 
 NITLIFT = [sys.executable, "-m", "nitlift"]
@@ -140,3 +143,11 @@ def test_a_refused_run_loses_nothing(damage, options, cause, data, recipe, unbro
     assert cause in error
     assert error.count("\n") == 1
     assert (run / "model.safetensors").read_bytes() == (unbroken[0] / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["lsn-published", "lsn"])
+def test_the_published_architecture_has_two_names_and_is_stored_under_one(name, tmp_path):
+    whole = (Path(trainer.__file__).with_name("recipes") / "whole.toml").read_text()
+    (tmp_path / "own.toml").write_text(f'architecture = "{name}"\n{whole}')
+    by_option, by_file = trainer.recipe_for(name, None, None, None), load_recipe(tmp_path / "own.toml")
+    assert by_option == by_file and by_file.architecture == "lsn"

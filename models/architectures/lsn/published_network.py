@@ -21,6 +21,7 @@ from nitlift.models.model import Context, Model
 from nitlift.models.network import Network
 from nitlift.models.tiles import as_one_tile
 
+PUBLISHED_LSN = "lsn"
 _SPLIT_LUMA = 0.7611
 
 
@@ -179,7 +180,7 @@ class Lsn(Network):
     tile_pixels = 2048 * 1088  # a 2K frame is one tile
     pads_with_zeros = True
 
-    def __init__(self, architecture: str = "lsn") -> None:
+    def __init__(self, architecture: str = PUBLISHED_LSN) -> None:
         super().__init__(architecture)
         self.mid_branch = MidBranch(PictureCondition())
         self.bright_branch, self.dark_branch = Branch("bright"), Branch("dark")

@@ -63,10 +63,9 @@ class OriginModel(CurveModel):
         )[0]
         return torch.clamp_min(stops + missing / (weights + 1e-9), 0) * record.any()
 
-    def frame_record(self, codes: Tensor) -> Tensor:
+    def frame_record(self, codes: Tensor, stops: Tensor) -> Tensor:
         """For each cell, one more than the mean stops of its near-clipped pixels, in steps; or 0 if it has none."""
-        cues = cues_of(codes)
-        stops, lit = _cells(cues, self.branch.forward(cues[None])[0] * self.headroom)
+        stops, lit = _cells(cues_of(codes), stops)
         return ((1 + (stops * _STEPS_A_STOP).round()).clamp(1, 255) * (lit > _LEAST_LIT_SHARE)).byte()
 
     @staticmethod

@@ -18,7 +18,7 @@ from nitlift.bench.whole_jobs import FRAME, beyond_start_up, convert_seconds, sc
 from nitlift.colour.sdr import REC709
 from nitlift.demo.scene import RATE
 from nitlift.errors import Error
-from nitlift.kernels.lut_kernels import interpolate
+from nitlift.kernels.lut_kernels import interpolate, lut_struct
 from nitlift.media.clips import CODECS, ClipSource
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
@@ -55,11 +55,11 @@ def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         rgba = torch.cat([codes, codes[:1]]).permute(1, 2, 0).contiguous()
         ocio = _in_place_seconds(lut_peers.ocio_in_place(cube, pool), rgba)
-    in_place = _in_place_seconds(lambda picture: interpolate(table, picture, picture), codes)
+    in_place = _in_place_seconds(lambda picture: interpolate(lut_struct(table), picture, picture), codes)
     yield Row("LUT alone, in place: OCIO, float RGBA", ocio, FRAME, 1.0, "the speed of OCIO")
     yield Row("LUT alone, in place: ours, float planes", in_place, FRAME, ocio / in_place, "the speed of OCIO")
 
-    apart = median_seconds(partial(interpolate, table, codes, codes.clone()), _REPEATS)
+    apart = median_seconds(partial(lambda out: interpolate(lut_struct(table), codes, out), codes.clone()), _REPEATS)
     whole, without = (median_seconds(partial(whole_pass, c, look, frame.stored), _REPEATS) for c in (debanding, plain))
     yield Row("whole pass: ours, beside OCIO", whole, FRAME, ocio / whole, "the speed of OCIO's LUT alone")
     try:

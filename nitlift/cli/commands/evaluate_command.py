@@ -50,7 +50,7 @@ def run(
 
     settings = {model: Settings(model=model, **options) for model in models or descriptions()}
     # The others are there to be compared with, so they keep their one curve.
-    others = [model for model in settings if not load_model(model).has_highlights]
+    others = [model for model in settings if not load_model(model).takes_origins]
     if len(others) < len(settings):
         settings |= {model: replace(settings[model], origin=Settings.origin) for model in others}
     degradations = [find_degradation(name) for name in dict.fromkeys(methods or _METHODS)]

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from nitlift.models.training.recipe import Recipe
 
 _LINES_PER_RUN = 20
-_ARCHITECTURES = "lsn-lights, lsn, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
+_ARCHITECTURES = "lsn-lights, lsn-published, agcm, csrnet, spatial-lut, jsinet, or synthesis to make SDR"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,6 @@
 """No kernel is trusted until, on this GPU, it has agreed with its definition."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,11 +8,9 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from nitlift.errors import Error
+from nitlift.errors import Error, is_out_of_memory
 
 PROBE_SIZE = (19, 273)  # odd, and wider than a block of threads
-# The driver, cuBLAS, cuDNN, NVRTC and CuPy each have their own words, and no common type.
-_NO_MEMORY = re.compile(r"out.of.memory|ALLOC(ATION)?_FAILED|MemoryAllocation", re.IGNORECASE)
 
 
 class KernelFault(Error):
@@ -34,10 +31,6 @@ def require_agreement(name: str, got: Tensor, defined: Tensor, tolerance: float 
     wrong = 1 - int(((got - defined).abs() <= allowed).sum()) / got.numel()  # NaN is wrong too
     if wrong > flips:
         raise KernelFault(f"the kernel for {name} differs from its definition in {wrong:.1%} of its values")
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
 @contextmanager

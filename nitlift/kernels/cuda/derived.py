@@ -9,8 +9,9 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import Tensor
 
+from nitlift.errors import is_out_of_memory
 from nitlift.kernels.cuda import runtime
-from nitlift.kernels.cuda.checks import PROBE_SIZE, is_out_of_memory, note, probe, reason_of, require_agreement
+from nitlift.kernels.cuda.checks import PROBE_SIZE, note, probe, reason_of, require_agreement
 from nitlift.kernels.tracing.cuda_writer import CudaProgram
 from nitlift.kernels.tracing.symbol import Symbol
 

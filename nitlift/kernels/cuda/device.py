@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.transfer import pq_decode
-from nitlift.errors import Error, InputError
+from nitlift.errors import Error, InputError, is_out_of_memory
 from nitlift.kernels.cuda import runtime
-from nitlift.kernels.cuda.checks import KernelFault, is_out_of_memory, note, reason_of, unless_out_of_memory
+from nitlift.kernels.cuda.checks import KernelFault, note, reason_of, unless_out_of_memory
 from nitlift.kernels.cuda.derived import PixelKernel, derived
 from nitlift.kernels.cuda.transfers import download, moved, upload
 

@@ -1,7 +1,6 @@
 """TIFF 6.0's own colorimetry (section 20), which OpenImageIO does not read."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,13 +11,14 @@ from nitlift.media.frame import Readings
 from nitlift.media.stills.faults import UnusableTag
 from nitlift.media.stills.icc import traced_curve
 from nitlift.media.stills.tags import sdr_space, snap_primaries
+from nitlift.media.stills.tiff import read_tags
 
 _TRANSFER_FUNCTION, _WHITE_POINT, _PRIMARY_CHROMATICITIES = 301, 318, 319
 _TAG = "TIFF colorimetry"
 
 
 def tiff_readings(path: Path, untagged: Readings) -> Readings:
-    tags = _colour_tags(path)
+    tags = read_tags(path, _TRANSFER_FUNCTION, _WHITE_POINT, _PRIMARY_CHROMATICITIES)
     xy = [*tags.get(_PRIMARY_CHROMATICITIES, np.ravel(BT709[:3])), *tags.get(_WHITE_POINT, BT709.white)]
     light = tags.get(_TRANSFER_FUNCTION)
     if len(xy) != 8 or (light is not None and len(light) < 6):
@@ -33,16 +33,3 @@ def tiff_readings(path: Path, untagged: Readings) -> Readings:
     if primaries == BT709:  # ImageMagick writes these into every file, PQ too
         return untagged
     return Readings(sdr_space(bt1886, primaries), untagged.hdr and tagged_hdr_space("pq", primaries))
-
-
-def _colour_tags(path: Path) -> dict[int, Any]:
-    from PIL.TiffImagePlugin import ImageFileDirectory_v2  # only here: other jobs start without Pillow
-
-    with path.open("rb") as file:
-        header = file.read(16)
-        # Pillow knows a BigTIFF only by its little-endian signature.
-        tags = ImageFileDirectory_v2(b"II+\0" + header[4:] if b"+" in header[:4] else header[:8], prefix=header[:2])
-        file.seek(tags.next or 0)
-        tags.load(file)
-    wanted = (_TRANSFER_FUNCTION, _WHITE_POINT, _PRIMARY_CHROMATICITIES)
-    return {tag: np.array(tags[tag], float, ndmin=1) for tag in wanted if tag in tags}
