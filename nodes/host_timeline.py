@@ -12,7 +12,8 @@ from nitlift.nodes.cache import Cache
 from nitlift.nodes.node import MissingFrame
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.survey import Survey, survey
-from nitlift.pipeline.timeline import Findings, Timeline
+from nitlift.pipeline.surveyor import Surveyor, within
+from nitlift.pipeline.timeline import Timeline, TimelineCache, frames_near, reach_frames
 
 _SIZE_BYTES = 4 << 20  # a thumbnail, a histogram and votes for each frame within reach, and a few contexts
 _SHARED_READINGS = 4
@@ -38,7 +39,8 @@ class _Reading(NamedTuple):
 
     frames: range
     number: int
-    findings: Findings
+    surveys: dict[int, Survey]
+    cache: TimelineCache
 
 
 def steady_look(
@@ -54,25 +56,36 @@ def steady_look(
     if shared_key:
         shared = cache.get(shared_key, dict, _SHARED_READINGS * _SIZE_BYTES)
     shared.pop(key, None)
-    timeline = _HostTimeline(converter, host)
-    if not (own and timeline.resume(own[0], is_own=True)):
-        any(timeline.resume(other, is_own=False) for other in [*shared.values()][::-1])
+    surveyor = _HostSurveyor(host, frames_near(host.number, host.claimed, *reach_frames(converter.model)))
+    candidates = [*((reading, True) for reading in own), *((reading, False) for reading in reversed(shared.values()))]
+    earlier = next((reading for reading, is_own in candidates if surveyor.resume(reading, is_own=is_own)), None)
+    known = earlier.cache.within(surveyor.numbers) if earlier else TimelineCache({}, {}, {})
+    known.votes.pop(host.number, None)  # as the survey is, they are made from the frame that the host gave
+    timeline = Timeline(converter, surveyor, cache=known)
+    # A shot's first frame needs the votes of those after it. Playback gathers them one by one before the cut.
+    ahead, votes_ahead = host.number + POOLED_FRAMES - 1, surveyor.is_playing and converter.model.finds_lights
     try:
-        return timeline.own_look()
+        while True:
+            try:
+                if votes_ahead and ahead in surveyor.numbers and ahead not in timeline.shot_around(host.number):
+                    timeline.votes_at(ahead)
+                return timeline.look(host.number)
+            except MissingFrame as missing:
+                surveyor.stop_short_of(missing.number)
     finally:  # an aborted render keeps what it has read
-        own[:] = [timeline.reading()]
+        own[:] = [_Reading(surveyor.numbers, host.number, surveyor.surveys, timeline.cache)]
         shared[key] = own[0]
         for oldest in [*shared][:-_SHARED_READINGS]:
             del shared[oldest]
 
 
-class _HostTimeline(Timeline):
-    """For one render. It reads outwards from the frame and stops at cuts: each frame costs the host a decode."""
+class _HostSurveyor(Surveyor):
+    """For one render. It reads outwards from the frame, and only on demand: each frame costs the host a decode."""
 
-    def __init__(self, converter: Converter, host: HostFrames) -> None:
-        super().__init__(converter, host.claimed, lambda numbers: map(host.read, numbers))
-        self._host, self._own_survey = host, survey(host.own_sample)
-        self._is_playing = False
+    def __init__(self, host: HostFrames, reach: range) -> None:
+        super().__init__(host.claimed)
+        self._host, self._reach, self.is_playing = host, reach, False
+        self.surveys[host.number] = survey(host.own_sample)
 
     def resume(self, reading: _Reading, *, is_own: bool) -> bool:
         """Takes up an earlier reading, if the host still has its pictures.
@@ -80,68 +93,50 @@ class _HostTimeline(Timeline):
         The nearest frame vouches for an instance's own, and is usually the one at hand. Two clips can share a
         frame, so another instance's reading must match at both ends too.
         """
-        number = self._host.number
-        findings = reading.findings.within(self._in_reach(number))
-        if number not in reading.frames or not findings.surveys:
+        number, known = self._host.number, within(self._reach, reading.surveys)
+        if number not in reading.frames or not known:
             return False
-        known = findings.surveys
         nearest = min(known, key=lambda other: abs(other - number))
         for witness in dict.fromkeys([nearest] if is_own else [nearest, min(known), max(known)]):
-            (found,) = self._surveys_of([witness])
+            (found,) = [self.surveys[number]] if witness == number else self._surveys_of([witness])
             if not (found and _are_alike(found, known[witness])):
                 return False
-        self._numbers, self._findings, self._is_playing = reading.frames, findings, number > reading.number
+        self.numbers, self.surveys, self.is_playing = reading.frames, known | self.surveys, number > reading.number
         return True
 
-    def reading(self) -> _Reading:
-        return _Reading(self._numbers, self._host.number, self._findings)
+    def stop_short_of(self, gap: int) -> None:
+        start, stop = self.numbers.start, self.numbers.stop
+        self.numbers = range(gap + 1, stop) if gap < self._host.number else range(start, gap)
 
-    def own_look(self) -> Look:
-        number = self._host.number
-        self._findings.surveys[number] = self._own_survey
-        self._findings.votes.pop(number, None)  # as the survey is, they are made from the frame that the host gave
-        while True:
-            try:
-                self._vote_ahead()
-                return self.look(number)
-            except MissingFrame as missing:
-                start, stop, gap = self._numbers.start, self._numbers.stop, missing.number
-                self._numbers = range(gap + 1, stop) if gap < number else range(start, gap)
+    def move_to(self, reach: range) -> None:
+        self._reach, self.surveys = reach, within(reach, self.surveys)
+        if self.is_playing:
+            self._fetch([*islice(self._unread(range(self._host.number, reach.stop)), _AHEAD_FRAMES)])
 
-    def _vote_ahead(self) -> None:
-        """A shot's first frame needs the votes of those after it. Playback gathers them one by one before the cut."""
-        ahead = self._host.number + POOLED_FRAMES - 1
-        is_wanted = self._is_playing and self._converter.model.finds_lights and ahead in self._numbers
-        if is_wanted and ahead not in self.shot_around(self._host.number):
-            self._votes_at(ahead)
-
-    def _prepare(self, numbers: range) -> None:
-        if self._is_playing:
-            self._fetch([*islice(self._unread(range(self._host.number, numbers.stop)), _AHEAD_FRAMES)])
-
-    def _survey_at(self, number: int) -> Survey:
-        while number not in self._findings.surveys:
-            own, reach = self._host.number, self._in_reach(self._host.number)
+    def survey(self, number: int) -> Survey:
+        while number not in self.surveys:
+            own, reach = self._host.number, self._reach
             outwards = range(own, reach.stop) if number > own else range(own, reach.start - 1, -1)
             self._fetch(sorted(islice(self._unread(outwards), _RUN_FRAMES)))
-        return self._findings.surveys[number]
+        return self.surveys[number]
+
+    def codes(self, number: int) -> Tensor:
+        return self._host.read(number)
 
     def _unread(self, numbers: range) -> Iterable[int]:
-        return (number for number in numbers if number not in self._findings.surveys)
+        return (number for number in numbers if number not in self.surveys)
 
     def _fetch(self, numbers: Sequence[int]) -> None:
         gaps = []
         for number, found in zip(numbers, self._surveys_of(numbers), strict=True):
             if found:
-                self._findings.surveys[number] = found
+                self.surveys[number] = found
             else:
                 gaps.append(number)
         if gaps:
             raise MissingFrame(min(gaps, key=lambda gap: abs(gap - self._host.number)))
 
     def _surveys_of(self, numbers: Sequence[int]) -> Iterator[Survey | None]:
-        if numbers == [self._host.number]:
-            return iter([self._own_survey])
         return (None if sample is None else survey(sample) for sample in self._host.samples(numbers))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import torch
 from torch import Tensor
@@ -37,7 +37,28 @@ if TYPE_CHECKING:
     from nitlift.ofx_bridge.worker import RenderCall
 
 
-class Renderer:
+class _Turn:
+    """One render's hold on the cores, which it gives up whenever it waits for the host."""
+
+    def __init__(self, computing: threading.Lock, job: "RenderCall") -> None:
+        self._computing, self.job = computing, job
+
+    def __enter__(self) -> Self:
+        self._computing.acquire()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._computing.release()
+
+    def fetched(self) -> str:
+        self._computing.release()
+        try:
+            return self.job.fetched()
+        finally:
+            self._computing.acquire()
+
+
+class NodeRunner:
     """One render computes at a time, on every core. While it waits for the host, another instance's may."""
 
     def __init__(self, memory: int, resources: Path) -> None:
@@ -65,13 +86,14 @@ class Renderer:
         if job.kind == "stamp":
             stamps = {parameter.name: parameter for parameter in node.parameters if isinstance(parameter, Stamp)}
             return stamps[job.fields["name"]].write(values)
-        with self._instances.setdefault(job.fields["instance"], threading.Lock()), self._computing, torch.no_grad():
+        instance = self._instances.setdefault(job.fields["instance"], threading.Lock())
+        with instance, _Turn(self._computing, job) as turn, torch.no_grad():
             if job.claim():
-                self._render(node, values, job)
+                self._render(node, values, turn)
         return ""
 
-    def _render(self, node: Node, values: Values, job: "RenderCall") -> None:
-        fields = job.fields
+    def _render(self, node: Node, values: Values, turn: _Turn) -> None:
+        fields = turn.job.fields
         torch.set_num_threads(self._threads)  # the last render on this thread may have ended among its samples
         source = self._picture(fields["image.Source"])
         images = {extra.name: fields.get(f"image.{extra.name}") for extra in node.inputs}
@@ -79,10 +101,10 @@ class Renderer:
             values,
             self._finite(fields["image.Source"]),
             source.alpha,
-            {name: self._input(job, name, image) for name, image in images.items() if image},
+            {name: self._input(turn, name, image) for name, image in images.items() if image},
             int(fields["frame"]),
             range(int(fields["first"]), int(fields["last"]) + 1) if "first" in fields else None,
-            self._clip(job) if "clip" in fields else None,
+            self._clip(turn) if "clip" in fields else None,
             draft=fields["draft"] == "1",
             scale=(float(fields["scale_x"]), float(fields["scale_y"])),
             holds_floats=fields["floats"] == "1",
@@ -95,12 +117,12 @@ class Renderer:
             raise Error(f"{node.label} must return a tensor of the shape {tuple(source.colour.shape)}")
         source.colour.copy_(result)  # the plug-in reads it from where it put the source
 
-    def _clip(self, job: "RenderCall") -> Clip:
-        slots = int(job.fields.get("slots", 1))
+    def _clip(self, turn: _Turn) -> Clip:
+        job, slots = turn.job, int(turn.job.fields.get("slots", 1))
 
         def read(number: int) -> Tensor:
             job.fetch(number)
-            if not (image := self._fetched(job)):
+            if not (image := turn.fetched()):
                 raise MissingFrame(number)
             return self._finite(image)
 
@@ -110,7 +132,7 @@ class Renderer:
             for taken in range(len(numbers)):
                 for place, number in islice(unasked, 1 if taken else slots):
                     job.fetch(number, step=step, slot=place % slots)
-                image = self._fetched(job)
+                image = turn.fetched()
                 yield self._finite(image) if image else None
             torch.set_num_threads(self._threads)
 
@@ -118,10 +140,12 @@ class Renderer:
         shared_key = ("any instance", view) if job.fields["generation"] == "0" else None
         return Clip((job.fields["instance"], view), read, shared_key, samples)
 
-    def _input(self, job: "RenderCall", name: str, image: str) -> Picture:
+    def _input(self, turn: _Turn, name: str, image: str) -> Picture:
+        job = turn.job
+
         def read(number: int) -> Picture | None:
             job.fetch(number, name)
-            other = self._fetched(job)
+            other = turn.fetched()
             return self._picture(other) if other else None
 
         # The plug-in sends a generation only if the host has other frames.
@@ -131,13 +155,6 @@ class Renderer:
             if generation
             else picture
         )
-
-    def _fetched(self, job: "RenderCall") -> str:
-        self._computing.release()
-        try:
-            return job.fetched()
-        finally:
-            self._computing.acquire()
 
     def _finite(self, image: str) -> Tensor:
         """The plug-in has looked for bad values while it had the pixels in its cache."""

@@ -22,7 +22,7 @@ from nitlift.errors import Error
 from nitlift.ofx_bridge.records import VERSION, Record, decode, encode
 
 if TYPE_CHECKING:
-    from nitlift.ofx_bridge.node_runner import Renderer
+    from nitlift.ofx_bridge.node_runner import NodeRunner
 
 _HEARTBEAT_SECONDS = 0.25
 _IDLE_SECONDS = 2
@@ -55,7 +55,7 @@ class Worker:
     def __init__(self, replies: int, memory: int, resources: Path) -> None:
         self._replies, self._memory, self._resources = os.fdopen(replies, "wb"), memory, resources
         self._jobs: dict[str, RenderCall] = {}
-        self._renderer: Renderer | None = None
+        self._runner: NodeRunner | None = None
         self._threads = ThreadPoolExecutor(_MAX_JOBS)  # reused, as each new thread starts a team of OpenMP's
         self._finished_at: float | None = None
         self._sending, self._loading = threading.Lock(), threading.Lock()
@@ -76,8 +76,8 @@ class Worker:
             job.answers.put(None)
             if job.claim():
                 self._finish(job, "failed", "aborted")
-        elif record.kind == "forget" and self._renderer:
-            self._renderer.forget(record.fields["instance"], destroyed="destroyed" in record.fields)
+        elif record.kind == "forget" and self._runner:
+            self._runner.forget(record.fields["instance"], destroyed="destroyed" in record.fields)
 
     def watch(self, parent: int) -> None:
         """Tells the plug-in that a long render is no hang. A host's fork can hold the pipe open, hence `parent`."""
@@ -85,9 +85,9 @@ class Worker:
             while os.getppid() == parent:
                 if self._jobs:
                     self.send("alive", {})
-                elif self._renderer and self._finished_at and time.monotonic() - self._finished_at > _IDLE_SECONDS:
+                elif self._runner and self._finished_at and time.monotonic() - self._finished_at > _IDLE_SECONDS:
                     self._finished_at = None
-                    self._threads.submit(self._renderer.rest)
+                    self._threads.submit(self._runner.rest)
                 time.sleep(_HEARTBEAT_SECONDS)
         os._exit(0)
 
@@ -105,15 +105,15 @@ class Worker:
         if self._jobs.pop(job.fields["id"], None):
             self.send(kind, {"id": job.fields["id"], "text": " ".join(text.splitlines())})
 
-    def _loaded(self) -> "Renderer":
+    def _loaded(self) -> "NodeRunner":
         with self._loading:
-            if self._renderer is None:
+            if self._runner is None:
                 from nitlift.ofx_bridge.node_runner import (
-                    Renderer,  # torch takes seconds, and the heartbeat runs by now
+                    NodeRunner,  # torch takes seconds, and the heartbeat runs by now
                 )
 
-                self._renderer = Renderer(self._memory, self._resources)
-            return self._renderer
+                self._runner = NodeRunner(self._memory, self._resources)
+            return self._runner
 
 
 def _descriptors(inherited: list[int]) -> list[int]:

@@ -15,7 +15,6 @@ from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.decoding.clip_cadence import ClipCadence
 from nitlift.media.frame import Frame, Note
 from nitlift.media.hdr_light import hdr_nits
 from nitlift.models.degradations import find_degradation
@@ -125,13 +124,13 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _opaque_sdr(frame: Frame, path: Path) -> Tensor:
-    if frame.space is None:
+    if frame.readings.sdr is None:
         raise InputError(f"{path} is HDR")
     if path.suffix.lower() == ".exr":
         raise InputError(f"{path} holds linear light, and not a finished SDR picture")
     if frame.alpha is not None and frame.alpha.min() < 1:
         raise InputError(f"{path} is partly transparent")
-    return _sdr_codes(frame.space, frame.signal, MAX_SIDE_PIXELS).half()
+    return _sdr_codes(frame.readings.sdr, frame.signal, MAX_SIDE_PIXELS).half()
 
 
 def _sdr_codes(space: SdrSpace, signal: Tensor, max_side: int) -> Tensor:
@@ -160,19 +159,19 @@ def _scene_by_name(name: Path) -> str:
 def _pictures_of(path: Path, name: str, entry: Entry, partner: Path | None, max_side: int) -> Iterator[Master]:
     sdr_frames = _frames(partner) if partner else None
     for frame in _frames(path, prefer_hdr=True):
-        if frame.hdr_space is stills.GAIN_MAPPED and not partner:
+        if frame.readings.hdr is stills.GAIN_MAPPED and not partner:
             sdr_frames = iter([stills.read_gain_map_base(path, 0)])
         light = repair(hdr_nits(frame, path))[0].clamp_min(0)
         codes = None
         if sdr_frames:
             sdr = next(sdr_frames, None)
-            if sdr is None or sdr.space is None or sdr.number != frame.number or sdr.signal.shape != light.shape:
+            if sdr is None or sdr.readings.sdr is None or sdr.number != frame.number or sdr.shape != light.shape[1:]:
                 raise InputError(f"{partner} is not an SDR version of {path} with the same size and frames")
-            codes = _sdr_codes(sdr.space, sdr.signal, max_side)
+            codes = _sdr_codes(sdr.readings.sdr, sdr.signal, max_side)
         is_scene = entry.referred == "scene"
         light = reduced(light.clamp_max(PQ_PEAK_NITS * (LINEAR_UNIT_NITS if is_scene else 1)), max_side)
         yield Master(
-            f"{name}@{frame.number}" if frame.seconds is not None else name,
+            name if path.suffix.lower() in stills.READ_SUFFIXES else f"{name}@{frame.number}",
             entry.scene,
             (light / LINEAR_UNIT_NITS if is_scene else light).half(),
             is_scene,
@@ -189,4 +188,4 @@ def _frames(path: Path, *, prefer_hdr: bool = False) -> Iterator[Frame]:
         return iter([stills.read_still(path, 0, unheeded, prefer_hdr=prefer_hdr)])
     clip = ClipSource(path, unheeded)
     step = max(1, round(_SECONDS_BETWEEN_FRAMES * clip.rate), -(-len(clip.numbers) // _MAX_FRAMES_PER_CLIP))
-    return ClipCadence(clip).read(clip.numbers[::step])
+    return clip.read_progressive(clip.numbers[::step])

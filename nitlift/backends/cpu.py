@@ -45,10 +45,10 @@ class CpuBackend(Backend):
         native.call("one_pass_nits", Planes.of_codes(codes), nits, self._one_pass(codes, treatment))
         return nits
 
-    def pq_planes(self, rec709: YCbCrPicture, layout: YCbCrFormat, treatment: Treatment) -> YCbCrPicture:
-        """From planes to planes: the pass also does both ranges and matrices, chroma, PQ and the dither."""
-        pq = empty_picture(rec709.planes[0].shape, layout)
-        native.call("one_pass_planes", Planes.of_codes(rec709), Planes(*pq), self._one_pass(rec709, treatment))
+    def pq_planes(self, codes: Tensor | YCbCrPicture, layout: YCbCrFormat, treatment: Treatment) -> YCbCrPicture:
+        """Where it `has_one_pass`, the pass can also do both ranges and matrices, chroma, PQ and the dither."""
+        pq = empty_picture(_size(codes), layout)
+        native.call("one_pass_planes", Planes.of_codes(codes), Planes(*pq), self._one_pass(codes, treatment))
         return pq
 
     def applied(self, codes: Tensor, context: Context) -> Tensor:

@@ -33,7 +33,7 @@ _OF_CHAIN = "the time of zscale, lut3d, zscale"
 def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     source, converter = ClipSource(clip, lambda line: None), Converter(Settings(model=checkpoint, device="cpu"))
     numbers, look = spread(source.numbers, _FRAMES), Look({}, 1.0)
-    pictures = [frame.stored for n in numbers for frame in source.read_planes(range(n, n + 1)) if frame.stored]
+    pictures = [frame.planes for frame in source.read(numbers) if frame.planes]
     if not pictures:
         yield Unmeasured("default frame", "the clip is not Y'CbCr")
         return

@@ -17,6 +17,7 @@ from nitlift.kernels.lsn_kernels import fastest_arithmetic
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
 
 _SHOT_FRAMES = 4 * RATE
@@ -105,7 +106,7 @@ def _draft_seconds(draft: Converter, codes: Tensor) -> Iterator[tuple[str, float
 
     def shot() -> None:
         numbers = range(_SHOT_FRAMES)
-        timeline = Timeline(draft, numbers, read)
+        timeline = Timeline.of(draft, CodeReader(numbers, read))
         for number, frame in enumerate(read(numbers)):
             draft.render(frame, timeline.look(number))
 

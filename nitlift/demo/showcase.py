@@ -16,7 +16,8 @@ from nitlift.files import atomic_write
 from nitlift.media.clips import ClipSource
 from nitlift.media.fonts import font_path
 from nitlift.nodes.setup_chart import draw_chart
-from nitlift.render.file_jobs import Progress, Result, convert_files
+from nitlift.render.file_jobs import convert_files
+from nitlift.render.result import Progress, Result
 
 _WIDTH, _HEIGHT = 960, 540
 _GRAPH_HEIGHT = 200
@@ -35,7 +36,7 @@ def run_demo(folder: Path, progress: Progress | None = None) -> Demo:
     sdr, hdr, comparison = (folder / f"nitlift-demo-{name}" for name in ("sdr.mp4", "hdr.mp4", "before-after.png"))
     write_scene_clip(sdr, _WIDTH, _HEIGHT, RATE)
     result = convert_files(sdr, hdr, overwrite=True, progress=progress)
-    before, after = (next(ClipSource(path, print).read(range(1))).signal for path in (sdr, hdr))
+    before, after = (ClipSource(path, print).frame(0).signal for path in (sdr, hdr))
     _write_comparison(comparison, REFERENCE_WHITE_NITS * sdr_to_light(before.clamp(0, 1)), pq_decode(after))
     chart = folder / "nitlift-chart.mp4"  # a clip, since hosts manage the colour of stills by other rules
     write_sdr_clip(chart, _WIDTH, _HEIGHT, [draw_chart(_WIDTH, _HEIGHT)] * RATE)

@@ -1,12 +1,10 @@
-"""What readers hand out and writers take."""
+"""What sources hand out and sinks take."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from pathlib import Path
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
-import torch
 from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
@@ -36,8 +34,8 @@ class Readings(NamedTuple):
     A file without tags may have both. HDR in a space that its tags do not describe has neither.
     """
 
-    sdr: SdrSpace | None
-    hdr: HdrSpace | None
+    sdr: SdrSpace | None = None
+    hdr: HdrSpace | None = None
 
     @classmethod
     def of(cls, space: InputSpace | None) -> "Readings":
@@ -53,84 +51,74 @@ class Window(NamedTuple):
     display_height: int
 
 
-@dataclass(frozen=True)
-class Frame:
-    """One upright picture, and all that travels with it."""
+class Metadata(NamedTuple):
+    """What a file says of a frame, and passes on to an output that can hold it."""
 
-    number: int
-    signal: Tensor
-    """Contiguous float32 (3, height, width): the file's R'G'B' with white at 1, unclipped, free of alpha."""
-    space: SdrSpace | None
-    """What the signal is if taken as SDR. None if the source's tags say HDR."""
-    alpha: Tensor | None = None
-    """Float32 (height, width)."""
-    window: Window | None = None
-    """None where the pixels fill the display window."""
-    other_views: tuple[Tensor, ...] = ()
-    """Like `signal`, for the further eyes of a stereo EXR."""
     pixel_aspect: Fraction = Fraction(1)
     timecode: str | None = None
     """HH:MM:SS:FF, with a semicolon before FF for drop-frame."""
-    seconds: Fraction | None = None
-    """When a clip shows this frame, on the clock it shares with its audio."""
-    duration_seconds: Fraction | None = None
-    extra_names: tuple[str, ...] = ()
-    """The further channels and parts in `extras`, for writers that must say they dropped them."""
-    extras: object = None
-    """Channels, parts and attributes that pass from a still to a still."""
-    hdr_space: HdrSpace | None = None
-    """What the signal is if taken as HDR. With `space`, these are the file's `Readings`."""
-    stored: YCbCrPicture | None = None
-    """The integer planes of a clip, in place of the signal's values. Only those who ask for them get them."""
     field_order: FieldOrder | None = None
     """Set where the frame is to be written as interlaced."""
+    is_deinterlaced: bool = False
     captions: bytes = b""
     """Closed captions, as the triplets of CTA-708."""
     credits: Credits | None = None
     is_geotagged: bool = False
     """A position is never carried, so that it is not published unawares."""
-    look_line: str = ""
-    """ASCII for a still's header: see `nitlift.render.renderers.still_look`. Readers leave it empty."""
-    sdr_signal: Tensor | None = None
-    """What `signal` was before the conversion, for an output that holds both."""
+    extras: object = None
+    """Channels, parts and attributes that pass from a still to a still."""
+    extra_names: tuple[str, ...] = ()
+    """The further channels and parts in `extras`, for writers that must say they dropped them."""
+
+
+class Rendering(NamedTuple):
+    """What a renderer tells the sink about a frame."""
+
     starts_shot: bool = False
-    """Set only on converted frames."""
-
-    def with_planes(self, stored: YCbCrPicture) -> "Frame":
-        return replace(self, signal=shape_of(stored), stored=stored)
-
-    def with_signal(self) -> "Frame":
-        return replace(self, signal=planes_to_rgb(*self.stored), stored=None) if self.stored else self
+    header_text: str = ""
+    """ASCII for a still's header, such as its look."""
+    sdr_signal: Tensor | None = None
+    """The signal before the conversion, for an output that holds both."""
 
 
-def shape_of(stored: YCbCrPicture) -> Tensor:
-    """A signal that has no values."""
-    return torch.empty(3, *stored.planes[0].shape, device="meta")
+@dataclass(frozen=True)
+class Frame:
+    """One upright picture, and its metadata."""
 
-
-class Source(Protocol):
-    """Frames that follow each other in time: a clip, a sequence or one still."""
-
-    @property
-    def numbers(self) -> range:
-        """The frame numbers: a sequence's own, and from 0 in a clip."""
-
-    @property
-    def rate(self) -> Fraction | None:
-        """Frames a second, if the source says."""
+    number: int
+    pixels: Tensor | YCbCrPicture
+    """The integer planes of a clip; or float32 R'G'B' (3, height, width), with white at 1, unclipped, free of alpha."""
+    readings: Readings = field(default_factory=Readings)
+    alpha: Tensor | None = None
+    """Float32 (height, width)."""
+    window: Window | None = None
+    """None where the pixels fill the display window."""
+    other_views: tuple[Tensor, ...] = ()
+    """R'G'B', for the further eyes of a stereo EXR."""
+    metadata: Metadata = field(default_factory=Metadata)
+    rendering: Rendering = field(default_factory=Rendering)
 
     @property
-    def paths(self) -> list[Path]:
-        """Every file that is read."""
+    def planes(self) -> YCbCrPicture | None:
+        return None if isinstance(self.pixels, Tensor) else self.pixels
 
-    def read(self, numbers: range) -> Iterator[Frame]:
-        """Those frames, in rising order. Each call is independent, and may run beside others."""
+    @property
+    def signal(self) -> Tensor:
+        """The pixels as contiguous R'G'B'. Planes are converted at each use, so keep the result."""
+        return self.pixels if isinstance(self.pixels, Tensor) else planes_to_rgb(*self.pixels)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The height and the width of the pixels."""
+        height, width = (self.planes.planes[0] if self.planes else self.signal).shape[-2:]
+        return height, width
 
-class Writer(Protocol):
-    """Takes frames whose `signal` is in the output space, in rising order."""
+    @property
+    def display_shape(self) -> tuple[int, int]:
+        return (self.window.display_height, self.window.display_width) if self.window else self.shape
 
-    def write(self, frame: Frame) -> None: ...
+    def with_metadata(self, **changes: Any) -> "Frame":
+        return replace(self, metadata=self.metadata._replace(**changes))
 
 
 @dataclass(frozen=True)

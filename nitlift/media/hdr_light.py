@@ -20,8 +20,8 @@ def hdr_nits(frame: Frame, name: object, space: HdrSpace | None = None) -> Tenso
 
 
 def hdr_space_of(frame: Frame, name: object) -> HdrSpace:
-    if frame.hdr_space:
-        return frame.hdr_space
-    if frame.space is None:
+    if frame.readings.hdr:
+        return frame.readings.hdr
+    if frame.readings.sdr is None:
         raise InputError(f"{name} is HDR in a space that its tags do not describe; name it with --input-space")
     raise InputError(f"{name} is SDR, by its tags or its format; if it is HDR, name its space with --input-space")

@@ -33,15 +33,13 @@ class FileStamp:
     """A digest of this file's own source frames, matte and trims."""
     source: str | None
     """A digest that all the frames made from one version of a source share. Format 1 has none."""
-    sampled_from: str | None = None
-    """`made_from` as format 1 had it, from samples of large files. It is never written."""
 
     @property
     def text(self) -> str:
         return f"nitlift {FORMAT_VERSION} job={self.job} from={self.made_from} of={self.source} crc={0:08x}"
 
     def is_met_by(self, found: "FileStamp") -> bool:
-        return found.job == self.job and found.made_from == (self.made_from if found.source else self.sampled_from)
+        return (found.job, found.made_from) == (self.job, self.made_from)
 
 
 class _Found(NamedTuple):

@@ -18,7 +18,8 @@ from nitlift.models.file_cache import once_per_version
 from nitlift.models.model import Context
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
-from nitlift.pipeline.timeline import Anchor, Glance, ReadCodes, Timeline, anchors_of, steady_context
+from nitlift.pipeline.surveyor import CodeReader, Glance, OrderedSurveyor, Watch
+from nitlift.pipeline.timeline import Anchor, Timeline, anchors_of, steady_context
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
 _SIGNATURE_SIZE = (4, 6)
@@ -100,17 +101,16 @@ class _AtEachQuality(Converter):
 
 def analyse_shots(
     settings: Settings,
-    numbers: range,
-    read: ReadCodes,
+    reader: CodeReader,
     wanted: range,
     cuts: Collection[int] | None = None,
     after_frame: Callable[[int], None] = lambda number: None,
     *,
     with_draft: bool = True,
     with_lights: bool = False,
-    watch: Callable[[int, Glance], None] = lambda number, glance: None,
+    watch: Watch = lambda number, glance: None,
 ) -> Iterator[Analysis]:
-    """The shots among the frames `wanted`, of a source as `Timeline` takes it. They give the looks that it gives."""
+    """The shots among the frames `wanted`. They give the looks that a `Timeline` gives."""
     both = _AtEachQuality(settings, with_draft)
     first, model = wanted.start, both.cpu.model
     has_records = with_lights and model.has_highlights
@@ -122,7 +122,7 @@ def analyse_shots(
         if has_records and not model.finds_lights and number in wanted:
             records[number] = model.frame_record(codes := glance.codes(), model.frame_stops(codes))
 
-    timeline = Timeline(both, numbers, read, cuts, record)
+    timeline = Timeline(both, OrderedSurveyor(both, reader, record), cuts)
     while first < wanted.stop:
         lifts: dict[str, list[float]] = {quality: [] for quality in both.converters}
         anchors: dict[int, Anchor] = {}

@@ -93,15 +93,11 @@ class Converter:
         """BT.2020 nits. They stay on the GPU if the codes were there, and it has not run out of memory."""
         return self._backend.run(lambda backend: backend.render(codes, self.treatment(look, matte)))
 
-    @property
-    def has_one_pass(self) -> bool:
-        return self._backend is self.cpu and self.cpu.has_one_pass and not self.settings.raw
-
     def pq_planes(
-        self, rec709: YCbCrPicture, layout: YCbCrFormat, look: Look, matte: Tensor | None = None
+        self, codes: Tensor | YCbCrPicture, layout: YCbCrFormat, look: Look, matte: Tensor | None = None
     ) -> YCbCrPicture:
-        """Where it `has_one_pass`: `render` from a clip's planes to a clip's planes, with the same bits."""
-        return self.cpu.pq_planes(rec709, layout, self.treatment(look, matte))
+        """`render` to PQ planes in one pass on the CPU, bit-identical to the float path. Planes must be Rec.709."""
+        return self.cpu.pq_planes(codes, layout, self.treatment(look, matte))
 
     @property
     def _debands(self) -> bool:

@@ -60,4 +60,5 @@ class Degrader:
             return None
         if space not in self._tables:
             self._tables = {space: Tabulated(lambda signal: self._method.to_sdr(fastest(space.decode)(signal)))}
-        return lambda signal: self._jpeg(self._tables[space](signal))
+        table = self._tables[space]
+        return lambda signal: self._jpeg(table(signal))

@@ -13,7 +13,8 @@ from nitlift.errors import InputError
 from nitlift.media.frame import Note
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.shots import ShotFile
-from nitlift.pipeline.timeline import ReadCodes, Timeline
+from nitlift.pipeline.surveyor import CodeReader
+from nitlift.pipeline.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,11 @@ class Looks:
 
     @classmethod
     def of_source(
-        cls,
-        converter: Converter,
-        numbers: range,
-        read: ReadCodes,
-        shots: ShotFile | None = None,
-        note: Note = lambda line: None,
+        cls, converter: Converter, reader: CodeReader, shots: ShotFile | None = None, note: Note = lambda line: None
     ) -> "Looks":
-        """For the frames `numbers`, which are all that the source has."""
-        shift = shots.shift_from(numbers) if shots else 0
+        shift = shots.shift_from(reader.numbers) if shots else 0
         cuts = [cut - shift for cut in shots.cuts] if shots else None
-        timeline = Timeline(converter, numbers, read, cuts)
+        timeline = Timeline.of(converter, reader, cuts)
         return cls(converter, timeline.look, shots, shift, note, timeline.starts_shot)
 
     def __call__(self, number: int, codes: Callable[[], Tensor], whole: Tensor | None = None) -> tuple[Converter, Look]:

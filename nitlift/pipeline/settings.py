@@ -1,15 +1,13 @@
 """The options of a conversion, declared once. The library's keywords and the CLI's flags derive from these."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from nitlift.errors import InputError
 from nitlift.steps.option import Option, options_of
 from nitlift.steps.trims import UNDER_THE_PEAK, Trims
-
-_FIRST_OPTIONS = "model quality peak white strength saturation gamut deband raw device precision"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,13 +29,6 @@ class Settings(Trims):
         for name in UNDER_THE_PEAK:
             if self.peak < (level := getattr(self, name)):
                 raise InputError(f"peak ({self.peak:g} nits) must be at least {name} ({level:g} nits)")
-
-    def stamped(self) -> dict[str, Any]:
-        """The options to hash. One added since the first release counts only off its default, so old stamps hold."""
-        first = _FIRST_OPTIONS.split()
-        return {
-            name: value for name, value in asdict(self).items() if name in first or value != getattr(Settings, name)
-        }
 
     def within_reach(self, transfer: str | None, note: Callable[[str], None] = lambda line: None) -> "Settings":
         """With a peak that the output's transfer function can hold, so that highlights roll off and are not clipped."""

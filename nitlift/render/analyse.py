@@ -10,7 +10,8 @@ from nitlift.colour.ocio import sdr_space
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
 from nitlift.media.clips.timecode import parse_timecode
-from nitlift.media.frame import Note, Source
+from nitlift.media.frame import Note
+from nitlift.media.frame_source import Source
 from nitlift.models.catalogue import load_model
 from nitlift.models.model import GENERIC
 from nitlift.models.origins import AUTO, origin_name
@@ -18,12 +19,12 @@ from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.finding import Sighting, find_among, sighting_of
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
-from nitlift.pipeline.timeline import Glance
+from nitlift.pipeline.surveyor import Glance
 from nitlift.render.frame_range import format_frames
 from nitlift.render.sinks.sink import DEFAULT_RATE
 from nitlift.render.sources.inputs import open_inputs
 from nitlift.render.sources.job_origin import evenly, find_in_sources
-from nitlift.render.sources.source_codes import CodeReader, check_levels_are_sdr
+from nitlift.render.sources.source_codes import SourceReader, check_levels_are_sdr
 from nitlift.shots.edits import cuts_of, read_events
 from nitlift.shots.shot_list import Clock
 
@@ -73,7 +74,7 @@ def analyse_files(
             raise InputError(f"{cuts or path} has the cuts of frames {format_frames(covered)} only")
     elif cuts:
         given = _shots_of_edit(Path(cuts), picture, rate or picture.rate, note)
-    check_destinations([path], picture.paths, overwrite or update)
+    check_destinations([path], picture.files(), overwrite or update)
     if input_space is None:
         check_levels_are_sdr(picture)
     is_auto = origin_name(settings.origin) == AUTO
@@ -92,10 +93,8 @@ def analyse_files(
             sightings[number] = sighting_of(glance.codes())
 
     sightings: dict[int, Sighting] = {}
-    read = CodeReader(picture)
-    analyses = list(
-        analyse_shots(settings, picture.numbers, read, wanted, given, after_frame, with_lights=True, watch=watch)
-    )
+    reader = SourceReader(picture)
+    analyses = list(analyse_shots(settings, reader, wanted, given, after_frame, with_lights=True, watch=watch))
     finding = find_among(settings.model, sightings.values()) if sampled else finding
     known = given or {}
     cut_in = max((first for first in known if first <= wanted.start), default=wanted.start)
@@ -114,7 +113,7 @@ def analyse_files(
 
 def _clock(source: Source, rate: Fraction | None, earlier: Clock | None) -> Clock | None:
     """An update keeps the timecodes that people have been working with."""
-    label = earlier.label(earlier.first) if earlier else next(source.read(source.numbers[:1])).timecode
+    label = earlier.label(earlier.first) if earlier else source.frame(source.numbers[0]).metadata.timecode
     return Clock.of(source.numbers.start, label, rate or (earlier.rate if earlier else source.rate) or DEFAULT_RATE)
 
 
@@ -134,7 +133,7 @@ def _shots_of_edit(path: Path, source: Source, rate: Fraction | None, note: Note
         raise InputError(f"the source gives no frame rate, which the times in {path} need; give --rate")
     events, numbers = read_events(path, rate), source.numbers
     start, stop = min(event.start for event in events), max(event.stop for event in events)
-    label = next(source.read(numbers[:1])).timecode
+    label = source.frame(numbers[0]).metadata.timecode
     timecode = parse_timecode(label, rate) if label else None
     if timecode and start - len(numbers) < timecode.count < stop:
         origin = timecode.count

@@ -14,22 +14,25 @@ from nitlift.errors import InputError
 from nitlift.files import Folder
 from nitlift.media.clips.decoding.index import ClipIndex
 from nitlift.media.file_options import FileOptions
-from nitlift.media.frame import Mastering, Source
+from nitlift.media.frame import Mastering
+from nitlift.media.frame_source import Source
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.pipeline.timeline import reach_frames
-from nitlift.render.frame_loop import Observer, Progress, Result, frame_count, render
-from nitlift.render.sinks.leftovers import overwriting
-from nitlift.render.sinks.planning import plan_outputs
+from nitlift.render.job_loop import run_job
+from nitlift.render.renderers.renderer import Renderer
+from nitlift.render.renderers.up_conversion import choose_renderer
+from nitlift.render.result import Progress, Result
+from nitlift.render.sinks.planning import plan_sinks
 from nitlift.render.sinks.provenance import Provenance
-from nitlift.render.sinks.sink import ClipOutput, Delivery, Output, check_outputs
-from nitlift.render.sinks.still_sink import unfinished
-from nitlift.render.sources.inputs import is_tiny, open_job_inputs
+from nitlift.render.sinks.sink import Delivery, Sink, check_sinks, frame_count, overwriting
+from nitlift.render.sources.inputs import open_job_inputs
 from nitlift.render.sources.job_origin import with_origin
+from nitlift.render.sources.kept_frames import KeptFrames
 from nitlift.render.sources.matte import Matte
-from nitlift.render.sources.source_codes import CodeReader, Stage, UpConversion, check_levels_are_sdr
+from nitlift.render.sources.source_codes import SourceReader, check_levels_are_sdr
 from nitlift.render.threads import on_one_thread
 from nitlift.steps.finish import GAMUTS
 
@@ -84,7 +87,7 @@ class Conversion:
             self.provenance,
             file_options,
         )
-        self.outputs = plan_outputs(self.inputs, os.fspath(output), self.delivery, note)
+        self.sinks = plan_sinks(self.inputs, os.fspath(output), self.delivery, note)
 
     @property
     def sources(self) -> list[Source]:
@@ -96,63 +99,51 @@ class Conversion:
             check_levels_are_sdr(source)
 
     def run(
-        self,
-        outputs: list[Output],
-        *,
-        resume: bool,
-        progress: Progress | None = None,
-        observer: Observer | None = None,
-        analysis: ShotFile | None = None,
+        self, sinks: list[Sink], *, resume: bool, progress: Progress | None = None, analysis: ShotFile | None = None
     ) -> None:
-        """`outputs` are `self.outputs`, or parts of them. `analysis` holds the looks that would be found anyway."""
-        is_whole = outputs is self.outputs
-        with overwriting(outputs, self.inputs, self.result) if is_whole else nullcontext():
-            failed = self._run(outputs, resume, progress, observer, self.shots or analysis)
-        for output in outputs if is_whole else ():
-            if output.written and output.source not in failed:
-                output.finish(self.result.note)
+        """`sinks` are `self.sinks`, or parts of them. `analysis` holds the looks that would be found anyway."""
+        whole = sinks if sinks is self.sinks else []
+        with overwriting(whole, self.result, has_all_frames=self.inputs.wanted is None):
+            failed = self._run(sinks, resume, progress, self.shots or analysis)
+        for sink in whole:
+            if sink.written and sink.source not in failed:
+                sink.finish(self.result.note)
 
-    def _run(
-        self,
-        outputs: list[Output],
-        resume: bool,
-        progress: Progress | None,
-        observer: Observer | None,
-        shots: ShotFile | None,
-    ) -> list[Source]:
+    def _run(self, sinks: list[Sink], resume: bool, progress: Progress | None, shots: ShotFile | None) -> list[Source]:
         """Returns the sources that failed."""
-        folder_of = cache(Folder)
-        left = [output for output in (unfinished(outputs, folder_of) if resume else outputs) if output.written]
-        check_outputs(left, self.sources, overwrite=resume or self.delivery.overwrite)
-        self.result.skipped_frames += frame_count(outputs) - frame_count(left)
+        folder_of, overwrite = cache(Folder), self.delivery.overwrite
+        left = [part for sink in sinks for part in (sink.unfinished() if resume else [sink]) if part.written]
+        if resume and not overwrite and sinks[0].source is sinks[-1].source:
+            sinks[0].check_neighbours(sinks, folder_of(sinks[0].folder))
+        check_sinks(left, self.sources, overwrite=resume or overwrite)
+        self.result.skipped_frames += frame_count(sinks) - frame_count(left)
         if not left:
             return []
-        folders = {output.folder: folder_of(output.folder) for output in left}
-        converter = Converter(self.settings)
-        looks: dict[int, Looks] = {}
-        # Beside a long-GOP encoder, decoding twice costs little, and memory is short.
-        is_quick = not (isinstance(left[0], ClipOutput) and left[0].codec.rate_control)
-
-        def stage_for(source: Source, numbers: range) -> Stage:
-            if id(source) not in looks:  # the runs of one source share what is known of its shots
-                read = CodeReader(source, reach_frames(converter.model)[1] if is_quick else 0, thins=True)
-                if self._checks_levels:
-                    read.check_levels_are_sdr()
-                looks.clear()
-                span = range(numbers[0], left[-1].cadence.needed(left[-1].written)[-1] + 1)
-                looks[id(source)] = Looks.of_source(converter, source.numbers, read, shots, self.result.note)
-                looks[id(source)].check_trims(span)
-                if not shots:  # before the render starts to read, so that a large still is not in memory twice
-                    looks[id(source)].look(numbers[0])
-            return UpConversion(converter, looks[id(source)], self._matte, source, numbers)
-
-        def starts_shot(source: Source, number: int) -> bool:
-            return looks[id(source)].starts_shot(number)
-
-        is_slight = self.settings.quality == "draft" and is_tiny(left[0].source)
-        with on_one_thread() if is_slight else nullcontext():
-            goes_on = len(self.inputs.sources) > 1
-            failed = render(left, stage_for, self.result, progress, observer, goes_on=goes_on, starts_shot=starts_shot)
+        folders = {sink.folder: folder_of(sink.folder) for sink in left}
+        failed = self._render(left, progress, shots)
         for place, folder in folders.items():
-            folder.sweep(path for output in left if output.folder == place for path in output.paths)
+            folder.sweep(path for sink in left if sink.folder == place for path in sink.paths)
         return failed
+
+    def _render(self, sinks: list[Sink], progress: Progress | None, shots: ShotFile | None) -> list[Source]:
+        converter, result, first = Converter(self.settings), self.result, sinks[0]
+        # Beside a long-GOP encoder, decoding twice costs little, and memory is short.
+        decodes_once = not first.has_long_gop and first.cadence.as_written is first.source
+        kept = KeptFrames(reach_frames(converter.model)[1]) if decodes_once else None
+        looks: dict[Source, Looks] = {}
+
+        def renderer_for(sink: Sink) -> Renderer:
+            if (source := sink.source) not in looks:  # the runs of one source share what is known of its shots
+                reader = SourceReader(source, kept, reads_sampled_rows=True)
+                if self._checks_levels:
+                    reader.check_levels_are_sdr()
+                looks.clear()
+                looks[source] = Looks.of_source(converter, reader, shots, result.note)
+                looks[source].check_trims(range(sink.needed[0], sinks[-1].needed[-1] + 1))
+                if not shots:  # before the render starts to read, so that a large still is not in memory twice
+                    looks[source].look(sink.needed[0])
+            return choose_renderer(sink, result, looks[source], self._matte)
+
+        is_small_job, has_many = self.settings.quality == "draft" and first.source.is_tiny, len(self.inputs.sources) > 1
+        with on_one_thread() if is_small_job else nullcontext():
+            return run_job(sinks, renderer_for, result, progress, kept, continue_on_error=has_many)

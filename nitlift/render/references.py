@@ -12,12 +12,14 @@ from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, signed_power
 from nitlift.errors import InputError
 from nitlift.media import stills
-from nitlift.media.frame import Frame, InputSpace, Note, Source
+from nitlift.media.frame import Frame, InputSpace, Note
+from nitlift.media.frame_source import Source
+from nitlift.media.pattern import Pattern
 from nitlift.pipeline.matching import Pair
 from nitlift.pipeline.pairing import is_black, mismatch
 from nitlift.pipeline.repair import repair
 from nitlift.render.frame_range import spread
-from nitlift.render.sources.inputs import Inputs, file_of, open_inputs, passed_over
+from nitlift.render.sources.inputs import Inputs, open_inputs, passed_over
 from nitlift.tonemap.upconvert import direct_mapping
 
 MOST_FRAMES = 16
@@ -34,11 +36,11 @@ class _Place(NamedTuple):
     number: int
 
     def read(self) -> Frame:
-        return next(self.source.read(range(self.number, self.number + 1)))
+        return self.source.frame(self.number)
 
     def __str__(self) -> str:
-        path = file_of(self.source, self.number)
-        return f"{path}, frame {self.number}" if len(self.source.numbers) > len(self.source.paths) else str(path)
+        path = self.source.path(self.number)
+        return f"{path}, frame {self.number}" if len(self.source.numbers) > len([*self.source.files()]) else str(path)
 
 
 class References(NamedTuple):
@@ -76,7 +78,7 @@ def read_references(
         else:
             if not (sdr_name or hdr_name):
                 _check_roles(sdr_frame, hdr_frame, sdr_place, hdr_place)
-            name = str(sdr_place).removeprefix(f"{file_of(*sdr_place).parent}/")
+            name = str(sdr_place).removeprefix(f"{sdr_place.source.path(sdr_place.number).parent}/")
             pairs.append(Pair(name, _sampled(codes, _KEPT_SIDE), _sampled(nits, _KEPT_SIDE)))
     if len(faults) > (_STRAY_SHARE * (len(pairs) + len(faults)) if len(places) > len(chosen) else 0):
         raise InputError(faults[0] + f", and {len(faults) - 1} more frames do not match" * (len(faults) > 1))
@@ -84,7 +86,7 @@ def read_references(
         note(f"left out: {fault}")
     if not pairs:
         raise InputError(f"{sdr} and {hdr} are all black, so there is nothing to match")
-    return References(pairs, [path for each in (*sdr_inputs.sources, *hdr_inputs.sources) for path in each.paths])
+    return References(pairs, [path for each in (*sdr_inputs.sources, *hdr_inputs.sources) for path in each.files()])
 
 
 def _opened(
@@ -94,7 +96,7 @@ def _opened(
     if path.is_dir():
         pattern = stills.pattern_of(stills.folder_stills(path))
     else:
-        pattern = None if path.exists() else stills.Pattern.parse(path)
+        pattern = None if path.exists() else Pattern.parse(path)
     if frames is None and pattern:
         numbers = (pattern.number(file.name) for file in stills.folder_stills(pattern.folder))
         if files := [pattern.path(number) for number in sorted(n for n in numbers if n is not None)]:
@@ -125,13 +127,13 @@ def _paired(sdr: Inputs, hdr: Inputs) -> list[tuple[_Place, _Place]]:
 
 def _decoded(sdr: Frame, hdr: Frame, sdr_place: _Place, hdr_place: _Place) -> tuple[Tensor, Tensor]:
     """SDR codes and nits, of one size."""
-    if not (sdr.space and hdr.hdr_space):
-        if hdr.space and (sdr.hdr_space or not sdr.space):
+    if not (sdr.readings.sdr and hdr.readings.hdr):
+        if hdr.readings.sdr and (sdr.readings.hdr or not sdr.readings.sdr):
             raise _swapped(sdr_place, hdr_place)
-        if sdr.space:
+        if sdr.readings.sdr:
             raise InputError(f"{hdr_place} is not HDR, by its tags or its format; if it is, give --hdr-space")
         raise InputError(f"{sdr_place} is HDR, by its tags; if it is SDR, give --input-space")
-    codes, nits = sdr.space.to_codes(repair(sdr.signal)[0]), hdr.hdr_space.decode(repair(hdr.signal)[0])
+    codes, nits = sdr.readings.sdr.to_codes(repair(sdr.signal)[0]), hdr.readings.hdr.decode(repair(hdr.signal)[0])
     (height, width), (other_height, other_width) = codes.shape[1:], nits.shape[1:]
     if abs(math.log(width * other_height / (height * other_width))) > _ASPECT_TOLERANCE:
         raise InputError(
@@ -147,14 +149,14 @@ def _decoded(sdr: Frame, hdr: Frame, sdr_place: _Place, hdr_place: _Place) -> tu
 
 def _check_roles(sdr: Frame, hdr: Frame, sdr_place: _Place, hdr_place: _Place) -> None:
     """Files without tags can be read either way. The right way round, the HDR is far nearer to direct mapping."""
-    if not hdr.space:
+    if not hdr.readings.sdr:
         return
-    size = min(64, sdr.signal.shape[1]), min(64, sdr.signal.shape[2])
+    size = min(64, sdr.shape[0]), min(64, sdr.shape[1])
     ours, theirs = (functional.adaptive_avg_pool2d(repair(frame.signal)[0], size) for frame in (sdr, hdr))
-    assert sdr.space and hdr.hdr_space
-    direct, graded = direct_mapping(sdr.space.to_codes(ours)), hdr.hdr_space.decode(theirs)
-    if sdr.hdr_space:
-        other_way = delta_e_itp(direct_mapping(hdr.space.to_codes(theirs)), sdr.hdr_space.decode(ours))
+    assert sdr.readings.sdr and hdr.readings.hdr
+    direct, graded = direct_mapping(sdr.readings.sdr.to_codes(ours)), hdr.readings.hdr.decode(theirs)
+    if sdr.readings.hdr:
+        other_way = delta_e_itp(direct_mapping(hdr.readings.sdr.to_codes(theirs)), sdr.readings.hdr.decode(ours))
         if other_way.mean() < _SWAPPED_ERROR_SHARE * delta_e_itp(direct, graded).mean():
             raise _swapped(sdr_place, hdr_place)
     if (ours - theirs).abs().amax() < _SAME_SIGNAL or graded.mean() > _MOST_GAIN * direct.mean():

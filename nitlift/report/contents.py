@@ -6,11 +6,8 @@ from typing import NamedTuple
 from av.audio.stream import AudioStream
 
 from nitlift.media.clips.container import main_video, open_clip
-from nitlift.media.clips.decoding.clip_cadence import Cadence
 from nitlift.media.clips.timecode import Timecode
-from nitlift.media.stills import StillSource
 from nitlift.quality.light_levels import whole_levels
-from nitlift.render.sources.inputs import file_of
 from nitlift.report.checks import Check
 from nitlift.report.footage import Footage
 from nitlift.report.inspection import Findings
@@ -37,21 +34,20 @@ class ShotRow(NamedTuple):
 
 def tracks_of(footage: Footage) -> Tracks:
     source, number = footage.locate(0)
-    source = source.source if isinstance(source, Cadence) else source
-    path = file_of(source, number)
-    if isinstance(source, StillSource):
+    path = source.path(number)
+    if not (clip := source.clip):
         return Tracks(f"{path.suffix[1:].upper()}, {footage.at(0).size}", [])
     with open_clip(path) as container:
         video = main_video(container)
-        assert video and source.rate
+        assert video
         header = video.codec_context
         parts = [
             f"{header.codec.canonical_name} {header.profile or ''}".strip(),
             f"{header.width}x{header.height}",
             header.pix_fmt,
-            f"{float(source.rate):.5g} frames a second",
+            f"{float(clip.rate):.5g} frames a second",
             header.bit_rate and f"{header.bit_rate / 1e6:.3g} Mb/s",
-            f"{float(len(source.numbers) / source.rate):.2f} s",
+            f"{float(len(clip.numbers) / clip.rate):.2f} s",
         ]
         return Tracks(_listed(parts), list(map(_sound, container.streams.audio)))
 

@@ -5,14 +5,11 @@ from typing import Any
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.files import check_destinations
-from nitlift.media.clips import ClipSource
-from nitlift.media.frame import Note, Source
-from nitlift.media.stills import StillSource
+from nitlift.media.frame import Note
+from nitlift.media.frame_source import Source
 from nitlift.render.conversion import Conversion
-from nitlift.render.file_jobs import Progress, Result
 from nitlift.render.frame_range import runs_of
-from nitlift.render.sinks.sink import ClipOutput
-from nitlift.render.sources.inputs import files_of
+from nitlift.render.result import Progress, Result
 from nitlift.report.footage import Footage, FrameRun
 from nitlift.report.job import Report, check_page_name, inspect_files
 from nitlift.report.page import is_our_page
@@ -37,14 +34,14 @@ def convert_with_report(
     """
     check_page_name(report)
     job = Conversion(source, output, **keywords)
-    read = (path for each in job.sources for path in files_of(each))
+    read = (path for each in job.sources for path in each.files())
     check_destinations([report], read, job.delivery.overwrite or (resume and is_our_page(report)))
-    job.run(job.outputs, resume=resume, progress=progress, observer=None)
+    job.run(job.sinks, resume=resume, progress=progress)
     job.result.raise_failures()
     written = Footage(str(output), _written_runs(job))
     original = Footage(
         str(source),
-        [(each.cadence.as_written, run) for each in job.outputs for run in runs_of(each.written)],
+        [(each.cadence.as_written, run) for each in job.sinks for run in runs_of(each.written)],
         prefer_hdr=False,
     )
     stated = read_stated(*written.locate(0), space_was_named=True)
@@ -56,14 +53,10 @@ def convert_with_report(
 
 
 def _written_runs(job: Conversion) -> list[FrameRun]:
-    sequences: dict[int, Source] = {}
+    sequences: dict[Source, Source] = {}
     runs: list[FrameRun] = []
-    for each in job.outputs:
-        assert isinstance(each.space, HdrSpace)
-        if isinstance(each, ClipOutput):
-            runs.append((ClipSource(each.paths[0], job.result.note, each.space), range(len(each.written))))
-        else:
-            for run in runs_of(each.written):
-                stills = StillSource(run, each.path, job.result.note, each.space)
-                runs.append((sequences.setdefault(id(each.source), stills), run))
+    for sink in job.sinks:
+        assert isinstance(sink.space, HdrSpace)
+        for written, run in sink.read_back(sink.space, job.result.note):
+            runs.append((sequences.setdefault(sink.source, written), run))
     return runs

@@ -67,7 +67,7 @@ def _exhibit(
 ) -> Exhibit:
     profile = findings.profile
     _, height, width = picture.nits.shape
-    size = fitted_size(picture.nits, float(picture.frame.pixel_aspect), _MAX_SIZE)
+    size = fitted_size(picture.nits, float(picture.frame.metadata.pixel_aspect), _MAX_SIZE)
     small = resized(picture.nits, size)
     if source:
         light = sdr_to_light(resized(source.codes, size))
@@ -93,7 +93,7 @@ def _exhibit(
     fault_column = {"gamut": int(distance.amax(0).argmax()) * block, "peak": column}.get(checks[0].name, 0)
     return Exhibit(
         findings.footage.label(position),
-        picture.frame.timecode,
+        picture.frame.metadata.timecode,
         checks,
         float(findings.columns["MaxCLL"][position]),
         (column, row),

@@ -18,15 +18,14 @@ from nitlift.heap import release_freed_memory
 from nitlift.kernels.bands import in_bands
 from nitlift.kernels.transfer_kernels import fastest, pq_decode
 from nitlift.kernels.ycbcr_kernels import planes_to_rgb
-from nitlift.media.clips import ClipSource
-from nitlift.media.clips.decoding.clip_cadence import cadence_giving
 from nitlift.media.clips.encoding.clip_writer import placed
-from nitlift.media.frame import Frame, InputSpace, Note, Source
+from nitlift.media.frame import Frame, InputSpace, Note
+from nitlift.media.frame_source import FrameReader
 from nitlift.media.hdr_light import hdr_space_of
 from nitlift.pipeline.repair import repair
-from nitlift.render.file_jobs import Progress
 from nitlift.render.overlap import read_ahead
-from nitlift.render.sources.inputs import file_of, files_of, open_inputs
+from nitlift.render.result import Progress
+from nitlift.render.sources.inputs import open_inputs
 
 _FRAMES_A_RELEASE = 8  # taking memory again costs as much as most measurements
 _MAX_NITS = 1e9  # still safe to square in float32
@@ -37,12 +36,11 @@ class InspectedFrame:
     """A frame's display window, with every value finite."""
 
     frame: Frame
-    """A clip's may have only its `stored` planes."""
     space: InputSpace
 
     @cached_property
     def _repaired(self) -> tuple[Tensor, int]:
-        signal, bad_pixels = (self.frame.with_signal().signal, 0) if self.frame.stored else repair(self.frame.signal)
+        signal, bad_pixels = (self.frame.signal, 0) if self.frame.planes else repair(self.frame.signal)
         return placed(signal, self.frame.window), bad_pixels
 
     @property
@@ -56,16 +54,15 @@ class InspectedFrame:
     @property
     def shape(self) -> tuple[int, int]:
         """The height and the width."""
-        window, (_, height, width) = self.frame.window, self.frame.signal.shape
-        return (window.display_height, window.display_width) if window else (height, width)
+        return self.frame.display_shape
 
     @property
     def size(self) -> str:
         return f"{self.shape[1]}x{self.shape[0]}"
 
     def thinned_signal(self, step: int) -> Tensor:
-        if self.frame.stored and not self.frame.window:
-            return planes_to_rgb(*self.frame.stored, step)
+        if self.frame.planes and not self.frame.window:
+            return planes_to_rgb(*self.frame.planes, step)
         return self.signal[:, ::step, ::step].contiguous()
 
     @cached_property
@@ -88,7 +85,7 @@ class InspectedFrame:
         return in_bt2020
 
 
-FrameRun = tuple[Source, range]
+FrameRun = tuple[FrameReader, range]
 """Frames that follow each other in time."""
 
 
@@ -100,10 +97,10 @@ class Footage:
         self.is_of_separate_stills = len({id(source) for source, _ in runs}) > 1
         self._has_a_frame_a_run = self.is_of_separate_stills and all(len(numbers) == 1 for _, numbers in runs)
         source, numbers = runs[0]
-        first = next(source.read(numbers[:1]))
+        first = source.frame(numbers[0])
         self.space = self._space_of(first, source)
         self.is_hdr = isinstance(self.space, HdrSpace)
-        self.is_untagged = bool(first.space and first.hdr_space)
+        self.is_untagged = all(first.readings)
 
     @classmethod
     def open(
@@ -118,7 +115,7 @@ class Footage:
         inputs = open_inputs(path, frames, space, note, prefer_hdr=prefer_hdr)
         sources = inputs.sources
         if len(sources) > 1:  # so that two folders pair up whatever their suffixes
-            sources = sorted(sources, key=lambda source: source.paths[0].stem)
+            sources = sorted(sources, key=lambda source: source.path(source.numbers[0]).stem)
         return cls(
             str(path), [(source, run) for source in sources for run in inputs.runs(source)], prefer_hdr=prefer_hdr
         )
@@ -127,9 +124,9 @@ class Footage:
         return sum(len(numbers) for _, numbers in self.runs)
 
     def paths(self) -> Iterator[Path]:
-        return (path for source, _ in self.runs for path in files_of(source))
+        return (path for source, _ in self.runs for path in source.files())
 
-    def locate(self, position: int) -> tuple[Source, int]:
+    def locate(self, position: int) -> tuple[FrameReader, int]:
         if self._has_a_frame_a_run:
             return self.runs[position][0], self.runs[position][1][0]
         for source, numbers in self.runs:
@@ -141,7 +138,7 @@ class Footage:
     def label(self, position: int) -> str:
         """What the user calls a frame: its number, or a separate still's name."""
         source, number = self.locate(position)
-        return file_of(source, number).name if self.is_of_separate_stills else str(number)
+        return source.path(number).name if self.is_of_separate_stills else str(number)
 
     def at(self, position: int) -> InspectedFrame:
         return next(self.at_each([position]))
@@ -150,8 +147,7 @@ class Footage:
         """In rising order, which decodes a group of pictures once."""
         for _, places in groupby(map(self.locate, positions), key=lambda place: id(place[0])):
             (source, *_), numbers = zip(*places, strict=True)
-            one_by_one = (next(source.read(range(number, number + 1))) for number in numbers)
-            for frame in source.read_planes(numbers) if isinstance(source, ClipSource) else one_by_one:
+            for frame in source.read(numbers):
                 yield self._picture(frame, source)
 
     def __iter__(self) -> Iterator[InspectedFrame]:
@@ -161,22 +157,22 @@ class Footage:
     def _pictures(self) -> Iterator[InspectedFrame]:
         for source, numbers in self.runs:
             size = None
-            for frame in source.read_planes(numbers) if isinstance(source, ClipSource) else source.read(numbers):
+            for frame in source.read(numbers):
                 picture = self._picture(frame, source)
                 if picture.size != (size := size or picture.size):
                     raise InputError(f"{self.name}: frame {frame.number} is {picture.size}, but the first is {size}")
                 yield picture
 
-    def _picture(self, frame: Frame, source: Source) -> InspectedFrame:
-        space = (frame.hdr_space if self.is_hdr else frame.space) or self._space_of(frame, source)
+    def _picture(self, frame: Frame, source: FrameReader) -> InspectedFrame:
+        space = (frame.readings.hdr if self.is_hdr else frame.readings.sdr) or self._space_of(frame, source)
         if isinstance(space, HdrSpace) != self.is_hdr:
-            raise InputError(f"{self.name} mixes HDR and SDR, from {file_of(source, frame.number).name}")
+            raise InputError(f"{self.name} mixes HDR and SDR, from {source.path(frame.number).name}")
         return InspectedFrame(frame, space)
 
-    def _space_of(self, frame: Frame, source: Source) -> InputSpace:
-        if frame.space and not (self._prefer_hdr and frame.hdr_space):
-            return frame.space
-        return hdr_space_of(frame, file_of(source, frame.number))
+    def _space_of(self, frame: Frame, source: FrameReader) -> InputSpace:
+        if frame.readings.sdr and not (self._prefer_hdr and frame.readings.hdr):
+            return frame.readings.sdr
+        return hdr_space_of(frame, source.path(frame.number))
 
 
 def named_space(name: str | None) -> InputSpace | None:
@@ -196,7 +192,7 @@ def open_to_measure(path: str | Path, frames: str | range | None, space: str | N
 def counterpart(footage: Footage, other: Footage, *, same_positions: bool) -> Footage:
     """`other`, which must have a frame for each of `footage`; with `same_positions`, before either was cut down."""
     (source, numbers), count = other.runs[0], len(footage.runs[0][0].numbers) if same_positions else len(footage)
-    if isinstance(source, ClipSource) and numbers == source.numbers and (cadence := cadence_giving(source, count)):
+    if numbers == source.numbers and (cadence := source.cadence_giving(count)):
         other.runs = [(cadence, cadence.numbers)]
     if same_positions:
         whole = footage.runs[0][0].numbers

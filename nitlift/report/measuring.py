@@ -20,7 +20,7 @@ from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.metric_catalogue import HDR_METRICS, SDR_METRICS, Metric
 from nitlift.quality.metrics import hdr_statistics, sdr_statistics
 from nitlift.quality.tmqi import tmqi
-from nitlift.render.file_jobs import Progress
+from nitlift.render.result import Progress
 from nitlift.render.sinks.sink import DEFAULT_RATE
 from nitlift.report.footage import Footage, InspectedFrame, counterpart, in_step, open_to_measure
 from nitlift.report.programme import Programme

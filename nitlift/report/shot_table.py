@@ -47,7 +47,9 @@ class ShotFinder:
     def add(self, frame: Frame, nits: Tensor, codes: Tensor) -> None:
         """Both pictures are small: the HDR, and the SDR codes that cuts are looked for in."""
         self._recent.append(
-            _Seen(evidence.thumbnail(codes.clamp(0, 1)), nits, frame.timecode, float(frame.pixel_aspect))
+            _Seen(
+                evidence.thumbnail(codes.clamp(0, 1)), nits, frame.metadata.timecode, float(frame.metadata.pixel_aspect)
+            )
         )
         self._count += 1
         self._place(CUT_REACH_FRAMES)

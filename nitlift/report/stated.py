@@ -14,11 +14,12 @@ from nitlift.media.clips.colour_tags import Tags
 from nitlift.media.clips.container import blaming, main_video, open_container, open_video
 from nitlift.media.clips.packets import video_packets
 from nitlift.media.clips.pixels import is_ycbcr
-from nitlift.media.frame import LightLevels, Readings, Source
+from nitlift.media.frame import LightLevels, Readings
+from nitlift.media.frame_source import FrameReader
 from nitlift.media.hdr10plus import Statistics, json_beside, read_json
 from nitlift.media.stills import png
 from nitlift.media.stills.read import JPEG_SUFFIXES
-from nitlift.render.sources.inputs import file_of, open_sources
+from nitlift.render.sources.inputs import open_sources
 
 _LUMINANCE_UNITS = 10000  # to a nit, in PNG
 
@@ -57,25 +58,24 @@ class Stated:
         return max((each.light_levels.max_cll for each in self.statements if each.light_levels), default=0)
 
 
-def read_stated(source: Source, number: int, *, space_was_named: bool) -> Stated:
+def read_stated(source: FrameReader, number: int, *, space_was_named: bool) -> Stated:
     """A source that was told its space has to be opened again to say what its tags are."""
-    path = file_of(source, number)
+    path = source.path(number)
     try:
         plain, at = (
             (open_sources(path, lambda line: None, prefer_hdr=True)[0], 0) if space_was_named else (source, number)
         )
-        frame = next(plain.read(range(at, at + 1)))
-        readings = Readings(frame.space, frame.hdr_space)
+        readings = plain.frame(at).readings
     except InputError:  # tags that nitlift cannot use
         readings = Readings(None, None)
-    stated = _of_clip(source, readings) if isinstance(source, ClipSource) else _of_still(path, readings)
-    beside = json_beside(file_of(source, source.numbers[0]), file_of(source, source.numbers[-1]))
+    stated = _of_clip(source.clip, readings) if source.clip else _of_still(path, readings)
+    beside = json_beside(source.path(source.numbers[0]), source.path(source.numbers[-1]))
     is_beside = not stated.hdr10plus and os.path.isfile(beside)  # noqa: PTH113 - a name may be too long
     return replace(stated, hdr10plus=read_json(beside)) if is_beside else stated
 
 
 def _of_clip(clip: ClipSource, readings: Readings) -> Stated:
-    path, statements = clip.paths[0], []
+    path, statements = clip.file, []
     for place, preferred in (("stream", ""), ("container", "content_light_level,mastering_display_metadata")):
         # With no decoder allowed while it opens, FFmpeg cannot overwrite the container's tags with the stream's.
         options = {"protocol_whitelist": "file", "codec_whitelist": "none"}
@@ -104,7 +104,7 @@ def _of_clip(clip: ClipSource, readings: Readings) -> Stated:
 def _hdr10plus_in(clip: ClipSource, codec: str) -> list[Statistics | None]:
     """From the packets, since a decoder repeats the last message on frames that have none."""
     found: list[Statistics | None] = [None] * len(clip.numbers)
-    with open_video(clip.paths[0]) as (container, video):
+    with open_video(clip.file) as (container, video):
         for number, packet in zip(clip.index.number_of_packet, video_packets(container, video), strict=False):
             if number >= 0:
                 found[number] = Statistics.in_sample(bytes(packet), is_escaped=codec == "hevc")

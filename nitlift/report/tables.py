@@ -6,7 +6,6 @@ from typing import TextIO
 
 import numpy as np
 
-from nitlift.render.sources.inputs import file_of
 from nitlift.report.measuring import Measurement
 
 FORMAT_VERSION = 1
@@ -25,7 +24,7 @@ def write_json(measurement: Measurement, out: TextIO) -> None:
     out.write(json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "frames": [')
     for position, scores in enumerate(measurement.frames()):
         source, number = footage.locate(position)
-        row = {"frame": number, "file": file_of(source, number).name, **scores}
+        row = {"frame": number, "file": source.path(number).name, **scores}
         out.write(f"{',' * (position > 0)}\n    {json.dumps(row)}")
     out.write("\n  ]\n}\n")
 
@@ -36,7 +35,7 @@ def write_csv(measurement: Measurement, out: TextIO) -> None:
     writer.writeheader()
     for position, scores in enumerate(measurement.frames()):
         source, number = measurement.footage.locate(position)
-        writer.writerow({"frame": number, "file": _as_cell(file_of(source, number).name), **scores})
+        writer.writerow({"frame": number, "file": _as_cell(source.path(number).name), **scores})
     writer.writerow({"frame": "summary", **measurement.summary})
 
 

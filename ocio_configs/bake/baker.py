@@ -9,7 +9,8 @@ from torch import Tensor
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.sdr import REC709, SdrSpace
-from nitlift.media.frame import Note, Source
+from nitlift.media.frame import Note
+from nitlift.media.frame_source import Source
 from nitlift.ocio_configs.bake.check import Checker
 from nitlift.ocio_configs.bake.destinations import BakedShot
 from nitlift.ocio_configs.bake.formats import lut_text
@@ -52,7 +53,7 @@ class Baker:
         runs = [shot.frames] if len(checked) == len(shot.frames) else [range(n, n + 1) for n in checked]
         for frame in (frame for run in runs for frame in self.source.read(run)):
             signal = repair(frame.signal)[0]
-            codes = (frame.space or REC709).to_codes(signal)  # analysis has refused HDR
+            codes = (frame.readings.sdr or REC709).to_codes(signal)  # analysis has refused HDR
             nits = normal.render(codes, shot.look(frame.number, normal))
             checker.add(frame.number, signal if self.own_space else codes, nits)
             at(frame.number)

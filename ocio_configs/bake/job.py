@@ -12,7 +12,8 @@ from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.sdr import REC709, SdrSpace
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
-from nitlift.media.frame import Note, Source
+from nitlift.media.frame import Note
+from nitlift.media.frame_source import Source
 from nitlift.models.origins import origin_files
 from nitlift.ocio_configs.bake.baker import Baker, is_linear
 from nitlift.ocio_configs.bake.destinations import CONFIG_SUFFIX, BakedShot, config_with_looks, name_files
@@ -90,7 +91,7 @@ def bake_files(
     if others:
         raise InputError(f"{source} holds separate stills; bake one at a time")
     numbers = inputs.numbers(clip)
-    read = [*clip.paths, *config_paths(os.environ.get("OCIO")), *([Path(shots)] if shots else [])]
+    read = [*clip.files(), *config_paths(os.environ.get("OCIO")), *([Path(shots)] if shots else [])]
     lists = [output.with_name(f"{output.name}.json")] * (len(clip.numbers) > 1)
     check_destinations(lists, read, overwrite)
     if input_space is None:
@@ -135,7 +136,7 @@ def _output_space(output: Path, name: str | None) -> HdrSpace:
 
 
 def _own_space(source: Source, numbers: range, note: Note) -> SdrSpace | None:
-    space = next(source.read(numbers[:1])).space
+    space = source.frame(numbers[0]).readings.sdr
     if space and is_linear(space.to_linear, 0.4):
         note("the source is linear, which a LUT takes badly, so this one takes BT.709 codes")
         return None

@@ -7,14 +7,15 @@ from statistics import median
 
 import torch
 
-from nitlift.media.frame import Note, Source
+from nitlift.media.frame import Note
+from nitlift.media.frame_source import Source
 from nitlift.pipeline.analysis import Analysis, analyse_shots
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile
 from nitlift.render.frame_range import spread
-from nitlift.render.sources.source_codes import CodeReader
+from nitlift.render.sources.source_codes import SourceReader
 
 _SAMPLED_LOOKS = 32
 
@@ -41,7 +42,7 @@ def found_shots(
     def look(analysis: Analysis, number: int, converter: Converter) -> Look:
         return analysis.look(number, converter.settings.quality)
 
-    analyses = analyse_shots(settings, source.numbers, CodeReader(source), numbers, cuts, after_frame)
+    analyses = analyse_shots(settings, SourceReader(source), numbers, cuts, after_frame)
     return [ShotToBake(analysis.frames, settings, partial(look, analysis)) for analysis in analyses]
 
 
@@ -49,9 +50,9 @@ def stored_shots(
     settings: Settings, source: Source, numbers: range, file: ShotFile, after_frame: Callable[[int], None], note: Note
 ) -> list[ShotToBake]:
     """Those of a shot file."""
-    read = CodeReader(source)
+    reader = SourceReader(source)
     by_quality = {
-        quality: Looks.of_source(Converter(replace(settings, quality=quality)), source.numbers, read, file, note)
+        quality: Looks.of_source(Converter(replace(settings, quality=quality)), reader, file, note)
         for quality in {settings.quality, "draft"}
     }
 
@@ -63,7 +64,7 @@ def stored_shots(
         frames = range(
             max(shot.frames.start - looks.shift, numbers.start), min(shot.frames.stop - looks.shift, numbers.stop)
         )
-        looks.check_picture(frames[0], partial(next, read(frames[:1])))
+        looks.check_picture(frames[0], partial(next, reader.read(frames[:1])))
         shots.append(ShotToBake(frames, looks.trimmed(frames[0]).settings, look))
         after_frame(frames[-1])
     return shots

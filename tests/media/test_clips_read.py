@@ -81,7 +81,7 @@ def test_real_footage(path):
     turned = any(side.get("rotation", 0) % 180 for side in video.get("side_data_list", []))
     assert frame.signal.shape == (3, *(video["height"], video["width"])[:: -1 if turned else 1])
     assert frame.signal.is_contiguous() and frame.signal.dtype == torch.float32
-    assert (frame.space is None) == (path.parent.name == "hdr-video")
+    assert (frame.readings.sdr is None) == (path.parent.name == "hdr-video")
 
 
 @pytest.mark.parametrize("name", SEEKABLE)
@@ -126,7 +126,7 @@ def test_an_edit_list_hides_frames(tmp_path, codec):
     ffmpeg("-ss 0.2 -i", whole, "-c", "copy", cut)
     frames = read_all(cut)
     assert len(frames) == int(probe_video(cut)["nb_read_frames"]) == 19
-    assert torch.equal(frames[0].signal, read_all(whole)[5].signal) and frames[0].seconds == 0
+    assert torch.equal(frames[0].signal, read_all(whole)[5].signal) and ClipSource(cut, ignore).seconds(0) == 0
 
 
 def test_a_transport_stream_that_starts_between_keyframes_says_so(tmp_path):
@@ -137,11 +137,18 @@ def test_a_transport_stream_that_starts_between_keyframes_says_so(tmp_path):
     assert "between keyframes" in notes[0]
 
 
+def times_of(path):
+    """When each frame is shown, and for how long, as a sink is told."""
+    source = ClipSource(path, ignore)
+    return list(map(source.cadence(source.numbers, "auto", ignore, holds_fields=True).times, source.numbers))
+
+
 def test_joined_transport_streams_run_on(tmp_path):
     path = make_clip(tmp_path / "joined.ts", f"{X264} -mpegts_flags initial_discontinuity", frames=16)
     path.write_bytes(path.read_bytes() * 2)
     frames = read_all(path)
-    assert [frame.seconds - frames[0].seconds for frame in frames] == [Fraction(n, 25) for n in range(32)]
+    seconds = [start for start, _ in times_of(path)]
+    assert [each - seconds[0] for each in seconds] == [Fraction(n, 25) for n in range(32)]
     assert torch.equal(frames[20].signal, frames[4].signal)
 
 
@@ -162,7 +169,7 @@ def test_joined_transport_streams_run_on(tmp_path):
 def test_matrix_and_range(tmp_path, options, shape, codes, rgb):
     (frame,) = read_all(flat_clip(tmp_path / "flat.mkv", codes, options, shape))
     assert frame.signal[:, 3, 3].tolist() == pytest.approx(rgb, abs=0.005)
-    assert frame.space is REC709
+    assert frame.readings.sdr is REC709
 
 
 @pytest.mark.parametrize(
@@ -178,15 +185,15 @@ def test_matrix_and_range(tmp_path, options, shape, codes, rgb):
 )
 def test_transfer_and_primaries(tmp_path, options, half_code_light, primaries):
     (frame,) = read_all(flat_clip(tmp_path / "flat.mkv", (128, 128, 128), options))
-    assert float(frame.space.to_linear(torch.tensor(0.5))) == pytest.approx(half_code_light, abs=1e-5)
-    assert frame.space.primaries == primaries
+    assert float(frame.readings.sdr.to_linear(torch.tensor(0.5))) == pytest.approx(half_code_light, abs=1e-5)
+    assert frame.readings.sdr.primaries == primaries
 
 
 def test_an_unknown_tag_needs_a_given_space(tmp_path):
     path = flat_clip(tmp_path / "log.mkv", (128, 128, 128), "-color_trc log100")
     with pytest.raises(InputError, match="--input-space"):
         ClipSource(path, ignore)
-    assert read_all(path, space=SDR_SPACES["srgb"])[0].space is SDR_SPACES["srgb"]
+    assert read_all(path, space=SDR_SPACES["srgb"])[0].readings.sdr is SDR_SPACES["srgb"]
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265"])
@@ -197,7 +204,7 @@ def test_the_container_fills_in_only_what_the_bitstream_leaves_open(tmp_path, co
         tmp_path / "out.mkv",
     )
     ffmpeg("-i", inner, "-c", "copy", "-color_trc", "linear", outer)
-    assert float(read_all(outer)[0].space.to_linear(torch.tensor(0.5))) == pytest.approx(light, abs=1e-5)
+    assert float(read_all(outer)[0].readings.sdr.to_linear(torch.tensor(0.5))) == pytest.approx(light, abs=1e-5)
 
 
 @pytest.mark.parametrize(("location", "down", "across"), [("left", 0.5, 0), ("center", 0.5, 0.5), ("topleft", 0, 0)])
@@ -272,22 +279,21 @@ def test_the_display_matrix_is_applied(tmp_path, matrix):
     (frame,) = read_all(path)
     expected = ffmpeg_luma(path, shape=(64, 48) if b else (48, 64))[0]
     assert np.abs(luma_codes(frame) - expected).max() < 0.01
-    assert frame.pixel_aspect == (Fraction(3, 4) if b else Fraction(4, 3))
+    assert frame.metadata.pixel_aspect == (Fraction(3, 4) if b else Fraction(4, 3))
 
 
 def test_variable_rate(tmp_path):
     path = make_clip(tmp_path / "vfr.mp4", r"-vf select=not(between(n\,3\,5)) -vsync passthrough")
-    frames = read_all(path)
-    assert [float(frame.seconds) for frame in frames] == pytest.approx(frame_seconds(path))
-    assert frames[2].duration_seconds == Fraction(4, 25)
+    assert [float(start) for start, _ in times_of(path)] == pytest.approx(frame_seconds(path))
+    assert times_of(path)[2][1] == Fraction(4, 25)
 
 
 @pytest.mark.parametrize("name", ["tc.mov", "tc.mkv", "tc.mxf"])
 def test_drop_frame_timecode_and_exact_rate(tmp_path, name):
     path = make_clip(tmp_path / name, "-timecode 00:00:59;58", frames=20, rate="60000/1001")
     frames = read_all(path)
-    assert [frame.timecode for frame in frames[:3]] == ["00:00:59;58", "00:00:59;59", "00:01:00;04"]
-    assert {frame.duration_seconds for frame in frames} == {Fraction(1001, 60000)}
+    assert [frame.metadata.timecode for frame in frames[:3]] == ["00:00:59;58", "00:00:59;59", "00:01:00;04"]
+    assert {duration for _, duration in times_of(path)} == {Fraction(1001, 60000)}
     assert ClipSource(path, ignore).other_tracks == []
 
 

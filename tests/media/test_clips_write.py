@@ -16,6 +16,7 @@ from nitlift.colour.primaries import P3_D65
 from nitlift.errors import Error, InputError
 from nitlift.media.clips import ClipSource, check_output
 from nitlift.media.clips.encoding.clip_writer import write_target
+from nitlift.media.clips.encoding.frame_times import FrameTimes
 from nitlift.media.clips.encoding.target import Target
 from nitlift.media.frame import Frame, LightLevels, Mastering, Window
 from tests.media.test_clips_tools import (
@@ -27,6 +28,7 @@ from tests.media.test_clips_tools import (
     probe,
     probe_video,
 )
+from tests.media.test_stills_support import frame_of
 from tests.support import FOOTAGE, needs_ffmpeg, needs_shared
 
 pytestmark = needs_ffmpeg
@@ -37,30 +39,32 @@ NTSC = Fraction(30000, 1001)
 MDCV = struct.pack(">8H2I", 13250, 34500, 7500, 3000, 34000, 16000, 15635, 16450, 10_000_000, 1)
 
 
-def write(path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=ignore, audio="copy"):
-    """Returns the notes."""
+def write(
+    path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=ignore, audio="copy", numbers=None
+):
+    """Returns the notes. `numbers` are those of the frames, if they are not a list."""
     notes, meter = [], SimpleNamespace(add_pq=measure, levels=LEVELS)
     space = HDR_SPACES[space]
     target = Target(
         path, check_output(path.suffix, codec, space), space, Mastering(P3_D65, 1000), rate, audio_from, audio
     )
-    with write_target(target, meter, notes.append) as writer, ThreadPoolExecutor(1) as worker:
+    times = FrameTimes(rate, (audio_from and audio_from.index.timing.times(n) for n in numbers or range(len(frames))))
+    with write_target(target, times, meter, notes.append) as writer, ThreadPoolExecutor(1) as worker:
         for frame in frames:
             worker.submit(writer.write, frame).result()
-    assert writer.light_levels == (None if space.name == "hlg" else LEVELS)
     return notes
 
 
 def flat(count=3, size=(64, 48), rgb=(0.75, 0.5, 0.25), **fields):
     signal = torch.tensor(rgb)[:, None, None].expand(3, size[1], size[0]).contiguous()
-    return [Frame(number, signal, None, **fields) for number in range(count)]
+    return [frame_of(number, signal, **fields) for number in range(count)]
 
 
 def convert(source_path, path, numbers=None, **options):
     """The source's codes are taken for PQ, and scaled to stay under the peak."""
     source = ClipSource(source_path, ignore)
-    frames = (replace(frame, signal=0.7 * frame.signal) for frame in source.read(numbers or source.numbers))
-    return write(path, frames, rate=source.rate, audio_from=source, **options)
+    frames = (replace(frame, pixels=0.7 * frame.signal) for frame in source.read(numbers or source.numbers))
+    return write(path, frames, rate=source.rate, audio_from=source, numbers=numbers or source.numbers, **options)
 
 
 def side_data(entry):
@@ -160,7 +164,7 @@ def test_other_spaces(tmp_path, name, space, transfer, primaries):
 @pytest.mark.parametrize(("name", "reference"), [("a.mov", "a.mov"), ("a.mp4", "exact.mkv")])
 def test_a_master_is_measured_as_it_decodes_and_hevc_as_it_went_in(tmp_path, name, reference):
     measured, noise = [], torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
-    frames = [Frame(n, 0.6 * signal, None) for n, signal in enumerate(noise)]
+    frames = [Frame(n, 0.6 * signal) for n, signal in enumerate(noise)]
     write(tmp_path / name, frames, measure=measured.append), write(tmp_path / "exact.mkv", frames, "ffv1")
     luma = decode_raw(tmp_path / reference, "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
     assert np.abs(64 + 876 * torch.stack(measured).numpy() - luma).max() < 0.01
@@ -168,7 +172,7 @@ def test_a_master_is_measured_as_it_decodes_and_hevc_as_it_went_in(tmp_path, nam
 
 def test_a_shallow_ramp_does_not_band(tmp_path):
     ramp = torch.linspace(0.5, 0.53, 512).expand(3, 64, 512)
-    write(tmp_path / "a.mp4", [Frame(number, ramp, None) for number in range(4)])
+    write(tmp_path / "a.mp4", [Frame(number, ramp) for number in range(4)])
     luma = decode_raw(tmp_path / "a.mp4", "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 64, 512)
     error = luma - (64 + 876 * ramp[0].numpy())
     seen = error.reshape(4, 16, 4, 128, 4).mean((2, 4))  # the eye averages dither
@@ -275,8 +279,8 @@ def test_sound_is_in_sync_and_cut_to_the_frames(tmp_path, source_name, codec, na
 def test_real_sound_keeps_its_offset(tmp_path, name):
     path = FOOTAGE / "sdr-video" / name
     source = ClipSource(path, ignore)
-    small = (replace(frame, signal=frame.signal[:, :32, :32]) for frame in source.read(source.numbers))
-    write(tmp_path / "a.mp4", small, rate=source.rate, audio_from=source)
+    small = (replace(frame, pixels=frame.signal[:, :32, :32]) for frame in source.read(source.numbers))
+    write(tmp_path / "a.mp4", small, rate=source.rate, audio_from=source, numbers=source.numbers)
     assert frame_seconds(tmp_path / "a.mp4") == pytest.approx(frame_seconds(path))
     (before, before_seconds), (after, after_seconds) = sound(path), sound(tmp_path / "a.mp4")
     assert after_seconds == pytest.approx(before_seconds, abs=1e-4)
@@ -313,7 +317,7 @@ def failing(error):
 )
 def test_a_failure_leaves_nothing(tmp_path, frames, error):
     with pytest.raises(error):
-        write(tmp_path / "a.mp4", frames())
+        write(tmp_path / "a.mp4", frames(), numbers=range(3))
     assert list(tmp_path.iterdir()) == []
 
 

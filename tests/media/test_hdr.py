@@ -81,7 +81,7 @@ def test_our_files_read_back_in_every_space(suffix, tmp_path):
     nits = picture(0.5, 203, 900, (200, 100, 50))
     for name, space in HDR_SPACES.items():
         if suffix == ".exr" or space.transfer != "linear":
-            path = write(tmp_path / f"a{suffix}", Frame(0, space.encode(nits), None), name)
+            path = write(tmp_path / f"a{suffix}", Frame(0, space.encode(nits)), name)
             np.testing.assert_allclose(hdr_nits(read(path), path), nits, rtol=0.012)
 
 
@@ -104,7 +104,7 @@ def test_sdr_is_refused_by_name(tmp_path):
 def test_hdr_that_is_not_described_needs_its_space_named(tmp_path, monkeypatch):
     monkeypatch.delenv("OCIO", raising=False)
     log = hdr_space("ACEScct")
-    write_still(tmp_path / "a.tif", Frame(0, picture(0.5, 0.7), None), log, Mastering(BT2020, 1000), no_note)
+    write_still(tmp_path / "a.tif", Frame(0, picture(0.5, 0.7)), log, Mastering(BT2020, 1000), no_note)
     with pytest.raises(InputError, match=r"a\.tif is HDR in a space.*--input-space"):
         nits_of(tmp_path / "a.tif")
     expected = 100 * colour.models.log_decoding_ACEScct([0.5, 0.7])
@@ -127,7 +127,7 @@ def test_a_clip_without_tags_is_sdr_unless_its_space_is_named(tmp_path):
 @pytest.mark.parametrize("path", sorted((FOOTAGE / "hdr-video").glob("*")), ids=lambda path: path.name)
 def test_real_clips_give_nits(path):
     frame = first_frame(path)
-    assert frame.hdr_space.name == ("hlg" if "hlg" in path.name else "pq")
+    assert frame.readings.hdr.name == ("hlg" if "hlg" in path.name else "pq")
     nits = hdr_nits(frame, path)
     assert nits.min() >= 0 and 203 < nits.max() <= 10000
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from nitlift.colour.sdr import SDR_SPACES
 from nitlift.errors import InputError
-from nitlift.media.stills import Pattern, StillSource, folder_stills, pattern_of
+from nitlift.media.pattern import Pattern
+from nitlift.media.stills import StillSource, folder_stills, pattern_of
 from tests.media.test_stills_support import no_note, png_file
 
 
@@ -49,15 +50,17 @@ def test_a_sequence_has_its_files_own_numbers(tmp_path):
         (tmp_path / stranger).touch()
     source = StillSource.sequence(pattern, no_note, SDR_SPACES["srgb"])
     assert source.numbers == range(-2, 3) and source.rate is None
-    assert source.paths[0].name == "shot.-002.png" and len(source.paths) == 5
-    frames = [(each.number, round(255 * each.signal.max().item()), each.space) for each in source.read(range(1, 3))]
+    assert next(source.files()).name == "shot.-002.png" and len([*source.files()]) == 5
+    frames = [
+        (each.number, round(255 * each.signal.max().item()), each.readings.sdr) for each in source.read(range(1, 3))
+    ]
     assert frames == [(1, 1, SDR_SPACES["srgb"]), (2, 2, SDR_SPACES["srgb"])]
 
 
 def test_a_single_still_is_frame_zero(tmp_path):
     path = shot(tmp_path, [9]).path(9)
     source = StillSource.single(path, no_note)
-    assert source.paths == [path] and [frame.number for frame in source.read(source.numbers)] == [0]
+    assert [*source.files()] == [path] and [frame.number for frame in source.read(source.numbers)] == [0]
 
 
 def test_nothing_to_read_is_an_error(tmp_path):

@@ -35,7 +35,7 @@ def stored(path, part=0):
 
 
 def doubled(frame):
-    return replace(frame, signal=2 * frame.signal, other_views=tuple(2 * view for view in frame.other_views))
+    return replace(frame, pixels=2 * frame.signal, other_views=tuple(2 * view for view in frame.other_views))
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def doubled(frame):
     ],
 )
 def test_tags_give_the_space(tmp_path, attributes, name):
-    assert read(exr_file(tmp_path / "a.exr", planes("RGB"), attributes)).space is SDR_SPACES.get(name)
+    assert read(exr_file(tmp_path / "a.exr", planes("RGB"), attributes)).readings.sdr is SDR_SPACES.get(name)
 
 
 def test_an_unknown_space_is_refused(tmp_path):
@@ -69,7 +69,7 @@ def test_non_finite_values_stay_in_the_signal(tmp_path):
 def test_colour_is_straight_and_emission_survives(tmp_path):
     alpha = np.float16([[0, 0.25, 1, 0.5]] * 3)
     frame = read(exr_file(tmp_path / "a.exr", planes("RGB", 0.125) | {"A": alpha}))
-    assert frame.signal[1, 0].tolist() == [0.125, 0.5, 0.125, 0.25] and frame.extra_names == ()
+    assert frame.signal[1, 0].tolist() == [0.125, 0.5, 0.125, 0.25] and frame.metadata.extra_names == ()
     _, channels = stored(write(tmp_path / "b.exr", doubled(frame)))
     assert (channels["G"] == 0.25).all() and channels["A"].tobytes() == alpha.tobytes()
 
@@ -79,7 +79,7 @@ def test_other_channels_pass_bit_for_bit(tmp_path):
     ids[0] = [0, 0xFFFFFFFF, 0x7F800001, 1]  # as floats: zero, two kinds of NaN, and a denormal
     others = {"id": ids, "Z": ids[::-1].view("f4"), "mask.x": np.float16([[6e-8, -0.0, np.inf, 0.1]] * 3)}
     frame = read(exr_file(tmp_path / "a.exr", planes("RGB", dtype="f4") | others))
-    assert set(frame.extra_names) == set(others)
+    assert set(frame.metadata.extra_names) == set(others)
     _, channels = stored(write(tmp_path / "b.exr", doubled(frame)))
     for name, plane in others.items():
         assert channels[name].dtype == plane.dtype and channels[name].tobytes() == plane.tobytes()
@@ -109,7 +109,7 @@ def test_true_attributes_stay_and_false_ones_go(tmp_path):
     ]
     path = exr_file(tmp_path / "a.exr", planes("RGB"), true + false)
     frame = read(path)
-    assert frame.timecode == "01:02:03:04"
+    assert frame.metadata.timecode == "01:02:03:04"
     assert StillSource.single(path, no_note).rate == Fraction(24000, 1001)
     data = write(tmp_path / "b.exr", frame).read_bytes()
     assert all(exr_attribute(*each) in data for each in (*true, chromaticities("ITU-R BT.2020")))

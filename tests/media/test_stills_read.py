@@ -65,7 +65,7 @@ def test_all_real_stills_read_in_their_own_space():
     for path in paths:
         frame = read(path)
         (name,) = (name for name, starts in FOOTAGE_SPACES.items() if path.name.startswith(tuple(starts.split())))
-        assert frame.space is SDR_SPACES[name], path
+        assert frame.readings.sdr is SDR_SPACES[name], path
         assert frame.signal.dtype == torch.float32 and frame.signal.is_contiguous() and len(frame.signal) == 3
         assert frame.signal.std() > 0.05, path
 
@@ -84,7 +84,7 @@ def test_all_real_stills_read_in_their_own_space():
 def test_what_ffmpeg_writes_is_plain_rec709(tmp_path, name, options, tolerance):
     codes = noise(8, 12, 3)  # small enough for some DPX files to end within a full header
     frame = read(ffmpeg_file(tmp_path / name, codes, *options))
-    assert frame.space is REC709 and frame.timecode is None and frame.pixel_aspect == 1
+    assert frame.readings.sdr is REC709 and frame.metadata.timecode is None and frame.metadata.pixel_aspect == 1
     np.testing.assert_allclose(interleaved(frame), codes / 255, atol=tolerance)
 
 
@@ -92,7 +92,7 @@ def test_what_ffmpeg_writes_is_plain_rec709(tmp_path, name, options, tolerance):
 def test_pixels_of_a_short_dpx_header_are_not_a_timecode_or_rate(tmp_path):
     path = ffmpeg_file(tmp_path / "a.dpx", np.full((16, 24, 3), 0x11, np.uint8))
     patch(path, 1724, "<f", 25)
-    assert read(path).timecode is None and StillSource.single(path, no_note).rate is None
+    assert read(path).metadata.timecode is None and StillSource.single(path, no_note).rate is None
 
 
 @needs_ffmpeg
@@ -109,7 +109,7 @@ def test_codes_are_exact(tmp_path, suffix, dtype):
     codes = noise(4, 8, 3, dtype=dtype)
     frame = read(oiio_file(tmp_path / f"a{suffix}", codes))
     np.testing.assert_array_equal(interleaved(frame), (codes / np.iinfo(dtype).max).astype("f4"))
-    assert suffix == ".png" or frame.space is REC709  # this writer tags its PNGs as sRGB
+    assert suffix == ".png" or frame.readings.sdr is REC709  # this writer tags its PNGs as sRGB
 
 
 def test_grey_palette_and_low_depth_png(tmp_path):
@@ -167,7 +167,7 @@ def test_pictures_come_upright(tmp_path, orientation, store):
     ):
         frame = read(path)
         np.testing.assert_allclose(interleaved(frame), upright / 255, atol=1e-7)
-        assert frame.pixel_aspect == (2 if orientation < 5 else Fraction(1, 2))
+        assert frame.metadata.pixel_aspect == (2 if orientation < 5 else Fraction(1, 2))
 
 
 def test_png_chunks_rank_as_the_specification_says(tmp_path):
@@ -179,12 +179,12 @@ def test_png_chunks_rank_as_the_specification_says(tmp_path):
         "eXIf": exif(0xA001, 1),
     }
     for name in ("rec2020", "display-p3", "srgb", "gamma22", "srgb", "rec709"):
-        assert read(png_file(tmp_path / "a.png", noise(2, 2, 3), **chunks)).space is SDR_SPACES[name]
+        assert read(png_file(tmp_path / "a.png", noise(2, 2, 3), **chunks)).readings.sdr is SDR_SPACES[name]
         chunks = dict(list(chunks.items())[1:])
 
 
 def test_png_gamma_and_chromaticities(tmp_path):
-    space = read(png_file(tmp_path / "a.png", noise(2, 2, 3), gAMA=struct.pack(">I", 62500), cHRM=P3_CHRM)).space
+    space = read(png_file(tmp_path / "a.png", noise(2, 2, 3), gAMA=struct.pack(">I", 62500), cHRM=P3_CHRM)).readings.sdr
     assert space.primaries == P3_D65 and space.to_linear(torch.tensor(0.5)) == pytest.approx(0.5**1.6)
 
 
@@ -204,7 +204,7 @@ def test_png_narrow_range_keeps_super_whites(tmp_path):
     ],
 )
 def test_hdr_png_says_so(tmp_path, chunks):
-    assert read(png_file(tmp_path / "a.png", noise(2, 2, 3), **chunks)).space is None
+    assert read(png_file(tmp_path / "a.png", noise(2, 2, 3), **chunks)).readings.sdr is None
 
 
 @pytest.mark.parametrize(
@@ -214,7 +214,7 @@ def test_an_unusable_tag_is_named_and_can_be_overridden(tmp_path, chunk):
     path = png_file(tmp_path / "a.png", noise(2, 2, 3), **dict([chunk]))
     with pytest.raises(InputError, match=f"a.png.*{chunk[0]}.*--input-space"):
         read(path)
-    assert read(path, space=SDR_SPACES["srgb"]).space is SDR_SPACES["srgb"]
+    assert read(path, space=SDR_SPACES["srgb"]).readings.sdr is SDR_SPACES["srgb"]
 
 
 @settings(max_examples=100)
@@ -226,14 +226,14 @@ def test_any_colour_chunk_is_refused_or_gives_finite_codes(tmp_path, kind, data)
     except InputError as error:
         assert "--input-space" in str(error)
     else:
-        assert frame.space is None or frame.space.to_codes(frame.signal).isfinite().all()
+        assert frame.readings.sdr is None or frame.readings.sdr.to_codes(frame.signal).isfinite().all()
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".tif"])
 def test_a_profile_outranks_exif(tmp_path, suffix):
     profile = np.frombuffer(rgb_profile(curves=[parametric_curve(0, 2.2)] * 3), np.uint8)
     attributes = {"ICCProfile": (f"uint8[{len(profile)}]", profile), "Exif:ColorSpace": 1}
-    assert read(oiio_file(tmp_path / f"a{suffix}", noise(8, 8, 3), attributes)).space is SDR_SPACES["gamma22"]
+    assert read(oiio_file(tmp_path / f"a{suffix}", noise(8, 8, 3), attributes)).readings.sdr is SDR_SPACES["gamma22"]
 
 
 def test_a_gain_map_jpeg_gives_its_sdr_picture(tmp_path):
@@ -262,12 +262,12 @@ def test_log_dpx_is_refused(tmp_path, transfer, references):
     path = patch(dpx_file(tmp_path / "a.dpx"), 784, ">IfIfBB", *references, 50, transfer)
     with pytest.raises(InputError, match=r"DPX transfer.*--input-space"):
         read(path)
-    assert read(path, space=REC709).space is REC709
+    assert read(path, space=REC709).readings.sdr is REC709
 
 
 def test_a_bare_printing_density_field_is_only_noted(tmp_path):
     notes = []
-    assert read(patch(dpx_file(tmp_path / "a.dpx"), 801, "B", 1), notes.append).space is REC709
+    assert read(patch(dpx_file(tmp_path / "a.dpx"), 801, "B", 1), notes.append).readings.sdr is REC709
     assert "Printing density" in notes[0]
 
 
@@ -276,8 +276,8 @@ def test_dpx_television_fields(tmp_path):
     for field in [(801, "BB", 7, 7), (1628, ">II", 16, 11), (1920, ">I", 0x10595963), (1940, ">f", 29.97)]:
         patch(path, *field)
     frame = read(path)
-    assert (frame.timecode, frame.pixel_aspect) == ("10:59:59;23", Fraction(16, 11))
-    assert frame.space is SDR_SPACES["rec601-625"] and frame.space.primaries != BT709
+    assert (frame.metadata.timecode, frame.metadata.pixel_aspect) == ("10:59:59;23", Fraction(16, 11))
+    assert frame.readings.sdr is SDR_SPACES["rec601-625"] and frame.readings.sdr.primaries != BT709
     assert StillSource.single(path, no_note).rate == Fraction(30000, 1001)
 
 

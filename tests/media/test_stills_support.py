@@ -11,7 +11,7 @@ import torch
 
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
-from nitlift.media.frame import Frame, Mastering
+from nitlift.media.frame import Frame, Mastering, Metadata
 from nitlift.media.stills import default_space, read_still, write_still
 
 EXR_TYPES = {np.dtype("uint32"): 0, np.dtype("float16"): 1, np.dtype("float32"): 2}
@@ -35,8 +35,14 @@ def noise(*shape, dtype="uint8"):
     return np.random.default_rng(1).integers(0, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
 
+def frame_of(number, signal, **fields):
+    """The keywords are fields of the frame, or of its metadata."""
+    metadata = {name: fields.pop(name) for name in Metadata._fields if name in fields}
+    return Frame(number, signal, **fields).with_metadata(**metadata)
+
+
 def noise_frame(height=6, width=7, **fields):
-    return Frame(0, torch.rand(3, height, width, generator=torch.manual_seed(1)), None, **fields)
+    return frame_of(0, torch.rand(3, height, width, generator=torch.manual_seed(1)), **fields)
 
 
 def interleaved(frame):

@@ -61,7 +61,7 @@ def test_ffmpeg_reads_the_nearest_codes(tmp_path, suffix, has_alpha):
     codes = noise(3 + has_alpha, 5, 7, dtype="uint16") & top
     values = torch.tensor((codes + np.linspace(-0.45, 0.45, 7)) / top, dtype=torch.float32)
     values[0, 0, :3], codes[0, 0, :3] = torch.tensor([-0.5, 1.5, torch.nan]), [0, top, 0]
-    path = write(tmp_path / f"a{suffix}", Frame(0, values[:3], None, values[3] if has_alpha else None))
+    path = write(tmp_path / f"a{suffix}", Frame(0, values[:3], alpha=values[3] if has_alpha else None))
     if suffix == ".dpx":
         pixel_format, expected = "gbrap10le" if has_alpha else "gbrp10le", codes[[1, 2, 0, 3][: len(codes)]]
     else:
@@ -105,7 +105,7 @@ def test_our_output_reads_as_hdr_in_every_space(tmp_path, suffix):
     for space in (*HDR_SPACES.values(), log):
         if suffix == ".exr" or space.transfer != "linear":
             write_still(tmp_path / f"a{suffix}", noise_frame(), space, Mastering(BT2020, 1000), no_note)
-            assert read(tmp_path / f"a{suffix}").space is None
+            assert read(tmp_path / f"a{suffix}").readings.sdr is None
 
 
 def test_spaces_and_suffixes_are_checked_up_front():
@@ -133,7 +133,7 @@ def test_the_same_pixels_give_the_same_bytes(tmp_path, suffix):
 def test_pixel_aspect_and_alpha_pass(tmp_path, suffix):
     frame = noise_frame(pixel_aspect=Fraction(40, 33), alpha=torch.linspace(0, 1, 42).view(6, 7))
     again = read(write(tmp_path / f"a{suffix}", frame))
-    assert again.pixel_aspect == Fraction(40, 33)
+    assert again.metadata.pixel_aspect == Fraction(40, 33)
     torch.testing.assert_close((again.signal, again.alpha), (frame.signal, frame.alpha), atol=1e-3, rtol=0)
 
 
@@ -144,7 +144,7 @@ def test_timecode_is_binary_coded_decimal(tmp_path, time, frames, drops):
     dpx, exr = (write(tmp_path / name, frame) for name in ("a.dpx", "a.exr"))
     assert struct.unpack_from(">I", dpx.read_bytes(), 1920) == (word,)
     assert exr_attribute("timeCode", "timecode", struct.pack("<II", word, 0)) in exr.read_bytes()
-    assert read(dpx).timecode == read(exr).timecode == frame.timecode
+    assert read(dpx).metadata.timecode == read(exr).metadata.timecode == frame.metadata.timecode
 
 
 def test_dpx_keeps_its_source_fields_and_loses_its_levels(tmp_path):
@@ -165,7 +165,7 @@ def test_dpx_keeps_its_source_fields_and_loses_its_levels(tmp_path):
 
 @given(st.integers(-9, 9), st.integers(-9, 9))
 def test_a_data_window_is_placed_in_its_display_window(tmp_path, left, top):
-    frame = Frame(0, torch.arange(1, 37).view(3, 3, 4) / 255, None, torch.ones(3, 4), Window(left, top, 6, 5))
+    frame = Frame(0, torch.arange(1, 37).view(3, 3, 4) / 255, alpha=torch.ones(3, 4), window=Window(left, top, 6, 5))
     world = torch.zeros(4, 30, 30)
     world[:, 10 + top : 13 + top, 10 + left : 14 + left] = torch.cat([frame.signal, frame.alpha[None]])
     notes = []
@@ -179,12 +179,12 @@ def test_what_is_dropped_is_named(tmp_path):
     notes = []
     write(
         tmp_path / "a.png",
-        replace(frame, timecode="01:00:00:00", other_views=(frame.signal,)),
+        replace(frame, other_views=(frame.signal,)).with_metadata(timecode="01:00:00:00"),
         note=notes.append,
     )
     assert all(word in notes[0] for word in ("PNG", "timecode", "views", "channels Z", "lensModel"))
     write(tmp_path / "a.dpx", noise_frame(timecode="01:00:00:59"), note=notes.append)
-    assert "timecode" in notes[1] and read(tmp_path / "a.dpx").timecode is None
+    assert "timecode" in notes[1] and read(tmp_path / "a.dpx").metadata.timecode is None
 
 
 @pytest.mark.parametrize("side", [4, 60])
@@ -203,6 +203,6 @@ def test_a_full_disk_leaves_nothing(tmp_path, suffix, side, capfd):
 @needs_ffmpeg
 def test_a_png_that_is_deflated_in_pieces_reads_whole(tmp_path):
     codes = noise(3, 300, 1201, dtype="uint16")
-    path = write(tmp_path / "a.png", Frame(0, torch.tensor(codes / 65535, dtype=torch.float32), None))
+    path = write(tmp_path / "a.png", Frame(0, torch.tensor(codes / 65535, dtype=torch.float32)))
     np.testing.assert_array_equal(decoded(path, "rgb48le", "<u2"), codes.transpose(1, 2, 0).ravel())
     np.testing.assert_array_equal((read(path).signal * 65535).round(), codes)  # libpng checks the stream's sum

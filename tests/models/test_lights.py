@@ -17,6 +17,7 @@ from nitlift.colour.primaries import BT2020_LUMA
 from nitlift.models.overview import overview_size
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
 from tests.pictures import (
     delta_e,
@@ -78,7 +79,9 @@ def played(frames, wanted=None, first=0, **options):
     """The nits of those frames of a clip, whose numbers start at `first`."""
     converter = Converter(Settings(**options))
     codes = {number: torch.tensor(frame).permute(2, 0, 1) / 255 for number, frame in enumerate(frames, first)}
-    timeline = Timeline(converter, range(first, first + len(frames)), lambda numbers: map(codes.get, numbers))
+    timeline = Timeline.of(
+        converter, CodeReader(range(first, first + len(frames)), lambda numbers: map(codes.get, numbers))
+    )
     numbers = (first + index for index in wanted or range(len(frames)))
     return np.stack([converter.render(codes[n], timeline.look(n)).permute(1, 2, 0).numpy() for n in numbers])
 

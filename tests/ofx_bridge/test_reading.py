@@ -16,6 +16,7 @@ from nitlift.ofx_bridge.host.quirks import RESOLVE
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
 from tests.ofx_bridge.support import DOWN, HOLDS, STUDIO, UP, clip_with_a_cut, host_with, interleaved, position, pq_of
 from tests.support import read_pixels, scenery, write_pixels
@@ -28,7 +29,9 @@ AFTER_A_JUMP = 32 + 16 + 11  # samples of the frames before and after, and whole
 
 def want_of(codes, number):
     converter = Converter(Settings())
-    look = Timeline(converter, range(len(codes)), lambda numbers: (codes[n] for n in numbers)).look(number)
+    look = Timeline.of(converter, CodeReader(range(len(codes)), lambda numbers: (codes[n] for n in numbers))).look(
+        number
+    )
     return pq_of(converter.render(codes[number], look).permute(1, 2, 0).numpy())
 
 

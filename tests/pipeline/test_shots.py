@@ -18,6 +18,7 @@ from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
+from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
 from nitlift.shots.edits import cuts_of, read_events
 from nitlift.shots.shot_list import Clock
@@ -35,7 +36,7 @@ def read(numbers):
 
 
 def written(path, settings, wanted=NUMBERS):
-    analyses = list(analyse_shots(settings, NUMBERS, read, wanted))
+    analyses = list(analyse_shots(settings, CodeReader(NUMBERS, read), wanted))
     shots = [Shot(analysis.frames, "Café // 1", {"white": 250.0}) for analysis in analyses]
     ShotFile(path, "look", model_digest(settings.model), NUMBERS, shots, analyses, clock=CLOCK).write()
     return read_shot_file(path)
@@ -58,7 +59,7 @@ def test_stored_looks_are_the_timelines_at_both_qualities_even_for_a_part(tmp_pa
     assert [shot.frames for shot in shots.shots] == [range(146, 150), range(150, 153)]
     for quality in ("full", "draft"):
         converter = Converter(replace(settings, quality=quality))
-        timeline = Timeline(converter, NUMBERS, read)
+        timeline = Timeline.of(converter, CodeReader(NUMBERS, read))
         for number in (146, 149, 152):
             stored, found = Looks(converter, None, shots).look(number), timeline.look(number)
             torch.testing.assert_close(stored.context, found.context, atol=0, rtol=0)
@@ -163,8 +164,8 @@ def test_shots_share_named_trims_and_their_own_come_first(text, tmp_path):
 def test_a_missing_look_is_found_with_a_note_or_else_refused(text, tmp_path):
     shots = from_text(text.replace('"first": 150', '"first": 119'), tmp_path)
     converter, notes = Converter(Settings(model="bt2446a")), []
-    found = Looks.of_source(converter, NUMBERS, read, shots, notes.append).look(120)
-    assert found == Timeline(converter, NUMBERS, read, [119]).look(120)
+    found = Looks.of_source(converter, CodeReader(NUMBERS, read), shots, notes.append).look(120)
+    assert found == Timeline.of(converter, CodeReader(NUMBERS, read), [119]).look(120)
     assert "were edited" in notes[0]
     with pytest.raises(InputError, match=r"were edited .* --update"):
         Looks(converter, None, shots).look(120)
@@ -268,7 +269,7 @@ def test_the_cuts_of_an_otio_timeline(tmp_path):
 
 
 def test_braces_in_names_move_no_line_and_deep_nesting_is_refused(text, tmp_path):
-    named = text.replace("Café // 1", r'} \" {{ [')
+    named = text.replace("Café // 1", r"} \" {{ [")
     with pytest.raises(InputError, match=r"line 11: .*outside"):
         from_text(named.replace('"first": 150', '"first": 170'), tmp_path)
     assert from_text(named, tmp_path).shots[0].name == '} " {{ ['

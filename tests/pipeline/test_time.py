@@ -8,6 +8,7 @@ from nitlift.media.clips import ClipSource
 from nitlift.models.architectures.lsn.cpu_runner import LsnModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
 from tests.support import FOOTAGE, needs_shared, noise, published, random_lsn, read_pixels, scenery
 
@@ -15,7 +16,7 @@ FORMULA = Converter(Settings(model="bt2446a"))
 
 
 def timeline_of(frames, converter=FORMULA):
-    return Timeline(converter, range(len(frames)), lambda numbers: (frames[n] for n in numbers))
+    return Timeline.of(converter, CodeReader(range(len(frames)), lambda numbers: (frames[n] for n in numbers)))
 
 
 def render(frames, converter, order=None):

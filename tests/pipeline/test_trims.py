@@ -21,8 +21,10 @@ from nitlift.colour.primaries import luminance
 from nitlift.nodes import Request
 from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.pipeline.converter import Converter, Look
-from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.render.farm.listing import read_list
+from nitlift.render.sinks.provenance import Provenance
+from nitlift.steps.trims import TRIMS
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import noise, picture, scenery, terms
 
@@ -96,10 +98,12 @@ def test_a_farm_list_takes_signed_stops_and_guesses_no_level(tmp_path):
         read_list(path, print)
 
 
-def test_trims_at_their_defaults_leave_the_stamps_of_earlier_releases():
-    first = "model quality peak white strength saturation gamut deband raw device precision"
-    assert Settings().stamped().keys() == set(first.split())
-    assert Settings(midtones=0.5).stamped()["midtones"] == 0.5
+@pytest.mark.parametrize("trim", TRIMS)
+def test_each_trim_changes_the_stamp(trim):
+    low, high = OPTIONS[trim].limits
+    nudged = getattr(Settings, trim) + (high - low) / 1000 * (1 if getattr(Settings, trim) < high else -1)
+    jobs = {Provenance(Settings(**each), None, None, None).job([]) for each in ({}, {trim: max(low, nudged)})}
+    assert len(jobs) == 2
 
 
 def test_a_new_trim_is_one_declaration_and_its_formula(tmp_path):

@@ -46,8 +46,8 @@ def test_each_still_format_holds_sdr_and_says_so(suffix, bits, tolerance, tmp_pa
     assert spec.get_int_attribute("oiio:BitsPerSample", 8 * spec.format.size()) == bits
     np.testing.assert_allclose(read_pixels(out) ** (1 / 2.4 if suffix == ".exr" else 1), CODES, atol=tolerance)
     frame = read_still(out, 0, pytest.fail)
-    assert frame.space is (SDR_SPACES["linear"] if suffix == ".exr" else REC709)
-    assert frame.pixel_aspect == 2
+    assert frame.readings.sdr is (SDR_SPACES["linear"] if suffix == ".exr" else REC709)
+    assert frame.metadata.pixel_aspect == 2
     with pytest.raises(nitlift.InputError, match="is SDR"):
         degrade(out, tmp_path / "twice.png")
 
@@ -58,7 +58,7 @@ def test_there_and_back_in_one_format(suffix, tmp_path):
     nitlift.convert_files(source, hdr, strength=0, white=100, deband=False)
     assert degrade(hdr, sdr).notes == []
     frame = read_still(sdr, 0, pytest.fail)
-    assert (frame.space.to_codes(frame.signal) - CODES).abs().mean() < 0.003
+    assert (frame.readings.sdr.to_codes(frame.signal) - CODES).abs().mean() < 0.003
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 17)])
@@ -97,7 +97,7 @@ def test_alpha_is_kept_or_named(tmp_path):
     ],
 )
 def test_clips_are_bt709_without_hdr_metadata(name, codec, expected, tmp_path, monkeypatch):
-    monkeypatch.setattr("nitlift.render.sinks.sink.measure_light_levels", pytest.fail)
+    monkeypatch.setattr("nitlift.render.sinks.still_sink.measure_light_levels", pytest.fail)
     out = tmp_path / name
     assert degrade(write_hdr(tmp_path / "hdr.exr"), out, codec=codec, rate=Fraction(25)).light_levels is None
     video = probe_video(out)
@@ -106,7 +106,7 @@ def test_clips_are_bt709_without_hdr_metadata(name, codec, expected, tmp_path, m
     assert tags == ["bt709", "bt709", "bt709", "tv"] and "side_data_list" not in video
     planes = decode_raw(out, "-vf zscale=filter=bilinear,format=gbrpf32le -f rawvideo", np.float32)
     assert np.abs(planes.reshape(CODES.shape)[[2, 0, 1]] - CODES.numpy()).mean() < 0.012
-    assert next(ClipSource(out, pytest.fail).read(range(1))).space is REC709
+    assert next(ClipSource(out, pytest.fail).read(range(1))).readings.sdr is REC709
 
 
 @needs_ffmpeg

@@ -10,13 +10,14 @@ from nitlift.colour.hdr import HDR_SPACES
 from nitlift.demo.scene import write_scene_clip
 from nitlift.kernels.transfer_kernels import fastest
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.decoding import clip_cadence
 from nitlift.media.clips.decoding.decode import Decoder
 from nitlift.media.stills import StillSource
 from nitlift.pipeline.converter import Converter
+from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
+from nitlift.render.sources import kept_frames
 from nitlift.render.sources.job_origin import find_in_sources
-from nitlift.render.sources.source_codes import CodeReader
+from nitlift.render.sources.source_codes import SourceReader
 from tests.render.test_one_pass import packets
 from tests.support import noise, read_pixels, scenery, write_pixels
 
@@ -41,7 +42,7 @@ def test_a_render_takes_the_frames_that_its_survey_decoded(tmp_path, monkeypatch
     options = {"quality": "draft", "codec": "prores-422hq", "device": "cpu"}
     nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "once.mov", **options)
     assert {decoded[number] for number in range(1, FRAMES)} == {1}
-    monkeypatch.setattr(clip_cadence, "_MAX_KEPT_BYTES", 0)
+    monkeypatch.setattr(kept_frames, "_MAX_BYTES", 0)
     nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "twice.mov", **options)
     assert {decoded[number] for number in range(1, FRAMES)} == {3}
     assert packets(tmp_path / "once.mov") == packets(tmp_path / "twice.mov")
@@ -52,17 +53,18 @@ def test_one_decoding_gives_the_cuts_the_lights_and_the_origin(tmp_path, decoded
     assert {decoded[number] for number in range(1, FRAMES)} == {1}
     source = ClipSource(tmp_path / "sdr.mp4", print)
     assert shots.finding == find_in_sources("lsn", [source])
-    expected = Timeline(Converter(nitlift.Settings(device="cpu")), source.numbers, CodeReader(source).__call__).lights(
-        30
-    )
+    reader = CodeReader(source.numbers, SourceReader(source).read)
+    expected = Timeline.of(Converter(nitlift.Settings(device="cpu")), reader).lights(30)
     assert expected.any() and torch.equal(shots.analysis_at(30).look(30, "full").lights, expected)
 
 
 @pytest.mark.parametrize(("name", "depth"), [("a.dpx", "uint16"), ("a.tif", "uint8"), ("a.png", "uint8")])
 def test_a_still_that_is_read_in_part_gives_the_same_sample(tmp_path, name, depth):
     source = StillSource.single(write_pixels(tmp_path / name, noise(515, 513), depth, compression="none"), print)
-    (thinned,), (whole,) = (CodeReader(source, thins=thins).glance(range(1)) for thins in (True, False))
-    assert next(source.read(range(1), lambda pixels: 2)).signal.shape[1] == (515 if name == "a.png" else 258)
+    (thinned,), (whole,) = (SourceReader(source, reads_sampled_rows=each).glance(range(1)) for each in (True, False))
+    assert next(source.read_progressive(range(1), lambda pixels: 2)).signal.shape[1] == (
+        515 if name == "a.png" else 258
+    )
     assert torch.equal(thinned.sample, whole.codes()[:, ::2, ::2]) and torch.equal(thinned.codes(), whole.codes())
 
 

@@ -11,6 +11,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -28,8 +29,8 @@ from tests.support import FOOTAGE, needs_ffmpeg, write_pixels
 
 pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
-clusters = pytest.importorskip("nitlift.render.farm.clusters")
-run = pytest.importorskip("nitlift.render.farm.dispatch")
+pytest.importorskip("cryptography")
+clusters, run = (import_module(f"nitlift.render.farm.{name}") for name in ("clusters", "dispatch"))
 
 pytestmark = needs_ffmpeg
 

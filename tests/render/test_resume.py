@@ -21,6 +21,7 @@ from nitlift.media.stills import read_still
 from nitlift.render import threads
 from nitlift.render.conversion import Conversion
 from nitlift.render.frame_range import format_frames, parse_frame_list, runs_of
+from nitlift.render.renderers.renderer import Renderer
 from tests.render.test_files import ffmpeg, write_sequence
 from tests.support import needs_ffmpeg, read_pixels, scenery, write_pixels
 
@@ -176,16 +177,19 @@ def test_resuming_replaces_only_our_own_report():
 
 
 @pytest.mark.parametrize("name", ["hdr.mov", "hdr.tif"])
-def test_of_two_jobs_with_one_output_the_later_fails(name):
+def test_of_two_jobs_with_one_output_the_later_fails(name, monkeypatch):
     slow = Conversion(SOURCE, name, frames="0", model="bt2408")
 
-    def other_job_finishes(*_):
+    def other_job_finishes(*arguments):
+        monkeypatch.setattr(Renderer, "prepare", prepare)
         nitlift.convert_files(SOURCE, name, frames="3", model="bt2408")
         made.append(Path(name).read_bytes())
+        return prepare(*arguments)
 
-    made = []
+    made, prepare = [], Renderer.prepare
+    monkeypatch.setattr(Renderer, "prepare", other_job_finishes)
     with pytest.raises(nitlift.InputError, match="another source"):
-        slow.run(slow.outputs, resume=False, observer=other_job_finishes)
+        slow.run(slow.sinks, resume=False)
     assert [Path(name).read_bytes()] == made
 
 

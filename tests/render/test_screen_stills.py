@@ -72,7 +72,7 @@ def pq_nits(path):
 
 def our_nits(path):
     frame = read_still(Path(path), 0, print, prefer_hdr=True)
-    return frame.hdr_space.decode(frame.signal).permute(1, 2, 0).numpy()
+    return frame.readings.hdr.decode(frame.signal).permute(1, 2, 0).numpy()
 
 
 def segment(marker, body):

@@ -1,12 +1,14 @@
 """What is asked of SLURM, as the script that dask-jobqueue would submit."""
 
 from contextlib import suppress
+from importlib import import_module
 
 import pytest
 
 slurm = pytest.importorskip("dask_jobqueue.slurm")
 dask = pytest.importorskip("dask")
-clusters = pytest.importorskip("nitlift.render.farm.clusters")
+pytest.importorskip("cryptography")
+clusters = import_module("nitlift.render.farm.clusters")
 
 
 @pytest.mark.parametrize(("config", "limit"), [({}, "12:00:00"), ({"jobqueue.slurm.walltime": "02:00:00"}, "02:00:00")])

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import nitlift
+from nitlift.media import digests
 from nitlift.media.stamp import read_stamp, seal
 from nitlift.render.farm.plan import STEPS, Job
 from nitlift.render.farm.tasks import plan_job, run_task
-from nitlift.render.sinks import provenance
 from tests.media.test_clips_tools import make_clip
 from tests.render.test_files import write_sequence
 from tests.support import needs_ffmpeg, scenery, write_pixels
@@ -41,7 +41,7 @@ def change_a_byte(path, offset):
 @pytest.mark.parametrize("output", ["o.mov", "o.##.tif"])
 def test_one_changed_byte_of_a_large_clip_is_seen(output, monkeypatch):
     for name, value in {"_CLIP_END_BYTES": 4096, "_CLIP_BLOCKS": 2, "_PIECE_BYTES": 1 << 16}.items():
-        monkeypatch.setattr(provenance, name, value)
+        monkeypatch.setattr(digests, name, value)
     source = make_clip(Path("a.mov"), "-c:v v210", frames=40, size="96x48")
     convert(source, output, frames="20")
     assert convert(source, output, frames="20", resume=True).skipped_frames == 1
@@ -59,9 +59,8 @@ def test_one_changed_byte_of_a_large_still_in_a_clip_is_seen():
         convert("s.#.tif", "o.mov", resume=True)
 
 
-def test_a_stamp_of_format_1_still_vouches_for_its_file(monkeypatch):
+def test_a_stamp_of_format_1_is_read_and_its_file_is_replaced_only_when_asked():
     """The stamp is one that was written for this picture and job at the time."""
-    monkeypatch.setattr(provenance, "version", lambda _: "0.1.0")
     Path("grey.pgm").write_bytes(b"P5 2 2 255 " + bytes([128] * 4))
     convert("grey.pgm", "o.tif")
     first = b"nitlift 1 job=dcd051a4d394d4b4ab56d3ee from=97ce7cfe91c5ebcbb87cd83b crc=00000000"
@@ -70,10 +69,11 @@ def test_a_stamp_of_format_1_still_vouches_for_its_file(monkeypatch):
     seal(old)
     before = old.read_bytes()
     assert read_stamp(old).source is None
-    assert convert("grey.pgm", "o.tif", resume=True, overwrite=True).skipped_frames == 1
-    with pytest.raises(nitlift.InputError, match="other settings"):
-        convert("grey.pgm", "o.tif", resume=True, peak=600)
+    for options, cause in (({}, "exists"), ({"resume": True}, "other settings")):
+        with pytest.raises(nitlift.InputError, match=cause):
+            convert("grey.pgm", "o.tif", **options)
     assert old.read_bytes() == before
+    assert convert("grey.pgm", "o.tif", resume=True, overwrite=True).frames == 1 and read_stamp(old).source
 
 
 def shorten(*numbers):

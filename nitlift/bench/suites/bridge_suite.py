@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -21,6 +22,7 @@ from nitlift.nodes.builtin.sdr_to_hdr import SDR_TO_HDR
 from nitlift.ofx_bridge.host.session import Host
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
+from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import REACH_FRAMES, Timeline
 
 _LOOP_FRAMES = 12  # at 1080p, several times what a CPU's cache holds
@@ -74,7 +76,7 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
     yield Row(name, jumping, "s", jumping / playing, "a later frame")
 
     converter = Converter(Settings(model=checkpoint, device="cpu"))
-    look = Timeline(converter, frames, lambda numbers: map(clip.read, numbers)).look(first)
+    look = Timeline.of(converter, CodeReader(frames, partial(map, clip.read))).look(first)
     converted = pq_encode(converter.render(clip.read(first), look)).permute(1, 2, 0).numpy()
     difference = float(abs(after_jump.pixels[..., :3] - converted).max())
     yield Row("its difference from convert's", difference, "of PQ code", difference / _TOLERANCE, "the tolerance")

@@ -45,9 +45,9 @@ def start_up() -> Iterator[Row]:
 
 
 def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
-    frame = next(ClipSource(clip, lambda line: None).read_planes(range(1)))
-    assert frame.stored
-    codes = REC709.to_codes(frame.with_signal().signal)
+    frame = ClipSource(clip, lambda line: None).frame(0)
+    assert frame.planes
+    codes = REC709.to_codes(frame.signal)
     debanding = Converter(Settings(model=checkpoint, quality="draft", device="cpu"))
     plain, look = debanding.with_settings(replace(debanding.settings, deband=False)), debanding.look_of_still(codes)
     table, cube = lut_peers.write_cube(debanding, look, clip.parent), clip.with_name(lut_peers.CUBE_NAME)
@@ -60,7 +60,7 @@ def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     yield Row("LUT alone, in place: ours, float planes", in_place, FRAME, ocio / in_place, "the speed of OCIO")
 
     apart = median_seconds(partial(lambda out: interpolate(lut_struct(table), codes, out), codes.clone()), _REPEATS)
-    whole, without = (median_seconds(partial(whole_pass, c, look, frame.stored), _REPEATS) for c in (debanding, plain))
+    whole, without = (median_seconds(partial(whole_pass, c, look, frame.planes), _REPEATS) for c in (debanding, plain))
     yield Row("whole pass: ours, beside OCIO", whole, FRAME, ocio / whole, "the speed of OCIO's LUT alone")
     try:
         lut3d, chain = (
@@ -82,7 +82,7 @@ def measure_clip(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     source, draft = ClipSource(clip, lambda line: None), Converter(Settings(model=checkpoint, quality="draft"))
     frames = len(source.numbers)
     with workspace() as (folder, smallest):
-        lut_peers.write_cube(draft, draft.look_of_still(next(source.read(range(1))).signal), folder)
+        lut_peers.write_cube(draft, draft.look_of_still(source.frame(0).signal), folder)
         for codec in (PRORES, CODECS["hevc"]):
             name, out = f"draft to {codec.name}", folder / "out.mov"
             peer = partial(lut_peers.transcode_seconds, out=out, codec=codec, rate=source.rate, filters=CHAIN)

@@ -57,7 +57,7 @@ def _rows(costs: dict[str, tuple[float, int]]) -> Iterator[Row]:
 def _write_still(path: Path, width: int, height: int, scale: float) -> None:
     size = round(scale * height), round(scale * width)
     codes = functional.interpolate(next(pan_across_scene(width, height, 1))[None], size, mode="bilinear")[0]
-    write_still(path, Frame(0, codes, None), SDR_CODES, None, lambda line: None)
+    write_still(path, Frame(0, codes), SDR_CODES, None, lambda line: None)
 
 
 def _job(source: Path, output: Path, **options: Any) -> tuple[float, int]:

@@ -43,7 +43,7 @@ def measure_clip(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
         yield from _one_still(checkpoint, still)
 
         draft = Converter(Settings(model=checkpoint, quality="draft", device="cpu"))
-        write_cube(draft, draft.look_of_still(next(ClipSource(clip, lambda line: None).read(range(1))).signal), folder)
+        write_cube(draft, draft.look_of_still(ClipSource(clip, lambda line: None).frame(0).signal), folder)
         for suffix in _AS_WE_WRITE:
             name, out = f"draft, DPX to {suffix.upper()}", folder / f"hdr.####.{suffix}"
             try:

@@ -2,7 +2,7 @@
 
 from nitlift.media.stills.gain_map import GAIN_MAPPED, read_gain_map_base
 from nitlift.media.stills.read import READ_SUFFIXES, read_still
-from nitlift.media.stills.sequence import Pattern, StillSource, folder_stills, pattern_of
+from nitlift.media.stills.sequence import StillSource, folder_stills, pattern_of
 from nitlift.media.stills.write import (
     MASTER_SUFFIXES,
     check_depth,
@@ -18,7 +18,6 @@ __all__ = [
     "GAIN_MAPPED",
     "MASTER_SUFFIXES",
     "READ_SUFFIXES",
-    "Pattern",
     "StillSource",
     "check_depth",
     "check_space",

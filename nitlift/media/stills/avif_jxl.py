@@ -64,13 +64,13 @@ def write_jxl(path: Path, pixels: Samples, spec: oiio.ImageSpec, frame: Frame, s
     spec.attribute("jpegxl:distance", _JXL_DISTANCE)
     spec.attribute("jpegxl:compress_boxes", 0)
     spec.attribute("jpegxl:xmp_box", 0)  # the library's has no caption or keywords
-    add_credits(spec, frame.credits)
+    add_credits(spec, frame.metadata.credits)
     write_parts(path, "jpegxl", [spec], iter([pixels]))
     with path.open("rb+") as file:
         if not is_whole(file, "mov"):
             raise cut_short()
         file.seek(0, io.SEEK_END)
-        file.write(_box(b"xml ", xmp_packet(frame.credits)) + _box(b"free", text.encode()))
+        file.write(_box(b"xml ", xmp_packet(frame.metadata.credits)) + _box(b"free", text.encode()))
 
 
 def _box(kind: bytes, body: bytes) -> bytes:

@@ -110,14 +110,14 @@ def header_readings(spec: oiio.ImageSpec, untagged: Readings, note: Note) -> Rea
 
 def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, bits: int, note: Note) -> None:
     """Fill the header of a file to be written."""
-    if isinstance(frame.extras, DpxExtras):
-        for name, field in frame.extras.fields.items():
+    if isinstance(frame.metadata.extras, DpxExtras):
+        for name, field in frame.metadata.extras.fields.items():
             spec.attribute(name, field.kind, field.value)
-    if "smpte:TimeCode" not in spec and (word := pack_timecode(frame.timecode, note)) is not None:
+    if "smpte:TimeCode" not in spec and (word := pack_timecode(frame.metadata.timecode, note)) is not None:
         spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, (word, 0))  # on Windows it ignores an array of uint32
     spec.attribute("ImageDescription", own_mark(space)[:_DESCRIPTION_BYTES].decode())
-    if frame.look_line:  # user data starts with 32 bytes that name it
-        data = b"nitlift".ljust(32, b"\0") + frame.look_line.encode()
+    if frame.rendering.header_text:  # user data starts with 32 bytes that name it
+        data = b"nitlift".ljust(32, b"\0") + frame.rendering.header_text.encode()
         spec.attribute("dpx:UserData", f"uint8[{len(data)}]", np.frombuffer(data, np.uint8))
     spec.attribute("oiio:BitsPerSample", bits)
     spec.attribute("oiio:Endian", "big")

@@ -18,7 +18,7 @@ from nitlift.colour.transfer import srgb_decode
 from nitlift.kernels import native
 from nitlift.limits import check_picture_size
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, InputSpace, Note, Readings, Window
+from nitlift.media.frame import Frame, InputSpace, Metadata, Note, Readings, Window
 from nitlift.media.stills import tags
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.exr_header import Header, numbers_of, parse_headers, text_of
@@ -92,20 +92,15 @@ def read_exr(path: Path, picture: oiio.ImageInput, number: int, note: Note, spac
         part.channels.update({name: np.ascontiguousarray(plane) for name, plane in part.channels.items()})
     window = Window(spec.x - spec.full_x, spec.y - spec.full_y, spec.full_width, spec.full_height)
     time_and_user_bits = numbers_of(header, b"timeCode", "<II")
-    return Frame(
-        number,
-        signal,
-        readings.sdr,
-        alpha=stored_alpha(parts[main.part], main),
-        window=None if window == (0, 0, spec.width, spec.height) else window,
-        other_views=tuple(other_views),
-        pixel_aspect=pixel_aspect(spec.get_float_attribute("PixelAspectRatio")),
+    metadata = Metadata(
+        pixel_aspect(spec.get_float_attribute("PixelAspectRatio")),
         timecode=unpack_timecode(int(time_and_user_bits[0])) if time_and_user_bits else None,
-        extra_names=_extra_names(parts, views),
-        extras=ExrExtras(parts, views, (spec.full_x, spec.full_y)),
-        hdr_space=readings.hdr,
         is_geotagged=any(POSITION_ATTRIBUTES.fullmatch(name) for part in parts for name in part.header),
+        extras=ExrExtras(parts, views, (spec.full_x, spec.full_y)),
+        extra_names=_extra_names(parts, views),
     )
+    alpha, is_filled = stored_alpha(parts[main.part], main), window == (0, 0, spec.width, spec.height)
+    return Frame(number, signal, readings, alpha, None if is_filled else window, tuple(other_views), metadata)
 
 
 def exr_rate(spec: oiio.ImageSpec) -> Fraction | None:

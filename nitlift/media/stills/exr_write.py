@@ -45,7 +45,9 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: F
     colour_type = torch.float16 if space.transfer == "linear" else torch.float32  # half bands PQ codes
     height, width = frame.signal.shape[1:]
     window = frame.window or Window(0, 0, width, height)
-    extras = frame.extras if isinstance(frame.extras, ExrExtras) else _plain(frame, window, colour_type)
+    extras = (
+        frame.metadata.extras if isinstance(frame.metadata.extras, ExrExtras) else _plain(frame, window, colour_type)
+    )
 
     channels = [dict(part.channels) for part in extras.parts]
     for index, (view, signal) in enumerate(zip(extras.views, (frame.signal, *frame.other_views), strict=True)):
@@ -57,13 +59,13 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: F
     left, top = extras.display_origin
     display = oiio.ROI(left, left + window.display_width, top, top + window.display_height)
     specs = [_spec(part, each, display) for part, each in zip(extras.parts, channels, strict=True)]
-    add_credits(specs[0], frame.credits)
+    add_credits(specs[0], frame.metadata.credits)
     from_frame = _frame_attributes(frame, note)
     attributes = [from_frame | _still_true(part.header) | _space_attributes(space) for part in extras.parts]
     if stamp:
         attributes[0][b"nitlift/stamp"] = Attribute(b"string", stamp.text.encode())
-    if frame.look_line:
-        attributes[0][b"nitlift/look"] = Attribute(b"string", frame.look_line.encode())
+    if frame.rendering.header_text:
+        attributes[0][b"nitlift/look"] = Attribute(b"string", frame.rendering.header_text.encode())
     for spec, header in zip(specs, attributes, strict=True):
         reserve_room(spec, header)
     write_parts(path, "exr", specs, map(_interleave, channels))
@@ -114,8 +116,8 @@ def _still_true(header: Header) -> Header:
 
 
 def _frame_attributes(frame: Frame, note: Note) -> Header:
-    header = {b"pixelAspectRatio": Attribute(b"float", struct.pack("<f", frame.pixel_aspect))}
-    if (word := pack_timecode(frame.timecode, note)) is not None:
+    header = {b"pixelAspectRatio": Attribute(b"float", struct.pack("<f", frame.metadata.pixel_aspect))}
+    if (word := pack_timecode(frame.metadata.timecode, note)) is not None:
         header[b"timeCode"] = Attribute(b"timecode", struct.pack("<II", word, 0))
     return header
 

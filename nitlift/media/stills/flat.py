@@ -12,7 +12,8 @@ from nitlift.colour.sdr import REC709, SDR_SPACES
 from nitlift.kernels import native
 from nitlift.limits import check_picture_size
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, InputSpace, Note, Readings
+from nitlift.media.frame import Frame, InputSpace, Metadata, Note, Readings
+from nitlift.media.frame_source import SamplingStep
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.credits import is_geotagged, read_credits
@@ -20,7 +21,7 @@ from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.fields import pixel_aspect
 from nitlift.media.stills.icc import icc_space
 from nitlift.media.stills.jpeg import JpegExtras
-from nitlift.media.stills.library import Samples, Thinning, read_channels, read_thinned
+from nitlift.media.stills.library import Samples, read_channels, read_sampled
 from nitlift.media.stills.tags import OWN_MARK, OWN_SDR_MARK, marked_space
 from nitlift.media.stills.tiff_colour import tiff_readings
 
@@ -32,7 +33,12 @@ _TRANSPOSED = range(5, 9)
 
 
 def read_flat(
-    path: Path, picture: oiio.ImageInput, number: int, note: Note, space: InputSpace | None, thinning: Thinning | None
+    path: Path,
+    picture: oiio.ImageInput,
+    number: int,
+    note: Note,
+    space: InputSpace | None,
+    sampling_step: SamplingStep | None,
 ) -> Frame:
     spec, format_name = picture.spec().copy(), picture.format_name()
     check_picture_size(path, spec.width, spec.height)
@@ -47,9 +53,9 @@ def read_flat(
     is_dpx = format_name == "dpx"
     orientation = dpx.exif_orientation(path) if is_dpx else spec.get_int_attribute("Orientation")
     has_plain_rows = is_dpx or (format_name == "tiff" and spec.get_string_attribute("compression") == "none")
-    can_thin = has_plain_rows and not spec.tile_width and orientation not in _REVERSED_AXES
-    if thinning and can_thin and spec.format.basetype in (oiio.UINT8, oiio.UINT16):  # a NaN needs its neighbours
-        pixels = read_thinned(picture, thinning(spec.width * spec.height))
+    can_sample = has_plain_rows and not spec.tile_width and orientation not in _REVERSED_AXES
+    if sampling_step and can_sample and spec.format.basetype in (oiio.UINT8, oiio.UINT16):  # a NaN needs its neighbours
+        pixels = read_sampled(picture, sampling_step(spec.width * spec.height))
     else:
         pixels = read_channels(picture, 0, range(spec.nchannels), spec.format)
     pixels, aspect = upright(pixels, orientation), 1 / aspect if orientation in _TRANSPOSED else aspect
@@ -72,18 +78,14 @@ def read_flat(
         note(f"dropped all but the first picture in a {format_name.upper()} file")
     of_dpx = dpx.DpxExtras.read(path, spec) if is_dpx else None
     of_jpeg = JpegExtras(path, icc_of(spec), orientation) if format_name == "jpeg" else None
-    return Frame(
-        number,
-        signal,
-        readings.sdr,
-        alpha,
-        pixel_aspect=aspect,
+    metadata = Metadata(
+        aspect,
         timecode=of_dpx.timecode if of_dpx else None,
-        extras=of_dpx or of_jpeg,
-        hdr_space=readings.hdr,
         credits=None if is_dpx else read_credits(spec, is_ours=is_ours),
         is_geotagged=is_geotagged(spec),
+        extras=of_dpx or of_jpeg,
     )
+    return Frame(number, signal, readings, alpha, metadata=metadata)
 
 
 def upright(stored: Samples, orientation: int) -> Samples:

@@ -22,7 +22,7 @@ from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS
 from nitlift.colour.primaries import BT2020, between, transform
 from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS
-from nitlift.media.frame import Frame
+from nitlift.media.frame import Frame, Readings
 from nitlift.media.stills import jpeg
 from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.flat import icc_of, read_flat, upright
@@ -71,14 +71,14 @@ def read_gain_map_base(path: Path, number: int) -> Frame:
         base = read_flat(path, picture, number, lambda line: None, SDR_SPACES["srgb"], None)
         profile = icc_of(picture.spec())
     if profile and not isinstance(tagged := icc_space(profile), SdrSpace):
-        return replace(base, space=None, hdr_space=tagged)
-    return replace(base, space=shown_space(profile))
+        return replace(base, readings=Readings(None, tagged))
+    return replace(base, readings=base.readings._replace(sdr=shown_space(profile)))
 
 
 def read_gain_mapped(path: Path, number: int) -> Frame:
     """The picture in `GAIN_MAPPED`, with SDR white at 203 nits. One whose base is HDR is that base."""
     base = read_gain_map_base(path, number)
-    shown, extras = base.space, base.extras
+    shown, extras = base.readings.sdr, base.metadata.extras
     assert isinstance(extras, jpeg.JpegExtras)
     if not shown:
         return base
@@ -96,7 +96,7 @@ def read_gain_mapped(path: Path, number: int) -> Frame:
     primaries = (own_space and own_space.primaries) or shown.primaries
     light = recipe.apply(transform(between(shown.primaries, primaries), shown.to_linear(base.signal)), codes)
     signal = transform(between(primaries, BT2020) * REFERENCE_WHITE_NITS / LINEAR_UNIT_NITS, light)
-    return replace(base, signal=signal.clamp_min_(0), space=None, hdr_space=GAIN_MAPPED)
+    return replace(base, pixels=signal.clamp_min_(0), readings=Readings.of(GAIN_MAPPED))
 
 
 def find_map(data: bytes) -> tuple[GainMapRecipe, bytes]:

@@ -43,12 +43,12 @@ def write_gain_mapped(path: Path, frame: Frame, text: str) -> None:
     """`frame.signal` is in `GAIN_MAPPED`. Of a source's metadata only its profile, orientation and credits are kept."""
     image, codes, profile, orientation = _base(frame)
     jfif, coded = _without_metadata(image)
-    exif = b"Exif\0\0" + exif_of(path, (frame.credits or {}) | {"Orientation": orientation})
+    exif = b"Exif\0\0" + exif_of(path, (frame.metadata.credits or {}) | {"Orientation": orientation})
     others = _profile_segments(profile) + _segment(jpeg.APP2, jpeg.ISO_GAIN_MAP + bytes(4))
     others += _segment(_APP15, b"nitlift\0" + text.encode())  # as a comment, it would be taken for the caption
 
     def head(map_bytes: int) -> bytes:
-        xmp = xmp_packet(frame.credits, _DIRECTORY.format(namespace=jpeg.ADOBE_GAIN_MAP, map_bytes=map_bytes))
+        xmp = xmp_packet(frame.metadata.credits, _DIRECTORY.format(namespace=jpeg.ADOBE_GAIN_MAP, map_bytes=map_bytes))
         described = _segment(jpeg.APP1, exif), _segment(jpeg.APP1, jpeg.XMP + xmp)
         start = b"".join([jpeg.START_OF_IMAGE, jfif, *described, others])
         return start + _index(len(start), len(coded), map_bytes)
@@ -60,9 +60,9 @@ def write_gain_mapped(path: Path, frame: Frame, text: str) -> None:
 
 def _base(frame: Frame) -> tuple[bytes, Tensor, bytes, int]:
     """The SDR picture as a JPEG, and its upright codes as they decode, its ICC profile and its orientation."""
-    space, signal = frame.space, frame.sdr_signal
+    space, signal = frame.readings.sdr, frame.rendering.sdr_signal
     assert space and signal is not None
-    if isinstance(source := frame.extras, jpeg.JpegExtras):
+    if isinstance(source := frame.metadata.extras, jpeg.JpegExtras):
         profile = icc_profile(space.primaries, ADOBE_RGB_CURVE if space == SDR_SPACES["adobe-rgb"] else SRGB_CURVE)
         with suppress(UnusableTag):  # then the space that was named for it stands
             shown_space(source.profile)
@@ -73,7 +73,7 @@ def _base(frame: Frame) -> tuple[bytes, Tensor, bytes, int]:
     primaries = BT709 if space.primaries == BT709 else P3_D65
     matrix = between(space.primaries, primaries)
     codes = in_bands(lambda band: srgb_encode(transform(matrix, to_linear(band)).nan_to_num().clamp(0, 1)), signal)
-    image = jpeg_bytes(codes, frame.pixel_aspect)
+    image = jpeg_bytes(codes, frame.metadata.pixel_aspect)
     return image, normalise(decoded(image), 3, 8, is_narrow=False), icc_profile(primaries, SRGB_CURVE), 1
 
 

@@ -13,7 +13,7 @@ from nitlift.limits import check_picture_size
 from nitlift.media.clips.container import blaming, open_clip
 from nitlift.media.clips.decoding.integrity import is_whole
 from nitlift.media.file_rules import choose_readings
-from nitlift.media.frame import Frame, InputSpace, Note, Readings
+from nitlift.media.frame import Frame, InputSpace, Metadata, Note, Readings
 from nitlift.media.stills.alpha import unpremultiply
 from nitlift.media.stills.credits import is_geotagged, read_credits
 from nitlift.media.stills.faults import Unreadable
@@ -49,15 +49,9 @@ def read_heif(path: Path, number: int, note: Note, space: InputSpace | None) -> 
         note("dropped all but the primary picture in a HEIF file")
     if any("gainmap" in kind for kind in info.get("aux", ())):
         note("ignored a HEIF's gain map, and converted its SDR picture")
-    return Frame(
-        number,
-        unpremultiply(signal, alpha) if photos.premultiplied_alpha else signal,
-        readings.sdr,
-        alpha,
-        hdr_space=readings.hdr,
-        credits=read_credits(spec, is_ours=False),
-        is_geotagged=is_geotagged(spec),
-    )
+    signal = unpremultiply(signal, alpha) if photos.premultiplied_alpha else signal
+    metadata = Metadata(credits=read_credits(spec, is_ours=False), is_geotagged=is_geotagged(spec))
+    return Frame(number, signal, readings, alpha, metadata=metadata)
 
 
 def _check_tiles(path: Path) -> None:

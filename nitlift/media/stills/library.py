@@ -15,8 +15,6 @@ from nitlift.errors import Error
 from nitlift.media.stills.faults import Unreadable
 
 Samples = NDArray[Any]
-Thinning = Callable[[int], int]
-"""From a picture's count of pixels, the step between the rows and columns that are wanted."""
 
 
 @contextmanager
@@ -64,7 +62,7 @@ def read_channels(picture: oiio.ImageInput, part: int, channels: range, kind: oi
     return pixels
 
 
-def read_thinned(picture: oiio.ImageInput, step: int) -> Samples:
+def read_sampled(picture: oiio.ImageInput, step: int) -> Samples:
     """`[::step, ::step]` of a picture in scanlines."""
     spec, rows = picture.spec(), []
     for y in range(spec.y, spec.y + spec.height, step):

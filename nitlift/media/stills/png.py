@@ -100,19 +100,19 @@ def write_png(
     """(height, width, channels) codes of 8 or 16 bits, with straight alpha."""
     height, width, channels = pixels.shape
     header = struct.pack(">IIBB3x", width, height, 8 * pixels.itemsize, _COLOUR_TYPES[channels])
-    exif = exif_of(path, frame.credits) if frame.credits else b""
+    exif = exif_of(path, frame.metadata.credits) if frame.metadata.credits else b""
     with path.open("wb") as file:
         file.writelines([SIGNATURE, _chunk(b"IHDR", header), *_colour_chunks(space, mastering)])
         if levels:
             file.write(_chunk(b"cLLI", struct.pack(">2I", *(10_000 * nits for nits in levels))))
-        if (aspect := frame.pixel_aspect.as_integer_ratio()) != (1, 1):
+        if (aspect := frame.metadata.pixel_aspect.as_integer_ratio()) != (1, 1):
             file.write(_chunk(b"pHYs", struct.pack(">IIB", *aspect[::-1], 0)))
         file.write(_chunk(b"tEXt", b"Description\0" + tags.own_mark(space)))
         if stamp:
             file.write(_chunk(b"tEXt", b"Software\0" + stamp.text.encode()))
-        if frame.look_line:
-            file.write(_chunk(b"tEXt", b"nitlift\0" + frame.look_line.encode()))
-        for name, text in (frame.credits or {}).items():
+        if frame.rendering.header_text:
+            file.write(_chunk(b"tEXt", b"nitlift\0" + frame.rendering.header_text.encode()))
+        for name, text in (frame.metadata.credits or {}).items():
             if isinstance(text, str) and not name.startswith("Exif:"):
                 keyword = "Author" if name == "Artist" else name
                 file.write(_chunk(b"iTXt", keyword.encode() + bytes(5) + text.encode()))

@@ -11,6 +11,7 @@ import OpenImageIO as oiio
 from nitlift.errors import InputError
 from nitlift.media.clips import ClipSource
 from nitlift.media.frame import Frame, InputSpace, Note
+from nitlift.media.frame_source import SamplingStep
 from nitlift.media.stills import exr_header, png
 from nitlift.media.stills.dpx import DpxExtras, open_dpx
 from nitlift.media.stills.exr_read import exr_rate, read_exr
@@ -19,7 +20,7 @@ from nitlift.media.stills.flat import read_flat
 from nitlift.media.stills.gain_map import GAIN_MAPPED, read_gain_mapped
 from nitlift.media.stills.heif import read_heif
 from nitlift.media.stills.jpeg import has_gain_map, open_jpeg
-from nitlift.media.stills.library import Thinning, open_picture
+from nitlift.media.stills.library import open_picture
 from nitlift.media.stills.tiff import open_tiff
 
 JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif")
@@ -53,19 +54,20 @@ def read_still(
     note: Note,
     *,
     space: InputSpace | None = None,
-    thinning: Thinning | None = None,
+    sampling_step: SamplingStep | None = None,
     prefer_hdr: bool = False,
 ) -> Frame:
     """`space`, if given, stands in for the file's colour tags. A narrow code range is still expanded.
 
-    With `thinning`, a format whose rows can be read apart gives only that sample of its pixels. With `prefer_hdr`, a
-    gain-map JPEG gives its HDR.
+    With `sampling_step`, a format whose rows can be read apart gives only that sample of its pixels. With
+    `prefer_hdr`, a gain-map JPEG gives its HDR.
     """
     with _reporting(path):
         if (format_name := _format_name(path)) == "heif":
             return read_heif(path, number, note, space)
         if format_name == "avif":
-            return replace(next(ClipSource(path, note, space).read(range(1))), number=number, seconds=None)
+            frame = ClipSource(path, note, space).frame(0)
+            return replace(frame, number=number, pixels=frame.signal)
         if space is GAIN_MAPPED or (
             prefer_hdr and not space and format_name == "jpeg" and has_gain_map(path.read_bytes())
         ):
@@ -73,7 +75,7 @@ def read_still(
         with _open(path, format_name, note) as picture:
             if format_name == "openexr":
                 return read_exr(path, picture, number, note, space)
-            return read_flat(path, picture, number, note, space, thinning)
+            return read_flat(path, picture, number, note, space, sampling_step)
 
 
 def read_rate(path: Path, note: Note) -> Fraction | None:

@@ -3,77 +3,43 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
+from nitlift.media.cadence import Cadence
+from nitlift.media.digests import file_digest, sampled_still_digest
 from nitlift.media.frame import Frame, InputSpace, Note
-from nitlift.media.stills.library import Thinning
+from nitlift.media.frame_source import SamplingStep, Source
+from nitlift.media.pattern import Pattern
 from nitlift.media.stills.read import PHOTO_SUFFIXES, READ_SUFFIXES, read_rate, read_still
 
-# A letter or digit straight after it makes it part of a name: "take#1.png", "100%done.png".
-_PLACEHOLDER = re.compile(r"(?:(#+)|%(0[1-9][0-9]?)?d)(?![^\W_]|#)")
 _MIN_FOLDER_DIGITS = 3
 _MAX_GAPS_NAMED = 5
+_DIGESTS_KEPT = 512  # twice the neighbours that bear on a frame
 
 
-@dataclass(frozen=True)
-class Pattern:
-    """File names that differ in one number, padded with zeros to `digits`."""
+class StillSource(Source):
+    """One still, or a sequence without gaps. With `prefer_hdr`, a gain-map JPEG gives its HDR."""
 
-    folder: Path
-    prefix: str
-    digits: int
-    suffix: str
-    """All that follows the number."""
+    has_random_access = True
 
-    @classmethod
-    def parse(cls, text: str | Path) -> "Pattern | None":
-        """The last `####`, `%04d` or `%d` in the file name is the number. None if there is none.
-
-        >>> Pattern.parse("shot.####.exr").path(12).name, Pattern.parse("shot.%04d.dpx").path(-1).name
-        ('shot.0012.exr', 'shot.-001.dpx')
-        """
-        path = Path(text)
-        matches = list(_PLACEHOLDER.finditer(path.name))
-        if not matches:
-            return None
-        last = matches[-1]
-        digits = len(last[1]) if last[1] else int(last[2] or 1)
-        return cls(path.parent, path.name[: last.start()], digits, path.name[last.end() :])
-
-    def __str__(self) -> str:
-        return str(self.folder / f"{self.prefix}{'#' * self.digits}{self.suffix}")
-
-    def path(self, number: int) -> Path:
-        return self.folder / self._name(number)
-
-    def number(self, name: str) -> int | None:
-        """The frame that has this file name, if any does."""
-        middle = name.removeprefix(self.prefix).removesuffix(self.suffix)
-        if not re.fullmatch(r"-?[0-9]{1,18}", middle):
-            return None
-        return int(middle) if self._name(int(middle)) == name else None
-
-    def _name(self, number: int) -> str:
-        return f"{self.prefix}{number:0{self.digits}d}{self.suffix}"
-
-
-@dataclass(frozen=True)
-class StillSource:
-    """One still, or a sequence without gaps."""
-
-    numbers: range
-    path: Callable[[int], Path]
-    note: Note
-    space: InputSpace | None
-    pattern: Pattern | None = None
-    prefer_hdr: bool = False
-    """Whether a gain-map JPEG gives its HDR."""
+    def __init__(
+        self,
+        numbers: range,
+        path_of: Callable[[int], Path],
+        note: Note,
+        space: InputSpace | None,
+        pattern: Pattern | None = None,
+        prefer_hdr: bool = False,
+    ) -> None:
+        self.numbers, self.pattern, self._path_of, self._note = numbers, pattern, path_of, note
+        self.is_lone_still = len(numbers) == 1
+        self._read = partial(read_still, note=note, space=space, prefer_hdr=prefer_hdr)
+        self._sampled_digest, self._whole_digest = lru_cache(_DIGESTS_KEPT)(sampled_still_digest), cache(file_digest)
 
     @classmethod
     def single(
@@ -112,18 +78,28 @@ class StillSource:
         return cls(range(start, stop), pattern.path, note, space, pattern, prefer_hdr)
 
     @cached_property
-    def rate(self) -> Fraction | None:
-        return read_rate(self.path(self.numbers.start), self.note)
+    def rate(self) -> Fraction | None:  # type: ignore[override]
+        return read_rate(self.path(self.numbers.start), self._note)
 
-    @property
-    def paths(self) -> list[Path]:
-        return [self.path(number) for number in self.numbers]
+    def path(self, number: int) -> Path:
+        return self._path_of(number)
 
-    def read(self, numbers: range, thinning: Thinning | None = None) -> Iterator[Frame]:
-        for number in numbers:
-            yield read_still(
-                self.path(number), number, self.note, space=self.space, thinning=thinning, prefer_hdr=self.prefer_hdr
-            )
+    def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        return (self._read(self.path(number), number) for number in numbers)
+
+    def read_progressive(self, numbers: range, sampling_step: SamplingStep | None = None) -> Iterator[Frame]:
+        return (self._read(self.path(number), number, sampling_step=sampling_step) for number in numbers)
+
+    def cadence(self, numbers: range, fields: str, note: Note, *, holds_fields: bool) -> Cadence:
+        if fields != "auto":
+            note("--fields is for clips, and stills are converted as they are")
+        return Cadence(self)
+
+    def sampled_digests(self, numbers: range) -> Iterator[str]:
+        return map(self._sampled_digest, map(self.path, numbers))
+
+    def whole_digests(self, numbers: range, near: range) -> Iterator[str]:
+        return map(self._whole_digest, map(self.path, numbers))
 
 
 def folder_stills(folder: Path) -> list[Path]:

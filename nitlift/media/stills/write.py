@@ -112,7 +112,7 @@ def write_still(
         frame = _fill_display_window(frame, space, note)
     states_levels = format_name in ("PNG", "AVIF") and space.transfer == "pq"
     levels = measure([_largest_code(frame)]) if measure and states_levels else None
-    text = f"{stamp.text if stamp else ''} {frame.look_line}"
+    text = f"{stamp.text if stamp else ''} {frame.rendering.header_text}"
     with atomic_write(path, check_existing) as scratch:
         scratch.touch()  # unlike the library, this says why a folder cannot be written to
         if format_name == "EXR":
@@ -129,7 +129,7 @@ def write_still(
         elif space is GAIN_MAPPED:
             write_gain_mapped(scratch, frame, text)
         elif format_name == "JPEG":
-            scratch.write_bytes(jpeg_bytes(frame.signal, frame.pixel_aspect))
+            scratch.write_bytes(jpeg_bytes(frame.signal, frame.metadata.pixel_aspect))
         else:
             png.write_png(scratch, _quantised(frame, bits), space, mastering, levels, frame, stamp)
         if stamp:
@@ -146,24 +146,24 @@ def _format(suffix: str, *, is_hdr: bool) -> str:
 
 def _dropped(frame: Frame, format_name: str, space: OutputSpace) -> list[str]:
     dropped = ["alpha"] if frame.alpha is not None and format_name in ("JPEG", "AVIF") else []
-    if frame.credits and format_name in ("DPX", "JPEG", "AVIF") and space is not GAIN_MAPPED:
+    if frame.metadata.credits and format_name in ("DPX", "JPEG", "AVIF") and space is not GAIN_MAPPED:
         dropped.append("EXIF and IPTC tags")
-    if frame.pixel_aspect != 1 and format_name in ("AVIF", "JPEG XL"):
+    if frame.metadata.pixel_aspect != 1 and format_name in ("AVIF", "JPEG XL"):
         dropped.append("the pixel aspect")
-    if frame.is_geotagged:
+    if frame.metadata.is_geotagged:
         dropped.append("the GPS position")
-    if frame.captions:
+    if frame.metadata.captions:
         dropped.append("closed captions")
-    if frame.timecode and format_name not in ("DPX", "EXR"):
+    if frame.metadata.timecode and format_name not in ("DPX", "EXR"):
         dropped.append("timecode")
-    if isinstance(frame.extras, dpx.DpxExtras) and frame.extras.fields and format_name != "DPX":
+    if isinstance(frame.metadata.extras, dpx.DpxExtras) and frame.metadata.extras.fields and format_name != "DPX":
         dropped.append("DPX film and source fields")
     if format_name != "EXR":
         if frame.other_views:
             dropped.append("all views but the first")
-        if frame.extra_names:
-            dropped.append(f"channels {', '.join(frame.extra_names)}")
-        if isinstance(frame.extras, ExrExtras) and (names := custom_attribute_names(frame.extras)):
+        if frame.metadata.extra_names:
+            dropped.append(f"channels {', '.join(frame.metadata.extra_names)}")
+        if isinstance(frame.metadata.extras, ExrExtras) and (names := custom_attribute_names(frame.metadata.extras)):
             dropped.append(f"EXR attributes {', '.join(names)}")
     return dropped
 
@@ -172,12 +172,14 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: 
     pixels = _quantised(frame, bits)
     spec = _spec(pixels, frame, stamp)
     spec.attribute("compression", "none")
-    add_credits(spec, frame.credits)
-    spec.attribute("tiff:write_exif", int(has_exif(frame.credits)))  # an empty EXIF directory fails
-    spec.attribute("tiff:write_iptc", int(bool(frame.credits)))
+    add_credits(spec, frame.metadata.credits)
+    spec.attribute("tiff:write_exif", int(has_exif(frame.metadata.credits)))  # an empty EXIF directory fails
+    spec.attribute("tiff:write_iptc", int(bool(frame.metadata.credits)))
     spec.attribute("ImageDescription", own_mark(space).decode())
-    if frame.look_line:
-        spec.attribute("HostComputer", frame.look_line)  # of the text tags that the library writes, the least seen
+    if frame.rendering.header_text:
+        spec.attribute(
+            "HostComputer", frame.rendering.header_text
+        )  # of the text tags that the library writes, the least seen
     spec.attribute("DateTime", "    :  :     :  :  ")  # how EXIF says "unknown"; left out, it becomes now
     write_parts(path, "tiff", [spec], iter([pixels]))
     try:  # the table of strips is written on closing
@@ -216,7 +218,7 @@ def _spec(pixels: Samples, frame: Frame, stamp: FileStamp | None) -> oiio.ImageS
     height, width, channels = pixels.shape
     spec = oiio.ImageSpec(width, height, channels, oiio.UINT8 if pixels.itemsize == 1 else oiio.UINT16)
     spec.attribute("oiio:UnassociatedAlpha", 1)
-    spec.attribute("PixelAspectRatio", float(frame.pixel_aspect))
+    spec.attribute("PixelAspectRatio", float(frame.metadata.pixel_aspect))
     spec.attribute("Software", stamp.text if stamp else "nitlift")
     return spec
 
@@ -233,8 +235,9 @@ def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Frame:
     if inside.shape != planes.shape:
         note("dropped the pixels outside the display window, which only EXR holds")
     alpha = None if frame.alpha is None else canvas[3]
-    sdr_signal = None if frame.sdr_signal is None else placed(frame.sdr_signal, frame.window)
-    return replace(frame, signal=canvas[:3], alpha=alpha, sdr_signal=sdr_signal, window=None)
+    sdr = frame.rendering.sdr_signal
+    rendering = frame.rendering._replace(sdr_signal=None if sdr is None else placed(sdr, frame.window))
+    return replace(frame, pixels=canvas[:3], alpha=alpha, window=None, rendering=rendering)
 
 
 def _grey(space: OutputSpace, nits: float) -> Tensor:

@@ -11,6 +11,7 @@ from nitlift.errors import InputError
 from nitlift.media import clips, stills
 from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
 from nitlift.media.frame import Note
+from nitlift.media.pattern import Pattern
 from nitlift.media.stills.read import PHOTO_SUFFIXES
 from nitlift.models.catalogue import EARLIER_LSNS, LSN
 from nitlift.models.origins import origin_name
@@ -98,7 +99,7 @@ def _sources_in(folder: Path, out: Path, note: Note) -> Iterator[Path]:
             else:
                 found.append(Path(entry))
     for (prefix, suffix), (name, digits, count) in numbered.items():
-        found.append(Path(str(stills.Pattern(folder, prefix, digits, suffix))) if count > 1 else folder / name)
+        found.append(Path(str(Pattern(folder, prefix, digits, suffix))) if count > 1 else folder / name)
     yield from sorted(found)
     for inner in sorted(folders):
         if inner.resolve() != out.resolve() and not folder.resolve().is_relative_to(inner.resolve()):
@@ -111,7 +112,7 @@ def _output_name(source: Path, suffix: str | None) -> str:
     is_clip = own not in stills.READ_SUFFIXES
     keeps_own = own in (*_KEPT_CLIP_SUFFIXES, *stills.MASTER_SUFFIXES)
     suffix = suffix or (own if keeps_own else ".mov" if is_clip else ".png")
-    pattern = None if is_clip or source.exists() else stills.Pattern.parse(source)
+    pattern = None if is_clip or source.exists() else Pattern.parse(source)
     if suffix not in clips.WRITE_SUFFIXES:
         return f"{source.stem}/{source.stem}.######{suffix}" if is_clip else source.stem + suffix
     if pattern:

@@ -3,40 +3,37 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from nitlift.media.clips.encoding.chunks import join_chunks, read_record, write_chunk
-from nitlift.media.clips.encoding.codecs import Codec
 from nitlift.media.frame import LightLevels, Note
 from nitlift.quality.bars import Area
 from nitlift.quality.light_levels import LightMeter
-from nitlift.render.sinks.sink import ClipOutput, Write
+from nitlift.render.result import Result
+from nitlift.render.sinks.clip_sink import ClipSink
+from nitlift.render.sinks.sink import Write
 
 CHUNK_NAMES = "chunk.*.mov"
 
 
 @dataclass
-class ChunkOutput(ClipOutput):
-    whole: ClipOutput
+class ChunkSink(ClipSink):
+    whole: ClipSink
     is_scratch = True
 
     @classmethod
-    def of(cls, whole: ClipOutput, numbers: range, folder: Path) -> "ChunkOutput":
+    def of(cls, whole: ClipSink, numbers: range, folder: Path) -> "ChunkSink":
         path = folder / CHUNK_NAMES.replace("*", f"{numbers[0]}-{numbers[-1]}")
-        return cls(whole.cadence, numbers, whole.space, replace(whole.delivery, overwrite=True), path, whole)
-
-    @cached_property
-    def codec(self) -> Codec:
-        return self.whole.codec
+        delivery = replace(whole.delivery, overwrite=True)
+        return cls(whole.cadence, numbers, whole.space, delivery, path, whole.codec, whole)
 
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
-        target = self.target(note)
+    def open(self, result: Result) -> Iterator[Write]:
+        target = self.target(result.note)
         if self.written != self.whole.written:
             target = replace(target, piece_seconds=len(self.written) / target.rate)
-        with write_chunk(self.file, target, _Meter(), self.stamp, note) as writer:
+        with write_chunk(self.file, target, _Meter(), self.stamp, result.note) as writer:
             yield writer.write
 
 
@@ -55,10 +52,10 @@ class _Meter(LightMeter):
             self._active = Area(*map(min, active[:2], known[:2]), *map(max, active[2:], known[2:]))
 
 
-def join(whole: ClipOutput, chunks: dict[int, Path], note: Note) -> LightLevels | None:
+def join(whole: ClipSink, chunks: dict[int, Path], note: Note) -> LightLevels | None:
     """`chunks` are keyed by the position of their first frame."""
     meter, target = _Meter(), whole.target(note)
     for chunk in chunks.values():
         meter.absorb(*read_record(chunk).light)
-    join_chunks(chunks, target, whole.timeline(target.rate), meter.levels, whole.stamp, note, whole.check_existing)
+    join_chunks(chunks, target, whole.times(target.rate), meter.levels, whole.stamp, note, whole.check_existing)
     return meter.levels if whole.space.transfer == "pq" else None

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -10,27 +12,28 @@ from typing import Any
 
 from nitlift.errors import Error, InputError
 from nitlift.files import Folder
-from nitlift.media.clips import ClipSource
-from nitlift.media.clips.decoding.saved_index import load_index, save_index
+from nitlift.media.clips.decoding.saved_index import load_index
 from nitlift.media.stamp import is_intact, read_stamp
 from nitlift.media.stills import READ_SUFFIXES
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.conversion import Conversion
-from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
+from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkSink, join
 from nitlift.render.farm.plan import Job, Plan
-from nitlift.render.frame_loop import Progress, Result
+from nitlift.render.result import Progress, Result
+from nitlift.render.sinks.clip_sink import ClipSink
 from nitlift.render.sinks.existing import conflict, is_finished
-from nitlift.render.sinks.leftovers import clear_leftovers, replaced_version
 from nitlift.render.sinks.provenance import clip_digest
-from nitlift.render.sinks.sink import ClipOutput, Output, check_outputs
-from nitlift.render.sources.source_codes import CodeReader
+from nitlift.render.sinks.sink import Sink, check_sinks
+from nitlift.render.sources.source_codes import SourceReader
+
+_REPLACED_NAME = "replaced.txt"
 
 
 def plan_job(job: Job, *, prepare: bool = False) -> Plan:
     """Writes nothing, unless it is to `prepare` the work folder as well."""
-    work = _Work(job)
+    work = _open_work(job)
     work.conversion.check_source(work.whole.source)
     if origin_name(job.options.get("origin", "")) == AUTO:  # found once, and not by each task
         job = replace(job, options=job.options | {"origin": str(work.conversion.settings.origin)})
@@ -45,7 +48,7 @@ def plan_job(job: Job, *, prepare: bool = False) -> Plan:
 def run_task(plan: Plan, step: str, index: int, progress: Progress | None = None, *, prepared: bool = False) -> Result:
     if index not in range(plan.task_count(step)):
         raise InputError(f"the {step} step has tasks 0-{plan.task_count(step) - 1}, not {index}")
-    work = _Work(plan.job, progress)
+    work = _open_work(plan.job, progress)
     if work.whole.job_digest != plan.digest:
         raise InputError(
             "this worker's nitlift, checkpoint, origin LUT or OCIO config is not the one that the job was planned with"
@@ -64,43 +67,37 @@ def run_task(plan: Plan, step: str, index: int, progress: Progress | None = None
     return work.conversion.result
 
 
-class _Work:
-    def __init__(self, job: Job, progress: Progress | None = None) -> None:
-        if job.ocio:
-            os.environ["OCIO"] = job.ocio
-        else:
-            os.environ.pop("OCIO", None)
-        self._folder, self._progress, source = job.work_folder, progress, Path(job.source)
-        self._replaced_path = self._folder / "replaced.txt"
-        is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
-        self._index_path = self._folder / f"index.{clip_digest(source)}.npz" if is_clip else None
-        self._saved_index = load_index(self._index_path) if self._index_path else None
-        options: dict[str, Any] = job.options | {"rate": Fraction(rate) if (rate := job.options.get("rate")) else None}
-        self.conversion = Conversion(source, job.output, index=self._saved_index, **options)
-        self.whole, *others = self.conversion.outputs
-        if others:
-            raise InputError("a farm job takes one source, and --frames as one range")
+def _open_work(job: Job, progress: Progress | None = None) -> "_Work":
+    if job.ocio:
+        os.environ["OCIO"] = job.ocio
+    else:
+        os.environ.pop("OCIO", None)
+    source = Path(job.source)
+    is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
+    index_path = job.work_folder / f"index.{clip_digest(source)}.npz" if is_clip else None
+    index = load_index(index_path) if index_path else None
+    options: dict[str, Any] = job.options | {"rate": Fraction(rate) if (rate := job.options.get("rate")) else None}
+    conversion = Conversion(source, job.output, index=index, **options)
+    if len(conversion.sinks) > 1:
+        raise InputError("a farm job takes one source, and --frames as one range")
+    kind = _ClipWork if isinstance(conversion.sinks[0], ClipSink) else _SequenceWork
+    return kind(conversion, job.work_folder, None if index else index_path, progress)
+
+
+class _Work(ABC):
+    """`index_path` is where the source's index is still to be saved."""
+
+    def __init__(
+        self, conversion: Conversion, folder: Path, index_path: Path | None, progress: Progress | None
+    ) -> None:
+        self.conversion, self.whole = conversion, conversion.sinks[0]
+        self._folder, self._index_path, self._progress = folder, index_path, progress
 
     def prepare(self, plan: Plan) -> None:
         """Refuse an output of other settings before any work, and make the work folder if there is work."""
-        whole, overwrite = self.whole, self.whole.delivery.overwrite
-        if isinstance(whole, ClipOutput):
-            check_outputs([whole], self.conversion.sources, overwrite=True)
-            if whole.is_finished():
-                shutil.rmtree(self._folder, ignore_errors=True)
-                return
-            for chunk in () if overwrite else self._folder.glob(CHUNK_NAMES):
-                if (found := read_stamp(chunk)) and found.job != plan.digest and is_intact(chunk):
-                    raise conflict(chunk, found, plan.digest)
-        else:
-            starts = (whole.cadence.span(plan.chunk(index)).start for index in range(plan.task_count("render")))
-            if (first := next((n for n in starts if n in whole.written and whole.path(n).exists()), None)) is not None:
-                is_finished(whole.path(first), whole.stamp(first), overwrite=overwrite)
         self._folder.mkdir(parents=True, exist_ok=True)
-        if overwrite and self.conversion.inputs.wanted is None and not self._replaced_path.exists():
-            self._replaced_path.write_text(replaced_version(whole) or "")
-        if self._index_path and not self._saved_index and isinstance(whole.source, ClipSource):
-            save_index(whole.source.index, self._index_path)
+        if self._index_path:
+            self.whole.source.save_index(self._index_path)
 
     def analyse(self, plan: Plan, piece: int) -> None:
         """It only saves time: a chunk that finds no analysis makes the same looks for itself."""
@@ -116,8 +113,7 @@ class _Work:
             if self._progress:
                 self._progress(number - frames.start + 1, len(frames))
 
-        read = CodeReader(source)
-        found = list(analyse_shots(settings, source.numbers, read, frames, None, after_frame, with_draft=False))
+        found = list(analyse_shots(settings, SourceReader(source), frames, None, after_frame, with_draft=False))
         shots = [Shot(analysis.frames) for analysis in found]
         ShotFile.of(path, settings, source.numbers, shots, found).write()
 
@@ -129,43 +125,22 @@ class _Work:
         self.conversion.run([self._part(plan, index)], resume=True, progress=self._progress, analysis=analysis)
 
     def join(self, plan: Plan, index: int) -> None:
-        whole, result = self.whole, self.conversion.result
-        parts = (self._part(plan, index) for index in range(plan.task_count("render")))
-        if not isinstance(whole, ClipOutput):
-            if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
-                raise Error(f"{missing} is missing; run the job again")
-            if whole.delivery.overwrite:
-                version = self._replaced_path.read_text() if self._replaced_path.exists() else None
-                clear_leftovers(whole, version, result.note)
-        elif not whole.is_finished():
-            chunks, folder = [part for part in parts if part.written], Folder(whole.folder)
-            check_outputs([whole], self.conversion.sources, overwrite=True)
-            self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
-            result.skipped_frames = 0
-            result.light_levels = join(
-                whole, {chunk.written[0] - whole.written[0]: chunk.paths[0] for chunk in chunks}, result.note
-            )
-            folder.sweep(whole.paths)
-        whole.finish(result.note)
+        self._join(self._part(plan, index) for index in range(plan.task_count("render")))
+        self.whole.finish(self.conversion.result.note)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def is_joined(self, plan: Plan) -> bool:
         """Quick, and so no proof: `prepare` and `join` check every byte."""
-        return not self._folder.exists() and self._has_stamped_output(plan)
+        return False
 
     def has_whole_output(self, plan: Plan) -> bool:
-        return self._has_stamped_output(plan) and isinstance(self.whole, ClipOutput) and self.whole.is_finished()
+        return False
 
-    def _has_stamped_output(self, plan: Plan) -> bool:
-        if not isinstance(self.whole, ClipOutput) or not self.whole.paths[0].is_file():
-            return False
-        found = read_stamp(self.whole.paths[0])
-        return found is not None and found.job == plan.digest
+    @abstractmethod
+    def _part(self, plan: Plan, index: int) -> Sink: ...
 
-    def _part(self, plan: Plan, index: int) -> Output:
-        if isinstance(self.whole, ClipOutput):
-            return ChunkOutput.of(self.whole, plan.chunk(index), self._folder)
-        return replace(self.whole, numbers=plan.chunk(index))
+    @abstractmethod
+    def _join(self, parts: Iterator[Sink]) -> None: ...
 
     def _analysis_path(self, plan: Plan, piece: int) -> Path:
         made_from = self.conversion.provenance.quick_digest(self.whole.source, self._piece_frames(plan, piece))
@@ -180,3 +155,67 @@ class _Work:
         chunks, cadence = plan.chunks_of(piece), self.whole.cadence
         own = range(plan.chunk(chunks[0])[0], plan.chunk(chunks[-1])[-1] + 1)
         return cadence.needed(cadence.span(own)) if cadence.span(own) else own
+
+
+class _SequenceWork(_Work):
+    """Each chunk writes its own stills under their final names."""
+
+    def prepare(self, plan: Plan) -> None:
+        whole, overwrite, replaced = self.whole, self.whole.delivery.overwrite, self._folder / _REPLACED_NAME
+        starts = (whole.cadence.span(plan.chunk(index)).start for index in range(plan.task_count("render")))
+        if (first := next((n for n in starts if n in whole.written and whole.path(n).exists()), None)) is not None:
+            is_finished(whole.path(first), whole.stamp_of(range(first, first + 1)), overwrite=overwrite)
+        super().prepare(plan)
+        if overwrite and self.conversion.inputs.wanted is None and not replaced.exists():
+            replaced.write_text(whole.replaced_version() or "")
+
+    def _part(self, plan: Plan, index: int) -> Sink:
+        return replace(self.whole, numbers=plan.chunk(index))
+
+    def _join(self, parts: Iterator[Sink]) -> None:
+        if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
+            raise Error(f"{missing} is missing; run the job again")
+        if self.whole.delivery.overwrite:
+            replaced = self._folder / _REPLACED_NAME
+            self.whole.clear_leftovers(replaced.read_text() if replaced.exists() else None, self.conversion.result.note)
+
+
+class _ClipWork(_Work):
+    """Each chunk is encoded into the work folder, and the join makes the clip of them."""
+
+    whole: ClipSink
+
+    def prepare(self, plan: Plan) -> None:
+        check_sinks([self.whole], self.conversion.sources, overwrite=True)
+        if self.whole.is_finished():
+            shutil.rmtree(self._folder, ignore_errors=True)
+            return
+        for chunk in () if self.whole.delivery.overwrite else self._folder.glob(CHUNK_NAMES):
+            if (found := read_stamp(chunk)) and found.job != plan.digest and is_intact(chunk):
+                raise conflict(chunk, found, plan.digest)
+        super().prepare(plan)
+
+    def is_joined(self, plan: Plan) -> bool:
+        return not self._folder.exists() and self._is_stamped(plan)
+
+    def has_whole_output(self, plan: Plan) -> bool:
+        return self._is_stamped(plan) and self.whole.is_finished()
+
+    def _is_stamped(self, plan: Plan) -> bool:
+        found = read_stamp(self.whole.file) if self.whole.file.is_file() else None
+        return found is not None and found.job == plan.digest
+
+    def _part(self, plan: Plan, index: int) -> Sink:
+        return ChunkSink.of(self.whole, plan.chunk(index), self._folder)
+
+    def _join(self, parts: Iterator[Sink]) -> None:
+        whole, result = self.whole, self.conversion.result
+        if whole.is_finished():
+            return
+        chunks, folder = [part for part in parts if part.written], Folder(whole.folder)
+        check_sinks([whole], self.conversion.sources, overwrite=True)
+        self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
+        result.skipped_frames = 0
+        files = {chunk.written[0] - whole.written[0]: chunk.paths[0] for chunk in chunks}
+        result.light_levels = join(whole, files, result.note)
+        folder.sweep(whole.paths)

@@ -7,9 +7,9 @@ from pathlib import Path
 from torch import Tensor
 
 from nitlift.errors import InputError
-from nitlift.media.frame import Frame, Note, Source
+from nitlift.media.frame import Frame, Note
+from nitlift.media.frame_source import Source
 from nitlift.media.hdr_light import hdr_space_of
-from nitlift.media.stills import StillSource
 from nitlift.models.catalogue import EARLIER_LSNS, LSN
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.degrader import JpegStage
@@ -18,10 +18,13 @@ from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
+from nitlift.pipeline.surveyor import CodeReader
+from nitlift.render.renderers.renderer import Renderer, Task
 from nitlift.render.renderers.still_look import stated_look
-from nitlift.render.sources.inputs import Inputs, file_of
+from nitlift.render.result import Result
+from nitlift.render.sinks.sink import Sink
+from nitlift.render.sources.inputs import Inputs
 from nitlift.render.sources.matte import Matte
-from nitlift.render.sources.source_codes import Stage
 
 
 class Inverting:
@@ -58,35 +61,42 @@ class Inverting:
         self._note(f"a still of release 0.2.0 was taken back with {EARLIER_LSNS[1]}, that release's default")
         return Converter(replace(settings, model=EARLIER_LSNS[1]))
 
-    def stage(self, source: Source, numbers: range) -> Stage:
-        space = hdr_space_of(next(source.read(numbers[:1])), file_of(source, numbers[0]))
-        is_still = len(source.numbers) == 1 and not self._shots
-        has_line = is_still and isinstance(source, StillSource) and self._converter.model.has_highlights
-        own_look = stated_look(source.paths[0]) if has_line else None
-        converter = self._maker_of(own_look, source.paths[0]) if own_look else self._converter
+    def renderer(self, sink: Sink, result: Result) -> Renderer:
+        source, numbers = sink.source, sink.needed
+        space = hdr_space_of(source.frame(numbers[0]), path := source.path(numbers[0]))
+        has_line = source.is_lone_still and not self._shots and self._converter.model.has_highlights
+        own_look = stated_look(path) if has_line else None
+        converter = self._maker_of(own_look, path) if own_look else self._converter
         converter = converter.with_settings(converter.settings.within_reach(space.transfer))
-
-        def nits_of(frame: Frame, signal: Tensor) -> Tensor:
-            return hdr_space_of(frame, file_of(source, frame.number)).decode(signal)
 
         def read(wanted: range) -> Iterator[Tensor]:
             for frame in source.read(wanted):
-                yield rough_sample(converter, nits_of(frame, repair(frame.signal)[0]))
+                yield rough_sample(converter, _nits(source, frame, repair(frame.signal)[0]))
 
-        looks = Looks.of_source(converter, source.numbers, read, self._shots, self._note)
+        looks = Looks.of_source(converter, CodeReader(source.numbers, read), self._shots, self._note)
         looks.check_trims(numbers)
-        mattes = zip(numbers, self._matte.frames(source, numbers), strict=False) if self._matte else iter(())
-        last: tuple[int, Converter, Look | None, Tensor | None] | None = None
+        return InverseRenderer(sink, result, looks, self._matte, self._jpeg, own_look)
 
-        def stage(frame: Frame, views: list[Tensor]) -> list[Tensor]:
-            nonlocal last
-            lights = [nits_of(frame, view) for view in views]
-            if last is None or last[0] != frame.number:  # a second field has the look and the matte of the first
-                trimmed, look = looks.trimmed(frame.number), own_look if is_still else looks.look(frame.number)
-                own = (matte for number, matte in mattes if number == frame.number)
-                held = self._matte.plane(next(own), frame) if self._matte else None
-                looks.check_picture(frame.number, lambda: rough_sample(trimmed, lights[0], look))
-                last = frame.number, trimmed, look, held
-            return [self._jpeg(inverted(last[1], nits, *last[2:])) for nits in lights]
 
-        return stage
+class InverseRenderer(Renderer):
+    """`own_look` is a lone still's, from its header. Without one, a still's look is sought with its codes."""
+
+    def __init__(
+        self, sink: Sink, result: Result, looks: Looks, matte: Matte | None, jpeg: JpegStage, own_look: Look | None
+    ) -> None:
+        super().__init__(sink, result)
+        self._looks, self._jpeg, self._own_look = looks, jpeg, own_look
+        self._matte_of = matte and matte.reader(sink.source, sink.needed)
+
+    def _prepare_field(self, frame: Frame, *, is_second: bool) -> Task:
+        views, looks = [_nits(self._source, frame, view) for view in self._views(frame)], self._looks
+        is_still = len(self._source.numbers) == 1 and not looks.shots
+        trimmed, look = looks.trimmed(frame.number), self._own_look if is_still else looks.look(frame.number)
+        held = self._matte_of(frame) if self._matte_of else None
+        if not is_second:
+            looks.check_picture(frame.number, lambda: rough_sample(trimmed, views[0], look))
+        return lambda: self._encoded(frame, [self._jpeg(inverted(trimmed, nits, look, held)) for nits in views])
+
+
+def _nits(source: Source, frame: Frame, signal: Tensor) -> Tensor:
+    return hdr_space_of(frame, source.path(frame.number)).decode(signal)

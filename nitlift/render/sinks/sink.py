@@ -1,34 +1,26 @@
-"""The files of a job: their names, their stamps and their writers."""
+"""What every sink answers for itself, so that a job need not ask whether it writes a clip or stills."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
-from nitlift.colour.hdr import HDR_SPACES
+from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
-from nitlift.files import check_destinations
-from nitlift.media import clips, stills
-from nitlift.media.clips.decoding.clip_cadence import Cadence
-from nitlift.media.clips.encoding.clip_writer import placed, write_target
-from nitlift.media.clips.encoding.codecs import Codec
-from nitlift.media.clips.encoding.encode import coded_layout, coded_size
-from nitlift.media.clips.encoding.frame_times import FrameTimes
-from nitlift.media.clips.encoding.pipe import write_pipe
-from nitlift.media.clips.encoding.target import Target
-from nitlift.media.clips.encoding.wrappers import suffix_of
-from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
-from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace, Source
-from nitlift.media.hdr10plus import Shots, Tally, json_beside
+from nitlift.files import Folder, check_destinations
+from nitlift.media.cadence import Cadence
+from nitlift.media.file_options import FileOptions
+from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
+from nitlift.media.frame_source import Source
+from nitlift.media.hdr10plus import json_beside
 from nitlift.media.stamp import FileStamp
-from nitlift.quality.light_levels import LightMeter, measure_light_levels
-from nitlift.render.sinks.existing import check_arrival, is_finished
+from nitlift.render.result import Result
 from nitlift.render.sinks.provenance import Provenance
-from nitlift.render.sources.inputs import files_of
 
 DEFAULT_RATE = Fraction(24)
 
@@ -54,23 +46,19 @@ class Delivery:
             raise InputError(f"the rate must be above 0, not {self.rate}")
 
     @property
-    def stamped_by(self) -> Provenance:
-        assert self.provenance
-        return self.provenance
-
-    @property
     def is_hdr(self) -> bool:
         return self.mastering is not None
 
 
 @dataclass
-class _Frames:
+class Sink(ABC):
+    """Where one run of a source's frames is written."""
+
     cadence: Cadence
     numbers: range
     """In the source."""
     space: OutputSpace
     delivery: Delivery
-    light_levels: LightLevels | None = field(default=None, kw_only=True)
 
     @property
     def source(self) -> Source:
@@ -78,8 +66,17 @@ class _Frames:
 
     @property
     def written(self) -> Sequence[int]:
-        """The numbers of the pictures that these frames become."""
+        """The numbers of the output frames."""
         return self.cadence.written(self.numbers)
+
+    @property
+    def needed(self) -> range:
+        """The source's frames that the output frames are made from."""
+        return self.cadence.needed(self.written)
+
+    @property
+    def folder(self) -> Path:
+        return self.path(0).parent
 
     @property
     def sidecars(self) -> list[Path]:
@@ -87,173 +84,89 @@ class _Frames:
         return [self._json_path] * self.delivery.options.hdr10plus
 
     @property
-    def _json_path(self) -> Path:
-        raise NotImplementedError
+    def is_lossy(self) -> bool:
+        return False
+
+    @property
+    def has_long_gop(self) -> bool:
+        return False
+
+    @cached_property
+    def job_digest(self) -> str:
+        assert self.delivery.provenance
+        options = self.delivery.options.changed
+        return self.delivery.provenance.job([self.space.name, self.cadence.mode, options, *self._encoding()])
+
+    @property
+    @abstractmethod
+    def paths(self) -> list[Path]: ...
+
+    @abstractmethod
+    def path(self, written: int) -> Path: ...
+
+    @abstractmethod
+    def open(self, result: Result) -> AbstractContextManager[Write]:
+        """It takes the output frames in rising order, with their pixels in `space`."""
+
+    @abstractmethod
+    def unfinished(self) -> list["Sink"]:
+        """The parts that `--resume` must still write. Refuses any file that must not be replaced."""
+
+    @abstractmethod
+    def read_back(self, space: HdrSpace, note: Note) -> list[tuple[Source, range]]:
+        """Each run of frames that was written."""
+
+    def plane_layout(self, shape: tuple[int, int]) -> YCbCrFormat | None:
+        """That of the planes which it takes in place of R'G'B' of this height and width, if it takes any."""
+        return None
+
+    def check_neighbours(self, runs: list["Sink"], folder: Folder) -> None:
+        """Refuses to resume beside frames of other settings. `runs` are all the job's sinks for this source."""
+        return
+
+    def replaced_version(self) -> str | None:
+        """Which job, and which version of its source, made the frames that this one overwrites. Ask before writing."""
+        return None
+
+    def clear_leftovers(self, version: str | None, note: Note) -> None:
+        """Removes what that version left beyond this source's last frame."""
+        return
 
     def finish(self, note: Note) -> None:
         """For a whole output, once all its frames are written."""
         if not self.sidecars and os.path.exists(self._json_path):  # noqa: PTH110 - a name may be too long
             note(f"{self._json_path} was made for an earlier output, and may not fit this one")
 
-    def _job_digest(self, *encoding: object) -> str:
-        """What is at its default is left out, so that older stamps stay good."""
-        cadence = {} if self.cadence.mode == "progressive" else {"fields": self.cadence.mode}
-        options = self.delivery.options.changed | cadence
-        return self.delivery.stamped_by.job([self.space.name, *encoding, *[options] * bool(options)])
-
-
-@dataclass
-class StillsOutput(_Frames):
-    names: stills.Pattern | Path
-
-    def path(self, written: int) -> Path:
-        return self.names if isinstance(self.names, Path) else self.names.path(written)
-
-    @property
-    def paths(self) -> list[Path]:
-        return list(map(self.path, self.written))
-
-    @property
-    def folder(self) -> Path:
-        return self.path(0).parent
-
-    @cached_property
-    def job_digest(self) -> str:
-        return self._job_digest()
-
-    def stamp(self, written: int) -> FileStamp:
-        return self.delivery.stamped_by.stamp(
-            self.job_digest, self.source, self.cadence.needed(range(written, written + 1))
-        )
-
-    @property
-    def sidecar_stamp(self) -> FileStamp:
-        return self.stamp(self.written[0])
+    def stamp_of(self, written: Sequence[int]) -> FileStamp:
+        """Of the file that holds these output frames."""
+        assert self.delivery.provenance
+        return self.delivery.provenance.stamp(self.job_digest, self.source, self.cadence.needed(written))
 
     @property
     def _json_path(self) -> Path:
         return json_beside(self.path(self.written[0]), self.path(self.written[-1]))
 
-    def finish(self, note: Note) -> None:
-        super().finish(note)
-        for path in self.sidecars:
-            check = partial(check_arrival, self.sidecar_stamp, self.delivery.overwrite)
-            Shots(map(Tally.in_header, self.paths)).write_json(path, self.sidecar_stamp, check)
-
-    @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
-        source, delivery = self.source, self.delivery
-        if isinstance(source, clips.ClipSource):
-            framing = ["the crop"] * bool(source.crop) + ["the stereo layout"] * bool(source.stereo_mode)
-            if dropped := [*source.other_tracks, *framing]:
-                note(f"dropped, as stills cannot hold them: {', '.join(dropped)}")
-
-        def write(frame: Frame) -> None:
-            if frame.field_order:
-                note(f"each still holds two fields, the {frame.field_order} one first; --fields double parts them")
-            if delivery.options.hdr10plus:
-                tally = Tally.of(placed(frame.signal, frame.window), self.space, starts_shot=frame.starts_shot)
-                frame = replace(frame, look_line=f"{frame.look_line} {tally.line}".lstrip())
-            stamp = self.stamp(frame.number) if delivery.provenance else None
-            check, depth = partial(check_arrival, stamp, delivery.overwrite), delivery.options.depth
-            path = self.path(frame.number)
-            stills.write_still(
-                path, frame, self.space, delivery.mastering, note, stamp, check, depth, measure_light_levels
-            )
-
-        yield write
+    def _encoding(self) -> list[object]:
+        return []
 
 
-@dataclass
-class ClipOutput(_Frames):
-    file: Path
-    is_scratch = False
-
-    @property
-    def paths(self) -> list[Path]:
-        return [] if self.is_piped else [self.file]
-
-    @property
-    def sidecars(self) -> list[Path]:
-        return [] if self.codec.bitstream or self.is_scratch else super().sidecars
-
-    @property
-    def _json_path(self) -> Path:
-        return json_beside(self.file, self.file)
-
-    def is_finished(self) -> bool:
-        """A clip's statistics come from its render, so a clip that has lost its JSON is not."""
-        overwrite, files = self.delivery.overwrite, (self.file, *self.sidecars)
-        return False not in [
-            path.exists() and is_finished(path, self.stamp, overwrite=overwrite, is_scratch=self.is_scratch)
-            for path in files
-        ]
-
-    @property
-    def is_piped(self) -> bool:
-        return suffix_of(self.file) == STANDARD_OUTPUT
-
-    @property
-    def folder(self) -> Path:
-        return self.file.parent
-
-    @cached_property
-    def codec(self) -> Codec:
-        return clips.check_output(suffix_of(self.file), self.delivery.codec, self.space, self.delivery.options)
-
-    @cached_property
-    def job_digest(self) -> str:
-        return self._job_digest(self.codec.name, self.delivery.rate)
-
-    @cached_property
-    def stamp(self) -> FileStamp:
-        return self.delivery.stamped_by.stamp(self.job_digest, self.source, self.cadence.needed(self.written))
-
-    def check_existing(self, path: Path) -> None:
-        check_arrival(self.stamp if self.delivery.provenance else None, self.delivery.overwrite, path)
-
-    def pq_layout(self, frame: Frame) -> YCbCrFormat | None:
-        """That of the BT.2020 PQ planes which can be written in place of this frame's signal, if any can."""
-        (height, width), is_interlaced = frame.signal.shape[1:], frame.field_order is not None
-        fits = coded_size(self.codec, width, height, is_interlaced=is_interlaced) == (width, height)
-        shares_chroma = is_interlaced and self.codec.subsampling[0] > 1
-        return (
-            coded_layout(self.codec, self.space)
-            if self.space == HDR_SPACES["pq"] and fits and not shares_chroma
-            else None
-        )
-
-    def target(self, note: Note) -> Target:
-        rate = self.delivery.rate or self.cadence.rate
-        if rate is None and len(self.numbers) > 1:
-            note(f"the source gives no frame rate, so the clip has {DEFAULT_RATE} a second; --rate sets another")
-        original, delivery = self.source if isinstance(self.source, clips.ClipSource) else None, self.delivery
-        rate, audio, hdr10plus = Fraction(rate or DEFAULT_RATE), delivery.options.audio, delivery.options.hdr10plus
-        return Target(self.file, self.codec, self.space, delivery.mastering, rate, original, audio, hdr10plus)
-
-    def timeline(self, rate: Fraction) -> FrameTimes:
-        timeline = FrameTimes(rate)
-        for number in self.written:
-            timeline.add_time(number, *self.cadence.times(number))
-        return timeline
-
-    @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
-        target = self.target(note)
-        if self.is_piped:
-            with write_pipe(target, self.timeline(target.rate), note) as writer:
-                yield writer.write
-            return
-        stamp = self.stamp if self.delivery.provenance else None
-        with write_target(target, LightMeter(), note, stamp, self.check_existing) as writer:
-            yield writer.write
-        self.light_levels = writer.light_levels
+def frame_count(sinks: list[Sink]) -> int:
+    return sum(len(sink.written) for sink in sinks)
 
 
-Output = StillsOutput | ClipOutput
-
-
-def check_outputs(outputs: list[Output], sources: Iterable[Source], *, overwrite: bool) -> None:
+def check_sinks(sinks: list[Sink], sources: Iterable[Source], *, overwrite: bool) -> None:
     """Refuse what must not be written."""
-    written = (path for output in outputs if output.written for path in (*output.paths, *output.sidecars))
-    check_destinations(written, (path for source in sources for path in files_of(source)), overwrite)
+    written = (path for sink in sinks if sink.written for path in (*sink.paths, *sink.sidecars))
+    check_destinations(written, (path for source in sources for path in source.files()), overwrite)
+
+
+@contextmanager
+def overwriting(sinks: list[Sink], result: Result, *, has_all_frames: bool) -> Iterator[None]:
+    """Around a job. One with `--frames` removes nothing: its source may have a gap that another task is filling."""
+    lasts = [sink for sink in sinks if sink.delivery.overwrite and sink.source.numbers[-1] in sink.numbers]
+    versions = [last.replaced_version() if has_all_frames else None for last in lasts]
+    failure_count = len(result.failures)
+    yield
+    is_whole = len(result.failures) == failure_count  # a sequence that failed has not replaced the old one
+    for last, version in zip(lasts, versions, strict=True):
+        last.clear_leftovers(version if is_whole else None, result.note)

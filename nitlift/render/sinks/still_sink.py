@@ -1,62 +1,106 @@
-"""`--resume`: what is finished, what is damaged, and what must not be mixed. The files' own stamps tell."""
+"""Writing one still, or a sequence."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
+from nitlift.colour.hdr import HdrSpace
 from nitlift.errors import InputError
 from nitlift.files import Folder
-from nitlift.media.stamp import is_intact, read_stamp
+from nitlift.media.clips.encoding.clip_writer import placed
+from nitlift.media.frame import Frame, Note
+from nitlift.media.frame_source import Source
+from nitlift.media.hdr10plus import Shots, Tally
+from nitlift.media.pattern import Pattern
+from nitlift.media.stamp import FileStamp, is_intact, read_stamp
+from nitlift.media.stills import StillSource, write_still
+from nitlift.quality.light_levels import measure_light_levels
 from nitlift.render.frame_range import runs_of
-from nitlift.render.sinks.existing import conflict, is_finished
-from nitlift.render.sinks.sink import ClipOutput, Output, StillsOutput
+from nitlift.render.result import Result
+from nitlift.render.sinks import leftovers
+from nitlift.render.sinks.existing import check_arrival, conflict, is_finished
+from nitlift.render.sinks.sink import Sink, Write
 
 
-def unfinished(outputs: list[Output], folder_of: Callable[[Path], Folder]) -> list[Output]:
-    """The outputs, without the frames that are finished. Refuses before anything is written."""
-    if any(isinstance(output, ClipOutput) and output.is_piped for output in outputs):
-        raise InputError("standard output cannot be resumed")
-    stills = [output for output in outputs if isinstance(output, StillsOutput)]
-    left: list[Output] = [
-        output for output in outputs if isinstance(output, ClipOutput) and output.written and not output.is_finished()
-    ]
-    for output in stills:
-        for path in filter(Path.exists, output.sidecars if output.written else ()):
-            is_finished(path, output.sidecar_stamp, overwrite=output.delivery.overwrite)
-        numbers = (
-            number
-            for number in output.numbers
-            if False in [_is_finished(output, written) for written in output.cadence.span(range(number, number + 1))]
-        )
-        left += [replace(output, numbers=run) for run in runs_of(numbers)]
-    if stills and stills[0].source is stills[-1].source and not stills[0].delivery.overwrite:
-        _check_neighbours(stills, folder_of(stills[0].folder))
-    return left
+@dataclass
+class StillSink(Sink):
+    first: Path
+    pattern: Pattern | None
+    """None if `first` is the only file."""
 
+    @property
+    def paths(self) -> list[Path]:
+        return list(map(self.path, self.written))
 
-def _is_finished(output: StillsOutput, written: int) -> bool:
-    path = output.path(written)
-    return path.exists() and is_finished(path, output.stamp(written), overwrite=output.delivery.overwrite)
+    def path(self, written: int) -> Path:
+        return self.pattern.path(written) if self.pattern else self.first
 
+    @contextmanager
+    def open(self, result: Result) -> Iterator[Write]:
+        if lost := self.source.lost_in_stills:
+            result.note(f"dropped, as stills cannot hold them: {', '.join(lost)}")
+        yield partial(self._write, result.note)
 
-def _check_neighbours(runs: list[StillsOutput], folder: Folder) -> None:
-    """A task also looks at the nearest frames of other tasks, so no two sets of settings can meet in a sequence."""
-    output, whole = runs[0], runs[0].cadence.numbers
-    own = set(chain.from_iterable(run.written for run in runs))
-    others = folder.names - {output.path(number).name for number in own}
-    first, last = min(own, default=0), max(own, default=0)
-    sides: list[Iterable[int]] = [range(first - 1, whole.start - 1, -1), range(first, last), range(last, whole.stop)]
-    for side in sides if others else ():
-        for number in side:
-            path = output.path(number)
-            if path.name not in others or not (found := read_stamp(path)):
-                continue
-            expected = replace(found, job=output.job_digest, sampled_from=found.made_from)
-            with suppress(InputError):  # this task's matte or shot file need not cover that frame
-                expected = output.stamp(number)
-            if expected.is_met_by(found):
-                break
-            if is_intact(path):
-                raise conflict(path, found, expected.job)
+    def unfinished(self) -> list[Sink]:
+        for path in filter(Path.exists, self.sidecars if self.written else ()):
+            is_finished(path, self._stamp(self.written[0]), overwrite=self.delivery.overwrite)
+        numbers = (n for n in self.numbers if False in [*map(self._is_finished, self.cadence.span(range(n, n + 1)))])
+        return [replace(self, numbers=run) for run in runs_of(numbers)]
+
+    def read_back(self, space: HdrSpace, note: Note) -> list[tuple[Source, range]]:
+        return [(StillSource(run, self.path, note, space), run) for run in runs_of(self.written)]
+
+    def check_neighbours(self, runs: list[Sink], folder: Folder) -> None:
+        """A task looks at the nearest frames of other tasks, so no two sets of settings can meet in a sequence."""
+        own, whole = set(chain.from_iterable(run.written for run in runs)), self.cadence.numbers
+        others = folder.names - {self.path(number).name for number in own}
+        first, last = min(own, default=0), max(own, default=0)
+        sides = range(first - 1, whole.start - 1, -1), range(first, last), range(last, whole.stop)
+        for side in sides if others else ():
+            for number in side:
+                path = self.path(number)
+                if path.name not in others or not (found := read_stamp(path)):
+                    continue
+                expected = replace(found, job=self.job_digest)
+                with suppress(InputError):  # this task's matte or shot file need not cover that frame
+                    expected = self._stamp(number)
+                if expected.is_met_by(found):
+                    break
+                if is_intact(path):
+                    raise conflict(path, found, expected.job)
+
+    def replaced_version(self) -> str | None:
+        return leftovers.version_of(self.path(self.cadence.numbers[-1])) if self.pattern else None
+
+    def clear_leftovers(self, version: str | None, note: Note) -> None:
+        if self.pattern:
+            leftovers.clear(self.pattern, self.cadence.numbers, version, note)
+
+    def finish(self, note: Note) -> None:
+        super().finish(note)
+        for path in self.sidecars:
+            check = partial(check_arrival, stamp := self._stamp(self.written[0]), self.delivery.overwrite)
+            Shots(map(Tally.in_header, self.paths)).write_json(path, stamp, check)
+
+    def _write(self, note: Note, frame: Frame) -> None:
+        delivery, rendering = self.delivery, frame.rendering
+        if order := frame.metadata.field_order:
+            note(f"each still holds two fields, the {order} one first; --fields double parts them")
+        if delivery.options.hdr10plus:
+            tally = Tally.of(placed(frame.signal, frame.window), self.space, starts_shot=rendering.starts_shot)
+            header_text = f"{rendering.header_text} {tally.line}".lstrip()
+            frame = replace(frame, rendering=rendering._replace(header_text=header_text))
+        stamp = self._stamp(frame.number) if delivery.provenance else None
+        check, depth = partial(check_arrival, stamp, delivery.overwrite), delivery.options.depth
+        path = self.path(frame.number)
+        write_still(path, frame, self.space, delivery.mastering, note, stamp, check, depth, measure_light_levels)
+
+    def _stamp(self, written: int) -> FileStamp:
+        return self.stamp_of(range(written, written + 1))
+
+    def _is_finished(self, written: int) -> bool:
+        path = self.path(written)
+        return path.exists() and is_finished(path, self._stamp(written), overwrite=self.delivery.overwrite)

@@ -1,9 +1,7 @@
 """What IN means: a still, a clip, a sequence or a folder."""
 
-import math
 import os
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,10 +9,11 @@ from pathlib import Path
 from nitlift.errors import InputError, exit_code_of
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.decoding.clip_cadence import ClipCadence
 from nitlift.media.clips.decoding.index import ClipIndex
 from nitlift.media.file_options import STANDARD_OUTPUT
-from nitlift.media.frame import Frame, InputSpace, Note, Source
+from nitlift.media.frame import InputSpace, Note
+from nitlift.media.frame_source import Source
+from nitlift.media.pattern import Pattern
 from nitlift.render.frame_range import format_frames, parse_frame_list
 
 _FILM_SUFFIXES = (".dpx", ".exr")
@@ -23,7 +22,6 @@ _OTHER_MEDIA_SUFFIXES = (
     *(".mov", ".mp4", ".m4v", ".mkv", ".webm", ".mxf", ".avi", ".mts"),
 )
 _MAX_NAMED = 5
-_TINY_PIXELS = 128 * 128
 
 
 @dataclass(frozen=True)
@@ -126,7 +124,7 @@ def open_sources(
         if pattern is None:
             return [stills.StillSource.single(file, note, space, prefer_hdr=prefer_hdr) for file in files]
     else:
-        pattern = None if path.exists() else stills.Pattern.parse(path)
+        pattern = None if path.exists() else Pattern.parse(path)
     if pattern:
         return [stills.StillSource.sequence(pattern, note, space, wanted, prefer_hdr=prefer_hdr)]
     if path.suffix.lower() in stills.READ_SUFFIXES:
@@ -134,7 +132,7 @@ def open_sources(
     return [ClipSource(path, note, space)]
 
 
-def _are_photos_with_gaps(pattern: stills.Pattern, files: list[Path]) -> bool:
+def _are_photos_with_gaps(pattern: Pattern, files: list[Path]) -> bool:
     """In a film format, a gap is a lost frame."""
     numbers = [pattern.number(file.name) or 0 for file in files]
     return files[0].suffix.lower() not in _FILM_SUFFIXES and max(numbers) - min(numbers) >= len(numbers)
@@ -167,24 +165,3 @@ def passed_over(folder: Path, note: Note) -> list[str]:
 
 def _some_of(names: list[str]) -> str:
     return ", ".join(names[:_MAX_NAMED]) + ", and more" * (len(names) > _MAX_NAMED)
-
-
-def is_tiny(source: Source) -> bool:
-    """Whether handing its frames between threads costs more than the threads save."""
-    return isinstance(source, ClipSource) and math.prod(source.stored_size) <= _TINY_PIXELS
-
-
-def read_planes(source: Source, numbers: range, keeps_frames: int = 0) -> Iterator[Frame]:
-    """Progressive frames for analysis, with their `stored` planes where the source has any. See `ClipCadence`."""
-    if not isinstance(source, ClipSource):
-        return source.read(numbers)
-    return (showing.moments[0] for showing in ClipCadence(source, keeps_frames=keeps_frames).showings(numbers))
-
-
-def files_of(source: Source) -> Iterator[Path]:
-    """`source.paths`, one at a time: a long sequence has many."""
-    return map(source.path, source.numbers) if isinstance(source, stills.StillSource) else iter(source.paths)
-
-
-def file_of(source: Source, number: int) -> Path:
-    return source.path(number) if isinstance(source, stills.StillSource) else source.paths[0]

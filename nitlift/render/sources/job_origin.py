@@ -8,13 +8,14 @@ from pathlib import Path
 from torch import Tensor
 
 from nitlift.errors import InputError
-from nitlift.media.frame import Note, Source
+from nitlift.media.frame import Note
+from nitlift.media.frame_source import Source
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.finding import SAMPLED_FRAMES, Finding, find_origin
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile
 from nitlift.render.frame_range import spread
-from nitlift.render.sources.source_codes import CodeReader
+from nitlift.render.sources.source_codes import SourceReader
 
 
 def with_origin(settings: Settings, sources: list[Source], shots: ShotFile | None, note: Note) -> Settings:
@@ -35,7 +36,7 @@ def find_in_sources(model: str | Path, sources: list[Source]) -> Finding:
         for source in chosen:
             # A bad photo in a folder is named when its turn comes.
             with suppress(InputError) if len(sources) > 1 else nullcontext():
-                yield from CodeReader(source)(evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
+                yield from SourceReader(source).read(evenly(source.numbers, SAMPLED_FRAMES // len(chosen)))
 
     return find_origin(model, pictures())
 

@@ -1,8 +1,7 @@
 """Mattes from files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from functools import cached_property
-from itertools import repeat
 from pathlib import Path
 
 import torch
@@ -11,7 +10,8 @@ from torch.nn import functional
 
 from nitlift.colour.sdr import REC709
 from nitlift.errors import InputError
-from nitlift.media.frame import Frame, Note, Source, Window
+from nitlift.media.frame import Frame, Note, Window
+from nitlift.media.frame_source import Source
 from nitlift.pipeline.mattes import matte_plane, uses_alpha
 from nitlift.render.frame_range import format_frames
 from nitlift.render.sources.inputs import open_sources
@@ -37,11 +37,23 @@ class Matte:
             raise InputError(f"the matte {self._path} has frames {format_frames(own)}, not {format_frames(needed)}")
         return needed
 
-    def frames(self, source: Source, numbers: range) -> Iterator[Frame]:
-        frames = self.source.read(self.numbers(source, numbers))
-        return repeat(next(frames)) if len(self.source.numbers) == 1 else frames
+    def reader(self, source: Source, numbers: range) -> Callable[[Frame], Tensor]:
+        """Gives the matte of any of those source frames. In rising order, the matte is read once."""
+        own = self.numbers(source, numbers)
+        last = next(frames := self.source.read(own))
 
-    def plane(self, matte: Frame, frame: Frame) -> Tensor:
+        def matte_of(frame: Frame) -> Tensor:
+            nonlocal frames, last
+            position = numbers.index(frame.number) if len(own) > 1 else 0
+            if last.number > own[position]:
+                last = next(frames := self.source.read(own[position:]))
+            while last.number < own[position]:
+                last = next(frames)
+            return self._plane(last, frame)
+
+        return matte_of
+
+    def _plane(self, matte: Frame, frame: Frame) -> Tensor:
         """Over the frame's pixels: the matte's alpha or, if that is absent or always opaque, its brightest channel."""
         if frame.other_views:
             raise InputError("a matte fits one view, and the source is stereo: convert each eye apart")
@@ -56,7 +68,7 @@ class Matte:
         rows, columns = (
             (torch.arange(size) + offset + 1).clamp(0, own_size + 1)
             for size, own_size, offset in zip(
-                frame.signal.shape[1:],
+                frame.shape,
                 values.shape,
                 (theirs.top - ours.top, theirs.left - ours.left),
                 strict=True,
@@ -66,8 +78,8 @@ class Matte:
 
     @cached_property
     def _uses_alpha(self) -> bool:
-        return uses_alpha(self.source.numbers, lambda number: next(self.source.read(range(number, number + 1))).alpha)
+        return uses_alpha(self.source.numbers, lambda number: self.source.frame(number).alpha)
 
 
 def _window(frame: Frame) -> Window:
-    return frame.window or Window(0, 0, frame.signal.shape[2], frame.signal.shape[1])
+    return frame.window or Window(0, 0, *frame.shape[::-1])

@@ -27,6 +27,10 @@ class Orientation(NamedTuple):
         flipped_axes = tuple(axis for axis, scale in ((-2, down), (-1, across)) if scale < 0)
         return cls(transposed, flipped_axes, round(math.degrees(math.atan2(b, a))) % 90 == 0)
 
+    @property
+    def moves_pixels(self) -> bool:
+        return self.transposed or bool(self.flipped_axes)
+
     def upright(self, picture: Tensor) -> Tensor:
         if self.transposed:
             picture = picture.transpose(-1, -2)

@@ -20,11 +20,11 @@ from nitlift.media.clips.encoding.frame_times import FrameTimes
 from nitlift.media.clips.encoding.remux import deliver
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.timecode import parse_timecode
-from nitlift.media.frame import Frame, LightLevels, Note, Window
+from nitlift.media.frame import Frame, Note, Window
 from nitlift.media.stamp import FileStamp
 
 
-class Sink(Protocol):
+class PictureEncoder(Protocol):
     pictures: Pictures
 
     def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None: ...
@@ -35,15 +35,14 @@ class Sink(Protocol):
 
 
 class ClipWriter:
-    """Takes frames whose `signal` is in the target's space. `write` may be called from another thread."""
+    """Takes frames whose pixels are in the target's space. `write` may be called from another thread."""
 
-    light_levels: LightLevels | None = None
-    """Set for PQ when the block of `write_target` ends."""
-
-    def __init__(self, target: Target, open_sink: Callable[[Raster, StreamProperties], Sink], note: Note) -> None:
-        self.target, self._open_sink, self._note = target, open_sink, note
-        self.timeline, self.properties = FrameTimes(target.rate), StreamProperties()
-        self._sink: Sink | None = None
+    def __init__(
+        self, target: Target, open_encoder: Callable[[Raster, StreamProperties], PictureEncoder], note: Note
+    ) -> None:
+        self.target, self._open_encoder, self._note = target, open_encoder, note
+        self.properties, self._frame_count = StreamProperties(), 0
+        self._encoder: PictureEncoder | None = None
         self._is_closed = False
         self._lock = threading.Lock()  # Ctrl-C must not close the encoder under a write
 
@@ -51,57 +50,56 @@ class ClipWriter:
         with self._lock, reporting(self.target.path):
             if self._is_closed:
                 raise Error(f"cannot write {self.target.path}: it is already closed")
-            height, width = frame.signal.shape[1:]
-            size = (frame.window.display_width, frame.window.display_height) if frame.window else (width, height)
-            self._sink = self._sink or self._start(frame, size)
+            size = frame.display_shape[::-1]
+            self._encoder = self._encoder or self._start(frame, size)
             if size != self._raster.size:
                 raise InputError(
                     "frame {} is {}x{}, but the clip is {}x{}".format(frame.number, *size, *self._raster.size)
                 )
             self._name_losses(frame)
-            if frame.captions:
-                self.properties.captions[len(self.timeline)] = frame.captions
-            self.timeline.add(frame)
+            if frame.metadata.captions:
+                self.properties.captions[self._frame_count] = frame.metadata.captions
+            self._frame_count += 1
             alpha = placed(frame.alpha, frame.window) if self._raster.with_alpha and frame.alpha is not None else None
-            picture = self._sink.pictures.make(frame.stored or placed(frame.signal, frame.window), alpha)
-            self._sink.encode(frame.number, picture, frame.starts_shot)
+            picture = self._encoder.pictures.make(frame.planes or placed(frame.signal, frame.window), alpha)
+            self._encoder.encode(frame.number, picture, frame.rendering.starts_shot)
 
     def close(self, finished: bool) -> None:
         with self._lock:
-            sink, self._sink, self._is_closed = self._sink, None, True
-            if sink is None:
+            encoder, self._encoder, self._is_closed = self._encoder, None, True
+            if encoder is None:
                 if finished:
                     raise InputError(f"{self.target.path}: there are no frames to write")
                 return
-            with closing(sink):
+            with closing(encoder):
                 if finished:
-                    sink.finish()
+                    encoder.finish()
 
-    def _start(self, frame: Frame, size: tuple[int, int]) -> Sink:
+    def _start(self, frame: Frame, size: tuple[int, int]) -> PictureEncoder:
         check_picture_size(self.target.path, *size)
         codec, rate = self.target.codec, self.target.rate
         self._raster = Raster(
-            size, frame.pixel_aspect, codec.keeps_alpha and frame.alpha is not None, frame.field_order
+            size, frame.metadata.pixel_aspect, codec.keeps_alpha and frame.alpha is not None, frame.metadata.field_order
         )
-        self.properties.field_order = frame.field_order
-        if frame.timecode and parse_timecode(frame.timecode, rate):
-            self.properties.timecode = frame.timecode
-        elif frame.timecode:
-            self._note(f"timecode {frame.timecode} does not fit {rate} frames a second, and is dropped")
-        sink = self._open_sink(self._raster, self.properties)
-        if (coded := sink.pictures.size) != size:
+        self.properties.field_order = frame.metadata.field_order
+        if frame.metadata.timecode and parse_timecode(frame.metadata.timecode, rate):
+            self.properties.timecode = frame.metadata.timecode
+        elif frame.metadata.timecode:
+            self._note(f"timecode {frame.metadata.timecode} does not fit {rate} frames a second, and is dropped")
+        encoder = self._open_encoder(self._raster, self.properties)
+        if (coded := encoder.pictures.size) != size:
             self._note(
                 f"{codec.name} cannot hold {size[0]}x{size[1]}: "
                 f"the last column or row is repeated to make {coded[0]}x{coded[1]}"
             )
-        return sink
+        return encoder
 
     def _name_losses(self, frame: Frame) -> None:
         if frame.alpha is not None and not self._raster.with_alpha:
             reason = "the first frame has none" if self.target.codec.keeps_alpha else "prores-4444 would keep it"
             self._note(f"alpha is dropped: {reason}")
-        if frame.extra_names:
-            self._note(f"dropped, as a clip cannot hold them: {', '.join(frame.extra_names)}")
+        if frame.metadata.extra_names:
+            self._note(f"dropped, as a clip cannot hold them: {', '.join(frame.metadata.extra_names)}")
         if frame.other_views:
             self._note("a clip holds one view: the others are dropped")
         if frame.window and min(_margins(frame.signal, frame.window)) < 0:
@@ -132,17 +130,18 @@ def placed(picture: Tensor, window: Window | None) -> Tensor:
 @contextmanager
 def write_target(
     target: Target,
+    timeline: FrameTimes,
     meter: Meter,
     note: Note,
     stamp: FileStamp | None = None,
     check_existing: CheckExisting | None = None,
 ) -> Iterator[ClipWriter]:
-    """The file appears under its name only when the block has succeeded."""
+    """`timeline` has the times of all the frames to come. The file gets its name only if the block succeeds."""
     with scratch_beside(target.path) as scratch:
         with writing_movie(target, scratch, meter, note) as writer:
             yield writer
-        levels = writer.light_levels = meter.levels if target.hdr10_mastering else None
-        deliver([scratch], target, writer.timeline, writer.properties, levels, stamp, note, check_existing)
+        levels = meter.levels if target.hdr10_mastering else None
+        deliver([scratch], target, timeline, writer.properties, levels, stamp, note, check_existing)
 
 
 def writing_movie(target: Target, movie: Path, meter: Meter, note: Note) -> AbstractContextManager[ClipWriter]:

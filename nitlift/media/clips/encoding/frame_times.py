@@ -2,10 +2,8 @@
 
 import math
 from array import array
+from collections.abc import Iterable
 from fractions import Fraction
-
-from nitlift.errors import InputError
-from nitlift.media.frame import Frame
 
 _MIN_TIMESCALE = 10000  # QuickTime's edits are counted in it too, and must place audio finely
 _MAX_TIMESCALE = 1_000_000
@@ -13,32 +11,25 @@ _MPEG_TIMESCALE = 90000
 
 
 class FrameTimes:
-    """Frames without a time of their own follow each other at `rate`."""
+    """`times` has when each frame is shown, and for how long. A frame with None follows the one before at `rate`."""
 
-    def __init__(self, rate: Fraction) -> None:
+    def __init__(self, rate: Fraction, times: Iterable[tuple[Fraction, Fraction] | None]) -> None:
         self.rate = rate
-        self.start_seconds = self.last_seconds = self.end_seconds = Fraction(0)
+        self.start_seconds = self.end_seconds = Fraction(0)
         self._offsets_seconds = array("d")
         self._denominator = rate.numerator
+        for given in times:
+            seconds, duration_seconds = given or (self.end_seconds, 1 / rate)
+            if not self._offsets_seconds:
+                self.start_seconds = seconds
+            self.end_seconds, offset_seconds = seconds + duration_seconds, seconds - self.start_seconds
+            self._offsets_seconds.append(float(offset_seconds))
+            if self._denominator <= _MAX_TIMESCALE:
+                denominators = offset_seconds.denominator, duration_seconds.denominator
+                self._denominator = math.lcm(self._denominator, *denominators)
 
     def __len__(self) -> int:
         return len(self._offsets_seconds)
-
-    def add(self, frame: Frame) -> None:
-        self.add_time(frame.number, frame.seconds, frame.duration_seconds)
-
-    def add_time(self, number: int, seconds: Fraction | None, duration_seconds: Fraction | None) -> None:
-        seconds = self.end_seconds if seconds is None else seconds
-        if not self._offsets_seconds:
-            self.start_seconds = seconds
-        elif seconds <= self.last_seconds:
-            raise InputError(f"frame {number} is timed no later than the frame before it")
-        duration_seconds = duration_seconds or 1 / self.rate
-        self.last_seconds, self.end_seconds = seconds, seconds + duration_seconds
-        offset_seconds = seconds - self.start_seconds
-        self._offsets_seconds.append(float(offset_seconds))
-        if self._denominator <= _MAX_TIMESCALE:
-            self._denominator = math.lcm(self._denominator, offset_seconds.denominator, duration_seconds.denominator)
 
     @property
     def timescale(self) -> int:

@@ -22,7 +22,7 @@ class Target:
     """None for SDR."""
     rate: Fraction
     original: ClipSource | None = None
-    """The clip whose clock the frames' `seconds` are on, and whose other tracks and tags are carried over."""
+    """The clip whose clock the frames' times are on, and whose other tracks and tags are carried over."""
     audio: str = "copy"
     hdr10plus: bool = False
     piece_seconds: Fraction | None = None

@@ -224,7 +224,7 @@ class Sound:
 
     def __init__(self, source: InputContainer, output: OutputContainer, target: Target, span: Span, note: Note) -> None:
         assert target.original
-        self._path = path = target.original.paths[0]
+        self._path = path = target.original.file
         self._source = source
         self._tracks: dict[int, _Copy | _Convert] = {}
         self.originals: list[AudioStream] = []

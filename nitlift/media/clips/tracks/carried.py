@@ -79,7 +79,7 @@ def check_carrying(target: Target) -> None:
         choices = ", ".join(f"{float(rate):.5g}" for rate in sorted(rates))
         raise InputError(f"{target.path.suffix} takes a constant rate of {choices} frames a second; write .mov")
     if original and original.other_tracks:
-        with open_clip(original.paths[0]) as source, av.open(io.BytesIO(), "w", target.wrapper.muxer) as output:
+        with open_clip(original.file) as source, av.open(io.BytesIO(), "w", target.wrapper.muxer) as output:
             Sound(source, output, target, Span(Fraction(0), None, None), lambda line: None)
 
 
@@ -133,7 +133,7 @@ class Carried:
             self._note(f"dropped from {self._target.path.suffix or 'standard'} output: {', '.join(dropped)}")
 
     def _carry(self, stack: ExitStack, original: ClipSource, video: VideoStream, timeline: FrameTimes) -> None:
-        path, holds = original.paths[0], self._target.wrapper.holds
+        path, holds = original.file, self._target.wrapper.holds
         source = stack.enter_context(open_clip(path))
         span = self._span(original, source, timeline)
         self.delay_seconds = timeline.start_seconds - span.origin_seconds
@@ -207,7 +207,7 @@ class Carried:
         elif stereo and not (muxer == "mp4" and stereo in ST3D_MODES):
             self._dropped.append(f"the stereo layout {stereo}")
         if original.is_spherical:
-            self._note(f"{original.paths[0]}: its spherical projection is dropped")
+            self._note(f"{original.file}: its spherical projection is dropped")
 
     def _carry_chapters(self, source: InputContainer, span: Span) -> None:
         chapters: list[Any] = []
