@@ -8,13 +8,13 @@ from torch import Tensor
 
 from nitlift.colour.transfer import BT1886_GAMMA, power, pq_decode, pq_encode
 from nitlift.errors import InputError
+from nitlift.media.bars import without_bars
 from nitlift.models.architectures.registry import ARCHITECTURES
 from nitlift.models.catalogue import LEARNED, checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.file_cache import once_per_version
 from nitlift.models.model import Context, Model
 from nitlift.models.network import NetworkModel
-from nitlift.quality.bars import without_bars
 from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import DEGRADATIONS, Degradation, lut_degradation
 

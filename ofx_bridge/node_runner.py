@@ -3,11 +3,12 @@
 import mmap
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -37,25 +38,22 @@ if TYPE_CHECKING:
     from nitlift.ofx_bridge.worker import RenderCall
 
 
-class _Turn:
-    """One render's hold on the cores, which it gives up whenever it waits for the host."""
+_Fetched = Callable[[], str]
 
-    def __init__(self, computing: threading.Lock, job: "RenderCall") -> None:
-        self._computing, self.job = computing, job
 
-    def __enter__(self) -> Self:
-        self._computing.acquire()
-        return self
+@contextmanager
+def _turn(computing: threading.Lock, job: "RenderCall") -> Iterator[_Fetched]:
+    """Holds the lock. It gives the only way to wait for the host's frames, during which another render may run."""
 
-    def __exit__(self, *_: object) -> None:
-        self._computing.release()
-
-    def fetched(self) -> str:
-        self._computing.release()
+    def fetched() -> str:
+        computing.release()
         try:
-            return self.job.fetched()
+            return job.fetched()
         finally:
-            self._computing.acquire()
+            computing.acquire()
+
+    with computing:
+        yield fetched
 
 
 class NodeRunner:
@@ -87,13 +85,13 @@ class NodeRunner:
             stamps = {parameter.name: parameter for parameter in node.parameters if isinstance(parameter, Stamp)}
             return stamps[job.fields["name"]].write(values)
         instance = self._instances.setdefault(job.fields["instance"], threading.Lock())
-        with instance, _Turn(self._computing, job) as turn, torch.no_grad():
+        with instance, _turn(self._computing, job) as fetched, torch.no_grad():
             if job.claim():
-                self._render(node, values, turn)
+                self._render(node, values, job, fetched)
         return ""
 
-    def _render(self, node: Node, values: Values, turn: _Turn) -> None:
-        fields = turn.job.fields
+    def _render(self, node: Node, values: Values, job: "RenderCall", fetched: _Fetched) -> None:
+        fields = job.fields
         torch.set_num_threads(self._threads)  # the last render on this thread may have ended among its samples
         source = self._picture(fields["image.Source"])
         images = {extra.name: fields.get(f"image.{extra.name}") for extra in node.inputs}
@@ -101,10 +99,10 @@ class NodeRunner:
             values,
             self._finite(fields["image.Source"]),
             source.alpha,
-            {name: self._input(turn, name, image) for name, image in images.items() if image},
+            {name: self._input(job, fetched, name, image) for name, image in images.items() if image},
             int(fields["frame"]),
             range(int(fields["first"]), int(fields["last"]) + 1) if "first" in fields else None,
-            self._clip(turn) if "clip" in fields else None,
+            self._clip(job, fetched) if "clip" in fields else None,
             draft=fields["draft"] == "1",
             scale=(float(fields["scale_x"]), float(fields["scale_y"])),
             holds_floats=fields["floats"] == "1",
@@ -117,12 +115,12 @@ class NodeRunner:
             raise Error(f"{node.label} must return a tensor of the shape {tuple(source.colour.shape)}")
         source.colour.copy_(result)  # the plug-in reads it from where it put the source
 
-    def _clip(self, turn: _Turn) -> Clip:
-        job, slots = turn.job, int(turn.job.fields.get("slots", 1))
+    def _clip(self, job: "RenderCall", fetched: _Fetched) -> Clip:
+        slots = int(job.fields.get("slots", 1))
 
         def read(number: int) -> Tensor:
             job.fetch(number)
-            if not (image := turn.fetched()):
+            if not (image := fetched()):
                 raise MissingFrame(number)
             return self._finite(image)
 
@@ -132,7 +130,7 @@ class NodeRunner:
             for taken in range(len(numbers)):
                 for place, number in islice(unasked, 1 if taken else slots):
                     job.fetch(number, step=step, slot=place % slots)
-                image = turn.fetched()
+                image = fetched()
                 yield self._finite(image) if image else None
             torch.set_num_threads(self._threads)
 
@@ -140,12 +138,10 @@ class NodeRunner:
         shared_key = ("any instance", view) if job.fields["generation"] == "0" else None
         return Clip((job.fields["instance"], view), read, shared_key, samples)
 
-    def _input(self, turn: _Turn, name: str, image: str) -> Picture:
-        job = turn.job
-
+    def _input(self, job: "RenderCall", fetched: _Fetched, name: str, image: str) -> Picture:
         def read(number: int) -> Picture | None:
             job.fetch(number, name)
-            other = turn.fetched()
+            other = fetched()
             return self._picture(other) if other else None
 
         # The plug-in sends a generation only if the host has other frames.

@@ -108,9 +108,7 @@ class Worker:
     def _loaded(self) -> "NodeRunner":
         with self._loading:
             if self._runner is None:
-                from nitlift.ofx_bridge.node_runner import (
-                    NodeRunner,  # torch takes seconds, and the heartbeat runs by now
-                )
+                from nitlift.ofx_bridge.node_runner import NodeRunner  # slow, so the heartbeat starts first
 
                 self._runner = NodeRunner(self._memory, self._resources)
             return self._runner

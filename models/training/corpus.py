@@ -22,7 +22,7 @@ from nitlift.files import atomic_write
 PACK_VERSION = 1
 MAX_SIDE_PIXELS = 1024
 _METADATA_KEY = "nitlift_corpus"
-SPLITS = ("train", "validation", "test")
+
 _TEST_SHARE, _VALIDATION_SHARE = 0.2, 0.12
 
 

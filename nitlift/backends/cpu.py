@@ -46,7 +46,7 @@ class CpuBackend(Backend):
         return nits
 
     def pq_planes(self, codes: Tensor | YCbCrPicture, layout: YCbCrFormat, treatment: Treatment) -> YCbCrPicture:
-        """Where it `has_one_pass`, the pass can also do both ranges and matrices, chroma, PQ and the dither."""
+        """Where it `has_one_pass`: from Rec.709 to PQ planes, bit-identical to `render` and then the encoding."""
         pq = empty_picture(_size(codes), layout)
         native.call("one_pass_planes", Planes.of_codes(codes), Planes(*pq), self._one_pass(codes, treatment))
         return pq

@@ -62,7 +62,7 @@ def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
 
 def whole_pass(converter: Converter, look: Look, sdr: YCbCrPicture) -> None:
     """All between the decoder and the encoder: SDR planes to dithered 10-bit 4:2:2 that is held under the peak."""
-    planes = converter.pq_planes(sdr, coded_layout(PRORES, HDR_SPACES["pq"]), look)
+    planes = converter.cpu.pq_planes(sdr, coded_layout(PRORES, HDR_SPACES["pq"]), converter.treatment(look, None))
     limit_luma(planes, float(pq_encode(torch.tensor(converter.settings.peak))), PRORES.ringing_pq)
 
 

@@ -17,7 +17,7 @@ from nitlift.media.clips import ClipSource
 from nitlift.media.fonts import font_path
 from nitlift.nodes.setup_chart import draw_chart
 from nitlift.render.file_jobs import convert_files
-from nitlift.render.result import Progress, Result
+from nitlift.render.job_loop import Progress, Result
 
 _WIDTH, _HEIGHT = 960, 540
 _GRAPH_HEIGHT = 200

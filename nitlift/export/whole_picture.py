@@ -6,9 +6,9 @@
 import torch
 from torch import Tensor
 
+from nitlift.media import bars
 from nitlift.pipeline.lift import allowed_lifts, flash_limit
 from nitlift.pipeline.survey import SAMPLES, histogram_of
-from nitlift.quality import bars
 
 
 def _sampled(picture: Tensor) -> Tensor:

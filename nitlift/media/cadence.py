@@ -69,7 +69,7 @@ class Cadence(FrameReader):
 
     def needed(self, written: Sequence[int]) -> range:
         """The source's frames that these output frames may be."""
-        if self.ratio == 1 and isinstance(written, range):
+        if self.ratio == 1 and isinstance(written, range):  # its step counts
             return written
         last = math.floor(written[-1] / self.ratio) + (self.ratio < 1)
         return range(math.floor(written[0] / self.ratio), min(last + 1, self.source.numbers.stop))

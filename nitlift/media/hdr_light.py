@@ -11,12 +11,12 @@ ABSURD_NITS = 4200.0
 MAX_ABSURD_SHARE = 0.001
 
 
-def hdr_nits(frame: Frame, name: object, space: HdrSpace | None = None) -> Tensor:
-    """The frame in BT.2020 nits. `space` overrides its tags, and `name` is what an error calls it.
+def hdr_nits(frame: Frame, name: object) -> Tensor:
+    """The frame in BT.2020 nits. `name` is what an error calls it.
 
     Nothing is clamped or repaired: a float file may give values that are negative, or not finite.
     """
-    return (space or hdr_space_of(frame, name)).decode(frame.signal)
+    return hdr_space_of(frame, name).decode(frame.signal)
 
 
 def hdr_space_of(frame: Frame, name: object) -> HdrSpace:

@@ -7,7 +7,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -31,15 +31,12 @@ class FileStamp:
     """A digest of what all the files of a job share: the settings and the checkpoint."""
     made_from: str
     """A digest of this file's own source frames, matte and trims."""
-    source: str | None
+    source: str | None = field(compare=False)
     """A digest that all the frames made from one version of a source share. Format 1 has none."""
 
     @property
     def text(self) -> str:
         return f"nitlift {FORMAT_VERSION} job={self.job} from={self.made_from} of={self.source} crc={0:08x}"
-
-    def is_met_by(self, found: "FileStamp") -> bool:
-        return (found.job, found.made_from) == (self.job, self.made_from)
 
 
 class _Found(NamedTuple):

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from nitlift.backends.choice import backends_for
 from nitlift.backends.reference import Treatment
-from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
+from nitlift.colour.ycbcr import YCbCrPicture
+from nitlift.media.bars import without_bars
 from nitlift.models.catalogue import load_model
 from nitlift.models.lights import Sight, pooled
 from nitlift.models.model import Context, Model, same_context
@@ -15,7 +16,6 @@ from nitlift.models.origins import for_origin
 from nitlift.pipeline.lift import eased_lift, excess_by_grey
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.survey import survey
-from nitlift.quality.bars import without_bars
 from nitlift.steps.finish import Terms, terms_of
 
 
@@ -92,12 +92,6 @@ class Converter:
     def render(self, codes: Tensor, look: Look, matte: Tensor | None = None) -> Tensor:
         """BT.2020 nits. They stay on the GPU if the codes were there, and it has not run out of memory."""
         return self._backend.run(lambda backend: backend.render(codes, self.treatment(look, matte)))
-
-    def pq_planes(
-        self, codes: Tensor | YCbCrPicture, layout: YCbCrFormat, look: Look, matte: Tensor | None = None
-    ) -> YCbCrPicture:
-        """`render` to PQ planes in one pass on the CPU, bit-identical to the float path. Planes must be Rec.709."""
-        return self.cpu.pq_planes(codes, layout, self.treatment(look, matte))
 
     @property
     def _debands(self) -> bool:

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.ramps import ramp
+from nitlift.media.bars import without_bars
 from nitlift.models.catalogue import load_model
 from nitlift.models.model import FINDABLE, GENERIC
 from nitlift.models.origins import taking_origins
 from nitlift.models.tones import statistics_of_picture
 from nitlift.pipeline.survey import survey
-from nitlift.quality.bars import without_bars
 
 SAMPLED_FRAMES = 64
 SURE = 0.8  # on validation programmes of 10 and 18 scenes, this took no origin for another

@@ -11,7 +11,7 @@ from nitlift.colour.primaries import BT709_LUMA, luminance
 from nitlift.colour.sdr import MAX_CODE
 from nitlift.colour.transfer import BT1886_GAMMA, power
 from nitlift.kernels.transfer_kernels import signed_bt1886
-from nitlift.quality.bars import without_bars
+from nitlift.media.bars import without_bars
 
 BINS_TO_WHITE = 255
 BINS = round(MAX_CODE * BINS_TO_WHITE) + 1

@@ -19,20 +19,20 @@ from nitlift.media.frame_source import Source
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
-from nitlift.pipeline.shots import ShotFile, read_shot_file
+from nitlift.pipeline.shots import ShotFile
 from nitlift.pipeline.timeline import reach_frames
-from nitlift.render.job_loop import run_job
+from nitlift.render.job_loop import Progress, Result, run_job
 from nitlift.render.renderers.renderer import Renderer
 from nitlift.render.renderers.up_conversion import choose_renderer
-from nitlift.render.result import Progress, Result
+from nitlift.render.sinks.leftovers import overwriting
 from nitlift.render.sinks.planning import plan_sinks
 from nitlift.render.sinks.provenance import Provenance
-from nitlift.render.sinks.sink import Delivery, Sink, check_sinks, frame_count, overwriting
+from nitlift.render.sinks.sink import Delivery, Sink, check_sinks, frame_count
+from nitlift.render.sinks.still_sink import check_neighbours
 from nitlift.render.sources.inputs import open_job_inputs
 from nitlift.render.sources.job_origin import with_origin
 from nitlift.render.sources.kept_frames import KeptFrames
-from nitlift.render.sources.matte import Matte
-from nitlift.render.sources.source_codes import SourceReader, check_levels_are_sdr
+from nitlift.render.sources.source_codes import SourceReader
 from nitlift.render.threads import on_one_thread
 from nitlift.steps.finish import GAMUTS
 
@@ -65,38 +65,18 @@ class Conversion:
         self.result, self._checks_levels = Result(), input_space is None
         note = self.result.note
         space = sdr_space(input_space) if input_space else None
-        self.inputs = open_job_inputs(source, output, frames, space, note, index, is_one_source=bool(shots))
-        self.result.failures += self.inputs.failures
-        self._matte = Matte(Path(matte), note) if matte else None
-        self.shots = read_shot_file(Path(shots)) if shots else None
-        if self.shots and len(self.inputs.sources) > 1:
-            raise InputError(f"--shots is for one still, clip or sequence, and {source} holds separate stills")
-        if self.shots:
-            self.shots.check(settings)
+        self.inputs = inputs = open_job_inputs(source, output, frames, space, note, index, matte=matte, shots=shots)
+        self.result.failures += inputs.failures
+        if inputs.shots:
+            inputs.shots.check(settings)
         if output_space and not settings.raw:
             settings = settings.within_reach(hdr_space(output_space).transfer, note)
-        self.settings = settings = with_origin(settings, self.inputs.sources, self.shots, note)
+        self.settings = settings = with_origin(settings, inputs.sources, inputs.shots, note)
         gamut, peak = (BT2020, PQ_PEAK_NITS) if settings.raw else (GAMUTS[settings.gamut], settings.peak)
-        self.provenance = Provenance(settings, input_space, self._matte, self.shots)
-        self.delivery = Delivery(
-            Mastering(gamut, peak),
-            output_space,
-            codec and codec.lower(),
-            rate,
-            overwrite,
-            self.provenance,
-            file_options,
-        )
+        self.provenance = Provenance(settings, input_space, inputs.matte, inputs.shots)
+        mastering, codec = Mastering(gamut, peak), codec and codec.lower()
+        self.delivery = Delivery(mastering, output_space, codec, rate, overwrite, self.provenance, file_options)
         self.sinks = plan_sinks(self.inputs, os.fspath(output), self.delivery, note)
-
-    @property
-    def sources(self) -> list[Source]:
-        """All that is read."""
-        return [*self.inputs.sources, *([self._matte.source] if self._matte else [])]
-
-    def check_source(self, source: Source) -> None:
-        if self._checks_levels:
-            check_levels_are_sdr(source)
 
     def run(
         self, sinks: list[Sink], *, resume: bool, progress: Progress | None = None, analysis: ShotFile | None = None
@@ -104,7 +84,7 @@ class Conversion:
         """`sinks` are `self.sinks`, or parts of them. `analysis` holds the looks that would be found anyway."""
         whole = sinks if sinks is self.sinks else []
         with overwriting(whole, self.result, has_all_frames=self.inputs.wanted is None):
-            failed = self._run(sinks, resume, progress, self.shots or analysis)
+            failed = self._run(sinks, resume, progress, self.inputs.shots or analysis)
         for sink in whole:
             if sink.written and sink.source not in failed:
                 sink.finish(self.result.note)
@@ -113,9 +93,9 @@ class Conversion:
         """Returns the sources that failed."""
         folder_of, overwrite = cache(Folder), self.delivery.overwrite
         left = [part for sink in sinks for part in (sink.unfinished() if resume else [sink]) if part.written]
-        if resume and not overwrite and sinks[0].source is sinks[-1].source:
-            sinks[0].check_neighbours(sinks, folder_of(sinks[0].folder))
-        check_sinks(left, self.sources, overwrite=resume or overwrite)
+        if resume and not overwrite and sinks[0].pattern and sinks[0].source is sinks[-1].source:
+            check_neighbours(sinks, folder_of(sinks[0].folder))
+        check_sinks(left, self.inputs.all_sources, overwrite=resume or overwrite)
         self.result.skipped_frames += frame_count(sinks) - frame_count(left)
         if not left:
             return []
@@ -128,7 +108,7 @@ class Conversion:
     def _render(self, sinks: list[Sink], progress: Progress | None, shots: ShotFile | None) -> list[Source]:
         converter, result, first = Converter(self.settings), self.result, sinks[0]
         # Beside a long-GOP encoder, decoding twice costs little, and memory is short.
-        decodes_once = not first.has_long_gop and first.cadence.as_written is first.source
+        decodes_once = not (first.codec and first.codec.rate_control) and first.cadence.as_written is first.source
         kept = KeptFrames(reach_frames(converter.model)[1]) if decodes_once else None
         looks: dict[Source, Looks] = {}
 
@@ -142,7 +122,7 @@ class Conversion:
                 looks[source].check_trims(range(sink.needed[0], sinks[-1].needed[-1] + 1))
                 if not shots:  # before the render starts to read, so that a large still is not in memory twice
                     looks[source].look(sink.needed[0])
-            return choose_renderer(sink, result, looks[source], self._matte)
+            return choose_renderer(sink, looks[source], self.inputs.matte)
 
         is_small_job, has_many = self.settings.quality == "draft" and first.source.is_tiny, len(self.inputs.sources) > 1
         with on_one_thread() if is_small_job else nullcontext():

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -10,16 +11,15 @@ from typing import Any
 from nitlift.colour.ocio import hdr_space
 from nitlift.media.file_options import FileOptions
 from nitlift.pipeline.degrader import Degrader, JpegStage
-from nitlift.pipeline.inverter import is_inverse, refuse_inverse_options
+from nitlift.pipeline.inverter import inverse_converter, is_inverse, refuse_inverse_options
 from nitlift.pipeline.settings import Settings
 from nitlift.render.conversion import Conversion
-from nitlift.render.job_loop import run_job
-from nitlift.render.renderers.degrading import DegradingRenderer, check_is_hdr
-from nitlift.render.renderers.inverting import Inverting
+from nitlift.render.job_loop import Progress, Result, run_job
+from nitlift.render.renderers.down_conversion import DegradingRenderer, InverseRenderer, check_is_hdr
 from nitlift.render.renderers.renderer import Renderer
-from nitlift.render.result import Progress, Result
+from nitlift.render.sinks.leftovers import overwriting
 from nitlift.render.sinks.planning import plan_sinks
-from nitlift.render.sinks.sink import Delivery, Sink, check_sinks, overwriting
+from nitlift.render.sinks.sink import Delivery, Sink, check_sinks
 from nitlift.render.sources.inputs import open_job_inputs
 
 
@@ -62,22 +62,23 @@ def degrade_files(
     settings = Settings(**options)
     result, delivery = Result(), Delivery(None, None, codec and codec.lower(), rate, overwrite, options=file_options)
     space = hdr_space(input_space, reading=True) if input_space else None
-    inputs = open_job_inputs(source, output, frames, space, result.note, is_one_source=bool(shots), prefer_hdr=True)
-    sinks = plan_sinks(inputs, os.fspath(output), delivery, result.note)
-    new_renderer: Callable[[Sink, Result], Renderer]
-    if is_inverse(method):
-        inverting = Inverting(settings, inputs, shots, matte, JpegStage(jpeg), result.note)
-        new_renderer, sources = inverting.renderer, [*inputs.sources, *inverting.other_sources]
-    else:
+    if not is_inverse(method):
         refuse_inverse_options(settings, shots=shots, matte=matte)
-        degrader = Degrader(method, jpeg, settings.device)
-        new_renderer, sources = partial(DegradingRenderer, degrader=degrader), inputs.sources
-    check_sinks(sinks, sources, overwrite=overwrite)
+    inputs = open_job_inputs(source, output, frames, space, result.note, matte=matte, shots=shots, prefer_hdr=True)
+    sinks = plan_sinks(inputs, os.fspath(output), delivery, result.note)
+    new_renderer: Callable[[Sink], Renderer]
+    if is_inverse(method):
+        origin = inputs.shots.origin_for(settings.origin) if inputs.shots else settings.origin
+        converter = inverse_converter(replace(settings, origin=origin))
+        new_renderer = partial(InverseRenderer, converter, JpegStage(jpeg), inputs, result.note)
+    else:
+        new_renderer = partial(DegradingRenderer, Degrader(method, jpeg, settings.device))
+    check_sinks(sinks, inputs.all_sources, overwrite=overwrite)
     result.failures += inputs.failures
 
     def renderer_for(sink: Sink) -> Renderer:
         check_is_hdr(sink.source, sink.needed, result.note)  # before any folder is made
-        return new_renderer(sink, result)
+        return new_renderer(sink)
 
     with overwriting(sinks, result, has_all_frames=inputs.wanted is None):
         run_job(sinks, renderer_for, result, progress, continue_on_error=len(inputs.sources) > 1)

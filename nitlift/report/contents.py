@@ -7,7 +7,7 @@ from av.audio.stream import AudioStream
 
 from nitlift.media.clips.container import main_video, open_clip
 from nitlift.media.clips.timecode import Timecode
-from nitlift.quality.light_levels import whole_levels
+from nitlift.media.light_levels import whole_levels
 from nitlift.report.checks import Check
 from nitlift.report.footage import Footage
 from nitlift.report.inspection import Findings

@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from nitlift.colour.hdr import HdrSpace
 from nitlift.files import check_destinations
 from nitlift.media.frame import Note
 from nitlift.media.frame_source import Source
 from nitlift.render.conversion import Conversion
 from nitlift.render.frame_range import runs_of
-from nitlift.render.result import Progress, Result
+from nitlift.render.job_loop import Progress, Result
 from nitlift.report.footage import Footage, FrameRun
 from nitlift.report.job import Report, check_page_name, inspect_files
 from nitlift.report.page import is_our_page
@@ -34,7 +33,7 @@ def convert_with_report(
     """
     check_page_name(report)
     job = Conversion(source, output, **keywords)
-    read = (path for each in job.sources for path in each.files())
+    read = (path for each in job.inputs.all_sources for path in each.files())
     check_destinations([report], read, job.delivery.overwrite or (resume and is_our_page(report)))
     job.run(job.sinks, resume=resume, progress=progress)
     job.result.raise_failures()
@@ -54,9 +53,5 @@ def convert_with_report(
 
 def _written_runs(job: Conversion) -> list[FrameRun]:
     sequences: dict[Source, Source] = {}
-    runs: list[FrameRun] = []
-    for sink in job.sinks:
-        assert isinstance(sink.space, HdrSpace)
-        for written, run in sink.read_back(sink.space, job.result.note):
-            runs.append((sequences.setdefault(sink.source, written), run))
-    return runs
+    read_back = ((sink.source, *run) for sink in job.sinks for run in sink.read_back(job.result.note))
+    return [(sequences.setdefault(source, written), run) for source, written, run in read_back]

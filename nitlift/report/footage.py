@@ -23,8 +23,8 @@ from nitlift.media.frame import Frame, InputSpace, Note
 from nitlift.media.frame_source import FrameReader
 from nitlift.media.hdr_light import hdr_space_of
 from nitlift.pipeline.repair import repair
+from nitlift.render.job_loop import Progress
 from nitlift.render.overlap import read_ahead
-from nitlift.render.result import Progress
 from nitlift.render.sources.inputs import open_inputs
 
 _FRAMES_A_RELEASE = 8  # taking memory again costs as much as most measurements
@@ -52,13 +52,8 @@ class InspectedFrame:
         return self._repaired[1]
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """The height and the width."""
-        return self.frame.display_shape
-
-    @property
     def size(self) -> str:
-        return f"{self.shape[1]}x{self.shape[0]}"
+        return "{1}x{0}".format(*self.frame.display_shape)
 
     def thinned_signal(self, step: int) -> Tensor:
         if self.frame.planes and not self.frame.window:
@@ -104,13 +99,7 @@ class Footage:
 
     @classmethod
     def open(
-        cls,
-        path: str | Path,
-        frames: str | range | None,
-        space: InputSpace | None,
-        note: Note,
-        *,
-        prefer_hdr: bool = True,
+        cls, path: str | Path, frames: str | range | None, space: InputSpace | None, note: Note, prefer_hdr: bool = True
     ) -> "Footage":
         inputs = open_inputs(path, frames, space, note, prefer_hdr=prefer_hdr)
         sources = inputs.sources

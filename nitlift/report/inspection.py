@@ -16,8 +16,8 @@ from nitlift.media.clips import CODECS
 from nitlift.media.clips.encoding.encode import coded_size
 from nitlift.media.frame import LightLevels
 from nitlift.media.hdr_light import ABSURD_NITS
+from nitlift.media.light_levels import whole_levels
 from nitlift.quality.flicker import ITP_PER_PQ_CODE, Series, flicker
-from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.scopes.overlays import preview
 from nitlift.report import evidence, round_trip
 from nitlift.report.footage import Footage, InspectedFrame
@@ -151,7 +151,7 @@ class Inspector:
 
 def _source_size(picture: InspectedFrame, source: InspectedFrame) -> tuple[int, int]:
     """Its height and width. A codec may have given the HDR more rows or columns."""
-    (height, width), size = source.shape, picture.shape[::-1]
+    (height, width), size = source.frame.display_shape, picture.frame.display_shape[::-1]
     padded = (
         coded_size(codec, width, height, is_interlaced=each) for codec in CODECS.values() for each in (False, True)
     )

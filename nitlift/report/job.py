@@ -9,7 +9,7 @@ from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.errors import Error, InputError
 from nitlift.files import atomic_write, check_destinations
 from nitlift.media.frame import Note
-from nitlift.render.result import Progress
+from nitlift.render.job_loop import Progress
 from nitlift.report.checks import Check, run_checks
 from nitlift.report.footage import Footage, counterpart, in_step
 from nitlift.report.inspection import Findings, Inspector

@@ -12,15 +12,15 @@ from nitlift.backends.devices import kernel_device, run_on
 from nitlift.errors import InputError
 from nitlift.kernels.transfer_kernels import pq_encode
 from nitlift.media.frame import Note
+from nitlift.media.light_levels import whole_levels
 from nitlift.pipeline.settings import Settings
 from nitlift.quality import colour_video_vdp, fidelity
 from nitlift.quality.fidelity import Scores
 from nitlift.quality.flicker import Series
-from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.metric_catalogue import HDR_METRICS, SDR_METRICS, Metric
 from nitlift.quality.metrics import hdr_statistics, sdr_statistics
 from nitlift.quality.tmqi import tmqi
-from nitlift.render.result import Progress
+from nitlift.render.job_loop import Progress
 from nitlift.render.sinks.sink import DEFAULT_RATE
 from nitlift.report.footage import Footage, InspectedFrame, counterpart, in_step, open_to_measure
 from nitlift.report.programme import Programme

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from nitlift.backends.devices import run_on
+from nitlift.media.light_levels import LightMeter
 from nitlift.quality.flicker import Series, flicker
-from nitlift.quality.light_levels import LightMeter
 from nitlift.quality.metrics import hdr_statistics
 from nitlift.report.footage import InspectedFrame
 from nitlift.report.frame_log import FrameLog

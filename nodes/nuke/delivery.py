@@ -9,7 +9,8 @@ import nuke
 
 from ..client import ScriptError
 from ..client.manifest import records
-from . import knobs, nuke_spaces
+from . import knobs
+from . import nuke_spaces as spaces
 from .graph import Chain, chain_after
 from .wiring import COLOUR_TRANSFORM, PixelSpace, convert, find, pixels_at
 
@@ -51,7 +52,7 @@ def write_hdr(after: nuke.Node, path: str | os.PathLike[str]) -> nuke.Node:
     if is_stills and after.lastFrame() > after.firstFrame() and not knobs.FRAME_NUMBER.search(Path(path).name):
         raise ScriptError(f"{path} needs a frame number, as in shot.####{Path(path).suffix}")
     with chain_after(after) as chain:
-        _encode(chain, pixels_at(after, nuke_spaces.HDR))
+        _encode(chain, pixels_at(after, spaces.HDR))
         write = chain.add("Write")
         write["file"].setValue(knobs.quoted(knobs.full_path(path)))
         for name, pattern in menus.items():
@@ -71,7 +72,7 @@ def _encode(chain: Chain, pixels: PixelSpace) -> None:
         raise ScriptError(
             f"the picture is in {pixels.ocio_name}; clear the node's Output OCIO space to use this preset"
         )
-    convert(chain, nuke_spaces.working_space(), pixels.convert_to)
+    convert(chain, spaces.working_space(), pixels.convert_to)
     if pixels.key == "pq":
         return
     aces, node = records("aces")[0], chain.add(knobs.class_of(find(COLOUR_TRANSFORM)))

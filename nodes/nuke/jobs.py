@@ -13,7 +13,8 @@ import nuke
 
 from ..client import ScriptError, command
 from ..client.manifest import RESOURCES, records
-from . import knobs, nuke_spaces, source
+from . import knobs, source
+from . import nuke_spaces as spaces
 from .graph import upstream
 
 _KEEP_THE_PICTURE = {"Dot", "NoOp", "PostageStamp", "FrameRange", "TimeClip", "TimeOffset"}
@@ -91,9 +92,9 @@ def _is_wiring(node: nuke.Node) -> bool:
     read = source.read_above(node)
     if node.Class() != "OCIOColorSpace" or read is None or read["raw"].value():
         return False
-    takes, gives = (nuke_spaces.space_in(node[name]) for name in ("in_colorspace", "out_colorspace"))
-    keeps_light = nuke_spaces.linear_key(gives, nuke_spaces.SDR) is not None
-    return takes == nuke_spaces.working_space() and (keeps_light or gives == nuke_spaces.space_in(read["colorspace"]))
+    takes, gives = (spaces.space_in(node[name]) for name in ("in_colorspace", "out_colorspace"))
+    keeps_light = spaces.linear_key(gives, spaces.SDR) is not None
+    return takes == spaces.working_space() and (keeps_light or gives == spaces.space_in(read["colorspace"]))
 
 
 def _options(node: nuke.Node, read: nuke.Node) -> dict[str, Any]:
@@ -114,11 +115,11 @@ def _model(node: nuke.Node) -> str:
 
 def _file_space(node: nuke.Node, read: nuke.Node) -> str:
     """What the node takes the file's values for."""
-    name, key = nuke_spaces.space_in(read["colorspace"]), nuke_spaces.key_of(node, "input")
+    name, key = spaces.space_in(read["colorspace"]), spaces.key_of(node, "input")
     named = knobs.get(node, "input_ocio").strip()
-    if read["raw"].value() or nuke_spaces.is_data(name) or (key in _CODES and not named):
+    if read["raw"].value() or spaces.is_data(name) or (key in _CODES and not named):
         return str(named or key)
-    found = nuke_spaces.linear_key(name, nuke_spaces.SDR) or nuke_spaces.encoded_key(name, nuke_spaces.SDR)
+    found = spaces.linear_key(name, spaces.SDR) or spaces.encoded_key(name, spaces.SDR)
     if found is None:
         raise ScriptError(
             f"{read.name()} is in {name}, which is not an SDR display's space; render it to Rec.709 first"

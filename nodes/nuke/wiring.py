@@ -11,7 +11,8 @@ import nuke
 
 from ..client import ScriptError
 from ..client.manifest import Declaration, declarations, records
-from . import knobs, nuke_spaces, source
+from . import knobs, source
+from . import nuke_spaces as spaces
 from .graph import Chain, chain_after, upstream
 from .nuke_spaces import HDR, SDR
 
@@ -36,10 +37,10 @@ def create(name: str, after: nuke.Node | None = None, **values: Any) -> nuke.Nod
     """Put a node, named by its label or id, into the stream below `after`. The keywords are its parameters."""
     declaration = find(name)
     with chain_after(after) as chain:
-        kind = nuke_spaces.declared_kind(declaration, "input")
+        kind = spaces.declared_kind(declaration, "input")
         pixels = pixels_at(after, kind) if kind else None
         if pixels:
-            convert(chain, nuke_spaces.working_space(), pixels.convert_to)
+            convert(chain, spaces.working_space(), pixels.convert_to)
         node = chain.add(knobs.class_of(declaration))
         if pixels:
             _set_spaces(chain, node, pixels)
@@ -79,34 +80,34 @@ def pixels_at(end: nuke.Node | None, kind: str) -> PixelSpace:
         if node.Class() == "Read":
             found = _from_read(node, kind)
         elif node.Class() == "OCIOColorSpace":
-            found = _named(nuke_spaces.space_in(node["out_colorspace"]), kind)
+            found = _named(spaces.space_in(node["out_colorspace"]), kind)
         elif declaration and declaration.fields["id"] == COLOUR_TRANSFORM:
             found = _named(knobs.get(node, "from_space" if knobs.get(node, "inverse") else "to_space"), kind)
-        elif nuke_spaces.kind_of(node, "output") == kind:
-            found = PixelSpace(nuke_spaces.key_of(node, "output"), ocio_name=knobs.get(node, "output_ocio").strip())
-        elif not nuke_spaces.kind_of(node, "output") or _shows_in_its_input_space(node):
+        elif spaces.kind_of(node, "output") == kind:
+            found = PixelSpace(spaces.key_of(node, "output"), ocio_name=knobs.get(node, "output_ocio").strip())
+        elif not spaces.kind_of(node, "output") or _shows_in_its_input_space(node):
             continue
         if found:
             return found
         break
-    name, key = nuke_spaces.nearest_linear(kind)
+    name, key = spaces.nearest_linear(kind)
     return PixelSpace(key, name)
 
 
 def _from_read(read: nuke.Node, kind: str) -> PixelSpace | None:
     """A display's picture goes back to the file's own codes, whichever curve or view Nuke took it through."""
-    name, is_guess = nuke_spaces.space_in(read["colorspace"]), str(read["colorspace"].value()).startswith("default")
-    if read["raw"].value() or nuke_spaces.is_data(name):
+    name, is_guess = spaces.space_in(read["colorspace"]), str(read["colorspace"].value()).startswith("default")
+    if read["raw"].value() or spaces.is_data(name):
         return PixelSpace("linear" if source.name_of(read).suffix.lower() == ".exr" else _UNTAGGED[kind])
-    key = nuke_spaces.encoded_key(name, kind)
-    is_light = name == nuke_spaces.working_space() or nuke_spaces.linear_key(name, HDR)
+    key = spaces.encoded_key(name, kind)
+    is_light = name == spaces.working_space() or spaces.linear_key(name, HDR)
     if kind == SDR and is_guess and not is_light:  # Nuke guesses sRGB or log by the bit depth
         key = _UNTAGGED[SDR]
     return PixelSpace(key, name) if key else None
 
 
 def _named(name: str, kind: str) -> PixelSpace | None:
-    key = nuke_spaces.linear_key(name, kind) or nuke_spaces.encoded_key(name, kind)
+    key = spaces.linear_key(name, kind) or spaces.encoded_key(name, kind)
     return PixelSpace(key) if key else None
 
 
@@ -117,15 +118,15 @@ def _shows_in_its_input_space(node: nuke.Node) -> bool:
 
 def _set_spaces(chain: Chain, node: nuke.Node, pixels: PixelSpace) -> None:
     """The output is light in the working space. The set-up carries as much as it can, so that it can be changed."""
-    keys, kind = {"input": pixels.key}, nuke_spaces.kind_of(node, "output")
+    keys, kind = {"input": pixels.key}, spaces.kind_of(node, "output")
     if kind:
-        name, keys["output"] = nuke_spaces.nearest_linear(kind)
-        convert(chain, name, nuke_spaces.working_space())
+        name, keys["output"] = spaces.nearest_linear(kind)
+        convert(chain, name, spaces.working_space())
     else:  # it gives its input's space
-        convert(chain, pixels.convert_to or nuke_spaces.working_space(), nuke_spaces.working_space())
+        convert(chain, pixels.convert_to or spaces.working_space(), spaces.working_space())
 
     def agrees(setup: dict[str, str], side: str) -> bool:
-        return side in keys and setup[str(nuke_spaces.kind_of(node, side))] == keys[side]
+        return side in keys and setup[str(spaces.kind_of(node, side))] == keys[side]
 
     setup = max(records("setup"), key=lambda setup: (agrees(setup, "output"), agrees(setup, "input")))
     knobs.put(node, "setup", setup["key"])
@@ -139,7 +140,7 @@ def _use_script_config(node: nuke.Node) -> None:
     if config and not os.environ.get("OCIO"):  # the variable overrides the script, and the node reads it too
         node["config"].setValue(config.value())  # unevaluated, so that it still serves on another machine
     for name in ("from_space", "to_space"):
-        knobs.put(node, name, nuke_spaces.working_space())
+        knobs.put(node, name, spaces.working_space())
 
 
 def _add_buttons(node: nuke.Node) -> None:

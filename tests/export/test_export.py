@@ -17,12 +17,12 @@ import nitlift
 from nitlift.cli.main import main
 from nitlift.colour.transfer import pq_encode
 from nitlift.export import whole_picture
+from nitlift.media.bars import without_bars
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.models.model import FinishLimits
 from nitlift.models.training.objectives.base import new_network
 from nitlift.pipeline.lift import eased_lift
 from nitlift.pipeline.survey import BINS, survey
-from nitlift.quality.bars import without_bars
 from tests.pictures import lamp
 from tests.support import needs_shared, noise, published, scenery
 

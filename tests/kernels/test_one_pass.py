@@ -19,8 +19,9 @@ from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.kernels import lut_kernels as fast_lut
 from nitlift.kernels import transfer_kernels as fast_transfer
 from nitlift.kernels import ycbcr_kernels as fast_ycbcr
-from nitlift.media.clips.encoding.headroom import limit_luma, limited_luma_definition
+from nitlift.media.clips.encoding.headroom import limit_luma
 from nitlift.tonemap.upconvert import inverse_bt2446a
+from tests.kernels.limited_luma import limited_luma_definition
 from tests.kernels.test_twins import build  # noqa: F401
 from tests.support import noise, random_lights_model, scenery, terms
 

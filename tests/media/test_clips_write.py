@@ -16,7 +16,6 @@ from nitlift.colour.primaries import P3_D65
 from nitlift.errors import Error, InputError
 from nitlift.media.clips import ClipSource, check_output
 from nitlift.media.clips.encoding.clip_writer import write_target
-from nitlift.media.clips.encoding.frame_times import FrameTimes
 from nitlift.media.clips.encoding.target import Target
 from nitlift.media.frame import Frame, LightLevels, Mastering, Window
 from tests.media.test_clips_tools import (
@@ -48,8 +47,11 @@ def write(
     target = Target(
         path, check_output(path.suffix, codec, space), space, Mastering(P3_D65, 1000), rate, audio_from, audio
     )
-    times = FrameTimes(rate, (audio_from and audio_from.index.timing.times(n) for n in numbers or range(len(frames))))
-    with write_target(target, times, meter, notes.append) as writer, ThreadPoolExecutor(1) as worker:
+    times = [audio_from and audio_from.index.timing.times(n) for n in numbers or range(len(frames))]
+    with (
+        write_target(replace(target, frame_times=times), meter, notes.append) as writer,
+        ThreadPoolExecutor(1) as worker,
+    ):
         for frame in frames:
             worker.submit(writer.write, frame).result()
     return notes

@@ -36,7 +36,7 @@ HLG = colour.models.eotf_BT2100_HLG
 
 
 def nits_of(path, space=None):
-    return hdr_nits(read(path), path, space).permute(1, 2, 0).numpy()
+    return hdr_nits(read(path, space=space), path).permute(1, 2, 0).numpy()
 
 
 def in_bt2020(light, name):

@@ -12,7 +12,8 @@ import torch
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.primaries import P3_D65
 from nitlift.media.frame import Frame, Mastering, Metadata
-from nitlift.media.stills import default_space, read_still, write_still
+from nitlift.media.stills import read_still, write_still
+from nitlift.media.stills.write import default_space
 
 EXR_TYPES = {np.dtype("uint32"): 0, np.dtype("float16"): 1, np.dtype("float32"): 2}
 ICC_D50_XY = colour.XYZ_to_xy([0.9642, 1, 0.8249])

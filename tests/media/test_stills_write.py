@@ -17,7 +17,7 @@ from nitlift.colour.hdr import HDR_SPACES, HdrSpace
 from nitlift.colour.primaries import BT2020
 from nitlift.errors import Error, InputError
 from nitlift.media.frame import Frame, Mastering, Window
-from nitlift.media.stills import check_space, default_space, write_still
+from nitlift.media.stills.write import check_space, default_space, write_still
 from tests.media.test_stills_support import (
     chromaticities,
     exr_attribute,

@@ -12,12 +12,12 @@ import nitlift
 from nitlift.models.catalogue import LSN, checkpoint_path, descriptions, load_model
 from nitlift.nodes.builtin.sdr_to_hdr import models_without_context
 from nitlift.nodes.checkpoints import stamp_of
-from nitlift.ofx_bridge.host.quirks import RESOLVE
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
+from tests.ofx_bridge.real_hosts import RESOLVE
 from tests.ofx_bridge.support import DOWN, HOLDS, STUDIO, UP, clip_with_a_cut, host_with, interleaved, position, pq_of
 from tests.support import read_pixels, scenery, write_pixels
 

@@ -10,11 +10,11 @@ from torch.nn import functional
 
 import nitlift
 from nitlift.models.catalogue import checkpoint_path
-from nitlift.ofx_bridge.host.quirks import MLT, NATRON, NUKE, RESOLVE
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import read_shot_file
+from tests.ofx_bridge.real_hosts import MLT, NATRON, NUKE, RESOLVE
 from tests.ofx_bridge.support import (
     DOWN,
     STUDIO,

@@ -97,7 +97,7 @@ def test_alpha_is_kept_or_named(tmp_path):
     ],
 )
 def test_clips_are_bt709_without_hdr_metadata(name, codec, expected, tmp_path, monkeypatch):
-    monkeypatch.setattr("nitlift.render.sinks.still_sink.measure_light_levels", pytest.fail)
+    monkeypatch.setattr("nitlift.media.stills.write.measure_light_levels", pytest.fail)
     out = tmp_path / name
     assert degrade(write_hdr(tmp_path / "hdr.exr"), out, codec=codec, rate=Fraction(25)).light_levels is None
     video = probe_video(out)

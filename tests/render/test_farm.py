@@ -20,9 +20,9 @@ import torch
 import nitlift
 from nitlift.cli.main import main
 from nitlift.media.stamp import is_intact
-from nitlift.render.farm import tasks
 from nitlift.render.farm.plan import STEPS, Job, read_plan
 from nitlift.render.farm.tasks import plan_job, run_task
+from nitlift.render.sinks.clip_sink import ClipSink
 from tests.pipeline.test_time import pan
 from tests.render.test_files import ffmpeg, probe
 from tests.support import FOOTAGE, needs_ffmpeg, write_pixels
@@ -153,14 +153,14 @@ def test_chunks_are_kept_redone_or_refused_and_twins_do_no_harm(clip, one_pass, 
 def test_a_join_is_done_if_its_twin_finished_and_is_still_clearing_up(clip, one_pass, tmp_path, monkeypatch):
     plan = plan_job(Job(str(clip), str(tmp_path / "hdr.mov"), DRAFT, 14))
     run_steps(plan, STEPS[:2])
-    join = tasks.join
+    join = ClipSink.join
 
     def join_after_twin(whole, chunks, note):
         join(whole, chunks, note)
-        chunks[max(chunks)].unlink()
+        chunks[-1].file.unlink()
         return join(whole, chunks, note)
 
-    monkeypatch.setattr(tasks, "join", join_after_twin)
+    monkeypatch.setattr(ClipSink, "join", join_after_twin)
     run_task(plan, "join", 0)
     assert contents(tmp_path) == {Path("hdr.mov"): (one_pass / "hdr.mov").read_bytes()}
 

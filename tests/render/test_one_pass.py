@@ -11,6 +11,7 @@ import pytest
 import torch
 
 import nitlift
+from nitlift.backends.cpu import CpuBackend
 from nitlift.demo.scene import write_scene_clip
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.decoding.decode import Decoder
@@ -22,9 +23,7 @@ from nitlift.pipeline.timeline import Timeline
 from nitlift.render.conversion import Conversion
 from nitlift.render.overlap import in_lanes
 from nitlift.render.renderers.up_conversion import FloatRenderer, PlaneRenderer, choose_renderer
-from nitlift.render.result import Result
 from nitlift.render.sinks.clip_sink import ClipSink
-from nitlift.render.sources.matte import Matte
 from nitlift.render.sources.source_codes import SourceReader
 from tests.media.test_clips_tools import make_clip
 from tests.support import needs_ffmpeg, noise, write_pixels
@@ -40,10 +39,10 @@ def packets(path):
 @pytest.mark.parametrize(("codec", "passes"), [("prores-422hq", 4), ("hevc", 4), ("dnxhr-hqx", 0)])  # it pads
 @pytest.mark.parametrize(("model", "quality"), [("bt2446a", "draft"), ("lsn", "full")])
 def test_a_clip_is_the_same_either_way(tmp_path, monkeypatch, codec, passes, model, quality):
-    sdr, matte, calls, pq_planes = tmp_path / "sdr.mp4", tmp_path / "matte.png", [], Converter.pq_planes
+    sdr, matte, calls, pq_planes = tmp_path / "sdr.mp4", tmp_path / "matte.png", [], CpuBackend.pq_planes
     write_scene_clip(sdr, 272, 48, 4)
     write_pixels(matte, noise(48, 272))
-    monkeypatch.setattr(Converter, "pq_planes", lambda *arguments: calls.append(1) or pq_planes(*arguments))
+    monkeypatch.setattr(CpuBackend, "pq_planes", lambda *arguments: calls.append(1) or pq_planes(*arguments))
     options = {"model": model, "quality": quality, "device": "cpu", "codec": codec, "matte": matte, "peak": 400}
     short = nitlift.convert_files(sdr, tmp_path / "short.mov", **options)
     monkeypatch.setattr(ClipSink, "plane_layout", lambda *_: None)
@@ -78,12 +77,12 @@ def test_a_clip_whose_tags_change_midway_is_the_same_either_way(tmp_path, monkey
 )
 def test_a_renderer_takes_its_frames_in_any_order_and_its_tasks_run_at_once(tmp_path, output, interlacing, kind):
     sdr = make_clip(tmp_path / "sdr.mp4", f"-c:v libx264 {interlacing}", frames=20)
-    matte = Matte(make_clip(tmp_path / "matte.mp4", "-vf hflip", frames=20), print)
-    (sink,) = Conversion(sdr, tmp_path / output, device="cpu").sinks
+    job = Conversion(sdr, tmp_path / output, matte=make_clip(tmp_path / "matte.mp4", "-vf hflip", frames=20))
+    (sink,) = job.sinks
 
     def rendered(order, run):
         looks = Looks.of_source(Converter(Settings(device="cpu")), SourceReader(sink.source))
-        renderer = choose_renderer(sink, Result(), looks, matte)
+        renderer = choose_renderer(sink, looks, job.inputs.matte)
         assert type(renderer) is kind
         tasks = [renderer.prepare(next(sink.cadence.output_frames([number]))) for number in order]
         return {frame.number: (frame.signal, frame.rendering.starts_shot) for frame in run(call, tasks)}

@@ -1,6 +1,7 @@
 """Small programmes for the tests of the report."""
 
 import re
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
@@ -11,12 +12,11 @@ from nitlift.colour.primaries import P3_D65
 from nitlift.demo.scene import pan_across_scene
 from nitlift.media.clips import check_output
 from nitlift.media.clips.encoding.clip_writer import write_target
-from nitlift.media.clips.encoding.frame_times import FrameTimes
 from nitlift.media.clips.encoding.target import Target
 from nitlift.media.frame import Frame, Mastering
+from nitlift.media.light_levels import LightMeter
 from nitlift.media.pattern import Pattern
 from nitlift.media.stills import write_still
-from nitlift.quality.light_levels import LightMeter
 from tests.support import scenery, write_pixels
 
 FIRST, FRAMES, CUT = 1001, 12, 8
@@ -43,9 +43,7 @@ def write_hdr(name, frames, space=PQ, peak_nits=10000, meter=None):
     encoded = [Frame(number, space.encode(nits)) for number, nits in enumerate(frames, FIRST)]
     if path.suffix in (".mp4", ".mov"):
         target = Target(path, check_output(path.suffix, None, space), space, mastering, Fraction(24))
-        with write_target(
-            target, FrameTimes(target.rate, [None] * len(encoded)), meter or LightMeter(), print
-        ) as writer:
+        with write_target(replace(target, frame_times=[None] * len(encoded)), meter or LightMeter(), print) as writer:
             for frame in encoded:
                 writer.write(frame)
     else:

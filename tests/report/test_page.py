@@ -101,7 +101,7 @@ def test_the_worst_feature_stays_under_ten_megabytes():
     finder, frame, picture = ShotFinder(), findings.footage.at(0).frame, 1000 * noise(72, 128)
     for _ in range(1300):  # more pictures than there is room for
         finder.end_run()
-        finder.add(replace(frame, timecode="01:00:00:00"), *[picture] * 2)
+        finder.add(frame.with_metadata(timecode="01:00:00:00"), *[picture] * 2)
     pictures = [shot.picture for shot in finder.finish()]
     assert pictures[0] and not pictures[-1]
     shots = [FoundShot(23 * n, *["01:00:00:00"] * 2, picture) for n, picture in enumerate(pictures + [None] * 9600)]

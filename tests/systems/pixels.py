@@ -12,8 +12,8 @@ from nitlift.colour.transfer import pq_encode
 from nitlift.kernels.native import instruction_set
 from nitlift.models.architectures.lsn.published_network import Lsn
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
-from nitlift.ofx_bridge.host.quirks import RESOLVE
 from nitlift.ofx_bridge.host.session import Host
+from tests.ofx_bridge.real_hosts import RESOLVE
 
 
 def by_kernels(frames):

@@ -62,7 +62,7 @@ def test_a_lut_on_the_same_nodes_is_matched_without_its_help(tmp_path):
 def test_only_a_lossy_clip_takes_the_table(tmp_path, monkeypatch):
     write_scene_clip(hdr := tmp_path / "hdr.mp4", 64, 48, 2)
     taken, tabulated = [], Degrader.tabulated
-    monkeypatch.setattr("nitlift.render.renderers.degrading.WORTHWHILE_PIXELS", 2 * 64 * 48)
+    monkeypatch.setattr("nitlift.render.renderers.down_conversion.WORTHWHILE_PIXELS", 2 * 64 * 48)
     monkeypatch.setattr(Degrader, "tabulated", lambda *arguments: taken.append(name) or tabulated(*arguments))
     for name, codec in {"a.####.tif": None, "a.mkv": "ffv1", "a.mov": "prores-422hq"}.items():
         nitlift.degrade_files(hdr, tmp_path / name, method="ocio2", input_space="hlg", codec=codec, device="cpu")

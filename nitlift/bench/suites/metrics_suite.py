@@ -13,8 +13,8 @@ from nitlift.bench.suites.memory_suite import in_new_process, peak_bytes
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.demo.scene import RATE, pan_across_scene, write_scene_clip
 from nitlift.kernels.transfer_kernels import pq_encode
+from nitlift.media.light_levels import LightMeter
 from nitlift.nodes.builtin import scopes
-from nitlift.quality.light_levels import LightMeter
 from nitlift.quality.metrics import hdr_statistics
 from nitlift.report.measuring import measure_files
 

@@ -15,7 +15,7 @@ from nitlift.errors import InputError
 from nitlift.media.file_options import FILE_OPTIONS, STANDARD_OUTPUT
 
 if TYPE_CHECKING:
-    from nitlift.render.result import Result
+    from nitlift.render.job_loop import Result
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """Writes one still, in the format that its suffix names."""
 
-from collections.abc import Callable, Iterable
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from nitlift.files import CheckExisting, atomic_write
 from nitlift.kernels import native
 from nitlift.media.clips.encoding.clip_writer import placed
 from nitlift.media.clips.encoding.hdr_metadata import StaticMetadata
-from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
+from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
+from nitlift.media.light_levels import measure_light_levels
 from nitlift.media.stamp import FileStamp, seal
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.avif_jxl import write_avif, write_jxl
@@ -40,8 +41,6 @@ MASTER_SUFFIXES = tuple(_MASTER_FORMATS)
 
 _PROBE_NITS = 400.0  # four times a linear space's unit, and within any HDR curve
 _DEPTHS: dict[str, tuple[int, ...]] = {"DPX": (10, 16), "JPEG": (8,), "AVIF": (10,), "EXR": ()}
-
-Measure = Callable[[Iterable[Tensor]], LightLevels]
 
 
 def write_suffixes(*, is_hdr: bool) -> tuple[str, ...]:
@@ -97,12 +96,8 @@ def write_still(
     stamp: FileStamp | None = None,
     check_existing: CheckExisting | None = None,
     depth: int | None = None,
-    measure: Measure | None = None,
 ) -> None:
-    """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`.
-
-    With `measure`, a PQ PNG or AVIF states its light levels.
-    """
+    """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`."""
     check_space(path.suffix, space)
     bits = check_depth(path.suffix, space, depth)
     format_name = _FORMATS[path.suffix.lower()]
@@ -111,7 +106,7 @@ def write_still(
     if format_name != "EXR":
         frame = _fill_display_window(frame, space, note)
     states_levels = format_name in ("PNG", "AVIF") and space.transfer == "pq"
-    levels = measure([_largest_code(frame)]) if measure and states_levels else None
+    levels = measure_light_levels([_largest_code(frame)]) if states_levels else None
     text = f"{stamp.text if stamp else ''} {frame.rendering.header_text}"
     with atomic_write(path, check_existing) as scratch:
         scratch.touch()  # unlike the library, this says why a folder cannot be written to
@@ -226,18 +221,12 @@ def _spec(pixels: Samples, frame: Frame, stamp: FileStamp | None) -> oiio.ImageS
 def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Frame:
     if frame.window is None:
         return frame
-    planes = frame.signal if frame.alpha is None else torch.cat([frame.signal, frame.alpha[None]])
-    left, top, width, height = frame.window
-    canvas = planes.new_zeros(len(planes), height, width)
-    canvas[:3] = _grey(space, 0.0)
-    inside = planes[:, max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
-    canvas[:, max(top, 0) :, max(left, 0) :][:, : inside.shape[1], : inside.shape[2]] = inside
-    if inside.shape != planes.shape:
+    covered = placed(torch.ones(frame.shape, dtype=torch.bool), frame.window)
+    if covered.sum() < math.prod(frame.shape):
         note("dropped the pixels outside the display window, which only EXR holds")
-    alpha = None if frame.alpha is None else canvas[3]
-    sdr = frame.rendering.sdr_signal
-    rendering = frame.rendering._replace(sdr_signal=None if sdr is None else placed(sdr, frame.window))
-    return replace(frame, pixels=canvas[:3], alpha=alpha, window=None, rendering=rendering)
+    signal = torch.where(covered, placed(frame.signal, frame.window), _grey(space, 0.0))
+    alpha, sdr = (None if x is None else placed(x, frame.window) for x in (frame.alpha, frame.rendering.sdr_signal))
+    return replace(frame, pixels=signal, alpha=alpha, window=None, rendering=frame.rendering._replace(sdr_signal=sdr))
 
 
 def _grey(space: OutputSpace, nits: float) -> Tensor:

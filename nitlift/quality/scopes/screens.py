@@ -9,7 +9,7 @@ from torch.nn import functional
 from nitlift.colour.primaries import BT709, BT2020, P3_D65
 from nitlift.colour.transfer import pq_encode
 from nitlift.kernels import native
-from nitlift.quality.light_levels import LightMeter
+from nitlift.media.light_levels import LightMeter
 from nitlift.quality.metric_catalogue import HDR_METRICS
 from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import densities, overlays

@@ -13,6 +13,7 @@ from nitlift.media.file_options import STANDARD_OUTPUT, FileOptions
 from nitlift.media.frame import Note
 from nitlift.media.pattern import Pattern
 from nitlift.media.stills.read import PHOTO_SUFFIXES
+from nitlift.media.stills.write import MASTER_SUFFIXES, write_suffixes
 from nitlift.models.catalogue import EARLIER_LSNS, LSN
 from nitlift.models.origins import origin_name
 from nitlift.pipeline.settings import OPTIONS, Settings
@@ -42,7 +43,7 @@ def list_jobs(
     FileOptions.take(dict(options))
     path, out = Path(source).absolute(), Path(output).absolute()
     Settings(**{name: value for name, value in options.items() if name in OPTIONS})
-    suffixes = (*stills.write_suffixes(is_hdr=True), *clips.WRITE_SUFFIXES)
+    suffixes = (*write_suffixes(is_hdr=True), *clips.WRITE_SUFFIXES)
     suffix = f".{file_format.lower().lstrip('.')}" if file_format else None
     if suffix and suffix not in suffixes:
         raise InputError(f"--format must be one of {', '.join(suffixes)}, not {file_format}")
@@ -71,7 +72,7 @@ def _entries(
     if not found:
         raise InputError(f"{source} holds no clips or stills")
     if (
-        out.suffix.lower() in (*stills.READ_SUFFIXES, *stills.write_suffixes(is_hdr=True), *clips.WRITE_SUFFIXES)
+        out.suffix.lower() in (*stills.READ_SUFFIXES, *write_suffixes(is_hdr=True), *clips.WRITE_SUFFIXES)
         and not out.is_dir()
     ):
         return [(one, out, options) for one in found]
@@ -110,7 +111,7 @@ def _output_name(source: Path, suffix: str | None) -> str:
     """Without a format, a source keeps its own if that can hold an HDR master."""
     own = source.suffix.lower()
     is_clip = own not in stills.READ_SUFFIXES
-    keeps_own = own in (*_KEPT_CLIP_SUFFIXES, *stills.MASTER_SUFFIXES)
+    keeps_own = own in (*_KEPT_CLIP_SUFFIXES, *MASTER_SUFFIXES)
     suffix = suffix or (own if keeps_own else ".mov" if is_clip else ".png")
     pattern = None if is_clip or source.exists() else Pattern.parse(source)
     if suffix not in clips.WRITE_SUFFIXES:

@@ -15,7 +15,7 @@ from nitlift.render.farm.plan import Job, Plan
 from nitlift.render.threads import granted_cpus, use_threads
 
 if TYPE_CHECKING:
-    from nitlift.render.result import Result
+    from nitlift.render.job_loop import Result
 
 _RETRIES = 2  # of a task that raises. Dask itself moves the tasks of a worker that dies.
 
@@ -39,7 +39,7 @@ def run_jobs(
     progress: Callable[[int, int], None] | None = None,
 ) -> Iterator[Outcome]:
     """Each job's outcome, as it ends. Earlier jobs go first, and one that fails does not stop the others."""
-    from nitlift.render.result import Result
+    from nitlift.render.job_loop import Result
 
     outcomes, run_id = [Outcome(job, Result()) for job in jobs], secrets.token_hex(4)
     plans: dict[int, Plan] = {}

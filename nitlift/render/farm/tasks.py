@@ -2,7 +2,6 @@
 
 import os
 import shutil
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -19,22 +18,21 @@ from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.conversion import Conversion
-from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkSink, join
 from nitlift.render.farm.plan import Job, Plan
-from nitlift.render.result import Progress, Result
-from nitlift.render.sinks.clip_sink import ClipSink
+from nitlift.render.job_loop import Progress, Result
+from nitlift.render.sinks.clip_sink import CHUNK_NAMES, ClipSink
 from nitlift.render.sinks.existing import conflict, is_finished
+from nitlift.render.sinks.leftovers import clear_leftovers, replaced_version
 from nitlift.render.sinks.provenance import clip_digest
 from nitlift.render.sinks.sink import Sink, check_sinks
-from nitlift.render.sources.source_codes import SourceReader
-
-_REPLACED_NAME = "replaced.txt"
+from nitlift.render.sources.source_codes import SourceReader, check_levels_are_sdr
 
 
 def plan_job(job: Job, *, prepare: bool = False) -> Plan:
     """Writes nothing, unless it is to `prepare` the work folder as well."""
     work = _open_work(job)
-    work.conversion.check_source(work.whole.source)
+    if job.options.get("input_space") is None:
+        check_levels_are_sdr(work.whole.source)
     if origin_name(job.options.get("origin", "")) == AUTO:  # found once, and not by each task
         job = replace(job, options=job.options | {"origin": str(work.conversion.settings.origin)})
     if work.whole.cadence.has_fields and job.options.get("fields") in (None, "auto"):  # likewise
@@ -80,30 +78,33 @@ def _open_work(job: Job, progress: Progress | None = None) -> "_Work":
     conversion = Conversion(source, job.output, index=index, **options)
     if len(conversion.sinks) > 1:
         raise InputError("a farm job takes one source, and --frames as one range")
-    kind = _ClipWork if isinstance(conversion.sinks[0], ClipSink) else _SequenceWork
+    kind = _ClipWork if isinstance(conversion.sinks[0], ClipSink) else _Work
     return kind(conversion, job.work_folder, None if index else index_path, progress)
 
 
-class _Work(ABC):
-    """`index_path` is where the source's index is still to be saved."""
+class _Work:
+    """For stills, which each task writes under their final names. `new_index` is where to save the source's index."""
 
-    def __init__(
-        self, conversion: Conversion, folder: Path, index_path: Path | None, progress: Progress | None
-    ) -> None:
-        self.conversion, self.whole = conversion, conversion.sinks[0]
-        self._folder, self._index_path, self._progress = folder, index_path, progress
+    def __init__(self, conversion: Conversion, folder: Path, new_index: Path | None, progress: Progress | None) -> None:
+        self.conversion, self.whole, self._replaced_path = conversion, conversion.sinks[0], folder / "replaced.txt"
+        self._folder, self._new_index, self._progress = folder, new_index, progress
 
     def prepare(self, plan: Plan) -> None:
         """Refuse an output of other settings before any work, and make the work folder if there is work."""
+        if self._is_finished(plan):
+            shutil.rmtree(self._folder, ignore_errors=True)
+            return
         self._folder.mkdir(parents=True, exist_ok=True)
-        if self._index_path:
-            self.whole.source.save_index(self._index_path)
+        if self.whole.delivery.overwrite and self.conversion.inputs.wanted is None and not self._replaced_path.exists():
+            self._replaced_path.write_text(replaced_version(self.whole) or "")
+        if self._new_index:
+            self.whole.source.save_index(self._new_index)
 
     def analyse(self, plan: Plan, piece: int) -> None:
         """It only saves time: a chunk that finds no analysis makes the same looks for itself."""
         settings, source = self.conversion.settings, self.whole.source
-        parts = (self._part(plan, index) for index in plan.chunks_of(piece))
-        if self.conversion.shots or settings.raw or self.is_joined(plan):
+        parts = (self.whole.chunk(plan.chunk(index), self._folder) for index in plan.chunks_of(piece))
+        if self.conversion.inputs.shots or settings.raw or self.is_joined(plan):
             return
         if all(path.exists() for part in parts for path in part.paths) or self._stored_analysis(plan, piece):
             return
@@ -118,14 +119,15 @@ class _Work(ABC):
         ShotFile.of(path, settings, source.numbers, shots, found).write()
 
     def render(self, plan: Plan, index: int) -> None:
+        part = self.whole.chunk(plan.chunk(index), self._folder)
         if self.is_joined(plan):
-            self.conversion.result.skipped_frames += len(self._part(plan, index).written)
+            self.conversion.result.skipped_frames += len(part.written)
             return
         analysis = self._stored_analysis(plan, plan.piece_of(index))
-        self.conversion.run([self._part(plan, index)], resume=True, progress=self._progress, analysis=analysis)
+        self.conversion.run([part], resume=True, progress=self._progress, analysis=analysis)
 
     def join(self, plan: Plan, index: int) -> None:
-        self._join(self._part(plan, index) for index in range(plan.task_count("render")))
+        self._join(self.whole.chunk(plan.chunk(index), self._folder) for index in range(plan.task_count("render")))
         self.whole.finish(self.conversion.result.note)
         shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -136,11 +138,20 @@ class _Work(ABC):
     def has_whole_output(self, plan: Plan) -> bool:
         return False
 
-    @abstractmethod
-    def _part(self, plan: Plan, index: int) -> Sink: ...
+    def _is_finished(self, plan: Plan) -> bool:
+        """Refuses earlier work of other settings. Only its own task can tell that a chunk of stills is finished."""
+        whole = self.whole
+        starts = (whole.cadence.span(plan.chunk(index)).start for index in range(plan.task_count("render")))
+        if (first := next((n for n in starts if n in whole.written and whole.path(n).exists()), None)) is not None:
+            is_finished(whole.path(first), whole.stamp_of([first]), overwrite=whole.delivery.overwrite)
+        return False
 
-    @abstractmethod
-    def _join(self, parts: Iterator[Sink]) -> None: ...
+    def _join(self, parts: Iterator[Sink]) -> None:
+        if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
+            raise Error(f"{missing} is missing; run the job again")
+        if self.whole.delivery.overwrite:
+            version = self._replaced_path.read_text() if self._replaced_path.exists() else None
+            clear_leftovers(self.whole, version, self.conversion.result.note)
 
     def _analysis_path(self, plan: Plan, piece: int) -> Path:
         made_from = self.conversion.provenance.quick_digest(self.whole.source, self._piece_frames(plan, piece))
@@ -157,43 +168,19 @@ class _Work(ABC):
         return cadence.needed(cadence.span(own)) if cadence.span(own) else own
 
 
-class _SequenceWork(_Work):
-    """Each chunk writes its own stills under their final names."""
-
-    def prepare(self, plan: Plan) -> None:
-        whole, overwrite, replaced = self.whole, self.whole.delivery.overwrite, self._folder / _REPLACED_NAME
-        starts = (whole.cadence.span(plan.chunk(index)).start for index in range(plan.task_count("render")))
-        if (first := next((n for n in starts if n in whole.written and whole.path(n).exists()), None)) is not None:
-            is_finished(whole.path(first), whole.stamp_of(range(first, first + 1)), overwrite=overwrite)
-        super().prepare(plan)
-        if overwrite and self.conversion.inputs.wanted is None and not replaced.exists():
-            replaced.write_text(whole.replaced_version() or "")
-
-    def _part(self, plan: Plan, index: int) -> Sink:
-        return replace(self.whole, numbers=plan.chunk(index))
-
-    def _join(self, parts: Iterator[Sink]) -> None:
-        if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
-            raise Error(f"{missing} is missing; run the job again")
-        if self.whole.delivery.overwrite:
-            replaced = self._folder / _REPLACED_NAME
-            self.whole.clear_leftovers(replaced.read_text() if replaced.exists() else None, self.conversion.result.note)
-
-
 class _ClipWork(_Work):
     """Each chunk is encoded into the work folder, and the join makes the clip of them."""
 
     whole: ClipSink
 
-    def prepare(self, plan: Plan) -> None:
-        check_sinks([self.whole], self.conversion.sources, overwrite=True)
+    def _is_finished(self, plan: Plan) -> bool:
+        check_sinks([self.whole], self.conversion.inputs.all_sources, overwrite=True)
         if self.whole.is_finished():
-            shutil.rmtree(self._folder, ignore_errors=True)
-            return
+            return True
         for chunk in () if self.whole.delivery.overwrite else self._folder.glob(CHUNK_NAMES):
             if (found := read_stamp(chunk)) and found.job != plan.digest and is_intact(chunk):
                 raise conflict(chunk, found, plan.digest)
-        super().prepare(plan)
+        return False
 
     def is_joined(self, plan: Plan) -> bool:
         return not self._folder.exists() and self._is_stamped(plan)
@@ -205,17 +192,14 @@ class _ClipWork(_Work):
         found = read_stamp(self.whole.file) if self.whole.file.is_file() else None
         return found is not None and found.job == plan.digest
 
-    def _part(self, plan: Plan, index: int) -> Sink:
-        return ChunkSink.of(self.whole, plan.chunk(index), self._folder)
-
     def _join(self, parts: Iterator[Sink]) -> None:
         whole, result = self.whole, self.conversion.result
         if whole.is_finished():
             return
         chunks, folder = [part for part in parts if part.written], Folder(whole.folder)
-        check_sinks([whole], self.conversion.sources, overwrite=True)
+        check_sinks([whole], self.conversion.inputs.all_sources, overwrite=True)
         self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
         result.skipped_frames = 0
-        files = {chunk.written[0] - whole.written[0]: chunk.paths[0] for chunk in chunks}
-        result.light_levels = join(whole, files, result.note)
+        whole.join(chunks, result.note)
+        result.light_levels = whole.light_levels
         folder.sweep(whole.paths)

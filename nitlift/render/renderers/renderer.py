@@ -12,8 +12,8 @@ from nitlift.media.cadence import OutputFrame
 from nitlift.media.frame import Frame
 from nitlift.media.stills import GAIN_MAPPED
 from nitlift.pipeline.repair import repair
-from nitlift.render.result import Result
 from nitlift.render.sinks.sink import Sink
+from nitlift.render.sources.matte import Matte
 
 Task = Callable[[], Frame]
 """Renders one frame. It changes nothing that another task reads, so it may run on any thread, at any time."""
@@ -25,8 +25,9 @@ class Renderer(ABC):
     runs_in_lanes = False
     """Whether a task needs so little memory that several may run at once."""
 
-    def __init__(self, sink: Sink, result: Result) -> None:
-        self._source, self._space, self._result = sink.source, sink.space, result
+    def __init__(self, sink: Sink, matte: Matte | None = None) -> None:
+        self._source, self._space, self.repaired_pixels = sink.source, sink.space, 0
+        self._matte_of = matte.reader(sink.source, sink.needed) if matte else lambda frame: None
         self._keeps_sdr = sink.space is GAIN_MAPPED
         self._is_read_again = self._keeps_sdr or sink.cadence.ratio > 1
 
@@ -51,7 +52,7 @@ class Renderer(ABC):
     def _views(self, frame: Frame) -> list[Tensor]:
         """The repaired signal of each view, which the caller may overwrite."""
         views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
-        self._result.repaired_pixels += sum(repaired)
+        self.repaired_pixels += sum(repaired)
         return [view.clone() if self._is_read_again else view for view in views]
 
     def _encoded(self, frame: Frame, pictures: Iterable[Tensor]) -> Frame:

@@ -14,25 +14,24 @@ from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.looks import Looks
 from nitlift.render.renderers.renderer import Renderer, Task
 from nitlift.render.renderers.still_look import look_line
-from nitlift.render.result import Result
 from nitlift.render.sinks.sink import Sink
 from nitlift.render.sources.matte import Matte
 from nitlift.render.sources.source_codes import glance_at, sdr_codes
 
 
-def choose_renderer(sink: Sink, result: Result, looks: Looks, matte: Matte | None) -> Renderer:
+def choose_renderer(sink: Sink, looks: Looks, matte: Matte | None) -> Renderer:
     """The one place that decides whether an output takes the fast path. Both renderers give the same bits."""
     converter, shape = looks.converter, sink.source.rec709_shape
     has_one_pass = converter.device == "cpu" and converter.cpu.has_one_pass and not converter.settings.raw
     if has_one_pass and shape and sink.space == HDR_SPACES["pq"] and (layout := sink.plane_layout(shape)):
-        return PlaneRenderer(sink, result, looks, matte, layout)
-    return FloatRenderer(sink, result, looks, matte)
+        return PlaneRenderer(sink, looks, matte, layout)
+    return FloatRenderer(sink, looks, matte)
 
 
 class _UpConversion(Renderer):
-    def __init__(self, sink: Sink, result: Result, looks: Looks, matte: Matte | None) -> None:
-        super().__init__(sink, result)
-        self._looks, self._matte_of = looks, matte and matte.reader(sink.source, sink.needed)
+    def __init__(self, sink: Sink, looks: Looks, matte: Matte | None) -> None:
+        super().__init__(sink, matte)
+        self._looks = looks
 
     def _codes(self, frame: Frame) -> list[Tensor]:
         return [sdr_codes(self._source, frame, view) for view in self._views(frame)]
@@ -41,7 +40,7 @@ class _UpConversion(Renderer):
         self, frame: Frame, is_second: bool, sample: Callable[[], Tensor], whole: Tensor | None = None
     ) -> tuple[Converter, Look, Tensor | None, Rendering]:
         """The converter with the frame's trims, its look, its matte, and what the sink is told."""
-        held, looks, number = self._matte_of(frame) if self._matte_of else None, self._looks, frame.number
+        held, looks, number = self._matte_of(frame), self._looks, frame.number
         if is_second:
             return looks.trimmed(number), replace(looks.look(number), sight=None), held, Rendering()
         return *looks(number, sample, whole), held, Rendering(looks.starts_shot(number))
@@ -68,12 +67,13 @@ class PlaneRenderer(_UpConversion):
 
     runs_in_lanes = True
 
-    def __init__(self, sink: Sink, result: Result, looks: Looks, matte: Matte | None, layout: YCbCrFormat) -> None:
-        super().__init__(sink, result, looks, matte)
+    def __init__(self, sink: Sink, looks: Looks, matte: Matte | None, layout: YCbCrFormat) -> None:
+        super().__init__(sink, looks, matte)
         self._layout = layout
 
     def _prepare_field(self, frame: Frame, *, is_second: bool) -> Task:
+        trimmed, look, held, rendering = self._grade(frame, is_second, lambda: glance_at(self._source, frame).sample)
         # A clip's tags may change midway, and the pass takes codes as floats too.
         codes = frame.planes if frame.planes and frame.readings.sdr == REC709 else self._codes(frame)[0]
-        trimmed, look, held, rendering = self._grade(frame, is_second, lambda: glance_at(self._source, frame).sample)
-        return lambda: replace(frame, pixels=trimmed.pq_planes(codes, self._layout, look, held), rendering=rendering)
+        treatment = trimmed.treatment(look, held)
+        return lambda: replace(frame, pixels=trimmed.cpu.pq_planes(codes, self._layout, treatment), rendering=rendering)

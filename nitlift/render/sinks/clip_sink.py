@@ -1,73 +1,69 @@
-"""Writing a clip, to a file or to standard output."""
+"""Writing a clip, to a file, to standard output, or in a farm's chunks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
 
 from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
 from nitlift.media.clips import ClipSource
-from nitlift.media.clips.encoding.clip_writer import write_target
+from nitlift.media.clips.encoding.chunks import join_chunks, write_chunk
+from nitlift.media.clips.encoding.clip_writer import ClipWriter, write_target
 from nitlift.media.clips.encoding.codecs import Codec
 from nitlift.media.clips.encoding.encode import coded_layout, coded_size
-from nitlift.media.clips.encoding.frame_times import FrameTimes
-from nitlift.media.clips.encoding.pipe import write_pipe
+from nitlift.media.clips.encoding.pipe import PipeEncoder
 from nitlift.media.clips.encoding.target import Target
 from nitlift.media.frame import Note
 from nitlift.media.frame_source import Source
+from nitlift.media.light_levels import LightMeter
 from nitlift.media.stamp import FileStamp
-from nitlift.quality.light_levels import LightMeter
-from nitlift.render.result import Result
 from nitlift.render.sinks.existing import check_arrival, is_finished
 from nitlift.render.sinks.sink import DEFAULT_RATE, Sink, Write
+
+CHUNK_NAMES = "chunk.*.mov"
 
 
 @dataclass
 class ClipSink(Sink):
-    file: Path
-    codec: Codec
+    codec: Codec = field(kw_only=True)
     is_scratch = False
-
-    @property
-    def paths(self) -> list[Path]:
-        return [self.file]
 
     @property
     def sidecars(self) -> list[Path]:
         return [] if self.codec.bitstream or self.is_scratch else super().sidecars
 
-    @property
-    def is_lossy(self) -> bool:
-        return self.codec.ringing_pq > 0
-
-    @property
-    def has_long_gop(self) -> bool:
-        return self.codec.rate_control is not None
-
     @cached_property
     def stamp(self) -> FileStamp:
         return self.stamp_of(self.written)
 
-    def path(self, written: int) -> Path:
-        return self.file
-
     @contextmanager
-    def open(self, result: Result) -> Iterator[Write]:
-        target, meter = self.target(result.note), LightMeter()
-        stamp = self.stamp if self.delivery.provenance else None
-        with write_target(target, self.times(target.rate), meter, result.note, stamp, self.check_existing) as writer:
+    def open(self, note: Note) -> Iterator[Write]:
+        meter = LightMeter()
+        with write_target(self._stamped_target(note), meter, note) as writer:
             yield writer.write
-        result.light_levels = meter.levels if target.hdr10_mastering else None
+        self.light_levels = meter.levels if self.space.transfer == "pq" else None
+
+    def chunk(self, numbers: range, folder: Path) -> "ChunkSink":
+        path = folder / CHUNK_NAMES.replace("*", f"{numbers[0]}-{numbers[-1]}")
+        delivery = replace(self.delivery, overwrite=True)
+        return ChunkSink(self.cadence, numbers, self.space, delivery, path, self.written, codec=self.codec)
+
+    def join(self, chunks: list[Sink], note: Note) -> None:
+        """Each chunk has measured its own light, so that the join decodes nothing."""
+        files, meter = {chunk.written[0] - self.written[0]: chunk.paths[0] for chunk in chunks}, LightMeter()
+        join_chunks(files, self._stamped_target(note), meter, note)
+        self.light_levels = meter.levels if self.space.transfer == "pq" else None
 
     def unfinished(self) -> list[Sink]:
         return [self] if self.written and not self.is_finished() else []
 
-    def read_back(self, space: HdrSpace, note: Note) -> list[tuple[Source, range]]:
-        return [(ClipSource(self.file, note, space), range(len(self.written)))]
+    def read_back(self, note: Note) -> list[tuple[Source, range]]:
+        return [(ClipSource(self.file, note, cast(HdrSpace, self.space)), range(len(self.written)))]
 
     def plane_layout(self, shape: tuple[int, int]) -> YCbCrFormat | None:
         """None where the encoder must pad the picture, or give each field its own chroma."""
@@ -84,21 +80,34 @@ class ClipSink(Sink):
             for path in files
         ]
 
-    def check_existing(self, path: Path) -> None:
-        check_arrival(self.stamp if self.delivery.provenance else None, self.delivery.overwrite, path)
-
     def target(self, note: Note) -> Target:
         delivery, rate = self.delivery, self.delivery.rate or self.cadence.rate
         if rate is None and len(self.numbers) > 1:
             note(f"the source gives no frame rate, so the clip has {DEFAULT_RATE} a second; --rate sets another")
-        rate, audio, hdr10plus = Fraction(rate or DEFAULT_RATE), delivery.options.audio, delivery.options.hdr10plus
-        return Target(self.file, self.codec, self.space, delivery.mastering, rate, self.source.clip, audio, hdr10plus)
+        picture = self.codec, self.space, delivery.mastering, Fraction(rate or DEFAULT_RATE)
+        times, options = map(self.cadence.times, self.written), delivery.options
+        return Target(self.file, *picture, self.source.clip, options.audio, options.hdr10plus, times)
 
-    def times(self, rate: Fraction) -> FrameTimes:
-        return FrameTimes(rate, map(self.cadence.times, self.written))
+    def _stamped_target(self, note: Note) -> Target:
+        """Making the stamp reads the source."""
+        stamp = self.stamp if self.delivery.provenance else None
+        check_existing = partial(check_arrival, stamp, self.delivery.overwrite)
+        return replace(self.target(note), stamp=stamp, check_existing=check_existing)
 
-    def _encoding(self) -> list[object]:
-        return [self.codec.name, self.delivery.rate]
+
+@dataclass
+class ChunkSink(ClipSink):
+    whole: Sequence[int]
+    """The output frames of the whole clip."""
+    is_scratch = True
+
+    @contextmanager
+    def open(self, note: Note) -> Iterator[Write]:
+        target = self._stamped_target(note)
+        if self.written != self.whole:
+            target = replace(target, piece_seconds=len(self.written) / target.rate)
+        with write_chunk(target, LightMeter(), note) as writer:
+            yield writer.write
 
 
 class PipeSink(ClipSink):
@@ -107,9 +116,9 @@ class PipeSink(ClipSink):
         return []
 
     @contextmanager
-    def open(self, result: Result) -> Iterator[Write]:
-        target = self.target(result.note)
-        with write_pipe(target, self.times(target.rate), result.note) as writer:
+    def open(self, note: Note) -> Iterator[Write]:
+        target = self.target(note)
+        with ClipWriter(target, partial(PipeEncoder, target, note), note) as writer:
             yield writer.write
 
     def unfinished(self) -> list[Sink]:

@@ -28,9 +28,9 @@ def is_finished(path: Path, expected: FileStamp, *, overwrite: bool, is_scratch:
         raise InputError(f"{path} exists and is not a file")
     found = read_stamp(path)
     if found and is_intact(path):
-        if not expected.is_met_by(found) and not overwrite:
+        if found != expected and not overwrite:
             raise conflict(path, found, expected.job)
-        return expected.is_met_by(found)
+        return found == expected
     if overwrite or is_scratch:
         return False
     if found and _decodes(path):

@@ -11,7 +11,7 @@ from torch import Tensor
 from nitlift.colour.ocio import hdr_space
 from nitlift.colour.sdr import SDR_CODES
 from nitlift.errors import InputError
-from nitlift.media import clips, stills
+from nitlift.media import clips
 from nitlift.media.clips.encoding.clip_writer import placed
 from nitlift.media.clips.encoding.pipe import check_pipe
 from nitlift.media.clips.encoding.wrappers import WRAPPERS, suffix_of
@@ -21,6 +21,7 @@ from nitlift.media.file_rules import ruled_output_space
 from nitlift.media.frame import Note
 from nitlift.media.frame_source import Source
 from nitlift.media.pattern import Pattern
+from nitlift.media.stills import write
 from nitlift.pipeline.mattes import uses_alpha
 from nitlift.render.sinks.clip_sink import ClipSink, PipeSink
 from nitlift.render.sinks.sink import Delivery, Sink
@@ -82,7 +83,7 @@ def _plan_clip(source: Source, runs: list[range], path: Path, delivery: Delivery
     codec = clips.check_output(suffix_of(path), delivery.codec, space, options)
     cadence = source.cadence(numbers, options.fields, note, holds_fields=bool(codec.field_encoder))
     is_piped = suffix_of(path) == STANDARD_OUTPUT
-    sink = (PipeSink if is_piped else ClipSink)(cadence, numbers, space, delivery, path, codec)
+    sink = (PipeSink if is_piped else ClipSink)(cadence, numbers, space, delivery, path, codec=codec)
     if not sink.written:
         raise InputError(f"frame {numbers[0]} is the one in five that --fields film leaves out")
     check_carrying(sink.target(lambda line: None))
@@ -109,12 +110,11 @@ def _plan_stills(
         raise InputError(f"{unfit[0]} is for a clip, and {path} is not one")
     cadence = source.cadence(source.numbers, delivery.options.fields, note, holds_fields=True)
     count = sum(len(cadence.written(run)) for run in runs)
-    still_suffixes = stills.write_suffixes(is_hdr=delivery.is_hdr)
+    still_suffixes = write.write_suffixes(is_hdr=delivery.is_hdr)
     first, pattern = path, Pattern.parse(path)
     if is_folder:
-        first, pattern = _names_in_folder(
-            source, path, delivery.codec, stills.MASTER_SUFFIXES if delivery.is_hdr else still_suffixes
-        )
+        kept_suffixes = write.MASTER_SUFFIXES if delivery.is_hdr else still_suffixes
+        first, pattern = _names_in_folder(source, path, delivery.codec, kept_suffixes)
     elif path.suffix.lower() not in still_suffixes:
         kind, suffixes = "HDR" if delivery.is_hdr else "SDR", ", ".join((*still_suffixes, *clips.WRITE_SUFFIXES))
         raise InputError(f"cannot write {kind} as {path.suffix}: use {suffixes}, or end a folder's name with /")
@@ -123,17 +123,16 @@ def _plan_stills(
     elif not pattern and count > 1:
         raise InputError(f"{path} holds one frame, not {count}: write {path.stem}.####{path.suffix} or a clip")
     first = pattern.path(runs[0][0]) if pattern else first
-    suffix = first.suffix
-    is_open = delivery.is_hdr and not delivery.output_space
-    chosen = is_open and (stills.screen_space(suffix) or ruled_output_space(first, note))
+    suffix, is_open = first.suffix, delivery.is_hdr and not delivery.output_space
+    chosen = is_open and (write.screen_space(suffix) or ruled_output_space(first, note))
     space = (
-        chosen or hdr_space(delivery.output_space or stills.default_space(suffix))
+        chosen or hdr_space(delivery.output_space or write.default_space(suffix))
         if delivery.is_hdr
-        else stills.sdr_encoding(suffix)
+        else write.sdr_encoding(suffix)
     )
-    stills.check_space(suffix, space)
-    stills.check_depth(suffix, space, delivery.options.depth)
-    return StillSink(cadence, runs[0], space, delivery, first, pattern)
+    write.check_space(suffix, space)
+    write.check_depth(suffix, space, delivery.options.depth)
+    return StillSink(cadence, runs[0], space, delivery, first, pattern=pattern)
 
 
 def _names_in_folder(

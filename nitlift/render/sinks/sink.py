@@ -2,24 +2,24 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from nitlift.colour.hdr import HdrSpace
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
-from nitlift.files import Folder, check_destinations
+from nitlift.files import check_destinations
 from nitlift.media.cadence import Cadence
+from nitlift.media.clips.encoding.codecs import Codec
 from nitlift.media.file_options import FileOptions
-from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
+from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
 from nitlift.media.frame_source import Source
 from nitlift.media.hdr10plus import json_beside
+from nitlift.media.pattern import Pattern
 from nitlift.media.stamp import FileStamp
-from nitlift.render.result import Result
 from nitlift.render.sinks.provenance import Provenance
 
 DEFAULT_RATE = Fraction(24)
@@ -59,6 +59,13 @@ class Sink(ABC):
     """In the source."""
     space: OutputSpace
     delivery: Delivery
+    file: Path
+    """Its only file, unless it has a pattern."""
+    pattern: Pattern | None = field(default=None, kw_only=True)
+    """The names of its files, if they are numbered."""
+    codec: Codec | None = field(default=None, kw_only=True)
+    light_levels: LightLevels | None = field(default=None, kw_only=True)
+    """Set once a PQ clip has been written."""
 
     @property
     def source(self) -> Source:
@@ -76,36 +83,28 @@ class Sink(ABC):
 
     @property
     def folder(self) -> Path:
-        return self.path(0).parent
+        return self.file.parent
 
     @property
     def sidecars(self) -> list[Path]:
         """The HDR10+ JSON, if it is written."""
         return [self._json_path] * self.delivery.options.hdr10plus
 
-    @property
-    def is_lossy(self) -> bool:
-        return False
-
-    @property
-    def has_long_gop(self) -> bool:
-        return False
-
     @cached_property
     def job_digest(self) -> str:
         assert self.delivery.provenance
-        options = self.delivery.options.changed
-        return self.delivery.provenance.job([self.space.name, self.cadence.mode, options, *self._encoding()])
+        encoding = self.space.name, self.cadence.mode, self.codec and self.codec.name, self.delivery.rate
+        return self.delivery.provenance.job([*encoding, self.delivery.options.changed])
 
     @property
-    @abstractmethod
-    def paths(self) -> list[Path]: ...
+    def paths(self) -> list[Path]:
+        return list(map(self.path, self.written)) if self.pattern else [self.file]
+
+    def path(self, written: int) -> Path:
+        return self.pattern.path(written) if self.pattern else self.file
 
     @abstractmethod
-    def path(self, written: int) -> Path: ...
-
-    @abstractmethod
-    def open(self, result: Result) -> AbstractContextManager[Write]:
+    def open(self, note: Note) -> AbstractContextManager[Write]:
         """It takes the output frames in rising order, with their pixels in `space`."""
 
     @abstractmethod
@@ -113,24 +112,16 @@ class Sink(ABC):
         """The parts that `--resume` must still write. Refuses any file that must not be replaced."""
 
     @abstractmethod
-    def read_back(self, space: HdrSpace, note: Note) -> list[tuple[Source, range]]:
-        """Each run of frames that was written."""
+    def read_back(self, note: Note) -> list[tuple[Source, range]]:
+        """Each run of frames that was written, if they are HDR."""
+
+    def chunk(self, numbers: range, folder: Path) -> "Sink":
+        """The sink of a farm's task for those source frames. `folder` is for any files that are still to be joined."""
+        return replace(self, numbers=numbers)
 
     def plane_layout(self, shape: tuple[int, int]) -> YCbCrFormat | None:
         """That of the planes which it takes in place of R'G'B' of this height and width, if it takes any."""
         return None
-
-    def check_neighbours(self, runs: list["Sink"], folder: Folder) -> None:
-        """Refuses to resume beside frames of other settings. `runs` are all the job's sinks for this source."""
-        return
-
-    def replaced_version(self) -> str | None:
-        """Which job, and which version of its source, made the frames that this one overwrites. Ask before writing."""
-        return None
-
-    def clear_leftovers(self, version: str | None, note: Note) -> None:
-        """Removes what that version left beyond this source's last frame."""
-        return
 
     def finish(self, note: Note) -> None:
         """For a whole output, once all its frames are written."""
@@ -146,9 +137,6 @@ class Sink(ABC):
     def _json_path(self) -> Path:
         return json_beside(self.path(self.written[0]), self.path(self.written[-1]))
 
-    def _encoding(self) -> list[object]:
-        return []
-
 
 def frame_count(sinks: list[Sink]) -> int:
     return sum(len(sink.written) for sink in sinks)
@@ -158,15 +146,3 @@ def check_sinks(sinks: list[Sink], sources: Iterable[Source], *, overwrite: bool
     """Refuse what must not be written."""
     written = (path for sink in sinks if sink.written for path in (*sink.paths, *sink.sidecars))
     check_destinations(written, (path for source in sources for path in source.files()), overwrite)
-
-
-@contextmanager
-def overwriting(sinks: list[Sink], result: Result, *, has_all_frames: bool) -> Iterator[None]:
-    """Around a job. One with `--frames` removes nothing: its source may have a gap that another task is filling."""
-    lasts = [sink for sink in sinks if sink.delivery.overwrite and sink.source.numbers[-1] in sink.numbers]
-    versions = [last.replaced_version() if has_all_frames else None for last in lasts]
-    failure_count = len(result.failures)
-    yield
-    is_whole = len(result.failures) == failure_count  # a sequence that failed has not replaced the old one
-    for last, version in zip(lasts, versions, strict=True):
-        last.clear_leftovers(version if is_whole else None, result.note)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+from nitlift.colour.sdr import REC709
 from nitlift.errors import InputError, exit_code_of
 from nitlift.media import stills
 from nitlift.media.clips import ClipSource
@@ -14,7 +15,9 @@ from nitlift.media.file_options import STANDARD_OUTPUT
 from nitlift.media.frame import InputSpace, Note
 from nitlift.media.frame_source import Source
 from nitlift.media.pattern import Pattern
+from nitlift.pipeline.shots import ShotFile, read_shot_file
 from nitlift.render.frame_range import format_frames, parse_frame_list
+from nitlift.render.sources.matte import Matte
 
 _FILM_SUFFIXES = (".dpx", ".exr")
 _OTHER_MEDIA_SUFFIXES = (
@@ -31,6 +34,12 @@ class Inputs:
     wanted: list[range] | None
     failures: list[str] = field(default_factory=list)
     """Why each picture, clip or subfolder in a folder is not among its sources."""
+    matte: Matte | None = None
+    shots: ShotFile | None = None
+
+    @property
+    def all_sources(self) -> list[Source]:
+        return [*self.sources, *([self.matte.source] if self.matte else [])]
 
     def runs(self, source: Source) -> list[range]:
         """The frames of one source that are asked for."""
@@ -78,16 +87,28 @@ def open_job_inputs(
     note: Note,
     index: ClipIndex | None = None,
     *,
-    is_one_source: bool = False,
+    matte: str | Path | None,
+    shots: str | Path | None,
     prefer_hdr: bool = False,
 ) -> Inputs:
     """From a folder to a folder, its subfolders are sources too, unless an option is for one source."""
     top = Path(source)
-    if is_one_source or frames is not None or not (top.is_dir() and names_a_folder(os.fspath(output))):
+    if shots or frames is not None or not (top.is_dir() and names_a_folder(os.fspath(output))):
         inputs = open_inputs(source, frames, space, note, index, prefer_hdr=prefer_hdr)
-        return replace(inputs, failures=passed_over(top, note))
+        inputs = replace(inputs, failures=passed_over(top, note))
+    else:
+        inputs = _open_tree(top, Path(output), space, note, prefer_hdr)
+    # A matte's values are data, so its tags are ignored.
+    held = Matte(Path(matte), open_sources(Path(matte), note, REC709)) if matte else None
+    shot_file = read_shot_file(Path(shots)) if shots else None
+    if shots and len(inputs.sources) > 1:
+        raise InputError(f"--shots is for one still, clip or sequence, and {source} holds separate stills")
+    return replace(inputs, matte=held, shots=shot_file)
+
+
+def _open_tree(top: Path, output: Path, space: InputSpace | None, note: Note, prefer_hdr: bool) -> Inputs:
     sources, unread, faults, waiting = [], [], [], deque([top])
-    seen = {top.resolve(), Path(output).resolve()}  # so that OUT is left out, and links lead nowhere twice
+    seen = {top.resolve(), output.resolve()}  # so that OUT is left out, and links lead nowhere twice
     while waiting:
         folder = waiting.popleft()
         try:

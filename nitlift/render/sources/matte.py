@@ -8,21 +8,19 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.sdr import REC709
 from nitlift.errors import InputError
-from nitlift.media.frame import Frame, Note, Window
+from nitlift.media.frame import Frame, Window
 from nitlift.media.frame_source import Source
 from nitlift.pipeline.mattes import matte_plane, uses_alpha
 from nitlift.render.frame_range import format_frames
-from nitlift.render.sources.inputs import open_sources
 
 
 class Matte:
-    """A still, which serves every frame, or a clip or sequence. Its values are data, so its tags are ignored."""
+    """A still, which serves every frame, or a clip or sequence."""
 
-    def __init__(self, path: Path, note: Note) -> None:
+    def __init__(self, path: Path, sources: list[Source]) -> None:
         self._path = path
-        self.source, *others = open_sources(path, note, REC709)
+        self.source, *others = sources
         if others:
             raise InputError(f"the matte {path} must be one still, sequence or clip")
 
@@ -68,10 +66,7 @@ class Matte:
         rows, columns = (
             (torch.arange(size) + offset + 1).clamp(0, own_size + 1)
             for size, own_size, offset in zip(
-                frame.shape,
-                values.shape,
-                (theirs.top - ours.top, theirs.left - ours.left),
-                strict=True,
+                frame.shape, values.shape, (theirs.top - ours.top, theirs.left - ours.left), strict=True
             )
         )
         return functional.pad(values, (1, 1, 1, 1))[rows][:, columns]

@@ -89,11 +89,7 @@ class ClipSource(Source):
                 None if header.name in ("mpeg2video", "h264") else _HEADER_ORDERS.get(header.field_order)
             )
             self._may_switch = header.name == "mpeg2video" or kind == "mpegts"
-            tag_sets = [
-                video.metadata,
-                container.metadata,
-                *(data.metadata for data in container.streams.data),
-            ]
+            tag_sets = [video.metadata, container.metadata, *(data.metadata for data in container.streams.data)]
 
         self.index = index or index_clip(path)
         self.numbers, self.rate = range(self.index.frame_count), self.index.timing.rate

@@ -2,26 +2,25 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 import torch
 from av.video.frame import VideoFrame
 from torch import Tensor
 
 from nitlift.errors import Error, InputError
-from nitlift.files import CheckExisting, scratch_beside
+from nitlift.files import scratch_beside
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.container import reporting
-from nitlift.media.clips.encoding.encode import Encoder, Meter, Pictures, Raster
-from nitlift.media.clips.encoding.frame_times import FrameTimes
+from nitlift.media.clips.encoding.encode import Encoder, Pictures, Raster
 from nitlift.media.clips.encoding.remux import deliver
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.timecode import parse_timecode
 from nitlift.media.frame import Frame, Note, Window
-from nitlift.media.stamp import FileStamp
+from nitlift.media.light_levels import LightMeter
 
 
 class PictureEncoder(Protocol):
@@ -64,16 +63,18 @@ class ClipWriter:
             picture = self._encoder.pictures.make(frame.planes or placed(frame.signal, frame.window), alpha)
             self._encoder.encode(frame.number, picture, frame.rendering.starts_shot)
 
-    def close(self, finished: bool) -> None:
-        with self._lock:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        with self._lock, reporting(self.target.path):
             encoder, self._encoder, self._is_closed = self._encoder, None, True
-            if encoder is None:
-                if finished:
-                    raise InputError(f"{self.target.path}: there are no frames to write")
-                return
-            with closing(encoder):
-                if finished:
-                    encoder.finish()
+            if encoder:
+                with closing(encoder):
+                    if not error_type:
+                        encoder.finish()
+            elif not error_type:
+                raise InputError(f"{self.target.path}: there are no frames to write")
 
     def _start(self, frame: Frame, size: tuple[int, int]) -> PictureEncoder:
         check_picture_size(self.target.path, *size)
@@ -128,33 +129,14 @@ def placed(picture: Tensor, window: Window | None) -> Tensor:
 
 
 @contextmanager
-def write_target(
-    target: Target,
-    timeline: FrameTimes,
-    meter: Meter,
-    note: Note,
-    stamp: FileStamp | None = None,
-    check_existing: CheckExisting | None = None,
-) -> Iterator[ClipWriter]:
-    """`timeline` has the times of all the frames to come. The file gets its name only if the block succeeds."""
+def write_target(target: Target, meter: LightMeter, note: Note) -> Iterator[ClipWriter]:
+    """The file appears under its name only when the block has succeeded."""
     with scratch_beside(target.path) as scratch:
-        with writing_movie(target, scratch, meter, note) as writer:
+        with movie_writer(target, scratch, meter, note) as writer:
             yield writer
-        levels = meter.levels if target.hdr10_mastering else None
-        deliver([scratch], target, timeline, writer.properties, levels, stamp, note, check_existing)
+        deliver([scratch], target, writer.properties, meter.levels, note)
 
 
-def writing_movie(target: Target, movie: Path, meter: Meter, note: Note) -> AbstractContextManager[ClipWriter]:
-    """The picture alone."""
-    return writing(ClipWriter(target, partial(Encoder, movie, target, meter, note), note))
-
-
-@contextmanager
-def writing(writer: ClipWriter) -> Iterator[ClipWriter]:
-    with reporting(writer.target.path):
-        finished = False
-        try:
-            yield writer
-            finished = True
-        finally:
-            writer.close(finished)
+def movie_writer(target: Target, movie: Path, meter: LightMeter, note: Note) -> ClipWriter:
+    """For the picture alone."""
+    return ClipWriter(target, partial(Encoder, movie, target, meter, note), note)

@@ -6,7 +6,7 @@ from collections import deque
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import av
 import torch
@@ -34,8 +34,9 @@ from nitlift.media.clips.encoding.overshoot import PeakGuard, largest_channel, p
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.interlace import flagged
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, sample_type, samples
-from nitlift.media.frame import FieldOrder, LightLevels, Note, OutputSpace
+from nitlift.media.frame import FieldOrder, Note, OutputSpace
 from nitlift.media.hdr10plus import Tally
+from nitlift.media.light_levels import LightMeter
 
 _KEYFRAME_SECONDS = 2
 _MAX_ASPECT_TERM = 10000  # HEVC gives each term 16 bits
@@ -43,15 +44,6 @@ _CUTREE_MIN_WIDTH = 64  # on narrower pictures, x265's cutree writes outside its
 _DNXHR_FORMAT_BYTE, _DNXHR_BT2020 = 0x2C, 0b010  # the colour volume field of SMPTE ST 2019-1
 FIELD_ORDERS = {None: 1, "top": 4, "bottom": 5}  # AVFieldOrder, for fields that are interleaved
 _SVT_MAX_LEVEL = 6  # of parallelism
-
-
-class Meter(Protocol):
-    """Takes the largest channel of each frame of a PQ clip, as (height, width) codes."""
-
-    def add_pq(self, brightest_pq: Tensor) -> None: ...
-
-    @property
-    def levels(self) -> LightLevels: ...
 
 
 class Raster(NamedTuple):
@@ -144,7 +136,7 @@ class Encoder:
     """
 
     def __init__(
-        self, path: Path, target: Target, meter: Meter, note: Note, raster: Raster, properties: StreamProperties
+        self, path: Path, target: Target, meter: LightMeter, note: Note, raster: Raster, properties: StreamProperties
     ) -> None:
         self._target, self._raster, self._meter, codec = target, raster, meter, target.codec
         self._shots, self._frame_count, self._packet_count = properties.shots, 0, 0

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture, planes_to_rgb
+from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.kernels import native
 from nitlift.kernels.ycbcr_kernels import Planes
 
@@ -17,7 +17,7 @@ _SPECK_RISE_PQ = 0.05  # how far anything under three pixels wide may stand out 
 
 
 def limit_luma(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> None:
-    """In place, as `limited_luma_definition`. Most pictures cost one reading, and most blocks of the rest no more."""
+    """Lowers luma in place, wherever a decoded channel would pass the peak less the room that ringing needs there."""
     planes, layout = Planes(*picture), picture.layout
     largest, ranges, chroma_ranges = torch.empty(3, *(-(-side // _BLOCK_PIXELS) for side in picture.planes[0].shape))
     native.call("block_extremes", planes, largest, ranges)
@@ -30,19 +30,6 @@ def limit_luma(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> None
     old_luma = picture.planes[0].clone(memory_format=torch.contiguous_format)
     limits = native.constants(_luma_span(layout), _SPECK_RISE_PQ)
     native.call("lower_luma", planes, old_luma, largest, ceilings, speck_ceilings, limits)
-
-
-def limited_luma_definition(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> Tensor:
-    """Luma, lowered wherever a decoded channel would pass the peak less the room that ringing needs there."""
-    (luma, *chroma), layout = picture
-    decoded = planes_to_rgb(*picture)
-    ranges = _ranges(decoded, _BLOCK_PIXELS), _ranges(torch.stack(chroma).float(), _BLOCK_PIXELS // 2)
-    by_block = _room(*ranges, layout, ringing_pq)
-    room = functional.interpolate(by_block[None, None], scale_factor=_BLOCK_PIXELS, mode="bilinear")[0, 0]
-    over_peak, rise = decoded.amax(0) - peak_pq, (luma - _without_specks(luma)) / _luma_span(layout)
-    as_speck = torch.minimum(over_peak + _speck_room(layout, ringing_pq), rise - _SPECK_RISE_PQ)
-    excess = torch.maximum(over_peak + room[: luma.shape[0], : luma.shape[1]], as_speck).clamp_min(0)
-    return (luma - (excess * _luma_span(layout)).ceil()).clamp_min(layout.zero_codes[0]).to(torch.int16)
 
 
 def _room(ranges: Tensor, chroma_ranges: Tensor, layout: YCbCrFormat, ringing_pq: float) -> Tensor:
@@ -60,12 +47,6 @@ def _speck_room(layout: YCbCrFormat, ringing_pq: float) -> float:
     return 2.25 * ringing_pq * _doubles_room(layout)
 
 
-def _without_specks(luma: Tensor) -> Tensor:
-    """The morphological opening by a square of three."""
-    lowest = -functional.max_pool2d(-luma[None].float(), 3, stride=1, padding=1)
-    return functional.max_pool2d(lowest, 3, stride=1, padding=1)[0]
-
-
 def _doubles_room(layout: YCbCrFormat) -> bool:
     """An error in 4:2:0 chroma comes back nearly doubled in red or blue."""
     return layout.subsampling == (2, 2)
@@ -73,12 +54,6 @@ def _doubles_room(layout: YCbCrFormat) -> bool:
 
 def _luma_span(layout: YCbCrFormat) -> float:
     return float(layout.rgb_to_codes[0].sum())
-
-
-def _ranges(planes: Tensor, block: int) -> Tensor:
-    """The widest range of any plane within each block."""
-    high, negated_low = (functional.max_pool2d(values, block, ceil_mode=True) for values in (planes, -planes))
-    return (high + negated_low).amax(0)
 
 
 def _widest_nearby(ranges: Tensor) -> Tensor:

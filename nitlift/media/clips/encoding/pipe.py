@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import io
 import os
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import ExitStack, suppress
 from fractions import Fraction
-from functools import partial
 
 import av
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from nitlift.errors import Error, InputError
-from nitlift.media.clips.encoding.clip_writer import ClipWriter, writing
 from nitlift.media.clips.encoding.encode import Pictures, Raster
-from nitlift.media.clips.encoding.frame_times import FrameTimes
 from nitlift.media.clips.encoding.hdr_metadata import StaticMetadata
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.patches.boxes import add_boxes
@@ -29,11 +26,6 @@ _STANDARD_OUTPUT = 1
 def check_pipe() -> None:
     if os.isatty(_STANDARD_OUTPUT):
         raise InputError("standard output is a terminal; pipe it into a program, as in | ffmpeg -i - OUT")
-
-
-def write_pipe(target: Target, timeline: FrameTimes, note: Note) -> AbstractContextManager[ClipWriter]:
-    """`timeline` has the times of all the frames to come."""
-    return writing(ClipWriter(target, partial(_Stream, target, timeline, note), note))
 
 
 class _Descriptor:
@@ -55,11 +47,9 @@ class _Descriptor:
         return len(data)
 
 
-class _Stream:
-    def __init__(
-        self, target: Target, timeline: FrameTimes, note: Note, raster: Raster, properties: StreamProperties
-    ) -> None:
-        self._timeline, self._properties, self._note, self._position = timeline, properties, note, 0
+class PipeEncoder:
+    def __init__(self, target: Target, note: Note, raster: Raster, properties: StreamProperties) -> None:
+        self._timeline, self._properties, self._note, self._position = target.times, properties, note, 0
         self.pictures, self._stack = Pictures(target, raster), ExitStack()
         packer = av.CodecContext.create(target.codec.encoder, "w")
         assert isinstance(packer, av.VideoCodecContext)
@@ -80,9 +70,7 @@ class _Stream:
         context.codec_tag, context.framerate = packer.codec_tag, target.rate
         if shown_width:
             reserve_room(self._video)
-        self._carried = Carried(
-            self._stack, target, self._output, self._video, timeline, properties.timecode, None, note
-        )
+        self._carried = Carried(self._stack, target, self._output, self._video, properties.timecode, note)
         self._waiting = next(self._carried.packets, None)
 
     def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None:

@@ -14,7 +14,7 @@ from av.container import OutputContainer
 from av.packet import Packet
 from av.video.stream import VideoStream
 
-from nitlift.files import CheckExisting, atomic_write
+from nitlift.files import atomic_write
 from nitlift.media.clips.container import (
     copy_video_track,
     file_url,
@@ -43,33 +43,27 @@ from nitlift.media.clips.tracks import captions
 from nitlift.media.clips.tracks.carried import Carried, by_time, framing_boxes
 from nitlift.media.frame import LightLevels, Note
 from nitlift.media.hdr10plus import json_beside
-from nitlift.media.stamp import FileStamp, seal
+from nitlift.media.stamp import seal
 
 _BITRATE_TOLERANCE = 0.15
 _NULL_PACKET_HEADER, _TS_PACKET_BYTES = b"\x47\x1f\xff\x10", 188  # ISO/IEC 13818-1: every decoder passes over it
 
 
 def deliver(
-    encoded: Sequence[Path],
-    target: Target,
-    timeline: FrameTimes,
-    properties: StreamProperties,
-    levels: LightLevels | None,
-    stamp: FileStamp | None,
-    note: Note,
-    check_existing: CheckExisting | None,
+    encoded: Sequence[Path], target: Target, properties: StreamProperties, levels: LightLevels, note: Note
 ) -> None:
     """`encoded` are movies that follow each other. The first is changed."""
     metadata = StaticMetadata(target.hdr10_mastering, levels) if target.hdr10_mastering else None
+    stamp, check_existing = target.stamp, target.check_existing
     with atomic_write(target.path, check_existing) as final, reporting(target.path):
         with open_clip(encoded[0]) as first:
             size = size_of(first.streams.video[0])
         with encoded[0].open("rb+") as movie:
             add_boxes(movie, (metadata.boxes() if metadata else {}) | framing_boxes(target, size))
-        _remux(encoded, final, target, timeline, properties, metadata, stamp, note)
+        _remux(encoded, final, target, properties, metadata, note)
         if asked := int(target.codec.options.get("b", 0)):
             bits = 8 * sum(packet.size for _, packet in _packets(encoded))
-            if abs((reached := bits * target.rate / len(timeline)) / asked - 1) > _BITRATE_TOLERANCE:
+            if abs((reached := bits * target.rate / len(target.times)) / asked - 1) > _BITRATE_TOLERANCE:
                 note(f"the picture has {round(reached / 1000)} kb/s, and not the {asked // 1000} that were asked for")
         if stamp and target.wrapper.muxer == "mpegts":
             with final.open("ab") as file:
@@ -84,13 +78,11 @@ def _remux(
     encoded: Sequence[Path],
     final: Path,
     target: Target,
-    timeline: FrameTimes,
     properties: StreamProperties,
     metadata: StaticMetadata | None,
-    stamp: FileStamp | None,
     note: Note,
 ) -> None:
-    muxer, bitstream = target.wrapper.muxer, target.codec.bitstream
+    muxer, bitstream, timeline = target.wrapper.muxer, target.codec.bitstream, target.times
     with ExitStack() as stack:
         template = stack.enter_context(open_clip(encoded[0])).streams.video[0]
         shown_width = display_width(target, template.codec_context, template.sample_aspect_ratio)
@@ -108,7 +100,7 @@ def _remux(
             )
         if shown_width:
             reserve_room(video)
-        carried = Carried(stack, target, output, video, timeline, properties.timecode, stamp, note)
+        carried = Carried(stack, target, output, video, properties.timecode, note)
         clock = _Clock(timeline, carried.delay_seconds)
         frames = _retimed(encoded, video, clock, target, metadata, properties)
         caption_track = _caption_track(output, clock, target, properties.captions, note)

@@ -1,14 +1,19 @@
 """What a clip is written as."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 
+from nitlift.files import CheckExisting
 from nitlift.media.clips.decoding.clip_source import ClipSource
 from nitlift.media.clips.encoding.codecs import Codec
+from nitlift.media.clips.encoding.frame_times import FrameTimes
 from nitlift.media.clips.encoding.wrappers import WRAPPERS, Wrapper, suffix_of
 from nitlift.media.frame import FieldOrder, Mastering, OutputSpace
 from nitlift.media.hdr10plus import Shots
+from nitlift.media.stamp import FileStamp
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,16 @@ class Target:
     """The clip whose clock the frames' times are on, and whose other tracks and tags are carried over."""
     audio: str = "copy"
     hdr10plus: bool = False
+    frame_times: Iterable[tuple[Fraction, Fraction] | None] = ()
+    """For `times`. It may be an iterator, as most targets are never asked."""
+    stamp: FileStamp | None = None
+    check_existing: CheckExisting | None = None
     piece_seconds: Fraction | None = None
     """How long it lasts, if it is one piece of a longer clip."""
+
+    @cached_property
+    def times(self) -> FrameTimes:
+        return FrameTimes(self.rate, self.frame_times)
 
     @property
     def wrapper(self) -> Wrapper:

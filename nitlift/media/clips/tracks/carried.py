@@ -43,7 +43,7 @@ from nitlift.media.clips.tracks.audio import Sound, Span, channel_names, sound_s
 from nitlift.media.clips.tracks.geotags import is_geotag, is_geotagged_photo
 from nitlift.media.clips.tracks.subtitles import can_carry, carry_subtitles, is_forced
 from nitlift.media.frame import Note
-from nitlift.media.stamp import FileStamp, without_stamps
+from nitlift.media.stamp import without_stamps
 
 # These describe the file that held the picture, and not the programme.
 _TECHNICAL_TAGS = re.compile(
@@ -92,9 +92,7 @@ class Carried:
         target: Target,
         output: OutputContainer,
         video: VideoStream,
-        timeline: FrameTimes,
         timecode: str | None,
-        stamp: FileStamp | None,
         note: Note,
     ) -> None:
         self._target, self._output, self._note = target, output, note
@@ -106,8 +104,8 @@ class Carried:
         """The source's sound and then its subtitles, as far as they are carried."""
         self._dropped: list[str] = []
         if original := target.original:
-            self._carry(stack, original, video, timeline)
-        comment = " ".join(filter(None, (self._tags.get("comment"), stamp.text if stamp else "")))
+            self._carry(stack, original, video, target.times)
+        comment = " ".join(filter(None, (self._tags.get("comment"), target.stamp.text if target.stamp else "")))
         for name, value in (self._tags | ({"comment": comment} if comment else {})).items():
             is_renamed = target.wrapper.muxer == "mxf" and name != "creation_time"
             output.metadata[_MXF_NAMES.get(name, _MXF_PREFIX + name) if is_renamed else name] = value

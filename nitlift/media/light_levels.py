@@ -1,15 +1,15 @@
 """MaxCLL and MaxFALL (CTA-861.3)."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor
 
 from nitlift.colour.transfer import pq_encode
 from nitlift.kernels.transfer_kernels import peak_and_mean_nits
+from nitlift.media.bars import Area, active_area
 from nitlift.media.frame import LightLevels
-from nitlift.quality.bars import Area, active_area
 
 _BLACK_NITS = 0.1
 _BLACK_PQ = float(pq_encode(torch.tensor(_BLACK_NITS)))
@@ -37,13 +37,22 @@ class LightMeter:
     def add_pq(self, brightest_pq: Tensor) -> None:
         self._add(*peak_and_mean_nits(brightest_pq), brightest_pq, _BLACK_PQ)
 
-    def _add(self, peak_nits: float, mean_nits: float, brightest: Tensor, black: float) -> None:
-        self._frame_pixels = brightest.numel()
+    def state(self) -> object:
+        """What `absorb` takes, as JSON can hold it."""
+        return [self._peak_nits, self._largest_mean_nits, self._active, self._frame_pixels]
+
+    def absorb(self, peak_nits: float, mean_nits: float, active: Sequence[int] | None, frame_pixels: int) -> None:
+        """Of a frame or of a chunk. Bars are those of the whole programme, so MaxFALL is not the chunks' largest."""
+        self._frame_pixels = frame_pixels
         self._peak_nits = max(self._peak_nits, peak_nits)
         self._largest_mean_nits = max(self._largest_mean_nits, mean_nits)
-        known = self._active
-        if (known is None or known.pixels < self._frame_pixels) and (area := active_area(brightest, black)):
-            self._active = Area(*map(min, area[:2], (known or area)[:2]), *map(max, area[2:], (known or area)[2:]))
+        if active:
+            known = self._active or active
+            self._active = Area(*map(min, active[:2], known[:2]), *map(max, active[2:], known[2:]))
+
+    def _add(self, peak_nits: float, mean_nits: float, brightest: Tensor, black: float) -> None:
+        has_bars = self._active is None or self._active.pixels < brightest.numel()
+        self.absorb(peak_nits, mean_nits, active_area(brightest, black) if has_bars else None, brightest.numel())
 
     @property
     def active_share(self) -> float:

@@ -4,8 +4,8 @@ from torch.nn.functional import pad
 
 from nitlift.colour.transfer import pq_encode
 from nitlift.kernels.transfer_kernels import peak_and_mean_nits
-from nitlift.quality.bars import Area, active_area
-from nitlift.quality.light_levels import measure_light_levels
+from nitlift.media.bars import Area, active_area
+from nitlift.media.light_levels import measure_light_levels
 from tests.support import picture
 
 TEST_PICTURE = picture(10, 500, (0, 200, 0), (200, 100, 50)).repeat(1, 8, 2)
