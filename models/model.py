@@ -23,7 +23,7 @@ def same_context(first: Context, second: Context) -> bool:
     return first is second or all(torch.equal(first[key], value) for key, value in second.items())
 
 
-class Latitude(NamedTuple):
+class FinishLimits(NamedTuple):
     """How far the pipeline lets a model depart from direct mapping."""
 
     chroma_ratios: tuple[float, float] = (0.6, 1.6)
@@ -41,7 +41,7 @@ class Latitude(NamedTuple):
 class Model(ABC):
     """Pictures are SDR codes in 0..1, as float32 (3, height, width) of any size."""
 
-    latitude = Latitude()
+    finish_limits = FinishLimits()
     has_context = False
     """Whether `analyse` finds anything, so that other frames are worth reading."""
     has_highlights = False
@@ -81,8 +81,8 @@ class Model(ABC):
         """A coarse map of the stops to add, from one frame alone. For a guess at a frame, they follow `record`."""
         raise NotImplementedError
 
-    def frame_record(self, codes: Tensor) -> Tensor:
-        """A few bytes that describe `frame_stops`, for the way back to SDR."""
+    def frame_record(self, codes: Tensor, stops: Tensor) -> Tensor:
+        """A few bytes that describe the `frame_stops` of these codes, for the way back to SDR."""
         raise NotImplementedError
 
     def with_table(self, table: Tensor) -> "Model":

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from nitlift.backends.choice import backends_for
 from nitlift.backends.reference import Treatment
-from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
+from nitlift.colour.ycbcr import YCbCrPicture
+from nitlift.media.bars import without_bars
 from nitlift.models.catalogue import load_model
 from nitlift.models.lights import Sight, pooled
 from nitlift.models.model import Context, Model, same_context
@@ -15,7 +16,6 @@ from nitlift.models.origins import for_origin
 from nitlift.pipeline.lift import eased_lift, excess_by_grey
 from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.survey import survey
-from nitlift.quality.bars import without_bars
 from nitlift.steps.finish import Terms, terms_of
 
 
@@ -29,6 +29,8 @@ class Look:
     """The record of the frame's added light. Without one, the frame's lights are judged alone."""
     sight: Sight | None = None
     """Spares the render from looking at the frame again. It must be dropped for any other picture."""
+    stops: Tensor | None = None
+    """The same, for a model that has `frame_stops` in place of a sight."""
 
 
 class Converter:
@@ -39,7 +41,7 @@ class Converter:
         self.settings = settings
         named = model or load_model(settings.model, raw=settings.raw, fast=settings.precision == "fast")
         full = for_origin(named, settings.origin, settings.model)
-        self._latitude, is_draft = full.latitude, settings.quality == "draft"
+        self._finish_limits, is_draft = full.finish_limits, settings.quality == "draft"
         self.cpu, self._backend = backends_for(full, settings.device, self._terms(1.0), draft=is_draft)
         self.model, self.device = self.cpu.model, self._backend.device
         self._latest_excess: tuple[Context, Tensor] | None = None
@@ -63,7 +65,7 @@ class Converter:
         if latest is None or not same_context(context, latest[0]):
             excess = self._backend.run(lambda backend: excess_by_grey(backend, context))
             latest = self._latest_excess = context, excess
-        return Look(context, eased_lift(histograms, index, latest[1], self._latitude))
+        return Look(context, eased_lift(histograms, index, latest[1], self._finish_limits))
 
     def look_of_still(self, codes: Tensor) -> Look:
         return self.look(self.analyse(codes), survey(codes).histogram[None], 0)
@@ -82,7 +84,8 @@ class Converter:
     def recorded(self, look: Look, codes: Tensor) -> Look:
         """The look of a still, with the record that the way back to SDR needs."""
         if not self.model.finds_lights:
-            return replace(look, lights=self.model.frame_record(codes.cpu()))
+            stops = self.model.frame_stops(codes := codes.cpu())
+            return replace(look, lights=self.model.frame_record(codes, stops), stops=stops)
         sight = self.sight(self.overview(codes))
         return replace(look, lights=pooled([sight.votes]), sight=sight)
 
@@ -91,21 +94,13 @@ class Converter:
         return self._backend.run(lambda backend: backend.render(codes, self.treatment(look, matte)))
 
     @property
-    def has_one_pass(self) -> bool:
-        return self._backend is self.cpu and self.cpu.has_one_pass and not self.settings.raw
-
-    def pq_planes(
-        self, rec709: YCbCrPicture, layout: YCbCrFormat, look: Look, matte: Tensor | None = None
-    ) -> YCbCrPicture:
-        """Where it `has_one_pass`: `render` from a clip's planes to a clip's planes, with the same bits."""
-        return self.cpu.pq_planes(rec709, layout, self.treatment(look, matte))
-
-    @property
     def _debands(self) -> bool:
         return self.settings.deband and not self.settings.raw
 
     def _terms(self, lift: float) -> Terms | None:
-        return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._latitude)
+        return None if self.settings.raw else terms_of(self.settings, self.settings.gamut, lift, self._finish_limits)
 
     def treatment(self, look: Look, matte: Tensor | None) -> Treatment:
-        return Treatment(look.context, self._debands, self._terms(look.lift), matte, look.lights, look.sight)
+        return Treatment(
+            look.context, self._debands, self._terms(look.lift), matte, look.lights, look.sight, look.stops
+        )

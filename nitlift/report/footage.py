@@ -16,17 +16,16 @@ from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.errors import InputError
 from nitlift.heap import release_freed_memory
 from nitlift.kernels.bands import in_bands
-from nitlift.kernels.transfer import fastest, pq_decode
-from nitlift.kernels.ycbcr import planes_to_rgb
-from nitlift.media.clips import ClipSource
-from nitlift.media.clips.cadence import cadence_giving
-from nitlift.media.clips.write import placed
-from nitlift.media.frame import Frame, Note, Source, Space
-from nitlift.media.hdr import hdr_space_of
+from nitlift.kernels.transfer_kernels import fastest, pq_decode
+from nitlift.kernels.ycbcr_kernels import planes_to_rgb
+from nitlift.media.clips.encoding.clip_writer import placed
+from nitlift.media.frame import Frame, InputSpace, Note
+from nitlift.media.frame_source import FrameReader
+from nitlift.media.hdr_light import hdr_space_of
 from nitlift.pipeline.repair import repair
-from nitlift.render.file_jobs import Progress
-from nitlift.render.inputs import file_of, files_of, open_inputs
+from nitlift.render.job_loop import Progress
 from nitlift.render.overlap import read_ahead
+from nitlift.render.sources.inputs import open_inputs
 
 _FRAMES_A_RELEASE = 8  # taking memory again costs as much as most measurements
 _MAX_NITS = 1e9  # still safe to square in float32
@@ -37,12 +36,11 @@ class InspectedFrame:
     """A frame's display window, with every value finite."""
 
     frame: Frame
-    """A clip's may have only its `stored` planes."""
-    space: Space
+    space: InputSpace
 
     @cached_property
     def _repaired(self) -> tuple[Tensor, int]:
-        signal, bad_pixels = (self.frame.with_signal().signal, 0) if self.frame.stored else repair(self.frame.signal)
+        signal, bad_pixels = (self.frame.signal, 0) if self.frame.planes else repair(self.frame.signal)
         return placed(signal, self.frame.window), bad_pixels
 
     @property
@@ -54,18 +52,12 @@ class InspectedFrame:
         return self._repaired[1]
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """The height and the width."""
-        window, (_, height, width) = self.frame.window, self.frame.signal.shape
-        return (window.display_height, window.display_width) if window else (height, width)
-
-    @property
     def size(self) -> str:
-        return f"{self.shape[1]}x{self.shape[0]}"
+        return "{1}x{0}".format(*self.frame.display_shape)
 
     def thinned_signal(self, step: int) -> Tensor:
-        if self.frame.stored and not self.frame.window:
-            return planes_to_rgb(*self.frame.stored, step)
+        if self.frame.planes and not self.frame.window:
+            return planes_to_rgb(*self.frame.planes, step)
         return self.signal[:, ::step, ::step].contiguous()
 
     @cached_property
@@ -88,31 +80,31 @@ class InspectedFrame:
         return in_bt2020
 
 
-Run = tuple[Source, range]
+FrameRun = tuple[FrameReader, range]
 """Frames that follow each other in time."""
 
 
 class Footage:
     """A still, clip or sequence, or a folder of separate stills. What can be read both ways is read as `prefer_hdr`."""
 
-    def __init__(self, name: str, runs: list[Run], *, prefer_hdr: bool = True) -> None:
+    def __init__(self, name: str, runs: list[FrameRun], *, prefer_hdr: bool = True) -> None:
         self.name, self.runs, self._prefer_hdr = name, runs, prefer_hdr
         self.is_of_separate_stills = len({id(source) for source, _ in runs}) > 1
         self._has_a_frame_a_run = self.is_of_separate_stills and all(len(numbers) == 1 for _, numbers in runs)
         source, numbers = runs[0]
-        first = next(source.read(numbers[:1]))
+        first = source.frame(numbers[0])
         self.space = self._space_of(first, source)
         self.is_hdr = isinstance(self.space, HdrSpace)
-        self.is_untagged = bool(first.space and first.hdr_space)
+        self.is_untagged = all(first.readings)
 
     @classmethod
     def open(
-        cls, path: str | Path, frames: str | range | None, space: Space | None, note: Note, *, prefer_hdr: bool = True
+        cls, path: str | Path, frames: str | range | None, space: InputSpace | None, note: Note, prefer_hdr: bool = True
     ) -> "Footage":
         inputs = open_inputs(path, frames, space, note, prefer_hdr=prefer_hdr)
         sources = inputs.sources
         if len(sources) > 1:  # so that two folders pair up whatever their suffixes
-            sources = sorted(sources, key=lambda source: source.paths[0].stem)
+            sources = sorted(sources, key=lambda source: source.path(source.numbers[0]).stem)
         return cls(
             str(path), [(source, run) for source in sources for run in inputs.runs(source)], prefer_hdr=prefer_hdr
         )
@@ -121,9 +113,9 @@ class Footage:
         return sum(len(numbers) for _, numbers in self.runs)
 
     def paths(self) -> Iterator[Path]:
-        return (path for source, _ in self.runs for path in files_of(source))
+        return (path for source, _ in self.runs for path in source.files())
 
-    def locate(self, position: int) -> tuple[Source, int]:
+    def locate(self, position: int) -> tuple[FrameReader, int]:
         if self._has_a_frame_a_run:
             return self.runs[position][0], self.runs[position][1][0]
         for source, numbers in self.runs:
@@ -135,7 +127,7 @@ class Footage:
     def label(self, position: int) -> str:
         """What the user calls a frame: its number, or a separate still's name."""
         source, number = self.locate(position)
-        return file_of(source, number).name if self.is_of_separate_stills else str(number)
+        return source.path(number).name if self.is_of_separate_stills else str(number)
 
     def at(self, position: int) -> InspectedFrame:
         return next(self.at_each([position]))
@@ -144,8 +136,7 @@ class Footage:
         """In rising order, which decodes a group of pictures once."""
         for _, places in groupby(map(self.locate, positions), key=lambda place: id(place[0])):
             (source, *_), numbers = zip(*places, strict=True)
-            one_by_one = (next(source.read(range(number, number + 1))) for number in numbers)
-            for frame in source.read_planes(numbers) if isinstance(source, ClipSource) else one_by_one:
+            for frame in source.read(numbers):
                 yield self._picture(frame, source)
 
     def __iter__(self) -> Iterator[InspectedFrame]:
@@ -155,25 +146,25 @@ class Footage:
     def _pictures(self) -> Iterator[InspectedFrame]:
         for source, numbers in self.runs:
             size = None
-            for frame in source.read_planes(numbers) if isinstance(source, ClipSource) else source.read(numbers):
+            for frame in source.read(numbers):
                 picture = self._picture(frame, source)
                 if picture.size != (size := size or picture.size):
                     raise InputError(f"{self.name}: frame {frame.number} is {picture.size}, but the first is {size}")
                 yield picture
 
-    def _picture(self, frame: Frame, source: Source) -> InspectedFrame:
-        space = (frame.hdr_space if self.is_hdr else frame.space) or self._space_of(frame, source)
+    def _picture(self, frame: Frame, source: FrameReader) -> InspectedFrame:
+        space = (frame.readings.hdr if self.is_hdr else frame.readings.sdr) or self._space_of(frame, source)
         if isinstance(space, HdrSpace) != self.is_hdr:
-            raise InputError(f"{self.name} mixes HDR and SDR, from {file_of(source, frame.number).name}")
+            raise InputError(f"{self.name} mixes HDR and SDR, from {source.path(frame.number).name}")
         return InspectedFrame(frame, space)
 
-    def _space_of(self, frame: Frame, source: Source) -> Space:
-        if frame.space and not (self._prefer_hdr and frame.hdr_space):
-            return frame.space
-        return hdr_space_of(frame, file_of(source, frame.number))
+    def _space_of(self, frame: Frame, source: FrameReader) -> InputSpace:
+        if frame.readings.sdr and not (self._prefer_hdr and frame.readings.hdr):
+            return frame.readings.sdr
+        return hdr_space_of(frame, source.path(frame.number))
 
 
-def named_space(name: str | None) -> Space | None:
+def named_space(name: str | None) -> InputSpace | None:
     """HDR, unless only SDR has that name."""
     if name and name.lower() in SDR_SPACES.keys() - HDR_SPACES.keys():
         return SDR_SPACES[name.lower()]
@@ -190,7 +181,7 @@ def open_to_measure(path: str | Path, frames: str | range | None, space: str | N
 def counterpart(footage: Footage, other: Footage, *, same_positions: bool) -> Footage:
     """`other`, which must have a frame for each of `footage`; with `same_positions`, before either was cut down."""
     (source, numbers), count = other.runs[0], len(footage.runs[0][0].numbers) if same_positions else len(footage)
-    if isinstance(source, ClipSource) and numbers == source.numbers and (cadence := cadence_giving(source, count)):
+    if numbers == source.numbers and (cadence := source.cadence_giving(count)):
         other.runs = [(cadence, cadence.numbers)]
     if same_positions:
         whole = footage.runs[0][0].numbers

@@ -16,11 +16,12 @@ from nitlift.colour.primaries import BT709_LUMA, BT2020_LUMA
 from nitlift.colour.sdr import REC709
 from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
-from nitlift.kernels import lut as fast_lut
-from nitlift.kernels import transfer as fast_transfer
-from nitlift.kernels import ycbcr as fast_ycbcr
-from nitlift.media.clips.headroom import limit_luma, limited_luma_definition
+from nitlift.kernels import lut_kernels as fast_lut
+from nitlift.kernels import transfer_kernels as fast_transfer
+from nitlift.kernels import ycbcr_kernels as fast_ycbcr
+from nitlift.media.clips.encoding.headroom import limit_luma
 from nitlift.tonemap.upconvert import inverse_bt2446a
+from tests.kernels.limited_luma import limited_luma_definition
 from tests.kernels.test_twins import build  # noqa: F401
 from tests.support import noise, random_lights_model, scenery, terms
 
@@ -119,4 +120,4 @@ def test_the_limit_on_luma(size, seed, subsampling, peak_pq):
 def test_a_table_is_interpolated_in_place():
     table, signal = noise(25, 5).reshape(5, 5, 5, 3) - 0.5, 1.2 * noise(7, 99) - 0.1
     expected = lut.interpolate(table, signal)
-    assert_close(fast_lut.interpolate(table, signal, signal), expected, atol=1e-6, rtol=0)
+    assert_close(fast_lut.interpolate(fast_lut.lut_struct(table), signal, signal), expected, atol=1e-6, rtol=0)

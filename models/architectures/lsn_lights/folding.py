@@ -1,7 +1,7 @@
 """A network of convolutions made ready for inference."""
 
 from copy import deepcopy
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -40,14 +40,11 @@ class _Fused(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
-        out: Tensor
         if is_traced or not (maps.is_cpu and torch.backends.mkldnn.is_available()):  # type: ignore[no-untyped-call]
-            out = self.activation(self.convolution(maps))
-            return out
+            return cast(Tensor, self.activation(self.convolution(maps)))
         onednn, weight, bias = torch.ops.mkldnn, self.convolution.weight, self.convolution.bias
         if (reordered := self._reordered.get(maps.shape)) is None:
             reordered = onednn._reorder_convolution_weight(weight, *self._geometry, maps.shape)
             self._reordered = {maps.shape: reordered}
         activation = _ONEDNN_ACTIVATIONS[type(self.activation)]
-        out = onednn._convolution_pointwise(maps, reordered, bias, *self._geometry, activation, [], "")
-        return out
+        return cast(Tensor, onednn._convolution_pointwise(maps, reordered, bias, *self._geometry, activation, [], ""))
