@@ -18,14 +18,13 @@ CELL_PIXELS = 16
 POOLED_FRAMES = 12
 FIRST_LIT_CODE = 0.55
 
-LAMP_STOPS, _FIRE_STOPS, _SKY_STOPS, _GLINT_STOPS = 1.17, 1.3, 0.7, 0.6
+LAMP_STOPS, _FIRE_STOPS, _SKY_STOPS, _GLINT_STOPS = 1.17, 1.2, 0.7, 0.6
 _USUAL_PEAK_NITS, _STOPS_A_DOUBLED_PEAK = 1000.0, 0.68
 # In stops, a light's curve is then at most 2.3 times as steep as direct mapping.
 _CODES_A_STOP, _LEAST_SPAN_CODES, _KNEE = 0.335, 0.22, 0.2
-_PALE_LUMAS = (0.6, 0.85)  # as shares of the largest channel
+_PALE_LUMAS, _SUNSET_SHARE = (0.63, 0.87), 0.82  # as shares of the largest channel, and of red
 _SKY_TRUST, _GLINT_TRUST = 1.1, 0.7  # a white surface is more often taken for a glint than for a sky
-_SURE_CHANCES, _COLOURED_CHANCES = (0.38, 0.74), (0.1, 0.7)
-_SOURCE_FAVOUR = 1.5
+_SURE_CHANCES, _COLOURED_CHANCES = (0.35, 0.7), (0.2, 0.75)
 _GRAPHICS_LOGITS, _SURE_GRAPHICS_LOGITS, _BENEFIT_LOGITS = (0.5, 2.5), (2.0, 4.5), 3.0
 _LEAST_VOTE = 1e-4  # where the votes come to less, the light fades out
 _FAR_SHARE, _LEAST_FRAME_SHARE = 0.05, 0.5
@@ -63,7 +62,8 @@ def sight_from(overview: Tensor, kind_logits: Tensor, graphics_logits: Tensor) -
     chances, weight = sums[:, :4] / (sums[:, 4:] + 1e-12), sums[:, 4:]
     # A likely light gets all its stops and an unlikely one none, so that small changes of the answer do not show.
     lamp, fire, sky, glint = chances.chunk(4, dim=1)
-    is_light = smoothstep(lamp + fire + _SKY_TRUST * sky + _GLINT_TRUST * glint, *_SURE_CHANCES)
+    sky, glint = _SKY_TRUST * sky, _GLINT_TRUST * glint
+    is_light = smoothstep(lamp + fire + sky + glint, *_SURE_CHANCES)
     is_light = is_light * smoothstep(overview[..., ::4, ::4].flatten(2).std(2).amax(), *_FLAT_DEVIATIONS)  # not a card
     sums = _blurred(torch.cat([weight * is_light * _stops_of(lamp, fire, sky, glint), weight], dim=1))
     sums = sums + _FAR_SHARE * _blurred(_blurred(_blurred(sums)))  # so that a moving lamp stays within its own votes
@@ -103,8 +103,9 @@ def added_light(codes: Tensor, stops: Tensor, rim: Tensor, graphics: Tensor, lig
     # Fewer stops need fewer codes to rise over, so a sky leaves more of its grade alone than a lamp does.
     span = (_CODES_A_STOP * (white + coloured)).clamp(_LEAST_SPAN_CODES, 1 - FIRST_LIT_CODE)
     rise = _eased(1 + (top_code - 1) / span)
-    # A deep blue sky is less bright than its clouds, but a red lamp is as bright as a white one.
-    paleness = smoothstep(luminance(codes, BT709_LUMA) / top_code.clamp_min(FIRST_LIT_CODE), *_PALE_LUMAS)
+    # A deep blue sky is less bright than its clouds, but a sunset or a red lamp is as bright as a white light.
+    luma = torch.maximum(luminance(codes, BT709_LUMA), _SUNSET_SHARE * codes.chunk(3, dim=-3)[0])
+    paleness = smoothstep(luma / top_code.clamp_min(FIRST_LIT_CODE), *_PALE_LUMAS)
     # The room under a higher peak goes mostly to lamps. A large sky would be too bright with it.
     room = _STOPS_A_DOUBLED_PEAK * (torch.zeros_like(white) + peak_nits / _USUAL_PEAK_NITS).clamp_min(1).log2()
     lamp_share = ((white + coloured) / LAMP_STOPS).clamp_max(1)
@@ -125,7 +126,7 @@ def _eased(share: Tensor) -> Tensor:
 def _stops_of(lamp: Tensor, fire: Tensor, sky: Tensor, glint: Tensor) -> Tensor:
     """For white lights and for coloured ones, from the chance of each kind of light. The likeliest counts most."""
     is_coloured = smoothstep(fire / (lamp + fire + 1e-12), *_COLOURED_CHANCES)
-    source, sky, glint = (_SOURCE_FAVOUR * (lamp + fire)).square(), sky.square(), glint.square()
+    source, sky, glint = (lamp + fire).square(), sky.square(), glint.square()
     white = LAMP_STOPS * source * (1 - is_coloured) + _SKY_STOPS * sky + _GLINT_STOPS * glint
     return torch.cat([white, _FIRE_STOPS * source * is_coloured], dim=1) / (source + sky + glint + 1e-12)
 
