@@ -12,8 +12,10 @@ import nitlift
 from nitlift.colour.primaries import luminance
 from nitlift.colour.sdr import sdr_to_light
 from nitlift.report import job
+from nitlift.report.profile import PROFILES
 from nitlift.report.viewing.highlight_faults import HighlightFlicker
 from nitlift.report.viewing.pair import ViewedPair, around
+from tests.pictures import lamp
 from tests.report.footage import write_hdr, write_sequence
 from tests.support import noise, scenery
 
@@ -147,3 +149,21 @@ def test_a_window_s_maximum_is_scipy_s(height, width, radius):
 def test_any_size_of_white_is_judged(size):
     source = write_sequence("white.####.tif", [torch.ones(3, *size)] * 5, "uint8")
     assert flagged(write_hdr("a.####.tif", [torch.full((3, *size), 600.0)] * 5), source) == {}
+
+
+def test_a_lamp_that_steps_up_while_its_source_holds_blinks():
+    source = write_sequence("held.####.tif", [SDR[0]] * 8, "uint8")
+    frames = [scaled(LAMP, 1.15 if number >= 4 else 1)(clean(SDR[0])) for number in range(8)]
+    assert flagged(write_hdr("a.####.dpx", frames), source) == {"blinking": ("fail", [4])}
+
+
+@pytest.mark.parametrize(
+    ("options", "profile", "status"),
+    [({"model": "lsn-v2"}, "p3-1000", "fail"), ({}, "p3-1000", "pass"), ({"peak": 4000}, "p3-4000", "pass")],
+)
+def test_only_light_that_drops_out_at_the_start_of_a_fade_fails(options, profile, status):
+    codes = torch.tensor(lamp((HEIGHT, WIDTH), 255)).permute(2, 0, 1).float() / 255
+    source = write_sequence("fade.####.tif", [codes * min(1, 1 - step / 40) for step in range(-2, 7)], "uint8")
+    nitlift.convert_files(source, "a.####.dpx", **options)
+    checks = job.report_files("a.####.dpx", "qc.html", source=source, profile=PROFILES[profile]).checks
+    assert dict(checks)["fades"].status == status
