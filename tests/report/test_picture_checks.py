@@ -162,7 +162,7 @@ def test_a_lamp_that_steps_up_while_its_source_holds_blinks():
     [({"model": "lsn-v2"}, "p3-1000", "fail"), ({}, "p3-1000", "pass"), ({"peak": 4000}, "p3-4000", "pass")],
 )
 def test_only_light_that_drops_out_at_the_start_of_a_fade_fails(options, profile, status):
-    codes = torch.tensor(lamp((HEIGHT, WIDTH), 255)).permute(2, 0, 1).float() / 255
+    codes = torch.tensor(lamp((HEIGHT, WIDTH))).permute(2, 0, 1).float() / 255
     source = write_sequence("fade.####.tif", [codes * min(1, 1 - step / 40) for step in range(-2, 7)], "uint8")
     nitlift.convert_files(source, "a.####.dpx", **options)
     checks = job.report_files("a.####.dpx", "qc.html", source=source, profile=PROFILES[profile]).checks
