@@ -60,7 +60,7 @@ def test_a_role_is_an_input_space():
 
 def test_a_clip_follows_its_rule():
     write_scene_clip(Path("a_log.mp4"), 64, 32, 1)
-    space = next(open_sources(Path("a_log.mp4"), print)[0].read(range(1))).space
+    space = open_sources(Path("a_log.mp4"), print)[0].frame(0).readings.sdr
     torch.testing.assert_close(space.to_linear(picture(GREY_ACESCCT)), picture(0.18), atol=1e-4, rtol=0)
 
 

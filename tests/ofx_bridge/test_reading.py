@@ -134,10 +134,10 @@ def test_the_host_samples_large_frames_as_convert_does(resolve, tmp_path):
     """Their sides are no multiple of the step, 2. A bad pixel among the samples is mended from those around it."""
     codes = (255 * scenery(402, 655)).round().div(255).repeat(6, 1, 1, 1)
     codes[..., :300:2, ::2] = 1  # so that any other pixels give another lift
-    for number, frame in enumerate(codes):
-        write_pixels(tmp_path / f"sdr.{number}.tif", frame, "uint16")
-    nitlift.convert_files(tmp_path / "sdr.#.tif", tmp_path / "hdr.#.tif", frames="1")
     codes[4, :, 10, 10] = torch.nan
+    for number, frame in enumerate(codes):
+        write_pixels(tmp_path / f"sdr.{number}.tif", frame, "float")
+    nitlift.convert_files(tmp_path / "sdr.#.tif", tmp_path / "hdr.#.tif", frames="1", input_space="rec709")
     result = resolve.render(node_on(resolve, interleaved(*codes), connection={"origin": (-7, 3)}), 1)
     assert result.fetches == 5 + 5
     assert np.abs(result.pixels[..., :3] - read_pixels(tmp_path / "hdr.1.tif").permute(1, 2, 0).numpy()).max() < 1e-4
