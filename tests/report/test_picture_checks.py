@@ -167,3 +167,10 @@ def test_only_light_that_drops_out_at_the_start_of_a_fade_fails(options, profile
     nitlift.convert_files(source, "a.####.dpx", **options)
     checks = job.report_files("a.####.dpx", "qc.html", source=source, profile=PROFILES[profile]).checks
     assert dict(checks)["fades"].status == status
+
+
+@pytest.mark.parametrize("number", [0, CUT - 1, CUT])
+def test_the_default_does_not_take_part_of_a_lamp_for_the_panel_beside_it(number):
+    codes = SDR[number][LAMP]
+    core = nitlift.convert(SDR[number].permute(1, 2, 0).numpy())[LAMP[1:]][codes[0].numpy() == 1]
+    assert core.min() > 0.9 * core.max()
