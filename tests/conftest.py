@@ -3,6 +3,7 @@ import os
 from hypothesis import HealthCheck, Phase, settings
 
 os.environ.pop("OCIO", None)  # its file rules would change how the tests' files are read
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # before torch loads: idle threads would spin on busy cores
 
 settings.register_profile(
     "seeded",

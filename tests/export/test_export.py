@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +53,11 @@ def library_pq(codes, **options):
     return pq_encode(torch.from_numpy(nits).permute(2, 0, 1))[None]
 
 
+@cache
+def library_cases(**look):
+    return [library_pq(codes, **BUILT_IN | trims | look) for codes, trims in CASES]
+
+
 def export(path, *flags):
     assert main(["models", "export", str(path), *flags]) == 0
     return path
@@ -72,8 +78,8 @@ def run_alone(python, model, cases):
 def test_the_export_matches_the_library(suffix, look, tmp_path):
     model = export(tmp_path / f"lsn{suffix}", "--peak", "800", *(f"--{name}={value}" for name, value in look.items()))
     for python in [sys.executable, *(OLD_PYTHONS if suffix == ".pt" else [])]:
-        for (codes, trims), result in zip(CASES, run_alone(python, model, CASES), strict=True):
-            np.testing.assert_allclose(result, library_pq(codes, **BUILT_IN | trims | look), atol=1e-4, rtol=0)
+        for result, expected in zip(run_alone(python, model, CASES), library_cases(**look), strict=True):
+            np.testing.assert_allclose(result, expected, atol=1e-4, rtol=0)
     data = model.read_bytes()
     if suffix == ".pt":
         with zipfile.ZipFile(model) as archive:

@@ -32,15 +32,17 @@ def test_both_precisions_on_real_footage(picture):
     assert_close(replace(exact, mirror_edges=False).out_codes(part, context), defined, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("size", [(131, 301), (9, 23), (540, 961)])
 @pytest.mark.parametrize("origin", ["generic", "bt2446c", "ocio2"])
-def test_the_number_of_threads_changes_no_bit_of_the_default(size, origin):
-    sdr, results, threads = np.maximum(room(size, 0, 1.6), u8(lamp(size))), [], torch.get_num_threads()
+def test_the_number_of_threads_changes_no_bit_of_the_default(origin):
+    pictures = [np.maximum(room(size, 0, 1.6), u8(lamp(size))) for size in ((131, 301), (9, 23), (540, 961))]
+    results, threads = [], torch.get_num_threads()
     try:
         for count in (1, 2, 5):
             torch.set_num_threads(count)
             origins._inverse.cache_clear()
-            results.append(nitlift.convert(sdr, origin=origin, device="cpu"))
+            results.append(
+                np.concatenate([nitlift.convert(sdr, origin=origin, device="cpu") for sdr in pictures], None)
+            )
     finally:
         torch.set_num_threads(threads)
     assert all((result == results[0]).all() for result in results)

@@ -35,7 +35,8 @@ class Memory(TorchFunctionMode):
         name, options = function.__name__, dict(options or {})
         if any(not issubclass(kind, Tensor) for kind in types) or name in ("_parse_to", "device"):
             return function(*arguments, **options)
-        tensors = [leaf for leaf in tree_leaves((arguments, options)) if isinstance(leaf, Tensor)]
+        operands = arguments[0] if name == "__deepcopy__" else (arguments, options)  # not all that was copied so far
+        tensors = [leaf for leaf in tree_leaves(operands) if isinstance(leaf, Tensor)]
         on_gpu = any(map(_on_gpu, tensors))
         if name == "__get__" and on_gpu:
             answers = {"is_cpu": False, "is_cuda": True, "device": torch.device("cuda")}
