@@ -1,6 +1,9 @@
 """Whole HDR to SDR jobs, checked with OpenImageIO and FFmpeg."""
 
+import ctypes
+import platform
 from fractions import Fraction
+from functools import partial
 
 import colour
 import numpy as np
@@ -10,6 +13,7 @@ import torch
 
 import nitlift
 from nitlift.colour.sdr import REC709, SDR_SPACES
+from nitlift.demo.scene import write_scene_clip
 from nitlift.media.clips import ClipSource
 from nitlift.media.stills import read_still
 from tests.media.test_clips_tools import decode_raw, ffmpeg, frame_seconds, make_clip, probe, probe_video
@@ -107,6 +111,19 @@ def test_clips_are_bt709_without_hdr_metadata(name, codec, expected, tmp_path, m
     planes = decode_raw(out, "-vf zscale=filter=bilinear,format=gbrpf32le -f rawvideo", np.float32)
     assert np.abs(planes.reshape(CODES.shape)[[2, 0, 1]] - CODES.numpy()).mean() < 0.012
     assert next(ClipSource(out, pytest.fail).read(range(1))).readings.sdr is REC709
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc fills new memory on request")
+def test_h264_does_not_depend_on_what_memory_held_before(tmp_path):
+    write_scene_clip(source := tmp_path / "hdr.mp4", 480, 270, 8)
+    fill_new_memory = partial(ctypes.CDLL(None).mallopt, -6)  # M_PERTURB
+    try:
+        for byte in (1, 77, 255):
+            fill_new_memory(byte)
+            degrade(source, tmp_path / f"sdr{byte}.mp4", input_space="pq")
+    finally:
+        fill_new_memory(0)
+    assert len({path.read_bytes() for path in tmp_path.glob("sdr*.mp4")}) == 1
 
 
 @needs_ffmpeg

@@ -63,6 +63,8 @@ class Codec:
     """A bitstream filter that states what the encoder cannot."""
 
 
+# Without cpu-independent, the bits that x264 spends depend on memory that it has not written.
+_X264_PARAMS = "chromaloc=2:aq-mode=3:cpu-independent=1"
 _X265_PARAMS = (
     "log-level=none",
     "repeat-headers=1",
@@ -120,7 +122,7 @@ CODECS = {
         Codec(
             "h264",
             "libx264",
-            {"preset": "fast", "crf": "14", "profile": "high", "x264-params": "chromaloc=2:aq-mode=3"},
+            {"preset": "fast", "crf": "14", "profile": "high", "x264-params": _X264_PARAMS},
             (2, 2),
             _MPEG,
             bits=8,
