@@ -1,4 +1,4 @@
-"""The one pass and its parts, against the torch definitions and against the long way round."""
+"""The one pass and its parts, against the torch definitions and against the float path."""
 
 from dataclasses import replace
 

@@ -12,9 +12,11 @@ from nitlift.kernels.transfer_kernels import fastest
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.decoding.decode import Decoder
 from nitlift.media.stills import StillSource
+from nitlift.models.architectures.retired.origin import OriginModel
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
+from nitlift.render.renderers.still_look import stated_look
 from nitlift.render.sources import kept_frames
 from nitlift.render.sources.job_origin import find_in_sources
 from nitlift.render.sources.source_codes import SourceReader
@@ -56,6 +58,14 @@ def test_one_decoding_gives_the_cuts_the_lights_and_the_origin(tmp_path, decoded
     reader = CodeReader(source.numbers, SourceReader(source).read)
     expected = Timeline.of(Converter(nitlift.Settings(device="cpu")), reader).lights(30)
     assert expected.any() and torch.equal(shots.analysis_at(30).look(30, "full").lights, expected)
+
+
+def test_a_lone_still_runs_a_retired_model_s_branch_once(tmp_path, monkeypatch):
+    runs, frame_stops = [], OriginModel.frame_stops
+    monkeypatch.setattr(OriginModel, "frame_stops", lambda *arguments: runs.append(1) or frame_stops(*arguments))
+    source = write_pixels(tmp_path / "sdr.png", (1.5 * scenery(48, 64)).clamp(0, 1))
+    nitlift.convert_files(source, tmp_path / "hdr.png", model="lsn-v2", device="cpu")
+    assert len(runs) == 1 and stated_look(tmp_path / "hdr.png").lights.any()
 
 
 @pytest.mark.parametrize(("name", "depth"), [("a.dpx", "uint16"), ("a.tif", "uint8"), ("a.png", "uint8")])
