@@ -37,6 +37,7 @@ HDR_METRICS = {
     "deltaE_ITP": Metric("colour difference; 1 is just visible", ".3f"),
     "CIEDE2000": Metric("colour difference of SDR", ".3f"),
     "TMQI": Metric("the SDR as a tone mapping of the HDR", ".4f"),
+    "HDR-VDP-3": Metric("predicted quality; 10 is no visible difference", ".3f", "JOD"),
     "ColorVideoVDP": Metric("predicted quality; 10 is no visible difference", ".3f", "JOD"),
     **{f"recovery_{name}": Metric(f"{name} over the reference's", ".1%") for name in RECOVERED},
     **{f"shift_{name}": Metric(f"change of {name} from the reference's", "+.1%") for name in SHIFTED},

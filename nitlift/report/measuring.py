@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from torch import Tensor
 
 from nitlift.backends.devices import kernel_device, run_on
+from nitlift.colour.sdr import SdrSpace, sdr_to_light
 from nitlift.errors import InputError
 from nitlift.kernels.transfer import pq_encode
 from nitlift.media.frame import Note
@@ -17,6 +19,8 @@ from nitlift.quality import colour_video_vdp, fidelity
 from nitlift.quality.catalogue import HDR_METRICS, SDR_METRICS, Metric
 from nitlift.quality.fidelity import Scores
 from nitlift.quality.flicker import Series
+from nitlift.quality.hdr_vdp import DEFAULT_PIXELS_PER_DEGREE
+from nitlift.quality.hdr_vdp.jod import quality_jod
 from nitlift.quality.light_levels import whole_levels
 from nitlift.quality.metrics import hdr_statistics, sdr_statistics
 from nitlift.quality.tmqi import tmqi
@@ -24,8 +28,10 @@ from nitlift.render.file_jobs import Progress
 from nitlift.render.outputs import DEFAULT_RATE
 from nitlift.report.footage import Footage, InspectedFrame, counterpart, in_step, open_to_measure
 from nitlift.report.programme import Programme
+from nitlift.tonemap.bt2446 import SDR_WHITE_NITS
 
 _OF_REFERENCE = "reference "
+_PIXELS_PER_DEGREE = (5, 500)  # under 5 the pyramid has no level
 
 
 @dataclass(frozen=True)
@@ -56,18 +62,27 @@ def measure_files(
     input_space: str | None = None,
     reference_space: str | None = None,
     cvvdp: bool = False,
+    hdr_vdp: bool = False,
+    pixels_per_degree: float | None = None,
     device: str = "auto",
     progress: Progress | None = None,
     note: Note = lambda line: None,
 ) -> Measurement:
     """Measure a still, clip, sequence or folder, as `nitlift measure` does. Raises `nitlift.Error`."""
-    if reference is None and (cvvdp or reference_frames or reference_space):
-        raise InputError("--cvvdp, --reference-frames and --reference-space need --reference")
+    if reference is None and (cvvdp or hdr_vdp or reference_frames or reference_space):
+        raise InputError("--cvvdp, --hdr-vdp, --reference-frames and --reference-space need --reference")
+    if pixels_per_degree is not None:
+        if not hdr_vdp:
+            raise InputError("--pixels-per-degree needs --hdr-vdp")
+        if not _PIXELS_PER_DEGREE[0] <= pixels_per_degree <= _PIXELS_PER_DEGREE[1]:
+            raise InputError("--pixels-per-degree must be from {} to {}".format(*_PIXELS_PER_DEGREE))
     device = kernel_device(Settings(device=device).device)
     footage, other = open_to_measure(source, frames, input_space, note), None
     if reference is not None:
         whole = open_to_measure(reference, reference_frames, reference_space, note)
         other = counterpart(footage, whole, same_positions=frames is not None and reference_frames is None)
+        if hdr_vdp and footage.is_hdr != other.is_hdr:
+            raise InputError("--hdr-vdp compares HDR with HDR, or SDR with SDR")
     vdp = {"ColorVideoVDP": _colour_video_vdp(footage, other)} if other and cvvdp else {}
 
     programme = Programme(device)
@@ -77,6 +92,9 @@ def measure_files(
         if other is not None and other_picture:
             _check_sizes(footage, picture, other, other_picture)
             scores = _compare(picture, other_picture, statistics, footage.is_hdr, other.is_hdr, device)
+            if hdr_vdp:
+                score = partial(quality_jod, pixels_per_degree=pixels_per_degree or DEFAULT_PIXELS_PER_DEGREE)
+                scores["HDR-VDP-3"] = run_on(device, score, _shown_nits(picture), _shown_nits(other_picture))
         if picture.bad_pixels or (other_picture and other_picture.bad_pixels):
             note("pixels that were NaN or infinite are measured as the mean of their neighbours")
         programme.record({**statistics, **scores})
@@ -131,6 +149,13 @@ def _colour_video_vdp(footage: Footage, other: Footage) -> float | None:
 
     size, rate = (first.signal.shape[1], first.signal.shape[2], len(footage)), footage.runs[0][0].rate or DEFAULT_RATE
     return colour_video_vdp.quality_jod(metric, codes(footage), codes(other), size, float(rate))
+
+
+def _shown_nits(picture: InspectedFrame) -> Tensor:
+    """SDR is shown on a 100-nit BT.1886 display."""
+    if isinstance(picture.space, SdrSpace):
+        return SDR_WHITE_NITS * sdr_to_light(picture.codes.clamp(0, 1))
+    return picture.nits
 
 
 def _check_sizes(footage: Footage, picture: InspectedFrame, other: Footage, other_picture: InspectedFrame) -> None:

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from nitlift.kernels.cuda.derived import derived
 from nitlift.quality import fidelity
+from nitlift.quality.hdr_vdp.jod import quality_jod
 from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import overlays
 from tests.support import noise, scenery
@@ -26,6 +27,12 @@ def test_the_metrics_against_a_reference():
     scores = fidelity.compare_hdr(NITS.to("cuda"), other.to("cuda"))
     for name, expected in fidelity.compare_hdr(NITS.double(), other.double()).items():
         assert scores[name] == (expected and pytest.approx(expected, rel=1e-4))
+
+
+def test_hdr_vdp():
+    other = NITS * (0.7 + 0.6 * noise(40, 270))
+    expected = quality_jod(other.double(), NITS.double(), 30)
+    assert quality_jod(other.to("cuda"), NITS.to("cuda"), 30) == pytest.approx(expected, abs=1e-3) and expected < 9.9
 
 
 @pytest.mark.parametrize("name", ["heat_map", "highlight_zebra", "wide_gamut_zebra", "gamut_map"])

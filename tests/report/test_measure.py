@@ -116,6 +116,10 @@ def test_a_formula_in_a_file_name_stays_text(run, name):
         ("measure grows.####.tif --json", f"frame {FIRST + 1} is 4x1, but the first is 1x1"),
         ("measure mixed", "mixes HDR and SDR"),
         ("measure one.tif --cvvdp", "need --reference"),
+        ("measure one.tif --hdr-vdp", "need --reference"),
+        ("measure one.tif --reference mixed/b.png --hdr-vdp", "HDR with HDR, or SDR with SDR"),
+        ("measure one.tif --reference one.tif --pixels-per-degree 30", "needs --hdr-vdp"),
+        ("measure one.tif --reference one.tif --hdr-vdp --pixels-per-degree nan", "must be from 5 to 500"),
         ("measure one.tif --reference one.tif --cvvdp", "pip install '.[cvvdp]'"),
         ("scope mixed/a.png mixed/a.png --overwrite", "is also an input"),
         ("scope one.tif mixed/a.png", "pass --overwrite"),
@@ -133,6 +137,25 @@ def test_bad_input_is_one_line(run, monkeypatch, arguments, message):
     write_pixels(Path("mixed/b.png"), picture(1))
     code, output, error = run(*arguments.split())
     assert (code, output) == (2, "") and message in error and error.count("\n") == 1
+
+
+def test_hdr_vdp_scores_each_frame_as_the_original_does(run):
+    """The expected values are those of HDR-VDP 3.0.7 under Octave, as in tests/quality/test_hdr_vdp.py."""
+
+    def scores(*arguments):
+        return strict_json(run("measure", *arguments, "--hdr-vdp", "--json")[1])
+
+    codes, coarse = scenery(60, 90), (scenery(60, 90) * 15).floor() / 15
+    write_hdr("a.####.tif", [1000 * coarse**3, 1000 * codes**3])
+    write_hdr("b.####.tif", [1000 * codes**3] * 2)
+    hdr = scores("a.####.tif", "--reference", "b.####.tif")
+    assert [row["HDR-VDP-3"] for row in (*hdr["frames"], hdr["summary"])] == pytest.approx(
+        [8.7618, 10, 9.3809], abs=0.02
+    )
+    write_pixels(Path("a.png"), coarse)
+    write_pixels(Path("b.png"), codes)
+    sdr = scores("a.png", "--reference", "b.png", "--pixels-per-degree", "30")
+    assert sdr["summary"]["HDR-VDP-3"] == pytest.approx(8.5569, abs=0.02)
 
 
 def test_colour_video_vdp_is_its_authors_own_figure(converted):

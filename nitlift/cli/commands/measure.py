@@ -8,6 +8,7 @@ from typing import Any
 from nitlift.cli.commands.convert import add_input_options
 from nitlift.cli.options import add_settings
 from nitlift.cli.output import progress_bar, say
+from nitlift.quality.hdr_vdp import DEFAULT_PIXELS_PER_DEGREE
 
 SOURCE_HELP = "a file, a folder, or a sequence such as shot.####.exr"
 
@@ -21,6 +22,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
     reference.add_argument("--reference-frames", metavar="A-B", help="those that match IN's, if REF is longer")
     reference.add_argument("--reference-space", metavar="S", help="overrides its tags")
     reference.add_argument("--cvvdp", action="store_true", help="add ColorVideoVDP, which needs the extra cvvdp")
+    reference.add_argument("--hdr-vdp", action="store_true", help="add the quality score of HDR-VDP-3")
+    reference.add_argument(
+        "--pixels-per-degree",
+        metavar="N",
+        type=float,
+        help=f"for --hdr-vdp, how finely the picture is seen (default: {DEFAULT_PIXELS_PER_DEGREE})",
+    )
     form = parser.add_argument_group("the output, a summary table by default").add_mutually_exclusive_group()
     for name, text in (("per-frame", "a table"), ("json", "JSON"), ("csv", "CSV")):
         form.add_argument(
