@@ -6,6 +6,7 @@ from collections.abc import Collection
 from nitlift.cli.log import LOGS
 from nitlift.limits import MAX_FRAMES
 from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.steps.option import flag_of
 
 
 def add_settings(
@@ -18,13 +19,13 @@ def add_settings(
     for name, option in OPTIONS.items():
         if name == leave_out or name not in only:
             continue
-        default = getattr(defaults, name)
+        default, flag = getattr(defaults, name), flag_of(name)
         if isinstance(default, bool):
             action = argparse.BooleanOptionalAction if default else "store_true"
-            group.add_argument(f"--{name}", action=action, default=default, help=option.help)
+            group.add_argument(flag, action=action, default=default, help=option.help)
         else:
             group.add_argument(
-                f"--{name}",
+                flag,
                 type=str.lower if option.choices else type(default),
                 choices=option.choices,
                 default=default,

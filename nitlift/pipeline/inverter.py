@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from nitlift.backends.inversion import Inversion
@@ -13,6 +14,10 @@ from nitlift.errors import InputError
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.quality.windows import row_bands
+from nitlift.steps.finish import gamut_matrices
+from nitlift.steps.option import flag_of
+from nitlift.steps.wide_colour import narrowed
 from nitlift.pipeline.survey import sampling_step
 
 INVERSE = "inverse"
@@ -40,12 +45,15 @@ def refuse_inverse_options(settings: Settings, **files: object) -> None:
     """Refuses the options of a conversion for any other method, which would ignore them."""
     changed = (name for name in OPTIONS if name != "device" and getattr(settings, name) != getattr(Settings, name))
     if name := next(chain(changed, (name for name, given in files.items() if given is not None)), None):
-        raise InputError(f"--{name} describes a conversion, so it is only for --method {INVERSE}")
+        raise InputError(f"{flag_of(name)} describes a conversion, so it is only for --method {INVERSE}")
 
 
 def inverted(converter: Converter, nits: Tensor, look: Look | None = None, matte: Tensor | None = None) -> Tensor:
     """The SDR codes that the converter renders as these nits, clipped to 0..1. Without a look, it is a still."""
     nits = nits.cpu().clamp(0, PQ_PEAK_NITS).contiguous()
+    if converter.settings.wide_colour:  # Newton's method would stall where that trim bends at the gamut's corners
+        nits = _without_wide_colour(nits, converter.settings, matte)
+        converter = converter.with_settings(replace(converter.settings, wide_colour=0.0))
     first = converter.treatment(look or _rough_look(converter, nits), matte)
 
     def treatment_of(codes: Tensor) -> Treatment:
@@ -59,6 +67,13 @@ def rough_sample(converter: Converter, nits: Tensor, look: Look | None = None) -
     sample = _sample(nits.cpu()).clamp(0, PQ_PEAK_NITS)
     treatment = converter.treatment(look or _rough_look(converter, sample), None)
     return Inversion.on(converter.cpu).rough(sample, treatment).clamp_max(1)
+
+
+def _without_wide_colour(nits: Tensor, settings: Settings, matte: Tensor | None) -> Tensor:
+    held = torch.zeros_like(nits[:1]) if matte is None else matte.cpu()[None]
+    amount, to_gamut = settings.wide_colour * settings.strength * (1 - held), gamut_matrices(settings.gamut)[0]
+    bands = (narrowed(nits[:, rows], amount[:, rows], to_gamut, settings.peak) for rows in row_bands(nits))
+    return torch.cat(list(bands), dim=1)
 
 
 def _rough_look(converter: Converter, nits: Tensor) -> Look:

@@ -14,6 +14,7 @@ from nitlift.colour.ramps import smoothstep
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS, REFERENCE_WHITE_NITS, pq_decode, signed_power
 from nitlift.models.model import Latitude
 from nitlift.steps.trims import TRIMS, Trims
+from nitlift.steps.wide_colour import widened
 
 GAMUTS = {"p3": P3_D65, "bt2020": BT2020}
 
@@ -93,6 +94,8 @@ def finish(codes: Tensor, model_nits: Tensor, matte: Tensor | None, tint: Tensor
     # Mixing and limiting in linear light would bend hue.
     strength = terms.strength * (1 - held)
     mixed = source + (guarded - source) * strength
+    wider = widened(mixed, terms.wide_colour * strength, terms.to_gamut, terms.peak)
+    mixed = torch.where(_is_set(terms.wide_colour, held), wider, mixed)
     unlimited = torch.where(strength <= 0, direct, ictcp.from_ictcp(mixed))
     rgb = _fit_display(mixed, transform(terms.to_gamut, unlimited), terms.to_gamut, terms.peak)
     return transform(terms.from_gamut, rgb).clamp(0, terms.peak)

@@ -26,3 +26,11 @@ class Option:
 def options_of(record: type[Any]) -> dict[str, Option]:
     """The Option that each field of a dataclass is `Annotated` with."""
     return {field.name: get_args(field.type)[1] for field in fields(record)}
+
+
+def flag_of(name: str) -> str:
+    """
+    >>> flag_of("wide_colour")
+    '--wide-colour'
+    """
+    return "--" + name.replace("_", "-")

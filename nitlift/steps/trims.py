@@ -26,6 +26,7 @@ class Trims:
         float, Option("the white of what the matte holds; 0 is diffuse white", "NITS", (0, 1000), slider=(0, 400))
     ] = 0.0
     lights: Annotated[float, Option("scales the added light; 0 is the plain curve", "0..2", (0, 2))] = 1.0
+    wide_colour: Annotated[float, Option("moves saturated colours towards the gamut's edge", "0..1", (0, 1))] = 0.0
 
 
 TRIMS = options_of(Trims)

@@ -181,7 +181,7 @@ def matte_of(request: Request) -> Tensor | None:
 
 def _setting(name: str, group: str) -> Parameter:
     option, default = OPTIONS[name], getattr(Settings(), name)
-    words = (name, name.title(), f"{option.help[0].upper()}{option.help[1:]}.")
+    words = (name, name.replace("_", " ").capitalize(), f"{option.help[0].upper()}{option.help[1:]}.")
     if option.choices:
         return Choice(*words, default=default, choices={key: key for key in option.choices}, group=group)
     if option.limits:

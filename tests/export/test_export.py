@@ -39,6 +39,7 @@ def letterboxed(height, width):
 CASES = [
     (torch.tensor(lamp((90, 170)) / 255).float().permute(2, 0, 1).contiguous(), {}),
     (letterboxed(37, 53), {}),
+    (noise(8, 11, seed=3), {"wide_colour": 0.8}),
     (1.5 * scenery(10, 7, seed=1), {"lights": 1.5, "white": 300.0, "peak": 350.0, "strength": 0.7, "saturation": 1.4}),
     (
         torch.cat([scenery(9, 12, seed=2), noise(9, 12)[:1].round()]),  # with a matte

@@ -34,9 +34,9 @@ def test_full_quality():
     assert delta_e_itp(nits, finish(codes, model_nits, matte, None, terms(0.8))).max() < 0.07
 
 
-@pytest.mark.parametrize("origin", ["generic", "bt2446c"])
-def test_the_default_architecture(origin):
-    codes, settings = (1.4 * scenery(20, 32)).clamp(0, 1), Settings(origin=origin, device="cuda")
+@pytest.mark.parametrize("options", [{}, {"origin": "bt2446c"}, {"wide_colour": 1}], ids=str)
+def test_the_default_architecture(options):
+    codes, settings = (1.4 * scenery(20, 32)).clamp(0, 1), Settings(**options, device="cuda")
     converter = Converter(settings, random_lights_model())
     treatment = Treatment({}, True, terms_of(settings, "p3", 0.8, converter.model.latitude))
     nits = converter.render(codes, Look({}, 0.8))

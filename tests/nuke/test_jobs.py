@@ -60,9 +60,11 @@ def test_with_no_interface_the_shot_file_serves_the_node_and_keeps_its_trims(nl,
     assert read_shot_file(shots).shots[0].trims == {"white": 150}
     find_node("org.nitlift.sdrtohdr")(scenery(24, 32), model="bt2446a", shots=str(shots))
 
+    node["wide_colour"].setValue(0.5)
     (shot,) = nl.bake(node, "look.cube", size=5)
     by_hand = plate.with_name("by_hand.cube")
-    main(["bake", str(plate), str(by_hand), "--model=bt2446a", "--peak=800", "--white=150", "--size=5", "--check=0"])
+    look = ["--model=bt2446a", "--peak=800", "--white=150", "--wide-colour=0.5"]
+    main(["bake", str(plate), str(by_hand), *look, "--size=5", "--check=0"])
     assert Path(shot["file"]).read_text().splitlines()[-125:] == by_hand.read_text().splitlines()[-125:]
     with pytest.raises(nl.Error, match="exists"):
         nl.bake(node, "look.cube", size=5)

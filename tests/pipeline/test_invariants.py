@@ -35,6 +35,7 @@ trims = st.fixed_dictionaries(
         "highlights": st.just(0.0) | st.floats(-1, 1),
         "midtones": st.just(0.0) | st.floats(-1, 1),
         "shadows": st.just(0.0) | st.floats(-2, 2),
+        "wide_colour": st.just(0.0) | st.floats(0, 1),
         "gamut": st.sampled_from(["p3", "bt2020"]),
     }
 )

@@ -66,7 +66,7 @@ def test_each_clip_gets_its_look_and_a_new_bake_spares_the_old_file(script, luts
 
     before = first.read_bytes()
     graded.luts, graded.tools = [*graded.luts, ""], [["LUT"], ["LUT"], None]
-    again = script.bake_timeline(resolve, peak=400, **QUICK)
+    again = script.bake_timeline(resolve, peak=400, wide_colour=1, **QUICK)
     assert graded.luts[1:] == [items[0].luts[0], ""] and again[0].lut != str(first) and first.read_bytes() == before
 
 
