@@ -15,6 +15,7 @@ from nitlift.colour.ramps import smoothstep
 _TO_BT709 = between(BT2020, BT709)
 _GAP_SHARE = 0.8  # the rest is left for colours that were outside BT.709 already, so that they stay in order
 _START = 0.6  # of the chroma at the edge of BT.709: paler colours stay, and with them reddish skin and lips
+_SHADOW_INTENSITIES = (0.06, 0.15)  # about 0.1 and 1 nit: near black, strong colour is mostly noise
 _LONGEST_MOVE = 0.5
 _PROBE = 0.1
 # Of the largest channel. Near blue the line runs along the surface of the gamut, where a distance is ill-conditioned.
@@ -62,6 +63,7 @@ def _full_move(colour: Tensor, to_gamut: Matrix, peak_nits: float) -> Tensor:
     to_bt709 = distance(transform(_TO_BT709, nits), -transform(_TO_BT709, slope))
 
     weight = smoothstep(1 / (1 + to_bt709), _START, 1) * (1 - _in_hue_band(chroma, *_SKIN_DEGREES))
+    weight = weight * smoothstep(colour[..., :1, :, :], *_SHADOW_INTENSITIES)
     return _GAP_SHARE * weight * (to_display - to_bt709).clamp(0, _LONGEST_MOVE)
 
 
