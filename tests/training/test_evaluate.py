@@ -31,6 +31,22 @@ def test_a_difference_in_level_counts_only_in_the_unscaled_figures():
     assert score.shift["ALL"] == pytest.approx(0, abs=1e-4)
 
 
+def test_the_table_has_the_recovery_rates(tmp_path, capfd):
+    """Direct mapping gives back a grey and a green of 203 nits, but not a green outside BT.709, or the lamp's 500."""
+    grey, green = 203 * 0.5**2.4, (66.85, 186.67, 17.87)
+    reference = picture(grey, grey, grey, grey, grey, green, (0, 186.67, 0), 500)
+    write_pixels(tmp_path / "a.hdr.exr", reference / 100, "float")
+    write_pixels(tmp_path / "a.sdr.tif", picture(0.5, 0.5, 0.5, 0.5, 0.5, (0, 1, 0), (0, 1, 0), 1), "uint16")
+    rates = []
+    for amount in "01":
+        assert main(["evaluate", str(tmp_path), "--model", "bt2408", "--wide-colour", amount]) == 0
+        header, row = map(str.split, capfd.readouterr().out.splitlines()[:2])
+        rates.append([row[header.index(name)] for name in ("FHLP", "EHL", "FWGP", "EWG")])
+    # The nits over 100 are 45.2 + 45.2 + 103, of 45.2 + 26.6 + 400.
+    assert rates[0] == ["100%", "41%", "0%", "0%"]
+    assert rates[1][2] == "200%"  # both greens
+
+
 def test_a_black_picture_scores_without_nans():
     black = Master("black", "black", torch.zeros(3, 4, 4), sdr=torch.zeros(3, 4, 4))
     (score,) = evaluate(Corpus((black,)), {"direct": Settings(model="bt2408")}, [])

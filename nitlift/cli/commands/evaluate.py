@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from nitlift.models.training.evaluate import Score
 
 _METHODS = ["ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable"]
+_FOOTNOTES = (
+    "* Unscaled. The rest is after matching each picture's median luminance.",
+    "FHLP to EWG are recovery rates, the result over the reference. ALL and ASL are shifts from the reference.",
+)
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -96,4 +100,4 @@ def _table(scores: list["Score"]) -> str:
         "  ".join(f"{text:{'<' if index < 2 else '>'}{widths[index]}}" for index, text in enumerate(row))
         for row in rows
     ]
-    return "\n".join([*lines, "* Unscaled. The rest is after matching each picture's median luminance."])
+    return "\n".join([*lines, *_FOOTNOTES])
