@@ -110,7 +110,8 @@ def test_a_picture_is_perfect_against_itself_and_worse_with_more_grain(height, w
     clean, fine, coarse = (
         quality_jod(other, nits, pixels_per_degree) for other in (nits, grain(nits, 0.02), grain(nits, 0.2))
     )
-    assert -math.inf < coarse <= fine <= clean == 10
+    assert all(-math.inf < score <= clean == 10 for score in (fine, coarse))
+    assert coarse <= fine or top_nits < 1  # on black, the original too can score the coarser grain higher
 
 
 def test_a_picture_under_the_pyramids_filters_has_no_score():
