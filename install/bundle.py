@@ -10,7 +10,7 @@ from pathlib import Path
 from nitlift.errors import InputError
 from nitlift.install.payload import Payload
 from nitlift.install.places import Place
-from nitlift.models.catalogue import EARLIER_LSNS, LEARNED, LSN, checkpoint_path
+from nitlift.models.catalogue import BUNDLED, checkpoint_path
 from nitlift.nodes import all_nodes
 from nitlift.nodes.checkpoints import kept_copy, stamp_of
 from nitlift.nodes.registry import broken_entry_points
@@ -25,7 +25,7 @@ def add_bundle(plan: Payload, place: Place) -> None:
     # The host's own PYTHONPATH is scrubbed, but nitlift or a studio's nodes may have been found through this one.
     paths = [str(Path(path).absolute()) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path]
     environment = {"PYTHONPATH": os.pathsep.join(paths)} if paths else {}
-    for model in (LSN, *EARLIER_LSNS, LEARNED):
+    for model in BUNDLED:
         plan.files[kept_copy(bundle.resources, stamp_of(model))] = checkpoint_path(model).read_bytes()
     plan.files[bundle.manifest] = manifest(all_nodes().values(), sys.executable, environment)
     plan.files[bundle.binary] = plugin_binary().read_bytes()

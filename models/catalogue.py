@@ -12,7 +12,10 @@ from nitlift.tonemap.upconvert import UP_CONVERTERS
 LSN, LEARNED = "lsn", "learned"
 EARLIER_LSNS = ("lsn-v1", "lsn-v2")
 """The defaults of releases 0.1.0 and 0.2.0."""
-_BUNDLED = Path(__file__).parent / "bundled"
+SYNTHESES = (LEARNED, "learned-v1")
+"""The second was `learned` up to release 0.2.0. Saved nodes name it by its hash."""
+BUNDLED = (LSN, *EARLIER_LSNS, *SYNTHESES)
+_FOLDER = Path(__file__).parent / "bundled"
 
 
 def descriptions() -> dict[str, str]:
@@ -24,8 +27,8 @@ def descriptions() -> dict[str, str]:
 
 
 def checkpoint_path(name: str | Path) -> Path:
-    if isinstance(name, str) and name.lower() in (LSN, *EARLIER_LSNS, LEARNED):
-        return _BUNDLED / f"{name.lower()}.safetensors"
+    if isinstance(name, str) and name.lower() in BUNDLED:
+        return _FOLDER / f"{name.lower()}.safetensors"
     if not Path(name).is_file():
         raise InputError(f"no model '{name}': give a checkpoint file or one of {', '.join(descriptions())}")
     return Path(name)

@@ -9,7 +9,7 @@ from torch import Tensor
 from nitlift.colour.transfer import BT1886_GAMMA, power, pq_decode, pq_encode
 from nitlift.errors import InputError
 from nitlift.models.architectures.registry import ARCHITECTURES
-from nitlift.models.catalogue import LEARNED, checkpoint_path
+from nitlift.models.catalogue import LEARNED, SYNTHESES, checkpoint_path
 from nitlift.models.checkpoint import load_checkpoint
 from nitlift.models.file_cache import once_per_version
 from nitlift.models.model import Context, Model
@@ -19,7 +19,7 @@ from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import DEGRADATIONS, Degradation, lut_degradation
 
 _DESCRIPTIONS = {name: method.description for name, method in DEGRADATIONS.items()} | {
-    LEARNED: "The bundled synthesis network, which clips and crushes each picture as a camera might"
+    LEARNED: "The bundled synthesis network, which makes SDR as a phone's camera does"
 }
 _MENU_ORDER = ("ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable", "linear", "mu-law", LEARNED)
 DESCRIPTIONS = {name: _DESCRIPTIONS[name] for name in (*_MENU_ORDER, *_DESCRIPTIONS)}
@@ -69,7 +69,7 @@ def find_degradation(name: str | Path) -> Degradation:
 
 
 def is_learned(name: str | Path) -> bool:
-    return (isinstance(name, str) and name.lower() == LEARNED) or Path(name).suffix.lower() == ".safetensors"
+    return (isinstance(name, str) and name.lower() in SYNTHESES) or Path(name).suffix.lower() == ".safetensors"
 
 
 def load_sdr_model(name: str | Path, device: str = "cpu") -> SdrModel:

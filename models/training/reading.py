@@ -10,7 +10,7 @@ from torch import Tensor
 from nitlift.colour import ocio
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.colour.primaries import ACES_AP0, BT2020, between, transform
-from nitlift.colour.sdr import SdrSpace
+from nitlift.colour.sdr import SDR_SPACES, SdrSpace
 from nitlift.colour.transfer import PQ_PEAK_NITS
 from nitlift.errors import InputError
 from nitlift.media import stills
@@ -20,7 +20,7 @@ from nitlift.media.frame import Frame, Note
 from nitlift.media.hdr import hdr_nits
 from nitlift.models.degradations import find_degradation
 from nitlift.models.training import baked_transforms
-from nitlift.models.training.corpus import MAX_SIDE_PIXELS, Corpus, Master, RealSdr, reduced, reduced_codes
+from nitlift.models.training.corpus import MAX_SIDE_PIXELS, Corpus, Master, Photograph, RealSdr, reduced, reduced_codes
 from nitlift.models.training.footage_manifest import Entry, entry_key, manifest_of
 from nitlift.models.training.lines_of_text import lines_of_text
 from nitlift.models.training.photographs import LABELS, read_photographs
@@ -80,6 +80,9 @@ def read_real_sdr(places: list[Path], note: Note) -> tuple[RealSdr, ...]:
     for place in places:
         if not place.exists():
             raise InputError(f"{place} does not exist")
+        if (place / LABELS).is_file():
+            pictures += map(_as_real_sdr, read_photographs(place, note, for_training=True).photographs)
+            continue
         folder, files = (place, _files_in(place)) if place.is_dir() else (place.parent, [place])
         manifest = manifest_of(folder)
         for path in files:
@@ -132,6 +135,11 @@ def _opaque_sdr(frame: Frame, path: Path) -> Tensor:
     if frame.alpha is not None and frame.alpha.min() < 1:
         raise InputError(f"{path} is partly transparent")
     return _sdr_codes(frame.space, frame.signal, MAX_SIDE_PIXELS).half()
+
+
+def _as_real_sdr(photograph: Photograph) -> RealSdr:
+    """A photograph is a scene of its own, however it is numbered, and sRGB, although few are tagged."""
+    return RealSdr(photograph.name, SDR_SPACES["srgb"].to_codes(photograph.codes(MAX_SIDE_PIXELS) / 255).half())
 
 
 def _sdr_codes(space: SdrSpace, signal: Tensor, max_side: int) -> Tensor:

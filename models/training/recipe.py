@@ -12,8 +12,8 @@ from nitlift.errors import InputError
 from nitlift.models.architectures.registry import ARCHITECTURES, PHOTO_PARTS
 from nitlift.schemas import read_toml, validated
 
-HYBRID, NONE = "hybrid", "none"
-PRIORS = (HYBRID, "linear", "mu-law", "hable", NONE)
+HYBRID, ROUND_TRIP, NONE = "hybrid", "round-trip", "none"
+PRIORS = (HYBRID, "linear", "mu-law", "hable", ROUND_TRIP, NONE)
 _BUNDLED = Path(__file__).with_name("recipes")
 _CRITIC_MIN_PIXELS = 24
 _Share = Annotated[float, Meta(ge=0, le=1)]

@@ -161,11 +161,15 @@ def _grid(size: int, share: float, count: int, random: Random) -> Tensor:
 
 
 def random_view(picture: Master, random: Random) -> tuple[Tensor, Tensor]:
+    return random_grid(picture.light, random)
+
+
+def random_grid(planes: Tensor, random: Random) -> tuple[Tensor, Tensor]:
     """The rows and columns of a grid over part of the picture, at times mirrored."""
     share = min(1, 0.3 ** random.uniform(-0.4, 1))
     rows, columns = (
         _grid(size, share * random.uniform(0.85, 1), count, random)
-        for size, count in zip(picture.light.shape[1:], GRID, strict=True)
+        for size, count in zip(planes.shape[1:], GRID, strict=True)
     )
     return rows, columns.flip(0) if random.random() < 0.5 else columns
 

@@ -25,7 +25,7 @@ from nitlift.models.degradations import is_learned
 from nitlift.models.training.corpus import Corpus
 from nitlift.models.training.loop import Step, Trainer
 from nitlift.models.training.objectives.base import Objective, branch_runner
-from nitlift.models.training.recipe import Recipe, load_recipe
+from nitlift.models.training.recipe import ROUND_TRIP, Recipe, load_recipe
 from nitlift.pipeline.analysis import model_digest
 
 STATE_VERSION = "1"
@@ -101,8 +101,8 @@ def train(
             raise InputError(f"the stage {stage.name} learns from {needed}, and the data has none to train on")
     kind: type[Objective] = resolve_name(ARCHITECTURES[recipe.architecture].objective)
     start = kind.start(recipe, given, seed)
-    if any(stage.adversarial_weight for stage in recipe.stages) and not training.real_sdr:
-        raise InputError("the critic needs real SDR, of scenes that are neither paired nor held out: give --sdr")
+    if any(stage.adversarial_weight or stage.prior == ROUND_TRIP for stage in recipe.stages) and not training.real_sdr:
+        raise InputError("the recipe needs real SDR, of scenes that are neither paired nor held out: give --sdr")
     learned = [model_digest(name) for name in recipe.synthesis.degradations if is_learned(name)]
     with _processes(device) as (place, process_count), _without_denormals():
         mixed = place.type == "cuda" if mixed_precision is None else mixed_precision

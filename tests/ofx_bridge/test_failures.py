@@ -14,12 +14,14 @@ from nitlift.models.catalogue import checkpoint_path
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.nodes.checkpoints import kept_copy, stamp_of
 from tests.ofx_bridge.support import (
+    DOWN,
     KILLED,
     RAISES,
     SHAPE,
     SLOW,
     STUDIO,
     UP,
+    position,
     children,
     host_with,
     interleaved,
@@ -139,6 +141,14 @@ def test_a_project_of_the_first_release_keeps_its_look_in_a_fresh_install(host):
     saved, named, new = (
         host.render(connected(host, UP, **given))
         for given in ({"made_with": "lsn 9d7f4f552779"}, {"checkpoint": checkpoint_path("lsn-v1")}, {})
+    )
+    assert saved.ok and np.array_equal(saved.pixels, named.pixels) and not np.array_equal(saved.pixels, new.pixels)
+
+
+def test_a_project_with_the_earlier_learned_keeps_its_look_in_a_fresh_install(host):
+    saved, named, new = (
+        host.render(connected(host, DOWN, method=position(DOWN, "method", "learned"), **given))
+        for given in ({"made_with": "learned 5bebfe2dab9d"}, {"checkpoint": checkpoint_path("learned-v1")}, {})
     )
     assert saved.ok and np.array_equal(saved.pixels, named.pixels) and not np.array_equal(saved.pixels, new.pixels)
 

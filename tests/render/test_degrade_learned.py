@@ -10,6 +10,7 @@ from nitlift.models.degradations import find_degradation
 from nitlift.models.training.recipe import Synthesis
 from nitlift.models.training.synthesis import Synthesiser
 from nitlift.nodes import Clip, Request, find_node
+from nitlift.nodes.checkpoints import stamp_of
 from nitlift.tonemap.degrade import DEGRADATIONS
 from tests.support import read_pixels, scenery, write_pixels
 
@@ -76,6 +77,12 @@ def test_it_is_a_plausible_tone_map_that_clips_highlights():
     codes = learned(nits)
     assert (codes - DEGRADATIONS["hable"].to_sdr(nits)).abs().mean() < 0.08
     assert codes[:, :6, :6].min() == 1
+
+
+def test_the_earlier_weights_have_a_name_of_their_own(folder):
+    nitlift.degrade_files(folder / "hdr.####.tif", folder / "old.####.png", method="learned-v1", frames="3-3")
+    assert not torch.equal(read_pixels(folder / "old.0003.png"), read_pixels(folder / "sdr.0003.png"))
+    assert stamp_of("learned-v1").endswith("5bebfe2dab9d")  # as release 0.2.0 stamped `learned`
 
 
 def test_patches_in_training_have_the_look_of_their_overview():

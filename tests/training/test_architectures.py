@@ -127,6 +127,7 @@ def test_a_synthesis_checkpoint_is_a_degradation_everywhere(data, folder, tmp_pa
         ("train {pack} {out} --arch synthesis --recipe paper", "takes no degradations"),
         ("train {pack} {out} --arch agcm --init lsn", "has the architecture lsn-lights"),
         ("train {data} {out} --arch synthesis", "give --sdr"),
+        ("train {data} {out} --recipe learned", "give --sdr"),
         ("train {data} {out} --arch synthesis --sdr {out}", "does not exist"),
         ("convert {data}/isle.sdr.png {out}.tif --model learned", "makes SDR from HDR"),
         ("degrade {data}/cave.tif {out}.png --method {lsn}", "needs a synthesis checkpoint"),
@@ -152,6 +153,16 @@ def test_only_finished_and_permitted_sdr_is_read(tmp_path):
     (kept,) = read_real_sdr([tmp_path], notes.append)
     assert (kept.scene, len(notes)) == ("pier", 3)
     torch.testing.assert_close(kept.codes.float(), scenery(8, 8), atol=1e-3, rtol=0)
+
+
+def test_labelled_photographs_are_srgb_and_each_is_a_scene(tmp_path):
+    for name in ("photo_1.png", "photo_2.png", "photo_3.png"):
+        write_pixels(tmp_path / name, torch.full((3, 8, 8), 0.2))
+    (tmp_path / "labels.csv").write_text("file,x,y,kind\nphoto_1.png,1,1,sky\n")
+    (tmp_path / "manifest.csv").write_text("file,train_ok\nphoto_3.png,no\n")
+    pictures = read_real_sdr([tmp_path], pytest.fail)
+    assert [picture.scene for picture in pictures] == ["photo_1.png", "photo_2.png"]
+    assert float(pictures[0].codes.max()) ** 2.4 == pytest.approx(0.0331, abs=1e-4)  # IEC 61966-2-1, of 0.2
 
 
 def test_the_critic_sees_no_sdr_of_a_paired_or_held_out_scene():

@@ -1,16 +1,21 @@
 """Each term of the synthesis network's loss, on pictures whose values are worked out by hand."""
 
 from dataclasses import replace
+from random import Random
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from nitlift.models.training.corpus import Corpus, Master, RealSdr
 from nitlift.models.training.objectives.base import new_network
 from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
 from nitlift.models.training.objectives.learned_sdr.critic import adversarial_loss, critic_loss
 from nitlift.models.training.objectives.learned_sdr.prior import hybrid_target, prior_loss, region_bounds
+from nitlift.models.training.objectives.learned_sdr.round_trip import clipped_loss, random_lift
 from nitlift.models.training.recipe import Stage, Synthesis
+from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import picture
 
 # Greys whose 10th and 95th percentiles are 10 and 300 nits.
@@ -54,18 +59,23 @@ def test_the_least_squares_losses():
     assert float(adversarial_loss(made)) == pytest.approx((0.64 + 1.96) / 2)
 
 
+@torch.no_grad()
+def objective_giving_mid_grey(real_code):
+    network = new_network("synthesis-no-global", 0)
+    network.local_stream.output.weight.zero_()
+    network.local_stream.output.bias.fill_(0.5)
+    real = (RealSdr("real", torch.full((3, 24, 24), real_code)),)
+    return SynthesisObjective(network, Synthesis(), torch.device("cpu"), None, real, 0)
+
+
 def test_one_step_gives_each_player_the_gradient_of_its_own_loss():
     """The network gives 0.5 everywhere, for a master of 5 nits. The critic scores 0.4 x red, and real SDR is white."""
-    network = new_network("synthesis-no-global", 0)
-    real = (RealSdr("real", torch.ones(3, 24, 24)),)
-    objective = SynthesisObjective(network, Synthesis(), torch.device("cpu"), None, real, 0)
-    critic = objective.modules()["critic"]
+    objective = objective_giving_mid_grey(real_code=1.0)
+    network, critic = objective.network, objective.modules()["critic"]
     del critic[:]
     critic.append(torch.nn.Conv2d(3, 1, 1, bias=False))
     with torch.no_grad():
         critic[0].weight.copy_(torch.tensor([0.4, 0, 0]).view(1, 3, 1, 1))
-        network.local_stream.output.weight.zero_()
-        network.local_stream.output.bias.fill_(0.5)
     stage = Stage(name="a", trains="whole", steps=1, batch=2, learning_rate=1, patch_pixels=24, prior="linear")
     stage = replace(stage, adversarial_weight=0.01)
     sampler = objective.sampler(Corpus((Master("a", "a", torch.full((3, 24, 24), 5.0)),)), stage, "0")
@@ -77,3 +87,23 @@ def test_one_step_gives_each_player_the_gradient_of_its_own_loss():
     expected = [by_prior + by_critic, by_prior, by_prior]
     assert network.local_stream.output.bias.grad.tolist() == pytest.approx(expected, abs=1e-5)
     assert critic[0].weight.grad.flatten().tolist() == pytest.approx([(0.4 - 1) * 1 + 0.2 * 0.5] * 3, abs=1e-4)
+
+
+@given(st.integers(0, 999), st.tuples(*[st.floats(0.1, 1)] * 3))
+def test_a_random_lift_keeps_order_and_colour_and_lies_between_direct_mapping_and_a_master(seed, colour):
+    codes = torch.tensor(colour).view(3, 1, 1) * torch.linspace(0.01, 1, 50)
+    gains = random_lift(Random(seed))(codes) / direct_mapping(codes)
+    torch.testing.assert_close(gains, gains[:1].expand(3, -1, -1))
+    assert gains.diff().min() > -1e-5 and 1 - 1e-5 < gains.min() <= gains.max() < 1000.1 / 203
+
+
+def test_the_round_trip_may_pass_white_only_where_the_real_picture_clips():
+    assert float(clipped_loss(picture(1.3, 0.8, 1.3, 0.5), picture(1, 1, 0.9, 0.6))) == pytest.approx(0.7 / 4)
+
+
+def test_the_round_trip_has_real_sdr_as_its_target_and_a_fifth_of_hable_on_masters():
+    """The real SDR is 0.8, and Hable makes 0.2586 of the master's 10 nits."""
+    objective = objective_giving_mid_grey(real_code=0.8)
+    stage = Stage(name="a", trains="whole", steps=1, batch=2, learning_rate=1, patch_pixels=24, prior="round-trip")
+    sampler = objective.sampler(Corpus((Master("a", "a", torch.full((3, 24, 24), 10.0)),)), stage, "0")
+    assert objective.loss(sampler, stage, 0).item() == pytest.approx(0.3 + (0.5 - 0.2586) / 5, abs=1e-4)

@@ -11,6 +11,7 @@ from nitlift.models.training.recipe import (
     HYBRID,
     NONE,
     PRIORS,
+    ROUND_TRIP,
     Recipe,
     RecipeFile,
     load_recipe,
@@ -60,7 +61,11 @@ class Schedule:
             "second-seed": Run(whole, seed=1),
             "no-adversarial": with_stages(adversarial_weight=0.0),
             "no-prior": Run(replace(whole, stages=(critic_alone,))),
-            **{f"{prior}-prior": with_stages(prior=prior) for prior in PRIORS if prior not in (HYBRID, NONE)},
+            **{
+                f"{prior}-prior": with_stages(prior=prior)
+                for prior in PRIORS
+                if prior not in (HYBRID, ROUND_TRIP, NONE)
+            },
             **{name.removeprefix(f"{SYNTHESIS}-"): Run(whole.for_architecture(name)) for name in ABLATIONS},
         }
 

@@ -30,7 +30,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--recipe",
         metavar="NAME|FILE",
-        help="default, lights, paper, whole, synthesis or a TOML file; default: by --arch",
+        help="default, lights, paper, whole, synthesis, learned or a TOML file; default: by --arch",
     )
     parser.add_argument("--stages", metavar="A,B", help="only these stages of the recipe")
     parser.add_argument("--steps", metavar="N", type=int, help="shorten or lengthen the recipe to this many")
