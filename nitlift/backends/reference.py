@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 from torch import Tensor
 
 from nitlift.colour import lut
-from nitlift.models.draft import Draft
 from nitlift.models.lights import Sight, pooled, rim_chroma, stops_in
+from nitlift.models.lut_models import LutModel
 from nitlift.models.model import Context, Model
 from nitlift.models.overview import overview_of
 from nitlift.steps.fine_detail import block_evidence, detail_share, evidence, with_detail
@@ -16,7 +16,7 @@ from nitlift.steps.highlights import enlarged, gain_codes, relit
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing, smoothed
 from nitlift.steps.trims import Trims
 
-Result = TypeVar("Result")
+StepResult = TypeVar("StepResult")
 
 
 class Treatment(NamedTuple):
@@ -31,6 +31,8 @@ class Treatment(NamedTuple):
     """The record of the frame's lights, pooled over its neighbours. Without one, the frame is a still."""
     sight: Sight | None = None
     """The frame's own, if it is known already."""
+    stops: Tensor | None = None
+    """The frame's `frame_stops`, if they are known already."""
 
 
 class Backend:
@@ -39,7 +41,7 @@ class Backend:
     def __init__(self, model: Model) -> None:
         self.model = model
 
-    def run(self, step: Callable[["Backend"], Result]) -> Result:
+    def run(self, step: Callable[["Backend"], StepResult]) -> StepResult:
         """`step` is given this back end; and then the CPU's, if this one runs out of memory."""
         return step(self)
 
@@ -69,7 +71,7 @@ class Backend:
     def light_maps(self, codes: Tensor, treatment: Treatment) -> list[Tensor]:
         """The coarse maps that the model's `added_light` takes."""
         if not self.model.finds_lights:
-            return [self.model.frame_stops(codes)]
+            return [self.model.frame_stops(codes) if treatment.stops is None else treatment.stops.to(codes.device)]
         sight = treatment.sight or self.sight(self.overview(codes))
         record = pooled([sight.votes]) if treatment.lights is None else treatment.lights
         stops = (stops_in(record) * self.model.headroom).to(sight.rim.device)
@@ -82,7 +84,7 @@ class Backend:
         return self.model.sight(overview)
 
     def applied(self, codes: Tensor, context: Context) -> Tensor:
-        if isinstance(self.model, Draft):
+        if isinstance(self.model, LutModel):
             return lut.apply_lut(self.model.table(context, codes.device), codes)
         return self.model.apply(codes, context)
 

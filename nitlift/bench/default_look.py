@@ -18,8 +18,8 @@ from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.errors import Error
 from nitlift.media.clips import CODECS, ClipSource
-from nitlift.media.clips.encode import coded_layout
-from nitlift.media.clips.headroom import limit_luma
+from nitlift.media.clips.encoding.encode import coded_layout
+from nitlift.media.clips.encoding.headroom import limit_luma
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import Settings
 from nitlift.render.frame_range import spread
@@ -33,7 +33,7 @@ _OF_CHAIN = "the time of zscale, lut3d, zscale"
 def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     source, converter = ClipSource(clip, lambda line: None), Converter(Settings(model=checkpoint, device="cpu"))
     numbers, look = spread(source.numbers, _FRAMES), Look({}, 1.0)
-    pictures = [frame.stored for n in numbers for frame in source.read_planes(range(n, n + 1)) if frame.stored]
+    pictures = [frame.planes for frame in source.read(numbers) if frame.planes]
     if not pictures:
         yield Unmeasured("default frame", "the clip is not Y'CbCr")
         return
@@ -62,7 +62,7 @@ def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
 
 def whole_pass(converter: Converter, look: Look, sdr: YCbCrPicture) -> None:
     """All between the decoder and the encoder: SDR planes to dithered 10-bit 4:2:2 that is held under the peak."""
-    planes = converter.pq_planes(sdr, coded_layout(PRORES, HDR_SPACES["pq"]), look)
+    planes = converter.cpu.pq_planes(sdr, coded_layout(PRORES, HDR_SPACES["pq"]), converter.treatment(look, None))
     limit_luma(planes, float(pq_encode(torch.tensor(converter.settings.peak))), PRORES.ringing_pq)
 
 

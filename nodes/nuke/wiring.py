@@ -9,11 +9,12 @@ from typing import Any
 
 import nuke
 
-from ..client import Error
+from ..client import ScriptError
 from ..client.manifest import Declaration, declarations, records
-from . import knobs, source, spaces
+from . import knobs, source
+from . import nuke_spaces as spaces
 from .graph import Chain, chain_after, upstream
-from .spaces import HDR, SDR
+from .nuke_spaces import HDR, SDR
 
 COLOUR_TRANSFORM = "org.nitlift.colourtransform"
 BUTTONS = {"analyse": "Analyse Shot", "bake": "Bake to LUT"}
@@ -22,7 +23,7 @@ _UNTAGGED = {SDR: "rec709", HDR: "pq"}
 
 
 @dataclass(frozen=True)
-class Pixels:
+class PixelSpace:
     """What a node's output means."""
 
     key: str
@@ -62,7 +63,7 @@ def find(name: str) -> Declaration:
             return declaration
         if declaration.fields["id"] == name:
             return declaration
-    raise Error(f"no node {name!r}: use {', '.join(found.fields['label'] for found in declarations())}")
+    raise ScriptError(f"no node {name!r}: use {', '.join(found.fields['label'] for found in declarations())}")
 
 
 def convert(chain: Chain, from_space: str, to_space: str) -> None:
@@ -72,7 +73,7 @@ def convert(chain: Chain, from_space: str, to_space: str) -> None:
         knobs.choose(node, "out_colorspace", re.escape(to_space))
 
 
-def pixels_at(end: nuke.Node | None, kind: str) -> Pixels:
+def pixels_at(end: nuke.Node | None, kind: str) -> PixelSpace:
     """By the nearest node above that says what it gives. Failing that, they are light in the working space."""
     for node in upstream(end):
         declaration, found = knobs.declaration_of(node), None
@@ -83,31 +84,31 @@ def pixels_at(end: nuke.Node | None, kind: str) -> Pixels:
         elif declaration and declaration.fields["id"] == COLOUR_TRANSFORM:
             found = _named(knobs.get(node, "from_space" if knobs.get(node, "inverse") else "to_space"), kind)
         elif spaces.kind_of(node, "output") == kind:
-            found = Pixels(spaces.key_of(node, "output"), ocio_name=knobs.get(node, "output_ocio").strip())
+            found = PixelSpace(spaces.key_of(node, "output"), ocio_name=knobs.get(node, "output_ocio").strip())
         elif not spaces.kind_of(node, "output") or _shows_in_its_input_space(node):
             continue
         if found:
             return found
         break
     name, key = spaces.nearest_linear(kind)
-    return Pixels(key, name)
+    return PixelSpace(key, name)
 
 
-def _from_read(read: nuke.Node, kind: str) -> Pixels | None:
+def _from_read(read: nuke.Node, kind: str) -> PixelSpace | None:
     """A display's picture goes back to the file's own codes, whichever curve or view Nuke took it through."""
     name, is_guess = spaces.space_in(read["colorspace"]), str(read["colorspace"].value()).startswith("default")
     if read["raw"].value() or spaces.is_data(name):
-        return Pixels("linear" if source.name_of(read).suffix.lower() == ".exr" else _UNTAGGED[kind])
+        return PixelSpace("linear" if source.name_of(read).suffix.lower() == ".exr" else _UNTAGGED[kind])
     key = spaces.encoded_key(name, kind)
     is_light = name == spaces.working_space() or spaces.linear_key(name, HDR)
     if kind == SDR and is_guess and not is_light:  # Nuke guesses sRGB or log by the bit depth
         key = _UNTAGGED[SDR]
-    return Pixels(key, name) if key else None
+    return PixelSpace(key, name) if key else None
 
 
-def _named(name: str, kind: str) -> Pixels | None:
+def _named(name: str, kind: str) -> PixelSpace | None:
     key = spaces.linear_key(name, kind) or spaces.encoded_key(name, kind)
-    return Pixels(key) if key else None
+    return PixelSpace(key) if key else None
 
 
 def _shows_in_its_input_space(node: nuke.Node) -> bool:
@@ -115,7 +116,7 @@ def _shows_in_its_input_space(node: nuke.Node) -> bool:
     return any(node.knob(name) and knobs.get(node, name) == value for name, value in switches.items())
 
 
-def _set_spaces(chain: Chain, node: nuke.Node, pixels: Pixels) -> None:
+def _set_spaces(chain: Chain, node: nuke.Node, pixels: PixelSpace) -> None:
     """The output is light in the working space. The set-up carries as much as it can, so that it can be changed."""
     keys, kind = {"input": pixels.key}, spaces.kind_of(node, "output")
     if kind:

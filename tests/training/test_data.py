@@ -16,7 +16,7 @@ from nitlift.colour.ictcp import delta_e_itp
 from nitlift.colour.transfer import pq_decode
 from nitlift.errors import InputError
 from nitlift.models.training import baked_transforms
-from nitlift.models.training.corpus import SPLITS, Corpus, Master
+from nitlift.models.training.corpus import Corpus, Master
 from nitlift.models.training.drawn_graphics import Canvas
 from nitlift.models.training.footage_manifest import Entry, entry_key, read_manifest
 from nitlift.models.training.lines_of_text import lines_of_text
@@ -90,7 +90,7 @@ def test_real_clips_give_frames():
 @given(st.lists(st.text("abcdef", min_size=1, max_size=4), min_size=1, max_size=40))
 def test_a_scene_is_in_exactly_one_split(scenes):
     corpus = Corpus(tuple(Master(str(index), scene, NITS) for index, scene in enumerate(scenes)))
-    splits = [{picture.scene for picture in corpus.split(name).pictures} for name in SPLITS]
+    splits = [{picture.scene for picture in corpus.split(name).pictures} for name in ("train", "validation", "test")]
     assert sum(map(len, splits)) == len(set().union(*splits)) == len(set(scenes))
 
 

@@ -10,14 +10,14 @@ import torch
 
 from nitlift.colour.hdr import LINEAR_UNIT_NITS
 from nitlift.media.frame import Frame, Note, OutputSpace, Window
-from nitlift.media.stamp import Stamp
+from nitlift.media.stamp import FileStamp
 from nitlift.media.stills.alpha import premultiply
 from nitlift.media.stills.credits import add_credits
 from nitlift.media.stills.exr_header import Attribute, Header, reserve_room, rewrite_headers
 from nitlift.media.stills.exr_read import MARK_ATTRIBUTE, POSITION_ATTRIBUTES, ExrExtras, Part, stored_alpha
 from nitlift.media.stills.exr_views import View
 from nitlift.media.stills.fields import pack_timecode
-from nitlift.media.stills.library import Pixels, write_parts
+from nitlift.media.stills.library import Samples, write_parts
 from nitlift.media.stills.tags import own_mark
 
 _COMPRESSION = "zip:1"
@@ -41,11 +41,13 @@ _STANDARD_ATTRIBUTES = {
 _PIXEL_TYPES = {2: "half", 4: "float"}  # by size, as uint32 is written as float
 
 
-def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: Stamp | None) -> None:
+def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: FileStamp | None) -> None:
     colour_type = torch.float16 if space.transfer == "linear" else torch.float32  # half bands PQ codes
     height, width = frame.signal.shape[1:]
     window = frame.window or Window(0, 0, width, height)
-    extras = frame.extras if isinstance(frame.extras, ExrExtras) else _plain(frame, window, colour_type)
+    extras = (
+        frame.metadata.extras if isinstance(frame.metadata.extras, ExrExtras) else _plain(frame, window, colour_type)
+    )
 
     channels = [dict(part.channels) for part in extras.parts]
     for index, (view, signal) in enumerate(zip(extras.views, (frame.signal, *frame.other_views), strict=True)):
@@ -57,13 +59,13 @@ def write_exr(path: Path, frame: Frame, space: OutputSpace, note: Note, stamp: S
     left, top = extras.display_origin
     display = oiio.ROI(left, left + window.display_width, top, top + window.display_height)
     specs = [_spec(part, each, display) for part, each in zip(extras.parts, channels, strict=True)]
-    add_credits(specs[0], frame.credits)
+    add_credits(specs[0], frame.metadata.credits)
     from_frame = _frame_attributes(frame, note)
     attributes = [from_frame | _still_true(part.header) | _space_attributes(space) for part in extras.parts]
     if stamp:
         attributes[0][b"nitlift/stamp"] = Attribute(b"string", stamp.text.encode())
-    if frame.look_line:
-        attributes[0][b"nitlift/look"] = Attribute(b"string", frame.look_line.encode())
+    if frame.rendering.header_text:
+        attributes[0][b"nitlift/look"] = Attribute(b"string", frame.rendering.header_text.encode())
     for spec, header in zip(specs, attributes, strict=True):
         reserve_room(spec, header)
     write_parts(path, "exr", specs, map(_interleave, channels))
@@ -86,7 +88,7 @@ def _plain(frame: Frame, window: Window, alpha_type: torch.dtype) -> ExrExtras:
     return ExrExtras([Part({}, (window.left, window.top), channels)], [view], (0, 0))
 
 
-def _spec(part: Part, channels: dict[str, Pixels], display: oiio.ROI) -> oiio.ImageSpec:
+def _spec(part: Part, channels: dict[str, Samples], display: oiio.ROI) -> oiio.ImageSpec:
     kinds = [oiio.TypeDesc(_PIXEL_TYPES[plane.itemsize]) for plane in channels.values()]
     height, width = next(iter(channels.values())).shape
     spec = oiio.ImageSpec(width, height, len(channels), max(kinds, key=lambda kind: kind.size()))
@@ -98,7 +100,7 @@ def _spec(part: Part, channels: dict[str, Pixels], display: oiio.ROI) -> oiio.Im
     return spec
 
 
-def _interleave(channels: dict[str, Pixels]) -> Pixels:
+def _interleave(channels: dict[str, Samples]) -> Samples:
     """The library takes one type a part, and no type holds both floats and IDs. So IDs go as float bits."""
     planes = [plane.view(np.float32) if plane.dtype == np.uint32 else plane for plane in channels.values()]
     return np.stack(planes, axis=-1)
@@ -114,8 +116,8 @@ def _still_true(header: Header) -> Header:
 
 
 def _frame_attributes(frame: Frame, note: Note) -> Header:
-    header = {b"pixelAspectRatio": Attribute(b"float", struct.pack("<f", frame.pixel_aspect))}
-    if (word := pack_timecode(frame.timecode, note)) is not None:
+    header = {b"pixelAspectRatio": Attribute(b"float", struct.pack("<f", frame.metadata.pixel_aspect))}
+    if (word := pack_timecode(frame.metadata.timecode, note)) is not None:
         header[b"timeCode"] = Attribute(b"timecode", struct.pack("<II", word, 0))
     return header
 

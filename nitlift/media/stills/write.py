@@ -1,6 +1,6 @@
 """Writes one still, in the format that its suffix names."""
 
-from collections.abc import Callable, Iterable
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from nitlift.colour.sdr import SDR_CODES, SDR_LIGHT, SdrEncoding
 from nitlift.errors import InputError
 from nitlift.files import CheckExisting, atomic_write
 from nitlift.kernels import native
-from nitlift.media.clips.hdr_metadata import StaticMetadata
-from nitlift.media.clips.write import placed
-from nitlift.media.frame import Frame, LightLevels, Mastering, Note, OutputSpace
-from nitlift.media.stamp import Stamp, seal
+from nitlift.media.clips.encoding.clip_writer import placed
+from nitlift.media.clips.encoding.hdr_metadata import StaticMetadata
+from nitlift.media.frame import Frame, Mastering, Note, OutputSpace
+from nitlift.media.light_levels import measure_light_levels
+from nitlift.media.stamp import FileStamp, seal
 from nitlift.media.stills import dpx, png
 from nitlift.media.stills.avif_jxl import write_avif, write_jxl
 from nitlift.media.stills.credits import add_credits, has_exif
@@ -27,7 +28,7 @@ from nitlift.media.stills.faults import Unreadable
 from nitlift.media.stills.gain_map import GAIN_MAPPED
 from nitlift.media.stills.gain_map_write import write_gain_mapped
 from nitlift.media.stills.jpeg_write import jpeg_bytes
-from nitlift.media.stills.library import Pixels, cut_short, write_parts
+from nitlift.media.stills.library import Samples, cut_short, write_parts
 from nitlift.media.stills.read import JPEG_SUFFIXES
 from nitlift.media.stills.tags import CICP_HDR_TRANSFERS, own_mark
 from nitlift.media.stills.tiff import open_tiff
@@ -40,8 +41,6 @@ MASTER_SUFFIXES = tuple(_MASTER_FORMATS)
 
 _PROBE_NITS = 400.0  # four times a linear space's unit, and within any HDR curve
 _DEPTHS: dict[str, tuple[int, ...]] = {"DPX": (10, 16), "JPEG": (8,), "AVIF": (10,), "EXR": ()}
-
-Measure = Callable[[Iterable[Tensor]], LightLevels]
 
 
 def write_suffixes(*, is_hdr: bool) -> tuple[str, ...]:
@@ -94,15 +93,11 @@ def write_still(
     space: OutputSpace,
     mastering: Mastering | None,
     note: Note,
-    stamp: Stamp | None = None,
+    stamp: FileStamp | None = None,
     check_existing: CheckExisting | None = None,
     depth: int | None = None,
-    measure: Measure | None = None,
 ) -> None:
-    """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`.
-
-    With `measure`, a PQ PNG or AVIF states its light levels.
-    """
+    """`frame.signal` and `frame.other_views` are already encoded in `space`. SDR has no `mastering`."""
     check_space(path.suffix, space)
     bits = check_depth(path.suffix, space, depth)
     format_name = _FORMATS[path.suffix.lower()]
@@ -111,8 +106,8 @@ def write_still(
     if format_name != "EXR":
         frame = _fill_display_window(frame, space, note)
     states_levels = format_name in ("PNG", "AVIF") and space.transfer == "pq"
-    levels = measure([_largest_code(frame)]) if measure and states_levels else None
-    text = f"{stamp.text if stamp else ''} {frame.look_line}"
+    levels = measure_light_levels([_largest_code(frame)]) if states_levels else None
+    text = f"{stamp.text if stamp else ''} {frame.rendering.header_text}"
     with atomic_write(path, check_existing) as scratch:
         scratch.touch()  # unlike the library, this says why a folder cannot be written to
         if format_name == "EXR":
@@ -129,7 +124,7 @@ def write_still(
         elif space is GAIN_MAPPED:
             write_gain_mapped(scratch, frame, text)
         elif format_name == "JPEG":
-            scratch.write_bytes(jpeg_bytes(frame.signal, frame.pixel_aspect))
+            scratch.write_bytes(jpeg_bytes(frame.signal, frame.metadata.pixel_aspect))
         else:
             png.write_png(scratch, _quantised(frame, bits), space, mastering, levels, frame, stamp)
         if stamp:
@@ -146,38 +141,40 @@ def _format(suffix: str, *, is_hdr: bool) -> str:
 
 def _dropped(frame: Frame, format_name: str, space: OutputSpace) -> list[str]:
     dropped = ["alpha"] if frame.alpha is not None and format_name in ("JPEG", "AVIF") else []
-    if frame.credits and format_name in ("DPX", "JPEG", "AVIF") and space is not GAIN_MAPPED:
+    if frame.metadata.credits and format_name in ("DPX", "JPEG", "AVIF") and space is not GAIN_MAPPED:
         dropped.append("EXIF and IPTC tags")
-    if frame.pixel_aspect != 1 and format_name in ("AVIF", "JPEG XL"):
+    if frame.metadata.pixel_aspect != 1 and format_name in ("AVIF", "JPEG XL"):
         dropped.append("the pixel aspect")
-    if frame.is_geotagged:
+    if frame.metadata.is_geotagged:
         dropped.append("the GPS position")
-    if frame.captions:
+    if frame.metadata.captions:
         dropped.append("closed captions")
-    if frame.timecode and format_name not in ("DPX", "EXR"):
+    if frame.metadata.timecode and format_name not in ("DPX", "EXR"):
         dropped.append("timecode")
-    if isinstance(frame.extras, dpx.DpxExtras) and frame.extras.fields and format_name != "DPX":
+    if isinstance(frame.metadata.extras, dpx.DpxExtras) and frame.metadata.extras.fields and format_name != "DPX":
         dropped.append("DPX film and source fields")
     if format_name != "EXR":
         if frame.other_views:
             dropped.append("all views but the first")
-        if frame.extra_names:
-            dropped.append(f"channels {', '.join(frame.extra_names)}")
-        if isinstance(frame.extras, ExrExtras) and (names := custom_attribute_names(frame.extras)):
+        if frame.metadata.extra_names:
+            dropped.append(f"channels {', '.join(frame.metadata.extra_names)}")
+        if isinstance(frame.metadata.extras, ExrExtras) and (names := custom_attribute_names(frame.metadata.extras)):
             dropped.append(f"EXR attributes {', '.join(names)}")
     return dropped
 
 
-def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: Stamp | None) -> None:
+def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: FileStamp | None) -> None:
     pixels = _quantised(frame, bits)
     spec = _spec(pixels, frame, stamp)
     spec.attribute("compression", "none")
-    add_credits(spec, frame.credits)
-    spec.attribute("tiff:write_exif", int(has_exif(frame.credits)))  # an empty EXIF directory fails
-    spec.attribute("tiff:write_iptc", int(bool(frame.credits)))
+    add_credits(spec, frame.metadata.credits)
+    spec.attribute("tiff:write_exif", int(has_exif(frame.metadata.credits)))  # an empty EXIF directory fails
+    spec.attribute("tiff:write_iptc", int(bool(frame.metadata.credits)))
     spec.attribute("ImageDescription", own_mark(space).decode())
-    if frame.look_line:
-        spec.attribute("HostComputer", frame.look_line)  # of the text tags that the library writes, the least seen
+    if frame.rendering.header_text:
+        spec.attribute(
+            "HostComputer", frame.rendering.header_text
+        )  # of the text tags that the library writes, the least seen
     spec.attribute("DateTime", "    :  :     :  :  ")  # how EXIF says "unknown"; left out, it becomes now
     write_parts(path, "tiff", [spec], iter([pixels]))
     try:  # the table of strips is written on closing
@@ -189,7 +186,7 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: 
         raise cut_short()
 
 
-def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: Stamp | None) -> None:
+def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: FileStamp | None) -> None:
     pixels = _quantised(frame, bits)
     pixels <<= 16 - bits  # the library keeps the top bits
     spec = _spec(pixels, frame, stamp)
@@ -202,7 +199,7 @@ def _largest_code(frame: Frame) -> Tensor:
     return frame.signal.amax(0).nan_to_num_().clamp_(0, 1)
 
 
-def _quantised(frame: Frame, bits: int) -> Pixels:
+def _quantised(frame: Frame, bits: int) -> Samples:
     """Full-range codes, with straight alpha, as (height, width, channels)."""
     planes = [*frame.signal, *([] if frame.alpha is None else [frame.alpha])]
     pixels = np.empty((*planes[0].shape, len(planes)), np.uint8 if bits == 8 else np.uint16)
@@ -212,11 +209,11 @@ def _quantised(frame: Frame, bits: int) -> Pixels:
     return pixels
 
 
-def _spec(pixels: Pixels, frame: Frame, stamp: Stamp | None) -> oiio.ImageSpec:
+def _spec(pixels: Samples, frame: Frame, stamp: FileStamp | None) -> oiio.ImageSpec:
     height, width, channels = pixels.shape
     spec = oiio.ImageSpec(width, height, channels, oiio.UINT8 if pixels.itemsize == 1 else oiio.UINT16)
     spec.attribute("oiio:UnassociatedAlpha", 1)
-    spec.attribute("PixelAspectRatio", float(frame.pixel_aspect))
+    spec.attribute("PixelAspectRatio", float(frame.metadata.pixel_aspect))
     spec.attribute("Software", stamp.text if stamp else "nitlift")
     return spec
 
@@ -224,17 +221,12 @@ def _spec(pixels: Pixels, frame: Frame, stamp: Stamp | None) -> oiio.ImageSpec:
 def _fill_display_window(frame: Frame, space: OutputSpace, note: Note) -> Frame:
     if frame.window is None:
         return frame
-    planes = frame.signal if frame.alpha is None else torch.cat([frame.signal, frame.alpha[None]])
-    left, top, width, height = frame.window
-    canvas = planes.new_zeros(len(planes), height, width)
-    canvas[:3] = _grey(space, 0.0)
-    inside = planes[:, max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
-    canvas[:, max(top, 0) :, max(left, 0) :][:, : inside.shape[1], : inside.shape[2]] = inside
-    if inside.shape != planes.shape:
+    covered = placed(torch.ones(frame.shape, dtype=torch.bool), frame.window)
+    if covered.sum() < math.prod(frame.shape):
         note("dropped the pixels outside the display window, which only EXR holds")
-    alpha = None if frame.alpha is None else canvas[3]
-    sdr_signal = None if frame.sdr_signal is None else placed(frame.sdr_signal, frame.window)
-    return replace(frame, signal=canvas[:3], alpha=alpha, sdr_signal=sdr_signal, window=None)
+    signal = torch.where(covered, placed(frame.signal, frame.window), _grey(space, 0.0))
+    alpha, sdr = (None if x is None else placed(x, frame.window) for x in (frame.alpha, frame.rendering.sdr_signal))
+    return replace(frame, pixels=signal, alpha=alpha, window=None, rendering=frame.rendering._replace(sdr_signal=sdr))
 
 
 def _grey(space: OutputSpace, nits: float) -> Tensor:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -10,28 +11,28 @@ from typing import Any
 
 from nitlift.errors import Error, InputError
 from nitlift.files import Folder
-from nitlift.media.clips import ClipSource
-from nitlift.media.clips.saved_index import load_index, save_index
+from nitlift.media.clips.decoding.saved_index import load_index
 from nitlift.media.stamp import is_intact, read_stamp
 from nitlift.media.stills import READ_SUFFIXES
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.analysis import analyse_shots
 from nitlift.pipeline.shots import Shot, ShotFile, read_shot_file
 from nitlift.render.conversion import Conversion
-from nitlift.render.existing import conflict, is_finished
-from nitlift.render.farm.clip_chunks import CHUNK_NAMES, ChunkOutput, join
 from nitlift.render.farm.plan import Job, Plan
-from nitlift.render.frame_loop import Progress, Result
-from nitlift.render.leftovers import clear_leftovers, replaced_version
-from nitlift.render.outputs import ClipOutput, Output, check_outputs
-from nitlift.render.provenance import clip_digest
-from nitlift.render.stages import CodeReader
+from nitlift.render.job_loop import Progress, Result
+from nitlift.render.sinks.clip_sink import CHUNK_NAMES, ClipSink
+from nitlift.render.sinks.existing import conflict, is_finished
+from nitlift.render.sinks.leftovers import clear_leftovers, replaced_version
+from nitlift.render.sinks.provenance import clip_digest
+from nitlift.render.sinks.sink import Sink, check_sinks
+from nitlift.render.sources.source_codes import SourceReader, check_levels_are_sdr
 
 
 def plan_job(job: Job, *, prepare: bool = False) -> Plan:
     """Writes nothing, unless it is to `prepare` the work folder as well."""
-    work = _Work(job)
-    work.conversion.check_source(work.whole.source)
+    work = _open_work(job)
+    if job.options.get("input_space") is None:
+        check_levels_are_sdr(work.whole.source)
     if origin_name(job.options.get("origin", "")) == AUTO:  # found once, and not by each task
         job = replace(job, options=job.options | {"origin": str(work.conversion.settings.origin)})
     if work.whole.cadence.has_fields and job.options.get("fields") in (None, "auto"):  # likewise
@@ -45,7 +46,7 @@ def plan_job(job: Job, *, prepare: bool = False) -> Plan:
 def run_task(plan: Plan, step: str, index: int, progress: Progress | None = None, *, prepared: bool = False) -> Result:
     if index not in range(plan.task_count(step)):
         raise InputError(f"the {step} step has tasks 0-{plan.task_count(step) - 1}, not {index}")
-    work = _Work(plan.job, progress)
+    work = _open_work(plan.job, progress)
     if work.whole.job_digest != plan.digest:
         raise InputError(
             "this worker's nitlift, checkpoint, origin LUT or OCIO config is not the one that the job was planned with"
@@ -64,49 +65,46 @@ def run_task(plan: Plan, step: str, index: int, progress: Progress | None = None
     return work.conversion.result
 
 
+def _open_work(job: Job, progress: Progress | None = None) -> "_Work":
+    if job.ocio:
+        os.environ["OCIO"] = job.ocio
+    else:
+        os.environ.pop("OCIO", None)
+    source = Path(job.source)
+    is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
+    index_path = job.work_folder / f"index.{clip_digest(source)}.npz" if is_clip else None
+    index = load_index(index_path) if index_path else None
+    options: dict[str, Any] = job.options | {"rate": Fraction(rate) if (rate := job.options.get("rate")) else None}
+    conversion = Conversion(source, job.output, index=index, **options)
+    if len(conversion.sinks) > 1:
+        raise InputError("a farm job takes one source, and --frames as one range")
+    kind = _ClipWork if isinstance(conversion.sinks[0], ClipSink) else _Work
+    return kind(conversion, job.work_folder, None if index else index_path, progress)
+
+
 class _Work:
-    def __init__(self, job: Job, progress: Progress | None = None) -> None:
-        if job.ocio:
-            os.environ["OCIO"] = job.ocio
-        else:
-            os.environ.pop("OCIO", None)
-        self._folder, self._progress, source = job.work_folder, progress, Path(job.source)
-        self._replaced_path = self._folder / "replaced.txt"
-        is_clip = source.is_file() and source.suffix.lower() not in READ_SUFFIXES
-        self._index_path = self._folder / f"index.{clip_digest(source)}.npz" if is_clip else None
-        self._saved_index = load_index(self._index_path) if self._index_path else None
-        options: dict[str, Any] = job.options | {"rate": Fraction(rate) if (rate := job.options.get("rate")) else None}
-        self.conversion = Conversion(source, job.output, index=self._saved_index, **options)
-        self.whole, *others = self.conversion.outputs
-        if others:
-            raise InputError("a farm job takes one source, and --frames as one range")
+    """For stills, which each task writes under their final names. `new_index` is where to save the source's index."""
+
+    def __init__(self, conversion: Conversion, folder: Path, new_index: Path | None, progress: Progress | None) -> None:
+        self.conversion, self.whole, self._replaced_path = conversion, conversion.sinks[0], folder / "replaced.txt"
+        self._folder, self._new_index, self._progress = folder, new_index, progress
 
     def prepare(self, plan: Plan) -> None:
         """Refuse an output of other settings before any work, and make the work folder if there is work."""
-        whole, overwrite = self.whole, self.whole.delivery.overwrite
-        if isinstance(whole, ClipOutput):
-            check_outputs([whole], self.conversion.sources, overwrite=True)
-            if whole.is_finished():
-                shutil.rmtree(self._folder, ignore_errors=True)
-                return
-            for chunk in () if overwrite else self._folder.glob(CHUNK_NAMES):
-                if (found := read_stamp(chunk)) and found.job != plan.digest and is_intact(chunk):
-                    raise conflict(chunk, found, plan.digest)
-        else:
-            starts = (whole.cadence.span(plan.chunk(index)).start for index in range(plan.task_count("render")))
-            if (first := next((n for n in starts if n in whole.written and whole.path(n).exists()), None)) is not None:
-                is_finished(whole.path(first), whole.stamp(first), overwrite=overwrite)
+        if self._is_finished(plan):
+            shutil.rmtree(self._folder, ignore_errors=True)
+            return
         self._folder.mkdir(parents=True, exist_ok=True)
-        if overwrite and self.conversion.inputs.wanted is None and not self._replaced_path.exists():
-            self._replaced_path.write_text(replaced_version(whole) or "")
-        if self._index_path and not self._saved_index and isinstance(whole.source, ClipSource):
-            save_index(whole.source.index, self._index_path)
+        if self.whole.delivery.overwrite and self.conversion.inputs.wanted is None and not self._replaced_path.exists():
+            self._replaced_path.write_text(replaced_version(self.whole) or "")
+        if self._new_index:
+            self.whole.source.save_index(self._new_index)
 
     def analyse(self, plan: Plan, piece: int) -> None:
         """It only saves time: a chunk that finds no analysis makes the same looks for itself."""
         settings, source = self.conversion.settings, self.whole.source
-        parts = (self._part(plan, index) for index in plan.chunks_of(piece))
-        if self.conversion.shots or settings.raw or self.is_joined(plan):
+        parts = (self.whole.chunk(plan.chunk(index), self._folder) for index in plan.chunks_of(piece))
+        if self.conversion.inputs.shots or settings.raw or self.is_joined(plan):
             return
         if all(path.exists() for part in parts for path in part.paths) or self._stored_analysis(plan, piece):
             return
@@ -116,56 +114,44 @@ class _Work:
             if self._progress:
                 self._progress(number - frames.start + 1, len(frames))
 
-        read = CodeReader(source)
-        found = list(analyse_shots(settings, source.numbers, read, frames, None, after_frame, with_draft=False))
+        found = list(analyse_shots(settings, SourceReader(source), frames, None, after_frame, with_draft=False))
         shots = [Shot(analysis.frames) for analysis in found]
         ShotFile.of(path, settings, source.numbers, shots, found).write()
 
     def render(self, plan: Plan, index: int) -> None:
+        part = self.whole.chunk(plan.chunk(index), self._folder)
         if self.is_joined(plan):
-            self.conversion.result.skipped_frames += len(self._part(plan, index).written)
+            self.conversion.result.skipped_frames += len(part.written)
             return
         analysis = self._stored_analysis(plan, plan.piece_of(index))
-        self.conversion.run([self._part(plan, index)], resume=True, progress=self._progress, analysis=analysis)
+        self.conversion.run([part], resume=True, progress=self._progress, analysis=analysis)
 
     def join(self, plan: Plan, index: int) -> None:
-        whole, result = self.whole, self.conversion.result
-        parts = (self._part(plan, index) for index in range(plan.task_count("render")))
-        if not isinstance(whole, ClipOutput):
-            if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
-                raise Error(f"{missing} is missing; run the job again")
-            if whole.delivery.overwrite:
-                version = self._replaced_path.read_text() if self._replaced_path.exists() else None
-                clear_leftovers(whole, version, result.note)
-        elif not whole.is_finished():
-            chunks, folder = [part for part in parts if part.written], Folder(whole.folder)
-            check_outputs([whole], self.conversion.sources, overwrite=True)
-            self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
-            result.skipped_frames = 0
-            result.light_levels = join(
-                whole, {chunk.written[0] - whole.written[0]: chunk.paths[0] for chunk in chunks}, result.note
-            )
-            folder.sweep(whole.paths)
-        whole.finish(result.note)
+        self._join(self.whole.chunk(plan.chunk(index), self._folder) for index in range(plan.task_count("render")))
+        self.whole.finish(self.conversion.result.note)
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def is_joined(self, plan: Plan) -> bool:
         """Quick, and so no proof: `prepare` and `join` check every byte."""
-        return not self._folder.exists() and self._has_stamped_output(plan)
+        return False
 
     def has_whole_output(self, plan: Plan) -> bool:
-        return self._has_stamped_output(plan) and isinstance(self.whole, ClipOutput) and self.whole.is_finished()
+        return False
 
-    def _has_stamped_output(self, plan: Plan) -> bool:
-        if not isinstance(self.whole, ClipOutput) or not self.whole.paths[0].is_file():
-            return False
-        found = read_stamp(self.whole.paths[0])
-        return found is not None and found.job == plan.digest
+    def _is_finished(self, plan: Plan) -> bool:
+        """Refuses earlier work of other settings. Only its own task can tell that a chunk of stills is finished."""
+        whole = self.whole
+        starts = (whole.cadence.span(plan.chunk(index)).start for index in range(plan.task_count("render")))
+        if (first := next((n for n in starts if n in whole.written and whole.path(n).exists()), None)) is not None:
+            is_finished(whole.path(first), whole.stamp_of([first]), overwrite=whole.delivery.overwrite)
+        return False
 
-    def _part(self, plan: Plan, index: int) -> Output:
-        if isinstance(self.whole, ClipOutput):
-            return ChunkOutput.of(self.whole, plan.chunk(index), self._folder)
-        return replace(self.whole, numbers=plan.chunk(index))
+    def _join(self, parts: Iterator[Sink]) -> None:
+        if missing := next((path for part in parts for path in part.paths if not path.exists()), None):
+            raise Error(f"{missing} is missing; run the job again")
+        if self.whole.delivery.overwrite:
+            version = self._replaced_path.read_text() if self._replaced_path.exists() else None
+            clear_leftovers(self.whole, version, self.conversion.result.note)
 
     def _analysis_path(self, plan: Plan, piece: int) -> Path:
         made_from = self.conversion.provenance.quick_digest(self.whole.source, self._piece_frames(plan, piece))
@@ -180,3 +166,40 @@ class _Work:
         chunks, cadence = plan.chunks_of(piece), self.whole.cadence
         own = range(plan.chunk(chunks[0])[0], plan.chunk(chunks[-1])[-1] + 1)
         return cadence.needed(cadence.span(own)) if cadence.span(own) else own
+
+
+class _ClipWork(_Work):
+    """Each chunk is encoded into the work folder, and the join makes the clip of them."""
+
+    whole: ClipSink
+
+    def _is_finished(self, plan: Plan) -> bool:
+        check_sinks([self.whole], self.conversion.inputs.all_sources, overwrite=True)
+        if self.whole.is_finished():
+            return True
+        for chunk in () if self.whole.delivery.overwrite else self._folder.glob(CHUNK_NAMES):
+            if (found := read_stamp(chunk)) and found.job != plan.digest and is_intact(chunk):
+                raise conflict(chunk, found, plan.digest)
+        return False
+
+    def is_joined(self, plan: Plan) -> bool:
+        return not self._folder.exists() and self._is_stamped(plan)
+
+    def has_whole_output(self, plan: Plan) -> bool:
+        return self._is_stamped(plan) and self.whole.is_finished()
+
+    def _is_stamped(self, plan: Plan) -> bool:
+        found = read_stamp(self.whole.file) if self.whole.file.is_file() else None
+        return found is not None and found.job == plan.digest
+
+    def _join(self, parts: Iterator[Sink]) -> None:
+        whole, result = self.whole, self.conversion.result
+        if whole.is_finished():
+            return
+        chunks, folder = [part for part in parts if part.written], Folder(whole.folder)
+        check_sinks([whole], self.conversion.inputs.all_sources, overwrite=True)
+        self.conversion.run(chunks, resume=True, progress=self._progress)  # redoes any that was damaged since
+        result.skipped_frames = 0
+        whole.join(chunks, result.note)
+        result.light_levels = whole.light_levels
+        folder.sweep(whole.paths)
