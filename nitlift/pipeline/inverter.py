@@ -14,11 +14,11 @@ from nitlift.errors import InputError
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import OPTIONS, Settings
+from nitlift.pipeline.survey import sampling_step
 from nitlift.quality.windows import row_bands
 from nitlift.steps.finish import gamut_matrices
 from nitlift.steps.option import flag_of
 from nitlift.steps.wide_colour import narrowed
-from nitlift.pipeline.survey import sampling_step
 
 INVERSE = "inverse"
 _BISECTIONS, _FULL_LIFT = 11, 0.995

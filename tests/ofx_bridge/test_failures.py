@@ -21,7 +21,6 @@ from tests.ofx_bridge.support import (
     SLOW,
     STUDIO,
     UP,
-    position,
     children,
     host_with,
     interleaved,

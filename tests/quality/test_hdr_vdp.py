@@ -16,7 +16,7 @@ from nitlift.colour.primaries import luminance
 from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.quality.hdr_vdp.jod import quality_jod
 from nitlift.tonemap.degrade import DEGRADATIONS
-from nitlift.tonemap.jpeg import jpeg
+from nitlift.tonemap.jpeg_damage import jpeg
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import FOOTAGE, needs_shared, noise, read_pixels, scenery
 
