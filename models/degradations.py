@@ -19,7 +19,7 @@ from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import DEGRADATIONS, Degradation, lut_degradation
 
 _DESCRIPTIONS = {name: method.description for name, method in DEGRADATIONS.items()} | {
-    LEARNED: "The bundled synthesis network, which makes SDR as a phone's camera does"
+    LEARNED: "The bundled synthesis network, which imitates a camera's SDR"
 }
 _MENU_ORDER = ("ocio2", "bt2446c", "clip", "bt2446a", "reinhard", "hable", "linear", "mu-law", LEARNED)
 DESCRIPTIONS = {name: _DESCRIPTIONS[name] for name in (*_MENU_ORDER, *_DESCRIPTIONS)}

@@ -1,5 +1,7 @@
 """The bundled `learned` degradation, on stills and through time."""
 
+from statistics import fmean
+
 import pytest
 import torch
 from torch.nn import functional
@@ -7,12 +9,14 @@ from torch.nn import functional
 import nitlift
 from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.models.degradations import find_degradation
+from nitlift.models.training.experiments.scores import pairs_of, sdr_scores
+from nitlift.models.training.reading import read_pictures
 from nitlift.models.training.recipe import Synthesis
 from nitlift.models.training.synthesis import Synthesiser
 from nitlift.nodes import Clip, Request, find_node
 from nitlift.nodes.checkpoints import stamp_of
 from nitlift.tonemap.degrade import DEGRADATIONS
-from tests.support import read_pixels, scenery, write_pixels
+from tests.support import FOOTAGE, needs_shared, read_pixels, scenery, write_pixels
 
 FRAMES, CUT = range(14), 8
 STILL = ..., slice(4), slice(4)  # further from the lamp than the network reaches
@@ -23,8 +27,9 @@ def learned(nits):
 
 
 def frame_pq(number):
-    """A lamp that blinks in a dim shot, and then a bright shot."""
+    """A lamp that blinks in a dim shot, and then a bright shot. A card in each has a level that the look moves."""
     nits = 120 * scenery(24, 32) ** 3 if number < CUT else 900 * scenery(24, 32, 1) ** 2
+    nits[:, :8, :8] = 100
     nits[:, 14:, 20:] = 1000 if number % 2 else 1
     return (pq_encode(nits) * 65535).round() / 65535
 
@@ -77,6 +82,18 @@ def test_it_is_a_plausible_tone_map_that_clips_highlights():
     codes = learned(nits)
     assert (codes - DEGRADATIONS["hable"].to_sdr(nits)).abs().mean() < 0.08
     assert codes[:, :6, :6].min() == 1
+
+
+@needs_shared
+def test_it_is_half_a_decibel_nearer_real_sdr_than_hable():
+    """No pair trained it, and those of the first fold chose its design, so they are left out."""
+    corpus = read_pictures(FOOTAGE / "pairs", pytest.fail, for_training=False)
+    pairs = pairs_of([picture for picture in corpus.pictures if picture.scene not in corpus.fold(1, 3)], 384)
+    ours, hable = (
+        fmean(score["psnr"] for score in sdr_scores(to_sdr, pairs))
+        for to_sdr in (learned, DEGRADATIONS["hable"].to_sdr)
+    )
+    assert ours > hable + 0.5
 
 
 def test_the_earlier_weights_have_a_name_of_their_own(folder):
