@@ -12,8 +12,8 @@ from nitlift.models.training.corpus import Corpus, Master, RealSdr
 from nitlift.models.training.objectives.base import new_network
 from nitlift.models.training.objectives.learned_sdr import SynthesisObjective
 from nitlift.models.training.objectives.learned_sdr.critic import adversarial_loss, critic_loss
+from nitlift.models.training.objectives.learned_sdr.lifted_sdr import clipped_loss, random_lift
 from nitlift.models.training.objectives.learned_sdr.prior import hybrid_target, prior_loss, region_bounds
-from nitlift.models.training.objectives.learned_sdr.round_trip import clipped_loss, random_lift
 from nitlift.models.training.recipe import Stage, Synthesis
 from nitlift.tonemap.upconvert import direct_mapping
 from tests.support import picture

@@ -14,8 +14,8 @@ from nitlift.models.degradations import master_pq
 from nitlift.models.training.corpus import Corpus, RealSdr
 from nitlift.models.training.objectives.base import Objective, draw_patches, stacked
 from nitlift.models.training.objectives.learned_sdr.critic import adversarial_loss, critic_loss, patch_critic
+from nitlift.models.training.objectives.learned_sdr.lifted_sdr import clipped_loss, random_lift
 from nitlift.models.training.objectives.learned_sdr.prior import prior_loss
-from nitlift.models.training.objectives.learned_sdr.round_trip import clipped_loss, random_lift
 from nitlift.models.training.recipe import ROUND_TRIP, Stage
 from nitlift.models.training.sampling import Sampler, by_scene, random_grid
 
