@@ -25,7 +25,7 @@ _CODES_A_STOP, _LEAST_SPAN_CODES, _KNEE = 0.335, 0.22, 0.2
 _PALE_LUMAS, _SUNSET_SHARE = (0.63, 0.87), 0.82  # as shares of the largest channel, and of red
 _SKY_TRUST, _GLINT_TRUST = 1.1, 0.7  # a white surface is more often taken for a glint than for a sky
 _SURE_CHANCES, _COLOURED_CHANCES = (0.35, 0.7), (0.2, 0.75)
-_GRAPHICS_LOGITS, _SURE_GRAPHICS_LOGITS, _STROKE_LOGITS, _BENEFIT_LOGITS = (2.0, 4.0), (2.3, 4.5), (1.0, 3.0), 5.0
+_GRAPHICS_LOGITS, _SURE_GRAPHICS_LOGITS, _STROKE_LOGITS, _BENEFIT_LOGITS = (2.0, 4.0), (2.8, 4.6), (1.0, 3.0), 5.0
 _LEAST_VOTE = 1e-4  # where the votes come to less, the light fades out
 _FAR_SHARE, _LEAST_FRAME_SHARE = 0.05, 0.5
 _STEPS_A_STOP = 4096  # so fine that two machines which round a record differently still agree within 1e-4 in PQ
@@ -133,11 +133,14 @@ def _stops_of(lamp: Tensor, fire: Tensor, sky: Tensor, glint: Tensor) -> Tensor:
 
 def _graphics(logits: Tensor) -> Tensor:
     """A doubtful pixel counts only beside a sure one, or as a stroke in line with it, like a letter over a sky."""
+    logits = logits.flatten().view(logits.shape)  # pooling is far slower with the strides of channels-last
     coarse = functional.avg_pool2d(logits, 4)
-    sure = smoothstep(coarse, *_SURE_GRAPHICS_LOGITS)
-    pools = functional.max_pool2d(sure, 5, 1, 2), functional.max_pool2d(sure, (3, 15), 1, (1, 7))
-    maps = torch.cat([*pools, functional.avg_pool2d(coarse, 9, 1, 4, count_include_pad=False)], dim=1)
-    beside, in_line, around = functional.interpolate(maps, scale_factor=4.0, mode="bilinear").chunk(3, dim=1)
+    sure = smoothstep(functional.max_pool2d(coarse, 2), *_SURE_GRAPHICS_LOGITS)
+    maps = functional.max_pool2d(sure, 3, 1, 1), functional.max_pool2d(sure, (1, 9), 1, (0, 4))
+    beside, in_line, around = (
+        functional.interpolate(each, logits.shape[2:], mode="bilinear")
+        for each in (*maps, _blurred(functional.avg_pool2d(coarse, 4)))
+    )
     benefit = torch.maximum(beside, in_line * smoothstep(logits - around, *_STROKE_LOGITS))
     return smoothstep(logits + _BENEFIT_LOGITS * benefit, *_GRAPHICS_LOGITS)
 
