@@ -1,5 +1,6 @@
 """A network of convolutions made ready for inference."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import TypeVar, cast
 
@@ -10,6 +11,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from nitlift.models.architectures.lsn_lights.mobilenet import Unit
 
 Module = TypeVar("Module", bound=nn.Module)
+_HAS_ONEDNN = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
 _ONEDNN_ACTIVATIONS = {nn.Identity: "none", nn.ReLU: "relu", nn.Hardswish: "hardswish"}
 
 
@@ -35,16 +37,20 @@ class _Fused(nn.Module):
     def __init__(self, convolution: nn.Conv2d, activation: nn.Module) -> None:
         super().__init__()
         self.convolution, self.activation = convolution, activation
-        self._geometry = convolution.padding, convolution.stride, convolution.dilation, convolution.groups
-        self._reordered: dict[torch.Size, Tensor] = {}
+        self._calls: dict[torch.Size, Callable[[Tensor], Tensor]] = {}
 
     def forward(self, maps: Tensor) -> Tensor:
-        is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
-        if is_traced or not (maps.is_cpu and torch.backends.mkldnn.is_available()):  # type: ignore[no-untyped-call]
+        if torch.jit.is_tracing() or not (maps.is_cpu and _HAS_ONEDNN):  # type: ignore[attr-defined,no-untyped-call]
             return cast(Tensor, self.activation(self.convolution(maps)))
-        onednn, weight, bias = torch.ops.mkldnn, self.convolution.weight, self.convolution.bias
-        if (reordered := self._reordered.get(maps.shape)) is None:
-            reordered = onednn._reorder_convolution_weight(weight, *self._geometry, maps.shape)
-            self._reordered = {maps.shape: reordered}
-        activation = _ONEDNN_ACTIVATIONS[type(self.activation)]
-        return cast(Tensor, onednn._convolution_pointwise(maps, reordered, bias, *self._geometry, activation, [], ""))
+        if (call := self._calls.get(maps.shape)) is None:
+            call = self._onednn_call(maps.shape)
+            self._calls = {maps.shape: call}
+        return call(maps)
+
+    def _onednn_call(self, shape: torch.Size) -> Callable[[Tensor], Tensor]:
+        onednn, convolution = torch.ops.mkldnn, self.convolution
+        geometry = convolution.padding, convolution.stride, convolution.dilation, convolution.groups
+        weight = onednn._reorder_convolution_weight(convolution.weight, *geometry, shape)
+        rest = weight, convolution.bias, *geometry, _ONEDNN_ACTIVATIONS[type(self.activation)], [], ""
+        convolve = onednn._convolution_pointwise.default
+        return lambda maps: convolve(maps, *rest)
