@@ -51,6 +51,5 @@ class _Fused(nn.Module):
         onednn, convolution = torch.ops.mkldnn, self.convolution
         geometry = convolution.padding, convolution.stride, convolution.dilation, convolution.groups
         weight = onednn._reorder_convolution_weight(convolution.weight, *geometry, shape)
-        rest = weight, convolution.bias, *geometry, _ONEDNN_ACTIVATIONS[type(self.activation)], [], ""
-        convolve = onednn._convolution_pointwise.default
-        return lambda maps: convolve(maps, *rest)
+        bias, activation = convolution.bias, _ONEDNN_ACTIVATIONS[type(self.activation)]
+        return lambda maps: onednn._convolution_pointwise.default(maps, weight, bias, *geometry, activation, [], "")
