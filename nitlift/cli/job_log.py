@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from datetime import UTC, datetime
 
 from nitlift.cli.output import progress_bar, progress_lines, say
@@ -85,6 +85,16 @@ def open_log(kind: str) -> Iterator[JobLog]:
     except Exception as error:
         log.error(str(error) or type(error).__name__, exit_code_of(error))
         raise
+
+
+@contextmanager
+def open_job(log: str, threads: int | None, *, prints_result: bool = False) -> Iterator[JobLog]:
+    """Obeys --log and --threads. Where standard output is for the job's result, the log goes to standard error."""
+    from nitlift.render.threads import use_threads
+
+    use_threads(threads)
+    with redirect_stdout(sys.stderr) if prints_result else nullcontext(), open_log(log) as events:
+        yield events
 
 
 def _event(event: str, **fields: object) -> None:

@@ -42,9 +42,11 @@ def add_task_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup
         type=str.lower,
         choices=LOGS,
         default="text",
-        help="farm adds the progress lines of Deadline and OpenJD; json gives one object a line",
+        help="how to report progress: farm adds the lines that Deadline and OpenJD read, and json prints JSON objects",
     )
-    group.add_argument("--threads", metavar="N", type=count, help="default: as many as the job was granted CPUs")
+    group.add_argument(
+        "--threads", metavar="N", type=count, help="how many CPU threads to use (default: all that were granted)"
+    )
     return group
 
 
@@ -55,7 +57,9 @@ def count(text: str) -> int:
 
 
 def add_data_options(parser: argparse.ArgumentParser, fold_help: str) -> None:
-    parser.add_argument("--scene-referred", action="store_true", help="EXRs hold scene light, unless a manifest says")
+    parser.add_argument(
+        "--scene-referred", action="store_true", help="take EXRs as scene light, unless a manifest says otherwise"
+    )
     parser.add_argument("--fold", metavar="K/N", type=fold, help=fold_help)
 
 

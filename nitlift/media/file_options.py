@@ -38,18 +38,23 @@ class FileOption(NamedTuple):
 
 
 FILE_OPTIONS = {
-    "crf": FileOption("constant quality, for HEVC, H.264 and AV1: lower is better", "N", float),
-    "bitrate": FileOption("in place of --crf: 800k, 20M. A buffer of up to two seconds limits its peaks", "RATE", str),
+    "crf": FileOption("encode HEVC, H.264 or AV1 at this constant quality; lower is better", "N", float),
+    "bitrate": FileOption(
+        "encode at this bit rate, such as 20M, in place of --crf; a buffer of up to two seconds limits its peaks",
+        "RATE",
+        str,
+    ),
     "audio": FileOption(
-        "copy, the default, converts only what does not fit, in MP4 to AAC; lossless gives ALAC or FLAC there",
+        "what to do with the sound. The default, copy, converts only sound that OUT cannot hold, which in MP4 becomes "
+        "AAC; with lossless it becomes ALAC or FLAC",
         choices=("copy", "lossless", "aac", "eac3", "pcm", "none"),
     ),
     "fields": FileOption(
-        "for interlaced clips. auto, the default, is keep where the output holds fields, and else double: a frame "
-        "for each field. film undoes a 3:2 pulldown; progressive deinterlaces at the frame rate",
+        "what to do with an interlaced clip: keep its fields, double its rate, undo a film's 3:2 pulldown, or make it "
+        "progressive at its own rate. The default, auto, keeps the fields if OUT can hold them, and else doubles",
         choices=("auto", "keep", "double", "film", "progressive"),
     ),
-    "depth": FileOption("16 for DPX, or for SDR in PNG or TIFF", "BITS", int),
+    "depth": FileOption("give 16 to write DPX, or SDR in PNG or TIFF, with 16 bits", "BITS", int),
     "hdr10plus": FileOption(
         "add HDR10+ metadata to HEVC or AV1; beside any other PQ output, write it as JSON",
         parse=partial(truth, "hdr10plus"),

@@ -19,6 +19,7 @@ from nitlift.pipeline.survey import survey
 
 SAMPLED_FRAMES = 64
 SURE = 0.8  # on validation programmes of 10 and 18 scenes, this took no origin for another
+_WORTH_NAMING = 0.5
 _LEAST_CONTRAST = 0.02  # of SDR code: a black frame or a card says nothing
 _SAME_SCENE_CORRELATIONS = (0.5, 0.8)
 _SAME_SCENE_TONES = (0.45, 0.25)  # the RMS difference of two pictures' statistics
@@ -43,8 +44,14 @@ class Finding:
         return self.likeliest if self.confidence >= SURE else GENERIC
 
     def __str__(self) -> str:
+        """
+        >>> print(Finding("aces2", 0.001, 1), Finding("aces2", 0.6, 9), sep="\\n")
+        generic, from 1 scene
+        generic (perhaps aces2, but only 60% sure), from 9 scenes
+        """
         sureness = f"{math.floor(100 * min(self.confidence, 0.99))}% sure"
-        found = f"{self.origin}, {sureness}" if self.origin != GENERIC else f"{GENERIC} ({self.likeliest}: {sureness})"
+        hint = f" (perhaps {self.likeliest}, but only {sureness})" * (self.confidence >= _WORTH_NAMING)
+        found = f"{self.origin}, {sureness}" if self.origin != GENERIC else GENERIC + hint
         return f"{found}, from {self.scenes} scene{'s' * (self.scenes != 1)}"
 
 

@@ -16,12 +16,25 @@ class Settings(Trims):
     origin: Annotated[
         str | Path, Option("how the SDR was made: a method of `nitlift degrade`, or its LUT", "generic|auto|NAME|FILE")
     ] = "generic"
-    quality: Annotated[str, Option("draft is the model's look as a 3D LUT", choices=("full", "draft"))] = "full"
-    gamut: Annotated[str, Option("the limit of colour inside the BT.2020 container", choices=("p3", "bt2020"))] = "p3"
+    quality: Annotated[
+        str, Option("draft is a quick approximation by a 3D LUT, with no added light", choices=("full", "draft"))
+    ] = "full"
+    gamut: Annotated[
+        str, Option("the gamut that colours stay within; the file itself is BT.2020", choices=("p3", "bt2020"))
+    ] = "p3"
     deband: Annotated[bool, Option("smooth the steps of 8-bit gradients")] = True
-    raw: Annotated[bool, Option("the bare model: no debanding, finish stage or checkpoint scale")] = False
-    device: Annotated[str, Option("auto is an NVIDIA GPU if one works", choices=("auto", "cpu", "cuda"))] = "auto"
-    precision: Annotated[str, Option("exact is float32; fast permits less", choices=("exact", "fast"))] = "exact"
+    raw: Annotated[bool, Option("give the model's own output, with no debanding, finish stage or checkpoint scale")] = (
+        False
+    )
+    device: Annotated[
+        str, Option("where to compute; auto takes an NVIDIA GPU if one works", choices=("auto", "cpu", "cuda"))
+    ] = "auto"
+    precision: Annotated[
+        str,
+        Option(
+            "fast speeds up the published LSN, and changes its result by about 0.1 Delta E", choices=("exact", "fast")
+        ),
+    ] = "exact"
 
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():

@@ -126,7 +126,7 @@ class ShotFile:
     def check(self, settings: Settings) -> None:
         """Refuse settings to which the stored looks do not belong."""
         if settings.raw:
-            raise InputError("a shot file holds trims and the lift, which raw output skips")
+            raise InputError("a shot file holds trims and levels for the finish stage, which --raw skips")
         digest = model_digest(settings.model)
         if digest == self.model_digest:
             return

@@ -51,7 +51,7 @@ def analyse_files(
     if path.suffix.lower() != ".json":
         raise InputError(f"a shot file's name ends in .json, and {path} does not")
     if settings.raw:
-        raise InputError("a shot file holds trims and the lift, which raw output skips")
+        raise InputError("a shot file holds trims and levels for the finish stage, which --raw skips")
     if update and cuts:
         raise InputError("--update keeps the shot file's own cuts, so it takes no --cuts")
     inputs = open_inputs(source, frames, sdr_space(input_space) if input_space else None, note)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -76,7 +77,8 @@ def run(arguments: Sequence[str], cancelled: Callable[[], bool] = lambda: False)
             text, remarks = _wait(process, cancelled)
         finally:
             process.terminate()  # if it still runs; it then removes what it had not finished
-    notes = [line.replace("nitlift: ", "", 1) for line in remarks.splitlines() if line.strip()]
+    lines = (line.replace("nitlift: ", "", 1) for line in remarks.splitlines() if line.strip())
+    notes = [line for line in lines if not re.match(r"\d+%: ", line)]  # the rest are lines of progress
     if process.returncode:
         raise ScriptError(notes[-1] if notes else f"nitlift ended with code {process.returncode}")
     return CommandOutput(text, notes)

@@ -99,16 +99,17 @@ def bake_files(
     own_space = _own_space(clip, numbers, result.note) if lut_input == "source" and not is_config else None
     result.input_space, result.output_space = "source" if own_space else "rec709", hdr.name
 
-    def analysed(number: int) -> None:
+    def passed(number: int) -> None:
+        """The frames are passed twice, to analyse and to check. The second pass counts on from the first."""
         progress(number + 1 - numbers.start, 2 * len(numbers))
 
     shot_file = read_shot_file(Path(shots)) if shots else None
     settings = with_origin(settings, [clip], shot_file, result.note)
     read += origin_files(settings.origin)
     if shot_file:
-        found = stored_shots(settings, clip, numbers, shot_file, analysed, result.note)
+        found = stored_shots(settings, clip, numbers, shot_file, passed, result.note)
     else:
-        found = found_shots(settings, clip, numbers, (numbers.start, numbers.stop) if one_shot else None, analysed)
+        found = found_shots(settings, clip, numbers, (numbers.start, numbers.stop) if one_shot else None, passed)
     named = name_files(output, [shot.frames for shot in found], inverse=inverse)
     closing = config_with_looks(output, named, result.note) if is_config else {}
     check_destinations([path for shot in named for path in shot.paths], read, overwrite)
@@ -117,7 +118,7 @@ def bake_files(
     draft = Converter(replace(settings, quality="draft", deband=False))
     baker = Baker(clip, Path(source).name, Converter(settings), draft, own_space, hdr, size, check, result.note)
     for shot, files in zip(found, named, strict=True):
-        baked, texts = baker.bake(shot, files, lambda n: progress(len(numbers) + n - numbers.start, 2 * len(numbers)))
+        baked, texts = baker.bake(shot, files, lambda number: passed(len(numbers) + number))
         write_texts(texts, read, overwrite=overwrite)
         result.shots.append(baked)
     write_texts(closing | dict.fromkeys(lists, result.listing(output.parent) + "\n"), read, overwrite=overwrite)

@@ -33,8 +33,9 @@ def no_drawing(monkeypatch):
 
 
 @pytest.fixture
-def run(capsys):
-    """The command's exit code, standard output and standard error."""
+def run(capsys, monkeypatch):
+    """The command's exit code, standard output and standard error, which a busy machine must not fill with progress."""
+    monkeypatch.setattr("nitlift.cli.output.monotonic", lambda: 0.0)
 
     def command(*arguments):
         return main([str(argument) for argument in arguments]), *capsys.readouterr()

@@ -17,7 +17,7 @@ SUMMARIES = {
     "models": "list, import or export models",
     "ocio": "find our OCIO configs, or add their spaces to yours",
     "report": "check HDR against a delivery profile, and write one page about it",
-    "scope": "draw an overlay or scope of one frame, or the cube of a degradation model",
+    "scope": "draw a preview, overlay or scope of one frame, or the cube of a degradation model",
     "train": "train a checkpoint; run it again to resume",
     "uninstall": "take the nodes out of a host",
 }

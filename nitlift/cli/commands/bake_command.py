@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from nitlift.cli.commands.convert_command import add_input_options
-from nitlift.cli.options import add_settings
-from nitlift.cli.output import progress_bar, say
+from nitlift.cli.commands.convert_command import SHOTS_HELP, add_input_options
+from nitlift.cli.job_log import open_job
+from nitlift.cli.options import add_settings, add_task_options
 
 if TYPE_CHECKING:
     from nitlift.ocio_configs.bake.job import Baked
@@ -14,10 +14,18 @@ if TYPE_CHECKING:
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="IN", help="a still, a clip, or a sequence such as shot.####.dpx")
-    parser.add_argument("output", metavar="OUT", help=".cube, .csp, .clf, .dctl or .ocio; several shots are numbered")
+    parser.add_argument(
+        "output", metavar="OUT", help="a .cube, .csp, .clf, .dctl or .ocio; with several shots, the files are numbered"
+    )
     add_settings(parser)
     lut = parser.add_argument_group("the LUT")
-    lut.add_argument("--size", metavar="N", type=int, default=65, help="nodes a side (default: 65)")
+    lut.add_argument(
+        "--size",
+        metavar="N",
+        type=int,
+        default=65,
+        help="the number of points along each side of the LUT (default: 65)",
+    )
     lut.add_argument(
         "--lut-input",
         type=str.lower,
@@ -25,7 +33,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         default="source",
         help="what the LUT takes: the source's own R'G'B' (the default), or BT.709 codes",
     )
-    lut.add_argument("--output-space", metavar="S", help="pq (the default), hlg, p3-pq or an OCIO space")
+    lut.add_argument(
+        "--output-space", metavar="S", help="what the LUT gives: pq (the default), hlg, p3-pq or an OCIO space"
+    )
     lut.add_argument("--inverse", action="store_true", help="also write the way back from HDR to SDR")
     lut.add_argument(
         "--check", metavar="N", type=int, help="compare with the render on N frames of each shot (default: all)"
@@ -33,20 +43,28 @@ def declare(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group("the files")
     add_input_options(files, "rec709, srgb, linear")
     cuts = files.add_mutually_exclusive_group()
-    cuts.add_argument("--shots", metavar="FILE", help="cuts, looks and trims, from `nitlift analyse`")
+    cuts.add_argument("--shots", metavar="FILE", help=SHOTS_HELP)
     cuts.add_argument("--one-shot", action="store_true", help="find no cuts: one LUT for all the frames")
     files.add_argument("--json", dest="as_json", action="store_true", help="print the list of shots as JSON")
     files.add_argument("--overwrite", action="store_true", help="replace files that exist")
+    add_task_options(parser)
 
 
-def run(source: str, output: str, as_json: bool, **options: Any) -> None:
+def run(source: str, output: str, as_json: bool, log: str, threads: int | None, **options: Any) -> None:
     from nitlift.ocio_configs.bake.job import bake_files
 
-    with progress_bar() as progress:
-        result = bake_files(source, output, progress=progress, **options)
-    for note in result.notes:
-        say(note)
-    print(result.listing() if as_json else "\n".join(_describe(result)))
+    with open_job(log, threads, prints_result=as_json) as events:
+        with events.progress() as progress:
+            result = bake_files(source, output, progress=progress, **options)
+        for note in result.notes:
+            events.note(note)
+        if not as_json:
+            *lines, last = _describe(result)
+            for line in lines:
+                events.summary(line)
+            events.done(last, output=output, shots=len(result.shots))
+    if as_json:
+        print(result.listing())
 
 
 def _describe(result: "Baked") -> Iterator[str]:

@@ -10,10 +10,12 @@ from nitlift.bench import suites
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="lsn|FILE", default="lsn", help="the checkpoint to measure")
-    parser.add_argument("--size", metavar="WxH", type=size, default=(1920, 1080), help="default: 1920x1080")
-    parser.add_argument("--only", choices=suites.NAMES, help="one suite")
+    parser.add_argument(
+        "--size", metavar="WxH", type=size, default=(1920, 1080), help="the size of the pictures (default: 1920x1080)"
+    )
+    parser.add_argument("--only", choices=suites.NAMES, help="run only this suite")
     parser.add_argument("--clip", metavar="FILE", type=Path, help="time whole commands on your own SDR clip")
-    parser.add_argument("--json", dest="as_json", action="store_true", help="one JSON object for each row")
+    parser.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object for each row")
 
 
 def size(text: str) -> tuple[int, int]:

@@ -1,15 +1,13 @@
 """`nitlift convert`."""
 
 import argparse
-import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nitlift.cli.job_log import JobLog, open_log
+from nitlift.cli.job_log import JobLog, open_job
 from nitlift.cli.options import add_settings, add_task_options
 from nitlift.errors import InputError
 from nitlift.media.file_options import FILE_OPTIONS, STANDARD_OUTPUT
@@ -17,25 +15,35 @@ from nitlift.media.file_options import FILE_OPTIONS, STANDARD_OUTPUT
 if TYPE_CHECKING:
     from nitlift.render.job_loop import Result
 
+SHOTS_HELP = "a shot file from `nitlift analyse`, with the cuts and each shot's trims"
+
 
 def declare(parser: argparse.ArgumentParser) -> None:
     add_paths(parser, ".mp4, .mkv, .mov, .mxf, .ts, .exr, .tif, .png, .dpx, .jpg, .avif, .jxl")
     files = add_conversion_options(
-        parser, "hevc, av1, prores-4444, dnxhr-hqx...; for a folder, exr, tif, png, dpx, jpg, avif or jxl"
+        parser, "hevc, av1, prores-4444 or dnxhr-hqx; for a folder of stills, exr, tif, png, dpx, jpg, avif or jxl"
     )
     files.add_argument("--resume", action="store_true", help="skip what is finished, and redo what is damaged")
-    files.add_argument("--report", dest="report_path", metavar="OUT.html", type=Path, help="also write a QC page")
+    files.add_argument(
+        "--report",
+        dest="report_path",
+        metavar="OUT.html",
+        type=Path,
+        help="also check the result, and write a page about it",
+    )
     add_task_options(parser)
 
 
 def add_conversion_options(parser: argparse.ArgumentParser, codecs: str) -> argparse._ArgumentGroup:
     add_settings(parser)
     files = parser.add_argument_group("the files")
-    files.add_argument("--matte", metavar="FILE", help="where this is white, keep direct mapping: for titles")
-    files.add_argument("--shots", metavar="FILE", help="cuts, looks and per-shot trims, from `nitlift analyse`")
+    files.add_argument("--matte", metavar="FILE", help="a picture that is white where direct mapping is to be kept")
+    files.add_argument("--shots", metavar="FILE", help=SHOTS_HELP)
     add_input_options(files, "rec709, srgb, linear")
     files.add_argument(
-        "--output-space", metavar="S", help="pq, hlg, p3-pq, linear, acescg, aces2065-1 or an OCIO space"
+        "--output-space",
+        metavar="S",
+        help="the colour space to write: pq, hlg, p3-pq, linear, acescg, aces2065-1 or an OCIO space",
     )
     add_output_options(files, codecs, is_hdr=True)
     return files
@@ -43,18 +51,31 @@ def add_conversion_options(parser: argparse.ArgumentParser, codecs: str) -> argp
 
 def add_paths(parser: argparse.ArgumentParser, suffixes: str) -> None:
     parser.add_argument("source", metavar="IN", help="a file, a folder, or a sequence such as shot.####.dpx")
-    parser.add_argument("output", metavar="OUT", help=f"{suffixes}, a folder/, or - for standard output")
+    parser.add_argument(
+        "output", metavar="OUT", help=f"a name with one of the endings {suffixes}; a folder; or - for standard output"
+    )
 
 
 def add_input_options(files: argparse._ArgumentGroup, spaces: str) -> None:
-    files.add_argument("--frames", metavar="LIST", help="only these: 1-100, 1-100x2, 1,5,9-12; a clip's count from 0")
-    files.add_argument("--input-space", metavar="S", help=f"overrides the tags: {spaces}, an OCIO space...")
+    files.add_argument(
+        "--frames",
+        metavar="LIST",
+        help="only these frames, such as 1-100, 1-100x2 or 1,5,9-12; a clip's frames count from 0",
+    )
+    files.add_argument(
+        "--input-space",
+        metavar="S",
+        help=f"read IN as this colour space, whatever its tags say, such as {spaces} or an OCIO space",
+    )
 
 
 def add_output_options(files: argparse._ArgumentGroup, codecs: str, *, is_hdr: bool) -> None:
-    files.add_argument("--codec", metavar="NAME", help=codecs)
+    files.add_argument("--codec", metavar="NAME", help=f"the codec, such as {codecs}")
     files.add_argument(
-        "--rate", metavar="FPS", type=parse_rate, help="of a clip made from stills: 25, 23.976, 30000/1001"
+        "--rate",
+        metavar="FPS",
+        type=parse_rate,
+        help="the frame rate of a clip made from stills, such as 25, 23.976 or 30000/1001",
     )
     for name, option in FILE_OPTIONS.items():
         if not option.is_hdr_flag:
@@ -82,9 +103,7 @@ def parse_rate(text: str) -> Fraction:
 
 def run(source: str, output: str, report_path: Path | None, log: str, threads: int | None, **options: Any) -> None:
     from nitlift.render.file_jobs import convert_files
-    from nitlift.render.threads import use_threads
 
-    use_threads(threads)
     convert: Callable[..., Result] = convert_files
     verdicts: list[str] = []
     if report_path and output == STANDARD_OUTPUT:
@@ -93,7 +112,7 @@ def run(source: str, output: str, report_path: Path | None, log: str, threads: i
         from nitlift.report.converting import convert_with_report
 
         convert = partial(convert_with_report, report=report_path, verdict=verdicts.append)
-    with _clear_of(output), open_log(log) as events:
+    with open_job(log, threads, prints_result=output == STANDARD_OUTPUT) as events:
         with events.progress() as progress:
             result = convert(source, output, progress=progress, **options)
         report(result, output, events)
@@ -101,13 +120,7 @@ def run(source: str, output: str, report_path: Path | None, log: str, threads: i
             events.summary(line)
 
 
-def _clear_of(output: object) -> AbstractContextManager[object]:
-    """What is printed must not get into a clip on standard output."""
-    return redirect_stdout(sys.stderr) if output == STANDARD_OUTPUT else nullcontext()
-
-
-def report(result: "Result", output: object, log: JobLog | None = None) -> None:
-    log = log or JobLog()
+def report(result: "Result", output: object, log: JobLog) -> None:
     for note in result.notes:
         log.note(note)
     if result.repaired_pixels:
@@ -115,11 +128,10 @@ def report(result: "Result", output: object, log: JobLog | None = None) -> None:
     levels = result.light_levels
     measured = f" (MaxCLL {levels.max_cll}, MaxFALL {levels.max_fall})" if levels else ""
     skipped = f"; {result.skipped_frames} were already finished" if result.skipped_frames else ""
-    with _clear_of(output):
-        log.done(
-            f"wrote {result.frames} frame{'s' * (result.frames != 1)} to {output}{measured}{skipped}",
-            output=str(output),
-            frames=result.frames,
-            skipped_frames=result.skipped_frames,
-            **(levels._asdict() if levels else {}),
-        )
+    log.done(
+        f"wrote {result.frames} frame{'s' * (result.frames != 1)} to {output}{measured}{skipped}",
+        output=str(output),
+        frames=result.frames,
+        skipped_frames=result.skipped_frames,
+        **(levels._asdict() if levels else {}),
+    )

@@ -4,8 +4,9 @@ import argparse
 from typing import Any
 
 from nitlift.cli.commands.convert_command import add_input_options, add_output_options, add_paths, report
-from nitlift.cli.job_log import JobLog
-from nitlift.cli.options import add_settings
+from nitlift.cli.job_log import open_job
+from nitlift.cli.options import add_settings, add_task_options
+from nitlift.media.file_options import STANDARD_OUTPUT
 from nitlift.pipeline.settings import OPTIONS
 
 _JPEG_QUALITY = 80  # Guo et al., CVPR 2023
@@ -18,7 +19,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--method",
         metavar="NAME|FILE",
         required=True,
-        help="ocio2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, learned, aces2, "
+        help="how to make SDR: ocio2, bt2446c, clip, bt2446a, reinhard, hable, linear, mu-law, learned, aces2, "
         "a LUT from BT.2020 PQ to SDR, a synthesis checkpoint, or inverse to undo `nitlift convert`",
     )
     picture.add_argument(
@@ -32,18 +33,20 @@ def declare(parser: argparse.ArgumentParser) -> None:
     device = OPTIONS["device"]
     picture.add_argument("--device", type=str.lower, choices=device.choices, default="auto", help=device.help)
     conversion = add_settings(parser, only=OPTIONS.keys() - {"device", "raw"}, title="for inverse: those of convert")
-    conversion.add_argument("--shots", metavar="FILE", help="its shot file")
-    conversion.add_argument("--matte", metavar="FILE", help="its matte")
+    conversion.add_argument("--shots", metavar="FILE", help="the conversion's shot file")
+    conversion.add_argument("--matte", metavar="FILE", help="the conversion's matte")
     files = parser.add_argument_group("the files")
     add_input_options(files, "pq, hlg, p3-pq, linear, acescg")
-    add_output_options(files, "h264, hevc, prores-4444...; for a folder, png, tif, jpg, dpx or exr", is_hdr=False)
+    add_output_options(
+        files, "h264, hevc or prores-4444; for a folder of stills, png, tif, jpg, dpx or exr", is_hdr=False
+    )
+    add_task_options(parser)
 
 
-def run(source: str, output: str, **options: Any) -> None:
+def run(source: str, output: str, log: str, threads: int | None, **options: Any) -> None:
     from nitlift.render.file_jobs import degrade_files
-    from nitlift.render.threads import use_threads
 
-    use_threads()
-    with JobLog().progress() as progress:
-        result = degrade_files(source, output, progress=progress, **options)
-    report(result, output)
+    with open_job(log, threads, prints_result=output == STANDARD_OUTPUT) as events:
+        with events.progress() as progress:
+            result = degrade_files(source, output, progress=progress, **options)
+        report(result, output, events)

@@ -4,12 +4,18 @@ import argparse
 from pathlib import Path
 
 from nitlift.cli.commands.convert_command import report
+from nitlift.cli.job_log import JobLog
 from nitlift.cli.output import progress_bar
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "folder", metavar="DIR", type=Path, nargs="?", default="nitlift-demo", help="default: %(default)s"
+        "folder",
+        metavar="DIR",
+        type=Path,
+        nargs="?",
+        default="nitlift-demo",
+        help="the folder to write (default: %(default)s)",
     )
 
 
@@ -19,6 +25,6 @@ def run(folder: Path) -> None:
     with progress_bar() as progress:
         demo = run_demo(folder, progress)
     print(f"drew {demo.sdr}")
-    report(demo.result, demo.hdr)
+    report(demo.result, demo.hdr, JobLog())
     print(f"to compare them on an SDR monitor, open {demo.comparison}")
     print(f"to check a host's colour set-up, put the node on {demo.chart} and turn on Check set-up")

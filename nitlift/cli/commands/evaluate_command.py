@@ -25,13 +25,19 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "data", metavar="DATA", type=Path, help="a folder of HDR stills, clips or pairs; or of labelled photographs"
     )
     many: dict[str, Any] = {"metavar": "NAME|FILE", "nargs": "+", "action": "extend"}
-    parser.add_argument("--model", dest="models", **many, help="default: all of `nitlift models list`")
-    parser.add_argument("--method", dest="methods", **many, help=f"default: {' '.join(_METHODS)}")
+    parser.add_argument(
+        "--model", dest="models", **many, help="the models to score (default: all of `nitlift models list`)"
+    )
+    parser.add_argument(
+        "--method", dest="methods", **many, help=f"the degradations to score them on (default: {' '.join(_METHODS)})"
+    )
     parser.add_argument(
         "--split", choices=("train", "validation", "test"), help="only those scenes, as train splits them"
     )
     add_data_options(parser, fold_help="only the pairs that train leaves out with the same option")
-    parser.add_argument("--json", dest="as_json", action="store_true", help="a list of rows, in place of the table")
+    parser.add_argument(
+        "--json", dest="as_json", action="store_true", help="print a JSON list of rows, in place of the table"
+    )
     add_settings(parser, leave_out="model")
     parser.epilog = "With --origin named, each degradation is given its own name as the origin."
 

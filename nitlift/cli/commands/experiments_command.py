@@ -13,7 +13,10 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder of HDR footage and real pairs, or a pack")
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder for the checkpoints and the tables")
     parser.add_argument(
-        "--size", metavar="NAME|FILE", default="small", help="small (the default), full for a GPU, or a TOML file"
+        "--size",
+        metavar="NAME|FILE",
+        default="small",
+        help="the size of the experiments: small (the default), full for a GPU, or a TOML file",
     )
     add_run_options(parser)
     add_data_options(parser, fold_help="leave this fold of the pairs unscored, as the one that was tuned on")

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from nitlift.cli.commands.convert_command import add_conversion_options, report
-from nitlift.cli.job_log import JobLog, open_log
+from nitlift.cli.job_log import JobLog, open_job, open_log
 from nitlift.cli.options import add_task_options, count
 from nitlift.errors import Error, InputError, exit_code_of
 from nitlift.files import check_destinations
 from nitlift.render.farm.plan import DEFAULT_CHUNK_FRAMES, STEPS, Job, read_plan
-from nitlift.render.threads import use_threads
 
 _MAX_NAMED = 10
 
@@ -21,35 +20,49 @@ def declare(farm: argparse.ArgumentParser) -> None:
     parser = add_action("run", help="run a batch on Dask")
     parser.set_defaults(run=run)
     where = _add_batch(parser).add_mutually_exclusive_group()
-    where.add_argument("--workers", metavar="N", type=count, help="on this machine (default: one a CPU, or a GPU)")
+    where.add_argument(
+        "--workers",
+        metavar="N",
+        type=count,
+        help="how many workers to start on this machine (default: one for each CPU or GPU)",
+    )
     where.add_argument("--scheduler", metavar="ADDRESS|FILE", help="use this Dask scheduler and its workers")
     where.add_argument("--slurm", metavar="N", type=count, help="keep N workers running as SLURM jobs")
 
     parser = add_action("template", help="write a batch as an Open Job Description template")
     parser.set_defaults(run=template)
     _add_batch(parser)
-    parser.add_argument("path", metavar="TEMPLATE", type=Path, help=".json or .yaml")
+    parser.add_argument("path", metavar="TEMPLATE", type=Path, help="the template to write, as .json or .yaml")
 
     parser = add_action("task", help="run one task of a template")
     parser.set_defaults(run=task)
-    parser.add_argument("path", metavar="PLAN", type=Path)
-    parser.add_argument("step", choices=STEPS)
-    parser.add_argument("index", type=int)
-    parser.add_argument("--path-mapping", metavar="FILE", type=Path, help="an OpenJD session's rules")
+    parser.add_argument("path", metavar="PLAN", type=Path, help="the plan that `nitlift farm template` wrote")
+    parser.add_argument("step", choices=STEPS, help="the step of the job")
+    parser.add_argument("index", type=int, help="the number of the task in that step")
+    parser.add_argument(
+        "--path-mapping", metavar="FILE", type=Path, help="the path mapping rules that OpenJD gives the task"
+    )
     add_task_options(parser)
 
 
 def _add_batch(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     parser.add_argument("source", metavar="IN", help="a folder, a CSV list, or one clip or sequence")
     parser.add_argument("output", metavar="OUT", help="a folder; for one source, also a file or a sequence")
-    files = add_conversion_options(parser, "hevc, prores-4444, dnxhr-hqx...")
+    files = add_conversion_options(parser, "hevc, prores-4444 or dnxhr-hqx")
     files.add_argument(
-        "--format", dest="file_format", metavar="SUFFIX", help="mov, mp4, exr... (default: the source's)"
+        "--format",
+        dest="file_format",
+        metavar="SUFFIX",
+        help="the format of the outputs, such as mov, mp4 or exr (default: the source's)",
     )
-    files.add_argument("--resume", action="store_true", help="a batch always resumes")
+    files.add_argument("--resume", action="store_true", help="changes nothing, because a batch always resumes")
     group = add_task_options(parser)
     group.add_argument(
-        "--chunk", metavar="FRAMES", type=count, default=DEFAULT_CHUNK_FRAMES, help="at most (default: %(default)s)"
+        "--chunk",
+        metavar="FRAMES",
+        type=count,
+        default=DEFAULT_CHUNK_FRAMES,
+        help="the most frames in one task (default: %(default)s)",
     )
     return group
 
@@ -105,8 +118,7 @@ def template(path: Path, log: str, threads: int | None, **batch: Any) -> None:
 def task(path: Path, step: str, index: int, path_mapping: Path | None, log: str, threads: int | None) -> None:
     from nitlift.render.farm.tasks import run_task
 
-    use_threads(threads)
-    with open_log(log) as events:
+    with open_job(log, threads) as events:
         plan = read_plan(path, path_mapping)
         with events.progress() as progress:
             result = run_task(plan, step, index, progress)

@@ -11,13 +11,17 @@ from nitlift.install.systems import check_system
 def declare(parser: argparse.ArgumentParser) -> None:
     add_host(parser)
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--into", metavar="DIR", type=Path, help="a studio folder, which then holds all of it")
-    where.add_argument("--user", action="store_true", help="for this user, even if the standard folder can be written")
+    where.add_argument(
+        "--into", metavar="DIR", type=Path, help="put everything in this folder, such as a studio's shared one"
+    )
+    where.add_argument(
+        "--user", action="store_true", help="install for this user only, even if the standard folder can be written"
+    )
     parser.add_argument("--overwrite", action="store_true", help="replace files that were edited")
 
 
 def add_host(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("host", metavar="HOST", type=str.lower, choices=HOSTS, help=", ".join(HOSTS))
+    parser.add_argument("host", metavar="HOST", type=str.lower, choices=HOSTS, help=f"one of {', '.join(HOSTS)}")
 
 
 def run(host: str, into: Path | None, user: bool, overwrite: bool) -> None:

@@ -6,8 +6,8 @@ from functools import cache
 from typing import Any
 
 from nitlift.cli.commands.convert_command import add_input_options
-from nitlift.cli.options import add_settings
-from nitlift.cli.output import progress_bar, say
+from nitlift.cli.job_log import open_job
+from nitlift.cli.options import add_settings, add_task_options
 from nitlift.quality.hdr_vdp import DEFAULT_PIXELS_PER_DEGREE
 
 SOURCE_HELP = "a file, a folder, or a sequence such as shot.####.exr"
@@ -18,9 +18,13 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser.add_argument_group("the input"), "pq, hlg, linear, rec709")
     add_settings(parser, only=["device"])
     reference = parser.add_argument_group("the reference")
-    reference.add_argument("--reference", metavar="REF", help="of the same size and length")
-    reference.add_argument("--reference-frames", metavar="A-B", help="those that match IN's, if REF is longer")
-    reference.add_argument("--reference-space", metavar="S", help="overrides its tags")
+    reference.add_argument(
+        "--reference", metavar="REF", help="compare IN with these pictures, of the same size and length"
+    )
+    reference.add_argument(
+        "--reference-frames", metavar="A-B", help="the frames of REF that match IN, if REF is longer"
+    )
+    reference.add_argument("--reference-space", metavar="S", help="read REF as this colour space")
     reference.add_argument("--cvvdp", action="store_true", help="add ColorVideoVDP, which needs the extra cvvdp")
     reference.add_argument("--hdr-vdp", action="store_true", help="add the quality score of HDR-VDP-3")
     reference.add_argument(
@@ -32,16 +36,21 @@ def declare(parser: argparse.ArgumentParser) -> None:
     form = parser.add_argument_group("the output, a summary table by default").add_mutually_exclusive_group()
     for name, text in (("per-frame", "a table"), ("json", "JSON"), ("csv", "CSV")):
         form.add_argument(
-            f"--{name}", dest="form", action="store_const", const=name, help=f"each frame and the summary, as {text}"
+            f"--{name}",
+            dest="form",
+            action="store_const",
+            const=name,
+            help=f"print each frame and the summary, as {text}",
         )
+    add_task_options(parser)
 
 
-def run(source: str, form: str | None, **options: Any) -> None:
+def run(source: str, form: str | None, log: str, threads: int | None, **options: Any) -> None:
     from nitlift.report import tables
     from nitlift.report.measuring import measure_files
 
-    with progress_bar() as progress:
-        measurement = measure_files(source, progress=progress, note=cache(say), **options)
+    with open_job(log, threads, prints_result=True) as events, events.progress() as progress:
+        measurement = measure_files(source, progress=progress, note=cache(events.note), **options)
     if form in ("json", "csv"):
         (tables.write_json if form == "json" else tables.write_csv)(measurement, sys.stdout)
     else:

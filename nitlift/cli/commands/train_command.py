@@ -26,18 +26,22 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", metavar="OUT", type=Path, help="a folder, or NAME.safetensors")
     add_run_options(parser)
     add_data_options(parser, fold_help="leave this fold of the pairs out, to cross-validate")
-    parser.add_argument("--arch", metavar="NAME", type=str.lower, help=f"{_ARCHITECTURES}; default: the recipe's")
+    parser.add_argument(
+        "--arch", metavar="NAME", type=str.lower, help=f"the network: {_ARCHITECTURES} (default: the recipe's)"
+    )
     parser.add_argument(
         "--recipe",
         metavar="NAME|FILE",
         help="default, lights, paper, whole, synthesis, learned or a TOML file; default: by --arch",
     )
     parser.add_argument("--stages", metavar="A,B", help="only these stages of the recipe")
-    parser.add_argument("--steps", metavar="N", type=int, help="shorten or lengthen the recipe to this many")
+    parser.add_argument("--steps", metavar="N", type=int, help="shorten or lengthen the recipe to this many steps")
     parser.add_argument("--init", metavar="NAME|FILE", help="fine-tune this checkpoint, such as lsn")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=0, help="the seed of the random numbers (default: 0)")
     parser.add_argument(
-        "--mixed-precision", action=argparse.BooleanOptionalAction, help="bfloat16; the default on a GPU"
+        "--mixed-precision",
+        action=argparse.BooleanOptionalAction,
+        help="train in bfloat16, which is the default on a GPU",
     )
     parser.add_argument("--compile", action="store_true", help="use torch.compile: a slow start, then quicker steps")
     parser.add_argument("--no-tensorboard", dest="tensorboard", action="store_false", help="write no TensorBoard log")
@@ -53,7 +57,9 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         action="extend",
         help="folders or files of real SDR, for the synthesis network to imitate",
     )
-    parser.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    parser.add_argument(
+        "--device", choices=("auto", "cpu", "cuda"), default="auto", help="where to train (default: auto)"
+    )
     parser.add_argument("--overwrite", action="store_true", help="start afresh, replacing what OUT holds")
 
 
