@@ -27,6 +27,12 @@ def pan_across_scene(width: int, height: int, frames: int) -> Iterator[Tensor]:
         yield scene[..., left : left + width].contiguous()
 
 
+def two_shots(width: int, height: int, frames: int) -> Iterator[Tensor]:
+    """The pan, and from half-way a closer shot of the town's windows, so that there is a cut to find."""
+    yield from pan_across_scene(width, height, frames // 2)
+    yield from [_draw(2 * width, 3 * height)[:, height:-height, :width].contiguous()] * (frames - frames // 2)
+
+
 def write_scene_clip(path: Path, width: int, height: int, frames: int, cut_at: int | None = None) -> None:
     """The pan as a BT.709 H.264 clip. From the frame `cut_at` it is upside down, which makes a second shot."""
     pan = enumerate(pan_across_scene(width, height, frames))
