@@ -139,6 +139,8 @@ class Node:
     neighbours: Neighbours | None = None
     opaque: bool = False
     """Whether the result is a new picture, such as a scope. If not, the source's alpha passes through."""
+    collapses_groups: bool = False
+    """Whether its groups of controls start closed, under the controls that are in no group."""
     menu: str = "Nitlift"
     version: int = 1
     """Hosts take another version for another node."""

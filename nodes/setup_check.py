@@ -1,12 +1,15 @@
 """Check set-up: which set-up reads the chart rightly. It is said in the picture, which every host shows."""
 
+from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from nitlift.colour.ocio import Operation
 from nitlift.colour.sdr import bt1886, sdr_to_light
-from nitlift.colour.transfer import REFERENCE_WHITE_NITS
+from nitlift.colour.transfer import REFERENCE_WHITE_NITS, bt709_encode, srgb_encode
 from nitlift.nodes.node import Request
 from nitlift.nodes.parameters import Toggle, Values
 from nitlift.nodes.setup_chart import PATCH_CODES, fitted, read_patches
@@ -17,10 +20,15 @@ CHECK_SETUP = Toggle(
     "check_setup",
     "Check set-up",
     "With the chart from nitlift demo as the source, the picture says which set-up reads it rightly.",
-    group="Colour",
 )
 _TOLERANCE_CODES = 3 / 255  # the chart is 8-bit Y'CbCr; gamma 2.2 for 2.4 is off by 8
 _WIDTH_IN_TEXT_SIZES = 44  # room for 70 characters
+# A Read in Nuke or Natron makes linear light by one of these curves, unless it is told otherwise.
+_READ_CURVES = {"sRGB": srgb_encode, "the Rec.709 camera curve": bt709_encode}
+_READ_FIX = [
+    "Set the Read to raw data (in Natron, File Colorspace Linear).",
+    f"Then, under Colour, choose the Input space {SDR['rec709'].label}.",
+]
 
 
 class _Verdict(NamedTuple):
@@ -50,19 +58,39 @@ def _verdict(values: Values, readings: list[Tensor]) -> _Verdict:
         name = sdr.label if is_overridden else SETUPS[values["setup"]].label
         levels = " ".join(f"{nits:.3g}" for nits in REFERENCE_WHITE_NITS * bt1886(PATCH_CODES[0, 0]))
         lines = ["RIGHT. The chart is read rightly by:", _ascii(name), "The host's scopes should show the greys at"]
-        return _Verdict([*lines, f"{levels} nits"], sdr, hdr)
+        return _Verdict([*lines, f"{levels} nits", *_ootf_advice(hdr)], sdr, hdr)
     for setup in SETUPS.values():
         if reads_rightly(SDR[setup.sdr]):
             lines = ["WRONG. Choose the Set-up:", setup.label, *["and undo the input's overrides"] * is_overridden]
+            if setup.sdr == "rec709" and not is_overridden:  # a viewer that expects linear light would show PQ wrongly
+                lines.append(f"or, in Natron, the Input space {SDR['rec709'].label}")
             return _Verdict(lines, SDR[setup.sdr], HDR[setup.hdr])
     for space in SDR.values():
         if reads_rightly(space):
             return _Verdict(["WRONG. Choose the Input space:", space.label], space, hdr)
+    for curve, setup in product(_READ_CURVES, (SETUPS["nuke-linear"], SETUPS["acescg"])):
+        if reads_rightly(space := _before_read(SDR[setup.sdr], _READ_CURVES[curve])):
+            return _Verdict([f"WRONG. The Read decodes the chart by {curve}.", *_READ_FIX], space, hdr)
     advice = [
         "Use the chart from nitlift demo, with no grade or reframing.",
         "Check its levels, and turn off tone mapping.",
     ]
     return _Verdict(["WRONG. No set-up reads this as the chart.", *advice], sdr, hdr)
+
+
+def _before_read(working: Space, encode: Operation) -> Space:
+    """Gives the file's own codes, from the light in `working` that a Read made by the inverse of `encode`."""
+    return replace(working, decode=lambda signal: encode(bt1886(working.decode(signal))))
+
+
+def _ootf_advice(hdr: Space) -> list[str]:
+    """Only the host's scopes can tell whether Resolve applies its forward OOTF after the node."""
+    plain, with_ootf = HDR["davinci"], HDR["davinci-ootf"]
+    if hdr not in (plain, with_ootf):
+        return []
+    other = with_ootf if hdr is plain else plain
+    white_nits = float(other.decode(hdr.encode(torch.full((3, 1, 1), float(REFERENCE_WHITE_NITS)))).mean())
+    return [f"If white is at {white_nits:.0f} nits, choose the Output space:", other.label]
 
 
 def _ascii(text: str) -> str:

@@ -16,7 +16,7 @@ from nitlift.colour.hdr import HDR_SPACES, LINEAR_UNIT_NITS, HdrTransfer, tagged
 from nitlift.colour.ocio import Operation
 from nitlift.colour.primaries import ACES_AP1, BT709, BT2020, Primaries, between, transform
 from nitlift.colour.sdr import MAX_CODE, REC709, SDR_SPACES, SdrSpace, bt1886, sdr_to_light
-from nitlift.colour.transfer import bt709_decode, bt709_encode, srgb_encode
+from nitlift.colour.transfer import BT1886_GAMMA, bt709_decode, bt709_encode, signed_power, srgb_encode
 from nitlift.errors import InputError
 from nitlift.kernels.transfer_kernels import fastest, pq_decode, pq_encode
 from nitlift.nodes.parameters import Choice, Parameter, Text, Values
@@ -82,6 +82,22 @@ def _to_davinci_scene(codes: Tensor) -> Tensor:
     return log.davinci_intermediate_encode(transform(between(BT709, log.DAVINCI_WIDE_GAMUT), bt709_decode(codes)))
 
 
+def _forward_ootf(light: Tensor) -> Tensor:
+    """Scene light to display light, both with 100 nits at 1: BT.709's camera curve, then BT.1886, as in BT.2100."""
+    return signed_power(bt709_encode(light), BT1886_GAMMA)
+
+
+def _before_forward_ootf(space: Space) -> Space:
+    """`space` for a host that applies the forward OOTF on the way out. As in BT.2100, that is in BT.2020."""
+    return Space(
+        f"{space.label}, with OOTF",
+        lambda signal: LINEAR_UNIT_NITS * _forward_ootf(space.decode(signal) / LINEAR_UNIT_NITS),
+        lambda nits: space.encode(
+            LINEAR_UNIT_NITS * bt709_decode(signed_power(nits / LINEAR_UNIT_NITS, 1 / BT1886_GAMMA))
+        ),
+    )
+
+
 @cache
 def _aces_view(space: str, view: tuple[str, str], *, inverse: bool) -> Operation:
     transform = PyOpenColorIO.DisplayViewTransform(space, *view)
@@ -128,6 +144,7 @@ HDR = {
     "acescct-view": _behind_hdr_view("ACEScct"),
     "acescg-view": _behind_hdr_view("ACEScg"),
 }
+HDR["davinci-ootf"] = _before_forward_ootf(HDR["davinci"])
 SDR = {
     "rec709": Space("Rec.709 gamma 2.4", REC709.to_codes, _same),
     "srgb": Space("sRGB", SDR_SPACES["srgb"].to_codes, lambda codes: srgb_encode(bt1886(codes))),

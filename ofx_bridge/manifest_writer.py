@@ -48,7 +48,8 @@ def _node_lines(node: Node) -> Iterator[bytes]:
         group = parameter.group and "group_" + re.sub(r"\W", "_", parameter.group.lower(), flags=re.ASCII)
         if group and group not in groups:
             groups.add(group)
-            yield encode("parameter", {"name": group, "type": "group", "label": parameter.group})
+            heading = {"name": group, "type": "group", "label": parameter.group, "closed": node.collapses_groups}
+            yield encode("parameter", heading)
         common = {"name": parameter.name, "label": parameter.label, "hint": parameter.hint, "group": group}
         yield encode("parameter", common | {"default": parameter.default} | _particulars(parameter, node))
         if node.neighbours and parameter.name == node.neighbours.switch:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from nitlift.colour import primaries
 from nitlift.colour.primaries import BT709, BT2020, Primaries, between, transform
-from nitlift.colour.transfer import BT1886_GAMMA, power, signed_power, srgb_decode
+from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, power, signed_power, srgb_decode
 
 MAX_CODE = 2.0  # 5.3 times white: no SDR source goes further
 
@@ -21,6 +21,15 @@ MAX_CODE = 2.0  # 5.3 times white: no SDR source goes further
 def sdr_to_light(codes: Tensor) -> Tensor:
     """SDR codes to linear BT.2020 light, with white at 1."""
     return transform(between(BT709, BT2020), signed_power(codes, BT1886_GAMMA))
+
+
+def monitor_preview(nits: Tensor) -> Tensor:
+    """BT.2020 nits to SDR codes, by Reinhard's curve on the largest channel with half of white at 203 nits.
+
+    It clips no level and keeps hue, and it shows shadows as they were in the SDR.
+    """
+    light = transform(between(BT2020, BT709), nits).clamp_min(0)
+    return (light / (light.amax(0) + REFERENCE_WHITE_NITS)) ** (1 / BT1886_GAMMA)
 
 
 @dataclass(frozen=True)

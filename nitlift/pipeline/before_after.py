@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.ictcp import delta_e_itp
-from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
-from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS
+from nitlift.colour.primaries import luminance
+from nitlift.colour.sdr import monitor_preview
 from nitlift.files import atomic_write
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.matching import Pair
@@ -58,7 +58,10 @@ def before_and_after(
         if len(rows) < _MOST_ROWS:
             titles = f"Before: dE {score.before:.1f}", f"After: dE {score.after:.1f}", f"Reference: {name[-24:]}"
             shown = zip(titles, (*results, reference), strict=True)
-            row = [(f"{title}, up to {float(luminance(n).amax()):.0f} nits", _panel(_as_sdr(n))) for title, n in shown]
+            row = [
+                (f"{title}, up to {float(luminance(n).amax()):.0f} nits", _panel(monitor_preview(n)))
+                for title, n in shown
+            ]
             error_map = _panel((errors[1] / _WHITE_DELTA_E).expand(3, -1, -1))
             rows.append([*row, (f"Error after: white is dE {_WHITE_DELTA_E}", error_map)])
     _write(picture, rows)
@@ -68,12 +71,6 @@ def before_and_after(
 def at_level_of(reference: Tensor, nits: Tensor) -> Tensor:
     ours, theirs = (float(luminance(light).median()) for light in (nits, reference))
     return nits * (theirs / ours) if min(ours, theirs) > 1e-6 else nits  # a mostly black picture has no level
-
-
-def _as_sdr(nits: Tensor) -> Tensor:
-    """One curve for all panels, which clips nothing and keeps hue, so that differences in level show."""
-    light = transform(between(BT2020, BT709), nits).clamp_min(0)
-    return (light / (light.amax(0) + REFERENCE_WHITE_NITS)) ** (1 / BT1886_GAMMA)
 
 
 def _panel(codes: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
-from nitlift.backends.devices import computed_on
+from nitlift.backends.devices import computed_on, download
 from nitlift.errors import InputError
 from nitlift.limits import MAX_FRAMES
 from nitlift.models.catalogue import LSN, checkpoint_path, descriptions, load_model
@@ -34,6 +34,7 @@ from nitlift.nodes.host_timeline import HostFrames, steady_look
 from nitlift.nodes.parameters import Values
 from nitlift.nodes.setup_check import CHECK_SETUP, checked_chart
 from nitlift.nodes.spaces import Space, check_room, hdr_of, sdr_of, space_parameters
+from nitlift.nodes.view_menu import RESULT, VIEW, VIEW_OPTIONS, viewed
 from nitlift.pipeline.analysis import model_digest
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.looks import Looks
@@ -46,6 +47,7 @@ from nitlift.steps.trims import TRIMS
 from nitlift.tonemap.upconvert import UP_CONVERTERS
 
 LOOK = (*TRIMS, "gamut", "deband")
+_FIRST_TRIMS = ("white", "peak", "lights", "highlights")
 _DRAFT_LUT_BYTES = 4 << 20
 
 
@@ -64,7 +66,10 @@ def _render(request: Request) -> Tensor:
         trimmed, look = looks(number_in(shots, request, lambda number: codes), lambda: codes)
     else:
         trimmed, look = converter.with_settings(settings), found_look(request, converter, codes, sdr)
-    return hdr.encode_into(trimmed.render(codes, look, matte_of(request)), request.output)
+    nits = trimmed.render(codes, look, matte_of(request))
+    if values[VIEW.name] == RESULT:
+        return hdr.encode_into(nits, request.output)
+    return viewed(values, download(codes), download(nits), trimmed.settings, hdr)
 
 
 def settings_of(request: Request, shots: ShotFile | None) -> Settings:
@@ -179,7 +184,7 @@ def matte_of(request: Request) -> Tensor | None:
     return matte_plane(matte.colour, matte.alpha, clip_uses_alpha)
 
 
-def _setting(name: str, group: str) -> Parameter:
+def _setting(name: str, group: str = "") -> Parameter:
     option, default = OPTIONS[name], getattr(Settings(), name)
     words = (name, name.replace("_", " ").capitalize(), f"{option.help[0].upper()}{option.help[1:]}.")
     if option.choices:
@@ -190,6 +195,7 @@ def _setting(name: str, group: str) -> Parameter:
     return Toggle(*words, default=default, group=group)
 
 
+_SETUP, *_SPACE_OVERRIDES = space_parameters("sdr", "hdr")
 SDR_TO_HDR = Node(
     id="org.nitlift.sdrtohdr",
     label="Nitlift SDR to HDR",
@@ -202,10 +208,13 @@ SDR_TO_HDR = Node(
         unless="shots",
         nearer=lambda: [(0, {CHECK_SETUP.name: True}), *models_without_context()],
     ),
+    collapses_groups=True,
     parameters=(
-        *space_parameters("sdr", "hdr"),
+        replace(_SETUP, group=""),
         CHECK_SETUP,
-        *(_setting(name, "Look") for name in LOOK),
+        VIEW,
+        *map(_setting, _FIRST_TRIMS),
+        *(_setting(name, "Look") for name in LOOK if name not in _FIRST_TRIMS),
         Choice(
             "matte_channel",
             "Matte channel",
@@ -214,6 +223,8 @@ SDR_TO_HDR = Node(
             choices={"auto": "Auto", "alpha": "Alpha", "brightest": "Brightest of RGB"},
             group="Look",
         ),
+        *VIEW_OPTIONS,
+        *_SPACE_OVERRIDES,
         Choice(
             "model",
             "Model",
@@ -222,7 +233,9 @@ SDR_TO_HDR = Node(
             choices={name: name for name in descriptions()},
             group="Model",
         ),
-        File("checkpoint", "Checkpoint file", "A checkpoint of your own. It overrides the model.", group="Model"),
+        File(
+            "checkpoint", "Checkpoint file", "A checkpoint of your own. If it is set, Model is ignored.", group="Model"
+        ),
         Choice(
             "origin",
             "Origin",
@@ -232,7 +245,10 @@ SDR_TO_HDR = Node(
             group="Model",
         ),
         File(
-            "origin_lut", "Origin LUT", "The HDR to SDR LUT that made the SDR. It overrides the origin.", group="Model"
+            "origin_lut",
+            "Origin LUT",
+            "The HDR to SDR LUT that made the SDR. If it is set, Origin is ignored.",
+            group="Model",
         ),
         _setting("quality", "Model"),
         replace(DEVICE, group="Model"),
@@ -253,7 +269,10 @@ SDR_TO_HDR = Node(
             group="Time",
         ),
         File(
-            "shots", "Shot file", "From nitlift analyse: cuts, looks and trims, with no other frame read.", group="Time"
+            "shots",
+            "Shot file",
+            "A file from nitlift analyse. Its trims override the controls, and no other frame is read.",
+            group="Time",
         ),
         Integer(
             "frame_offset",

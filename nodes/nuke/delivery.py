@@ -72,6 +72,8 @@ def _encode(chain: Chain, pixels: PixelSpace) -> None:
         raise ScriptError(
             f"the picture is in {pixels.ocio_name}; clear the node's Output OCIO space to use this preset"
         )
+    if pixels.key == "davinci-ootf":
+        raise ScriptError("the Output space with OOTF is for Resolve; choose another to use this preset")
     convert(chain, spaces.working_space(), pixels.convert_to)
     if pixels.key == "pq":
         return

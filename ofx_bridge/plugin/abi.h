@@ -181,6 +181,7 @@ OFX_NAME(ParamPropDefault);
 OFX_NAME(ParamPropHint);
 OFX_NAME(ParamPropScriptName);
 OFX_NAME(ParamPropParent);
+OFX_NAME(ParamPropGroupOpen);
 OFX_NAME(ParamPropPageChild);
 OFX_NAME(ParamPropAnimates);
 OFX_NAME(ParamPropMin);

@@ -51,6 +51,7 @@ void define_parameter(ofx::Handle set, const Record& parameter) {
     properties.set(ofx::kParamPropScriptName, name);
     properties.set(ofx::kParamPropHint, parameter.text("hint"));
     if (!parameter.text("group").empty()) properties.set(ofx::kParamPropParent, parameter.text("group"));
+    if (type == "group") properties.set(ofx::kParamPropGroupOpen, int(!parameter.number("closed")));
     if (type == "group" || type == "button") return;
 
     properties.set(ofx::kParamPropAnimates, int(type == "number"));

@@ -9,7 +9,7 @@ from nitlift.pipeline.settings import OPTIONS, Settings
 
 SETUPS = "unmanaged resolve-dwg acescct nuke-linear acescg acescg-view resolve-ootf"
 SDR = "setup rec709 srgb gamma22 linear acescg aces2065-1 acescct davinci acescct-view acescg-view davinci-ootf"
-HDR = "setup pq hlg p3-pq linear linear-rec709 acescg aces2065-1 acescct davinci acescct-view acescg-view"
+HDR = "setup pq hlg p3-pq linear linear-rec709 acescg aces2065-1 acescct davinci acescct-view acescg-view davinci-ootf"
 NAMED = {"input_ocio": "", "output_ocio": ""}
 
 # Projects hold these names, the positions of these choices, and nothing for a default. Only ever append.
@@ -20,6 +20,7 @@ RELEASED = {
         "output_space": ("setup", HDR),
         **NAMED,
         "check_setup": False,
+        "view": ("result", "result preview wipe added"),
         "peak": 1000,
         "white": 203,
         "strength": 1,

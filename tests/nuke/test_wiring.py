@@ -99,7 +99,14 @@ def test_a_chosen_display_and_linear_light_are_taken_at_their_word(nl, new_scrip
     assert (rendered(nl, nl.write_hdr(node, "/out.tif"), STUDIO, CODES) - expected).abs().max() < 1e-3
 
 
-@pytest.mark.parametrize("key", HDR)
+def test_the_write_refuses_the_space_that_relies_on_resolves_ootf(nl, new_script):
+    new_script()
+    node = nl.create("SDR to HDR", nuke.new_read("/a.tif", raw=True), output_space="davinci-ootf")
+    with pytest.raises(nl.Error, match="for Resolve"):
+        nl.write_hdr(node, "/out.tif")
+
+
+@pytest.mark.parametrize("key", [key for key in HDR if key != "davinci-ootf"])
 def test_the_write_and_the_scopes_follow_any_output_space(nl, new_script, key):
     new_script()
     codes = 0.2 + 0.5 * CODES

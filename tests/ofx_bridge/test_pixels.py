@@ -31,8 +31,17 @@ def test_every_node_is_described_in_both_contexts(host):
             assert all(described[f"{parameter.name}/OfxParamPropHint"][0] for parameter in node.parameters)
     described = host.describe(UP)
     assert described["peak/OfxPropLabel"] == ["Peak (nits)"]
-    assert described["peak/OfxParamPropParent"] == ["group_look"]
+    assert described["shadows/OfxParamPropParent"] == ["group_look"]
     assert (described["peak/OfxParamPropMax"], described["Matte/OfxImageClipPropOptional"]) == (["10000"], ["1"])
+
+
+def test_an_editors_controls_come_first_and_the_rest_start_closed(host):
+    described = host.describe(UP)
+    controls = described["Controls/OfxParamPropPageChild"]
+    first = [name for name in controls if f"{name}/OfxParamPropParent" not in described and "group_" not in name]
+    assert first == controls[:7] == ["setup", "check_setup", "view", "white", "peak", "lights", "highlights"]
+    assert {described[f"{name}/OfxParamPropGroupOpen"][0] for name in controls if "group_" in name} == {"0"}
+    assert host.describe("org.nitlift.waveform")["group_scope/OfxParamPropGroupOpen"] == ["1"]
 
 
 def test_every_node_renders_with_its_defaults(host):

@@ -9,7 +9,7 @@ from torch.nn import functional
 from nitlift.demo.scene import write_sdr_clip
 from nitlift.media.clips import ClipSource
 from nitlift.nodes.setup_chart import GREY_CODES, draw_chart, read_patches
-from nitlift.nodes.spaces import SDR, SETUPS
+from nitlift.nodes.spaces import HDR, SDR, SETUPS
 from nitlift.quality.scopes.lettering import lettered
 from tests.nodes.test_colour import HDR_VIEW, SDR_VIEW, by_ocio, first, last
 from tests.ofx_bridge.support import UP, interleaved, position
@@ -85,6 +85,39 @@ def test_the_ootf_setup_reads_and_writes_scene_light_by_the_camera_curve():
     signal, space = first(colour.models.oetf_DaVinciIntermediate(light)), SDR[SETUPS["resolve-ootf"].sdr]
     np.testing.assert_allclose(space.decode(signal), codes, atol=1e-4)
     np.testing.assert_allclose(space.encode(codes), signal, atol=1e-4)
+
+
+def test_the_ootf_output_gives_the_wanted_nits_after_bt2100s_ootf():
+    nits = 1000 * scenery(24, 32).clamp(0.1, 1) ** 3
+    light = colour.models.oetf_inverse_DaVinciIntermediate(last(signal := HDR["davinci-ootf"].encode(nits)))
+    light = colour.RGB_to_RGB(light, "DaVinci Wide Gamut", "ITU-R BT.2020")
+    np.testing.assert_allclose(first(colour.models.ootf_BT2100_PQ(light / 59.5208)), nits, rtol=2e-3, atol=2e-3)
+    np.testing.assert_allclose(HDR["davinci-ootf"].decode(signal), nits, rtol=2e-3, atol=2e-3)
+
+
+def test_it_says_which_scope_reading_calls_for_the_other_davinci_output(host, chart):
+    signal = as_delivered(chart, "resolve-dwg")
+    nits = nits_shown(checked(host, signal, "resolve-dwg"), "resolve-dwg")
+    white = colour.models.ootf_BT2100_PQ(2.03 / 59.5208)
+    assert says(nits, f"If white is at {white:.0f} nits") and says(nits, HDR["davinci-ootf"].label)
+
+    pixels = checked(host, signal, "resolve-dwg", output_space=position(UP, "output_space", "davinci-ootf"))
+    after_ootf = first(colour.models.ootf_BT2100_PQ(last(nits_shown(pixels, "resolve-dwg")).clip(0) / 5952.08))
+    white = float(read_patches(nits_shown(pixels, "resolve-dwg"))[1, 0, -1])
+    assert says(after_ootf, f"If white is at {white:.0f} nits") and not says(after_ootf, "with OOTF")
+
+
+@pytest.mark.parametrize("setup", ["nuke-linear", "acescg"])
+@pytest.mark.parametrize(
+    ("curve", "words"), [(colour.models.eotf_sRGB, "by sRGB"), (colour.models.oetf_inverse_BT709, "camera curve")]
+)
+def test_a_reads_curve_is_named_with_a_fix_that_works(host, chart, setup, curve, words):
+    signal = by_ocio(first(curve(last(chart))), LINEAR, WORKING[setup])
+    nits = nits_shown(checked(host, signal, setup), setup)
+    assert all(says(nits, text) for text in ("WRONG", words, "raw data", "Input space Rec.709 gamma 2.4"))
+    assert says(nits_shown(checked(host, chart, setup), "unmanaged"), "in Natron, the Input space")
+    fixed = checked(host, chart, setup, input_space=position(UP, "input_space", "rec709"))
+    assert says(nits_shown(fixed, setup), "RIGHT")
 
 
 def test_a_chart_between_bars_is_found(host, chart):

@@ -9,7 +9,7 @@ from nitlift.colour.transfer import pq_encode
 from nitlift.nodes import find_node
 from nitlift.nodes.builtin import scopes
 from nitlift.quality.metrics import hdr_statistics
-from nitlift.quality.scopes import densities, figures, overlays
+from nitlift.quality.scopes import densities, figures, overlays, screens
 from nitlift.quality.scopes.canvas import canvas
 from nitlift.quality.scopes.kinds import CUBE, KINDS
 from nitlift.tonemap.degrade import DEGRADATIONS
@@ -143,3 +143,15 @@ def test_the_readout_changes_only_its_corner_and_follows_the_picture():
     assert torch.equal(burnt[..., :300], source[..., :300])
     assert float(burnt[..., -100:, -100:].max()) == pytest.approx(0.5807, abs=0.02)
     assert not torch.equal(burnt[..., -100:, -100:], dimmer[..., -100:, -100:])
+
+
+@pytest.mark.parametrize("size", [(135, 240), (90, 160), (240, 100)])
+def test_the_readout_keeps_every_line_in_a_small_proxy(size):
+    def lines_in(coverage):
+        return int((coverage.amax(1) > 0).int().diff(prepend=torch.zeros(1)).eq(1).sum())
+
+    nits = picture(50).expand(3, *size)
+    text, full_size = screens.readout(nits), screens.readout(picture(50).expand(3, 400, 400))
+    assert len(text) <= size[0] and text.shape[1] <= size[1] and lines_in(text) == lines_in(full_size)
+    burnt = scopes.READOUT(nits / 100, input_space="linear")[1, : len(text), : text.shape[1]]
+    torch.testing.assert_close(burnt, 2.03 * text**2.4, atol=1e-3, rtol=0)

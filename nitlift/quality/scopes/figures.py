@@ -14,6 +14,7 @@ from torch import Tensor
 
 from nitlift.colour.lut import grid_codes
 from nitlift.colour.primaries import BT709, BT2020, D65, P3_D65, luminance
+from nitlift.colour.sdr import monitor_preview
 from nitlift.colour.transfer import pq_decode, pq_encode
 from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import densities, overlays
@@ -54,10 +55,19 @@ _YXY_POINTS = 12_000
 _CUBE_SIZE = 17
 
 
+def preview(figure: Figure, nits: Tensor, white_nits: float) -> None:
+    _with_level_key(figure, monitor_preview, nits, white_nits)
+
+
 def heat_map(figure: Figure, nits: Tensor, white_nits: float) -> None:
-    axes = _picture(figure, overlays.heat_map(nits, white_nits))
+    _with_level_key(figure, lambda light: overlays.heat_map(light, white_nits), nits, white_nits)
+
+
+def _with_level_key(figure: Figure, draw: Callable[[Tensor], Tensor], nits: Tensor, white_nits: float) -> None:
+    """The picture, beside a bar that shows how each level of grey is drawn."""
+    axes = _picture(figure, draw(nits))
     levels = white_nits * torch.logspace(-2, 1, 768)
-    colours = ListedColormap(overlays.heat_colour(levels[None], white_nits)[:, 0].T.numpy())
+    colours = ListedColormap(draw(levels.repeat(3, 1, 1))[:, 0].T.clamp(0, 1).numpy())
     norm = LogNorm(white_nits / 100, 10 * white_nits)
     bar = figure.colorbar(ScalarMappable(norm, colours), ax=axes, label="luminance (nits)", extend="max")
     ticks = [level for level in densities.waveform_ticks_nits(white_nits) if 0 <= norm(level) <= 1]
@@ -192,6 +202,7 @@ def _outline_gamuts(axes: Axes) -> None:
 
 WIDE_INCHES, SQUARE_INCHES = (10.0, 6.0), (7.5, 6.5)
 OF_PICTURES: dict[str, tuple[Callable[[Figure, Tensor, float], None], tuple[float, float]]] = {
+    "preview": (preview, WIDE_INCHES),
     "heatmap": (heat_map, WIDE_INCHES),
     "zebra": (highlight_zebra, WIDE_INCHES),
     "zebra-gamut": (wide_gamut_zebra, WIDE_INCHES),

@@ -2,6 +2,7 @@
 
 CUBE = "cube"
 KINDS = {
+    "preview": "Preview for an SDR monitor",
     "heatmap": "Luminance heat map",
     "zebra": "Highlight zebra",
     "zebra-gamut": "Wide-gamut zebra",

@@ -35,6 +35,19 @@ def lettered(lines: list[str], size: int) -> Tensor:
     return cells.permute(0, 2, 1, 3).flatten(2).flatten(0, 1)
 
 
+def lettered_to_fit(lines: list[str], size: int, height: int, width: int) -> Tensor:
+    """`lettered`, at a legible size at least. To fit a small picture, its lines close up, and then it shrinks."""
+    size = max(size, _MIN_SIZE_PIXELS)
+    while True:
+        text = lettered(lines, size)
+        rows = text.reshape(len(lines), -1, text.shape[1])
+        pitch = min(rows.shape[1], max(size, height // len(lines)))
+        text = rows.narrow(1, (rows.shape[1] - pitch) // 2, pitch).flatten(0, 1)
+        if size == 1 or (len(text) <= height and text.shape[1] <= width):
+            return text
+        size -= 1
+
+
 def burn_in(codes: Tensor, coverage: Tensor, top: int, left: int, ink: float = 1.0, backing: float = 1.0) -> None:
     """Draw in place, as much as fits. What is behind the block is first multiplied by `backing`."""
     area = codes[:, max(0, top) :, max(0, left) :][:, : coverage.shape[0], : coverage.shape[1]]

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
+from nitlift.colour.ramps import ramp
+from nitlift.colour.sdr import monitor_preview
 from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, signed_power
 from nitlift.kernels.per_pixel import Pixels, per_pixel
 from nitlift.quality.metrics import NITS, gamut_distance, in_bt709, is_wide_gamut
@@ -13,6 +15,9 @@ from nitlift.tonemap.bt2446 import MASTER_PEAK_NITS
 from nitlift.tonemap.degrade import reinhard_gain
 
 HIGHLIGHT_STRIPE, WIDE_GAMUT_STRIPE = (1.0, 0.15, 0.1), (1.0, 0.1, 1.0)
+GAIN_MAP_STOPS = 2.0
+_GAIN_SHOWN_STOPS = (0.05, 0.25)  # over this range, the map's colour takes over from the grey picture
+_DARK_NITS = 2.0  # added to both sides, so that debanding does not show as gain in deep shadows
 _STRIPES_IN_HEIGHT = 90
 
 
@@ -44,6 +49,17 @@ def heat_colour(y_nits: Tensor, white_nits: float) -> Tensor:
 
 def distance_colour(distance: Tensor) -> Tensor:
     return _turbo(distance.sqrt())
+
+
+def gain_colour(stops: Tensor) -> Tensor:
+    return _turbo(stops / GAIN_MAP_STOPS)
+
+
+def gain_map(nits: Tensor, base_nits: Tensor) -> Tensor:
+    """How many stops brighter than `base_nits` each pixel is. Where it is no brighter, the picture is grey."""
+    base = luminance(base_nits)
+    stops = ((luminance(nits) + _DARK_NITS) / (base + _DARK_NITS)).log2()[0]
+    return torch.lerp(monitor_preview(base.expand_as(nits)), gain_colour(stops), ramp(stops, *_GAIN_SHOWN_STOPS))
 
 
 @per_pixel(NITS)

@@ -13,7 +13,7 @@ from nitlift.media.light_levels import LightMeter
 from nitlift.quality.metric_catalogue import HDR_METRICS
 from nitlift.quality.metrics import hdr_statistics
 from nitlift.quality.scopes import densities, overlays
-from nitlift.quality.scopes.lettering import burn_in, lettered, text_size
+from nitlift.quality.scopes.lettering import burn_in, lettered, lettered_to_fit, text_size
 
 _TRACE = torch.tensor([0.55, 1.0, 0.6]).view(3, 1, 1)
 _MAX_WAVEFORM_CELLS = (540, 960)
@@ -69,6 +69,11 @@ def with_gamut_key(codes: Tensor) -> Tensor:
     return _with_key(codes, lambda at: overlays.distance_colour(at**2), ["BT.709", "0.25", "1"])
 
 
+def with_gain_key(codes: Tensor) -> Tensor:
+    top = overlays.GAIN_MAP_STOPS
+    return _with_key(codes, lambda at: overlays.gain_colour(top * at), ["0 stops", f"+{top / 2:g}", f"+{top:g}"])
+
+
 def readout(nits: Tensor) -> Tensor:
     """The frame's no-reference metrics, as the coverage of a block of text."""
     (statistics, brightest_nits), meter = hdr_statistics(nits), LightMeter()
@@ -79,7 +84,7 @@ def readout(nits: Tensor) -> Tensor:
         for name, metric in HDR_METRICS.items()
         if name in values
     ]
-    return lettered(lines, text_size(nits.shape[1]))
+    return lettered_to_fit(lines, text_size(nits.shape[1]), *nits.shape[1:])
 
 
 def _traced(density: Tensor, height: int, width: int, ink: Tensor = _TRACE) -> Tensor:
