@@ -1,10 +1,12 @@
 """The manual's links lead somewhere, and its tables are those of the declarations."""
 
 import re
+import shlex
 
 import pytest
 
-from tests.docs.tables import PAGES, ROOT, with_tables
+from nitlift.cli.main import build_parser
+from tests.docs.tables import PAGES, PARSERS, ROOT, TABLE, with_tables
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
@@ -26,3 +28,14 @@ def test_links_lead_somewhere(page):
 def test_tables_are_up_to_date(page):
     text = page.read_text("utf-8")
     assert text == with_tables(text), "run: python -m tests.docs.tables"
+
+
+@pytest.mark.parametrize("command", PARSERS)
+def test_every_command_has_a_table_and_an_example_that_parses(command):
+    texts = (page.read_text("utf-8") for page in PAGES)
+    (text,) = (text for text in texts if command in (match[2] for match in TABLE.finditer(text)))
+    examples = re.findall(rf"^nitlift ({command}\b.*)", text.replace("\\\n", ""), re.MULTILINE)
+    assert examples
+    for example in examples:
+        words = shlex.split(example, comments=True)
+        assert build_parser(words[0]).parse_args(words).run
