@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: setup demo test bench gpu
+.PHONY: setup demo docs test bench gpu
 
 setup: $(INSTALLED)
 
@@ -14,6 +14,9 @@ $(INSTALLED): pyproject.toml CMakeLists.txt $(wildcard nitlift/kernels/cpu/* ofx
 
 demo: setup
 	$(BIN)/nitlift demo
+
+docs: setup
+	$(BIN)/mkdocs build --strict
 
 test: setup
 	$(BIN)/ruff check .
