@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from runpy import run_path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -13,7 +14,8 @@ from nitlift.kernels.native import instruction_set
 from nitlift.models.architectures.lsn.published_network import Lsn
 from nitlift.models.checkpoint import Checkpoint, save_checkpoint
 from nitlift.ofx_bridge.host.session import Host
-from tests.ofx_bridge.real_hosts import RESOLVE
+
+RESOLVE = run_path(Path(__file__).parents[1] / "ofx_bridge" / "real_hosts.py")["RESOLVE"]  # `tests` is not installed
 
 
 def by_kernels(frames):
