@@ -8,13 +8,14 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.ocio import Operation
-from nitlift.colour.sdr import bt1886, sdr_to_light
+from nitlift.colour.sdr import bt1886
 from nitlift.colour.transfer import REFERENCE_WHITE_NITS, bt709_encode, srgb_encode
 from nitlift.nodes.node import Request
 from nitlift.nodes.parameters import Toggle, Values
 from nitlift.nodes.setup_chart import PATCH_CODES, fitted, read_patches
 from nitlift.nodes.spaces import HDR, SDR, SETUPS, Space, hdr_of, sdr_of
 from nitlift.quality.scopes.lettering import burn_in, lettered
+from nitlift.tonemap.upconvert import direct_mapping
 
 CHECK_SETUP = Toggle(
     "check_setup",
@@ -45,7 +46,7 @@ def checked_chart(request: Request) -> Tensor:
     height, width = codes.shape[1:]
     text = lettered(lines, max(1, min(width // _WIDTH_IN_TEXT_SIZES, height // 22)))
     burn_in(codes, text, height * 2 // 3, (width - text.shape[1]) // 2, backing=0)
-    return hdr.encode(REFERENCE_WHITE_NITS * sdr_to_light(codes))
+    return hdr.encode(direct_mapping(codes))
 
 
 def _verdict(values: Values, readings: list[Tensor]) -> _Verdict:

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.sdr import monitor_preview, sdr_to_light
-from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.nodes.parameters import Choice, Number, Values
 from nitlift.nodes.spaces import SDR, SETUPS, Space
 from nitlift.pipeline.settings import Settings
 from nitlift.quality.scopes import overlays, screens
 from nitlift.quality.scopes.kinds import KINDS
 from nitlift.quality.scopes.lettering import burn_in, lettered_to_fit
+from nitlift.tonemap.upconvert import direct_mapping
 
 RESULT = "result"
 VIEW = Choice(
@@ -61,8 +61,8 @@ def viewed(values: Values, codes: Tensor, nits: Tensor, settings: Settings, hdr:
     marks, is_marked = _marks(VIEW.choices[view], nits.shape[1], nits.shape[2], split if view == "wipe" else None)
     if not is_for_hdr:
         return SDR[SETUPS[values["setup"]].sdr].encode(torch.where(is_marked, marks, picture))
-    shown_nits = nits if view == "wipe" else REFERENCE_WHITE_NITS * sdr_to_light(picture)
-    return hdr.encode(torch.where(is_marked, REFERENCE_WHITE_NITS * sdr_to_light(marks), shown_nits))
+    shown_nits = nits if view == "wipe" else direct_mapping(picture)
+    return hdr.encode(torch.where(is_marked, direct_mapping(marks), shown_nits))
 
 
 def _marks(name: str, height: int, width: int, split: int | None) -> tuple[Tensor, Tensor]:

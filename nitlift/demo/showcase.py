@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.primaries import BT709, BT2020, between, luminance, transform
-from nitlift.colour.sdr import sdr_to_light
 from nitlift.colour.transfer import BT1886_GAMMA, REFERENCE_WHITE_NITS, pq_decode
 from nitlift.demo.scene import RATE, two_shots, write_sdr_clip
 from nitlift.files import atomic_write
@@ -18,6 +17,7 @@ from nitlift.media.fonts import font_path
 from nitlift.nodes.setup_chart import draw_chart
 from nitlift.render.file_jobs import convert_files
 from nitlift.render.job_loop import Progress, Result
+from nitlift.tonemap.upconvert import direct_mapping
 
 _WIDTH, _HEIGHT = 960, 540
 _CHART_SIZE = (1280, 720)  # Natron decodes a smaller movie by the BT.601 matrix, whatever its tags say
@@ -38,7 +38,7 @@ def run_demo(folder: Path, progress: Progress | None = None) -> Demo:
     write_sdr_clip(sdr, _WIDTH, _HEIGHT, two_shots(_WIDTH, _HEIGHT, RATE))
     result = convert_files(sdr, hdr, overwrite=True, progress=progress)
     before, after = (ClipSource(path, print).frame(0).signal for path in (sdr, hdr))
-    _write_comparison(comparison, REFERENCE_WHITE_NITS * sdr_to_light(before.clamp(0, 1)), pq_decode(after))
+    _write_comparison(comparison, direct_mapping(before.clamp(0, 1)), pq_decode(after))
     chart = folder / "nitlift-chart.mp4"  # a clip, since hosts manage the colour of stills by other rules
     write_sdr_clip(chart, *_CHART_SIZE, [draw_chart(*_CHART_SIZE)] * RATE)
     return Demo(sdr, hdr, comparison, result, chart)

@@ -7,8 +7,6 @@ from typing import cast
 from torch import Tensor
 
 from nitlift.backends.devices import computed_on, download, kernel_device, run_on
-from nitlift.colour.sdr import sdr_to_light
-from nitlift.colour.transfer import REFERENCE_WHITE_NITS
 from nitlift.kernels import native
 from nitlift.nodes import Choice, Node, Number, Parameter, Request, Toggle, Values
 from nitlift.nodes.device_parameter import DEVICE
@@ -16,6 +14,7 @@ from nitlift.nodes.spaces import hdr_of, sdr_of, space_parameters
 from nitlift.pipeline.settings import OPTIONS, Settings
 from nitlift.quality.scopes import overlays, screens
 from nitlift.quality.scopes.kinds import KINDS
+from nitlift.tonemap.upconvert import direct_mapping
 
 _GROUP = "Scope"
 _OVERLAYS = {
@@ -61,7 +60,7 @@ def _render(draw: Draw, request: Request) -> Tensor:
     values, hdr = request.values, hdr_of(request.values, "input")
     codes = _of_nits(lambda nits: draw(nits, values), request)
     if values["monitor"] == "hdr":
-        return hdr.encode(REFERENCE_WHITE_NITS * sdr_to_light(codes))
+        return hdr.encode(direct_mapping(codes))
     return sdr_of(values, "output").encode(codes)
 
 
@@ -87,7 +86,7 @@ def _readout(request: Request) -> Tensor:
     text = text[: picture.shape[1], : picture.shape[2]]
     sides = zip(_CORNERS[request.values["corner"]], picture.shape[1:], text.shape, strict=True)
     top, left = (far * (side - length) for far, side, length in sides)
-    block = hdr.encode(REFERENCE_WHITE_NITS * sdr_to_light(text.expand(3, -1, -1)))
+    block = hdr.encode(direct_mapping(text.expand(3, -1, -1)))
     picture[:, top : top + len(text), left : left + text.shape[1]] = block
     return picture
 

@@ -34,6 +34,15 @@ def _beside_source(check: Judge) -> Judge:
     return run
 
 
+def _between_frames(check: Judge) -> Judge:
+    @wraps(check)
+    def run(findings: Findings) -> Verdict:
+        has_neighbours = max(len(numbers) for _, numbers in findings.footage.runs) > 1
+        return check(findings) if has_neighbours else _NEEDS_TWO_FRAMES
+
+    return run
+
+
 @_beside_source
 def blotches(findings: Findings) -> Verdict:
     share = findings.columns["blotches"]
@@ -61,9 +70,8 @@ def highlight_flicker(findings: Findings) -> Verdict:
 
 
 @_beside_source
+@_between_frames
 def blinking(findings: Findings) -> Verdict:
-    if _is_stills(findings):
-        return _NEEDS_TWO_FRAMES
     share = _without(
         _without(_within_shots(findings, "blinking"), highlight_flicker(findings)), signal.flicker(findings)
     )
@@ -76,9 +84,8 @@ def blinking(findings: Findings) -> Verdict:
 
 
 @_beside_source
+@_between_frames
 def fades(findings: Findings) -> Verdict:
-    if _is_stills(findings):
-        return _NEEDS_TWO_FRAMES
     steepness, profile = _within_shots(findings, "fade_steepness"), findings.profile
     if not steepness.any():
         return Verdict("pass", "no fade was found")
@@ -136,9 +143,8 @@ def skin(findings: Findings) -> Verdict:
 
 
 @_beside_source
+@_between_frames
 def continuity(findings: Findings) -> Verdict:
-    if _is_stills(findings):
-        return _NEEDS_TWO_FRAMES
     step = _without(findings.columns["look_step"], signal.flicker(findings))
 
     def detail(at: int) -> str:
@@ -146,10 +152,6 @@ def continuity(findings: Findings) -> Verdict:
         return f"the same tones move by up to {step[at]:.1f} ΔE {where}; the limit is {_MAX_LOOK_STEP_ITP:g}"
 
     return judged(step > _MAX_LOOK_STEP_ITP, step, detail, "warning")
-
-
-def _is_stills(findings: Findings) -> bool:
-    return max(len(numbers) for _, numbers in findings.footage.runs) < 2
 
 
 def _within_shots(findings: Findings, column: str) -> Series:
