@@ -1,8 +1,10 @@
 """What every source of frames answers for itself, so that a job need not ask whether it has a clip or stills."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,6 +65,11 @@ class Source(FrameReader):
     """The height and width of every frame, if the first is stored as Rec.709 Y'CbCr planes."""
     lost_in_stills: Sequence[str] = ()
     """Names for all that it holds and stills cannot."""
+
+    @cached_property
+    def frame_pixels(self) -> int:
+        """Of the first frame."""
+        return math.prod(self.frame(self.numbers[0]).shape)
 
     @abstractmethod
     def cadence(self, numbers: range, fields: str, note: Note, *, holds_fields: bool) -> "Cadence":

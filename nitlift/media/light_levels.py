@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -16,6 +17,16 @@ _BLACK_PQ = float(pq_encode(torch.tensor(_BLACK_NITS)))
 _ROUNDING_NITS = 0.01  # float error in decoding must not round a whole number up
 
 
+class FrameLight(NamedTuple):
+    """Of a frame, or of a chunk. JSON can hold it."""
+
+    peak_nits: float
+    means_nits: Sequence[float]
+    """With the bars still in: the mean by which the brightest frame is chosen, and the one that is stated for it."""
+    active: Sequence[int] | None
+    frame_pixels: int
+
+
 class LightMeter:
     """Takes the frames of a programme, all of one size.
 
@@ -24,35 +35,40 @@ class LightMeter:
     """
 
     def __init__(self) -> None:
-        self._peak_nits = self._largest_mean_nits = 0.0
+        self._peak_nits, self._means_nits = 0.0, [0.0, 0.0]
         self._active: Area | None = None
         self._frame_pixels = 1
 
     def add(self, brightest_nits: Tensor) -> tuple[float, float]:
         """Given each pixel's largest channel, the frame's peak, and its mean with the bars still in."""
         peak_nits, mean_nits = float(brightest_nits.max()), float(brightest_nits.sum()) / brightest_nits.numel()
-        self._add(peak_nits, mean_nits, brightest_nits, _BLACK_NITS)
+        self.absorb(self._light(peak_nits, mean_nits, brightest_nits, _BLACK_NITS))
         return peak_nits, mean_nits
 
-    def add_pq(self, brightest_pq: Tensor) -> None:
-        self._add(*peak_and_mean_nits(brightest_pq), brightest_pq, _BLACK_PQ)
+    def light_of_pq(self, brightest_pq: Tensor) -> FrameLight:
+        """To be absorbed. It changes nothing, so any thread may ask."""
+        return self._light(*peak_and_mean_nits(brightest_pq), brightest_pq, _BLACK_PQ)
 
-    def state(self) -> object:
-        """What `absorb` takes, as JSON can hold it."""
-        return [self._peak_nits, self._largest_mean_nits, self._active, self._frame_pixels]
+    def state(self) -> FrameLight:
+        return FrameLight(self._peak_nits, self._means_nits, self._active, self._frame_pixels)
 
-    def absorb(self, peak_nits: float, mean_nits: float, active: Sequence[int] | None, frame_pixels: int) -> None:
-        """Of a frame or of a chunk. Bars are those of the whole programme, so MaxFALL is not the chunks' largest."""
-        self._frame_pixels = frame_pixels
+    def absorb(self, light: FrameLight) -> None:
+        """Bars are those of the whole programme, so MaxFALL is not the largest of the chunks'."""
+        peak_nits, means_nits, active, self._frame_pixels = light
         self._peak_nits = max(self._peak_nits, peak_nits)
-        self._largest_mean_nits = max(self._largest_mean_nits, mean_nits)
+        self._means_nits = max(self._means_nits, [*means_nits])
         if active:
             known = self._active or active
             self._active = Area(*map(min, active[:2], known[:2]), *map(max, active[2:], known[2:]))
 
-    def _add(self, peak_nits: float, mean_nits: float, brightest: Tensor, black: float) -> None:
+    def restate_mean(self, mean_nits: float) -> None:
+        """That of the brightest frame, once it has been decoded."""
+        self._means_nits[1] = mean_nits
+
+    def _light(self, peak_nits: float, mean_nits: float, brightest: Tensor, black: float) -> FrameLight:
         has_bars = self._active is None or self._active.pixels < brightest.numel()
-        self.absorb(peak_nits, mean_nits, active_area(brightest, black) if has_bars else None, brightest.numel())
+        active = active_area(brightest, black) if has_bars else None
+        return FrameLight(peak_nits, (mean_nits, mean_nits), active, brightest.numel())
 
     @property
     def active_share(self) -> float:
@@ -61,7 +77,7 @@ class LightMeter:
 
     @property
     def levels(self) -> LightLevels:
-        return whole_levels(self._peak_nits, min(self._peak_nits, self._largest_mean_nits / self.active_share))
+        return whole_levels(self._peak_nits, min(self._peak_nits, self._means_nits[1] / self.active_share))
 
 
 def whole_levels(peak_nits: float, average_nits: float) -> LightLevels:
@@ -73,5 +89,5 @@ def measure_light_levels(pq_frames: Iterable[Tensor]) -> LightLevels:
     """The levels of a programme, from the largest PQ code of each pixel of each frame."""
     meter = LightMeter()
     for brightest_pq in pq_frames:
-        meter.add_pq(brightest_pq)
+        meter.absorb(meter.light_of_pq(brightest_pq))
     return meter.levels

@@ -122,7 +122,7 @@ def analyse_shots(
         if has_records and not model.finds_lights and number in wanted:
             records[number] = model.frame_record(codes := glance.codes(), model.frame_stops(codes))
 
-    timeline = Timeline(both, OrderedSurveyor(both, reader, record), cuts)
+    timeline = Timeline(both, OrderedSurveyor(both, reader, wanted if has_records else (), record), cuts)
     while first < wanted.stop:
         lifts: dict[str, list[float]] = {quality: [] for quality in both.converters}
         anchors: dict[int, Anchor] = {}

@@ -46,6 +46,11 @@ class Converter:
         self.model, self.device = self.cpu.model, self._backend.device
         self._latest_excess: tuple[Context, Tensor] | None = None
 
+    @property
+    def has_one_pass(self) -> bool:
+        """Whether a frame is rendered on the CPU with no picture between its steps."""
+        return self.device == "cpu" and self.cpu.has_one_pass and not self.settings.raw
+
     def with_settings(self, settings: Settings) -> "Converter":
         """The same model at the same quality, with other trims. It loads nothing."""
         trimmed = copy(self)

@@ -4,7 +4,7 @@ A shot file's look is used where it is stored. One that is missing, as after an 
 source's frames, with a note. Where no other frames can be read, it is refused.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 
 from torch import Tensor
@@ -20,8 +20,8 @@ from nitlift.pipeline.timeline import Timeline
 @dataclass(frozen=True)
 class Looks:
     converter: Converter
-    find: Callable[[int, Tensor | None], Look] | None
-    """Analyses a frame among its neighbours. It may be given the frame's codes, to spare reading them again."""
+    find: Callable[[int], Look] | None
+    """Analyses a frame among its neighbours."""
     shots: ShotFile | None = None
     shift: int = 0
     """Added to the source's frame numbers to give the shot file's."""
@@ -35,17 +35,22 @@ class Looks:
 
     @classmethod
     def of_source(
-        cls, converter: Converter, reader: CodeReader, shots: ShotFile | None = None, note: Note = lambda line: None
+        cls,
+        converter: Converter,
+        reader: CodeReader,
+        shots: ShotFile | None = None,
+        note: Note = lambda line: None,
+        wanted: Container[int] = (),
     ) -> "Looks":
         shift = shots.shift_from(reader.numbers) if shots else 0
         cuts = [cut - shift for cut in shots.cuts] if shots else None
-        timeline = Timeline.of(converter, reader, cuts)
+        timeline = Timeline.of(converter, reader, cuts, wanted)
         return cls(converter, timeline.look, shots, shift, note, timeline.starts_shot)
 
-    def __call__(self, number: int, codes: Callable[[], Tensor], whole: Tensor | None = None) -> tuple[Converter, Look]:
+    def __call__(self, number: int, codes: Callable[[], Tensor]) -> tuple[Converter, Look]:
         """The converter with this frame's trims, and its look. `codes` gives the frame, or a sample of it."""
         self.check_picture(number, codes)
-        return self.trimmed(number), self.look(number, whole)
+        return self.trimmed(number), self.look(number)
 
     def check_picture(self, number: int, codes: Callable[[], Tensor]) -> None:
         if self.shots and not self.shots.shows(number + self.shift, codes()):
@@ -65,7 +70,7 @@ class Looks:
             return self.converter
         return self.converter.with_settings(self.shots.settings(number + self.shift, self.converter.settings))
 
-    def look(self, number: int, whole: Tensor | None = None) -> Look:
+    def look(self, number: int) -> Look:
         if self.shots:
             stored, settings = number + self.shift, self.converter.settings
             if not (reason := self.shots.lacks_look(stored, settings)):
@@ -74,4 +79,4 @@ class Looks:
                 raise InputError(f"{reason}; run `nitlift analyse` on it with --update")
             self.note(f"{reason}, so the missing looks were found now; `nitlift analyse --update` stores them")
         assert self.find
-        return self.find(number, whole)
+        return self.find(number)

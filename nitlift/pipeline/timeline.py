@@ -2,7 +2,7 @@
 and any order of rendering give the same pixels. All state here is cache.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -56,17 +56,19 @@ class Timeline:
         self._sights: dict[int, Sight] = {}  # of frames that have voted before their own turn
 
     @classmethod
-    def of(cls, converter: Converter, reader: CodeReader, cuts: Collection[int] | None = None) -> "Timeline":
-        return cls(converter, OrderedSurveyor(converter, reader), cuts)
+    def of(
+        cls, converter: Converter, reader: CodeReader, cuts: Collection[int] | None = None, wanted: Container[int] = ()
+    ) -> "Timeline":
+        """It is quicker if told the frames whose looks will be `wanted`."""
+        return cls(converter, OrderedSurveyor(converter, reader, wanted), cuts)
 
-    def look(self, number: int, codes: Tensor | None = None) -> Look:
-        """`codes` is the frame itself, if it is at hand."""
+    def look(self, number: int) -> Look:
         look = self._converter.look(*self.surroundings(number))
         if not self._converter.model.finds_lights or len(self._surveyor.numbers) == 1:
             return look
-        return replace(look, lights=self.lights(number, codes), sight=self._sights.pop(number, None))
+        return replace(look, lights=self.lights(number), sight=self._sights.pop(number, None))
 
-    def lights(self, number: int, codes: Tensor | None = None) -> Tensor:
+    def lights(self, number: int) -> Tensor:
         """The record of a frame's lights. It pools the frames up to this one, so nothing later can dim it.
 
         The first frames of a shot have too few before them, and share one window.
@@ -74,7 +76,7 @@ class Timeline:
         shot = self.shot_around(number)
         start = max(number - POOLED_FRAMES + 1, shot.start)
         window = range(start, min(start + POOLED_FRAMES, shot.stop))
-        votes = {other: self.votes_at(other, codes if other == number else None) for other in window}
+        votes = {other: self.votes_at(other) for other in window}
         self._sights = {other: sight for other, sight in self._sights.items() if number <= other < window.stop}
         return pooled([each for each in votes.values() if each.shape == votes[number].shape])
 
@@ -111,13 +113,12 @@ class Timeline:
         stop = next((n for n in range(number + 1, near.stop) if self._starts_shot(n)), near.stop)
         return range(start, stop)
 
-    def votes_at(self, number: int, codes: Tensor | None = None) -> Tensor:
+    def votes_at(self, number: int) -> Tensor:
         votes = self.cache.votes
         if number not in votes:
-            if (overview := self._surveyor.take_overview(number)) is None:
-                overview = self._converter.overview(self._surveyor.codes(number) if codes is None else codes)
-            self._sights[number] = self._converter.sight(overview)
-            votes[number] = self._sights[number].votes
+            converter, surveyor = self._converter, self._surveyor
+            sight = surveyor.take_sight(number) or converter.sight(converter.overview(surveyor.codes(number)))
+            self._sights[number], votes[number] = sight, sight.votes
         return votes[number]
 
     def _starts_shot(self, number: int) -> bool:

@@ -95,7 +95,7 @@ def analyse_files(
     sightings: dict[int, Sighting] = {}
     reader = SourceReader(picture)
     analyses = list(analyse_shots(settings, reader, wanted, given, after_frame, with_lights=True, watch=watch))
-    finding = find_among(settings.model, sightings.values()) if sampled else finding
+    finding = find_among(settings.model, [sightings[number] for number in sampled]) if sampled else finding
     known = given or {}
     cut_in = max((first for first in known if first <= wanted.start), default=wanted.start)
     firsts = [cut_in, *(analysis.frames.start for analysis in analyses[1:])]

@@ -22,6 +22,7 @@ from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.shots import ShotFile
 from nitlift.pipeline.timeline import reach_frames
 from nitlift.render.job_loop import Progress, Result, run_job
+from nitlift.render.overlap import lanes_for
 from nitlift.render.renderers.renderer import Renderer
 from nitlift.render.renderers.up_conversion import choose_renderer
 from nitlift.render.sinks.leftovers import overwriting
@@ -107,19 +108,19 @@ class Conversion:
 
     def _render(self, sinks: list[Sink], progress: Progress | None, shots: ShotFile | None) -> list[Source]:
         converter, result, first = Converter(self.settings), self.result, sinks[0]
-        # Beside a long-GOP encoder, decoding twice costs little, and memory is short.
-        decodes_once = not (first.codec and first.codec.rate_control) and first.cadence.as_written is first.source
-        kept = KeptFrames(reach_frames(converter.model)[1]) if decodes_once else None
+        decodes_once = not first.source.has_random_access and first.cadence.as_written is first.source
+        kept = KeptFrames(reach_frames(converter.model)[1], lanes_for(first.source)) if decodes_once else None
         looks: dict[Source, Looks] = {}
 
         def renderer_for(sink: Sink) -> Renderer:
             if (source := sink.source) not in looks:  # the runs of one source share what is known of its shots
-                reader = SourceReader(source, kept, reads_sampled_rows=True)
+                reader = SourceReader(source, kept)
                 if self._checks_levels:
                     reader.check_levels_are_sdr()
                 looks.clear()
-                looks[source] = Looks.of_source(converter, reader, shots, result.note)
-                looks[source].check_trims(range(sink.needed[0], sinks[-1].needed[-1] + 1))
+                spanned = range(sink.needed[0], sinks[-1].needed[-1] + 1)
+                looks[source] = Looks.of_source(converter, reader, shots, result.note, spanned[:: sink.needed.step])
+                looks[source].check_trims(spanned)
                 if not shots:  # before the render starts to read, so that a large still is not in memory twice
                     looks[source].look(sink.needed[0])
             return choose_renderer(sink, looks[source], self.inputs.matte)

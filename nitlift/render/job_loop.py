@@ -1,21 +1,26 @@
 """The loop of every job: source, renderer, sink."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import call
+from threading import Lock
 
 from nitlift.backends.devices import download
 from nitlift.errors import InputError, exit_code_of
 from nitlift.heap import release_freed_memory
-from nitlift.media.frame import Frame, LightLevels
+from nitlift.media.cadence import OutputFrame
+from nitlift.media.frame import LightLevels
 from nitlift.media.frame_source import Source
-from nitlift.render.overlap import in_lanes, read_ahead, write_behind
+from nitlift.render.overlap import in_lanes, joined_lanes, lanes_for, read_ahead, write_behind
 from nitlift.render.renderers.renderer import Renderer
-from nitlift.render.sinks.sink import Sink, Write, frame_count
+from nitlift.render.sinks.sink import Pack, Sink, Write, frame_count
 from nitlift.render.sources.kept_frames import KeptFrames
 
 _PIXELS_A_RELEASE = 1 << 24  # taking memory again costs a tenth of a frame's time
+_NOTING = Lock()
 
 Progress = Callable[[int, int], None]
 """Told the frames done and the frames in all."""
@@ -42,8 +47,9 @@ class Result:
             raise InputError("; ".join([f"converted {done}, and not {len(self.failures)}", *self.failures]))
 
     def note(self, line: str) -> None:
-        if line not in self.notes:
-            self.notes.append(line)
+        with _NOTING:
+            if line not in self.notes:
+                self.notes.append(line)
 
 
 def run_job(
@@ -59,17 +65,16 @@ def run_job(
     total, failed = frame_count(sinks), []
 
     def fill(sink: Sink, renderer: Renderer) -> None:
-        is_threaded, cadence = not sink.source.is_tiny, sink.cadence
-        source_frames = kept.read(cadence, sink.written) if kept else cadence.output_frames(sink.written)
+        is_threaded, lanes = not sink.source.is_tiny, lanes_for(sink.source)
         with (
-            sink.open(result.note) as write,
-            write_behind(partial(_write_from_cpu, write), is_threaded=is_threaded) as submit,
-            read_ahead(source_frames, is_threaded=is_threaded) as frames,
-            in_lanes(map(renderer.prepare, frames), is_threaded=is_threaded and renderer.runs_in_lanes) as rendered,
+            sink.open(result.note) as pack,
+            write_behind(call, is_threaded=is_threaded) as submit,
+            _reading(sink, kept, lanes) as frames,
+            joined_lanes(map(partial(_packing, renderer, pack), frames), lanes) as packed,
         ):
-            for frame in rendered:
-                submit(frame)
-                if result.frames % -(-_PIXELS_A_RELEASE // math.prod(frame.shape)) == 0:
+            for write, pixels in packed:
+                submit(write)
+                if result.frames % -(-_PIXELS_A_RELEASE // pixels) == 0:
                     release_freed_memory()
                 result.frames += 1
                 if progress:
@@ -88,8 +93,23 @@ def run_job(
     return failed
 
 
-def _write_from_cpu(write: Write, frame: Frame) -> None:
-    """On the writer's thread, the copy from a GPU overlaps with its work on the next frame."""
-    if not frame.planes:
-        frame = replace(frame, pixels=download(frame.signal), other_views=tuple(map(download, frame.other_views)))
-    write(frame)
+def _reading(sink: Sink, kept: KeptFrames | None, lanes: int) -> AbstractContextManager[Iterator[OutputFrame]]:
+    cadence, written = sink.cadence, sink.written
+    if sink.source.has_random_access and lanes > 1:
+        return nullcontext(in_lanes((partial(next, cadence.output_frames([number])) for number in written), lanes))
+    frames = kept.read(cadence, written) if kept else cadence.output_frames(written)
+    return read_ahead(frames, is_threaded=not sink.source.is_tiny)
+
+
+def _packing(renderer: Renderer, pack: Pack, source: OutputFrame) -> Callable[[], tuple[Write, int]]:
+    """A lane's task. It gives what is left to do in order, and the frame's count of pixels."""
+    render = renderer.prepare(source)
+    rendered = None if renderer.runs_in_lanes else render()
+
+    def task() -> tuple[Write, int]:
+        frame = rendered or render()
+        if not frame.planes:  # here, the copy from a GPU overlaps with its work on the next frame
+            frame = replace(frame, pixels=download(frame.signal), other_views=tuple(map(download, frame.other_views)))
+        return pack(frame), math.prod(frame.shape)
+
+    return task

@@ -1,23 +1,31 @@
-"""Reading ahead and writing behind, so that decoding, computing and encoding overlap."""
+"""A job's threads. One reads ahead and one writes behind, in order. All else runs in lanes, a frame to each."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from functools import lru_cache, partial
+from itertools import islice
 from operator import call
 from threading import Barrier
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import torch
 
+from nitlift.media.frame_source import Source
+
 T = TypeVar("T")
 
-_THREADS_A_LANE, _MOST_LANES = 2, 8  # each lane holds a frame's working memory
+IN_ORDER = "nitlift in order"
+"""How the names of the reader's and the writer's threads start."""
+_MOST_LANES = 32  # more would only wait for the GIL
+_MOST_PIXELS_A_THREAD = 4096 * 2160  # each lane holds a frame's working memory, so larger frames get fewer
 
 
 @contextmanager
-def _worker(threads: int = 1) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(threads)
+def _worker() -> Iterator[ThreadPoolExecutor]:
+    pool = ThreadPoolExecutor(1, IN_ORDER)
     try:
         yield pool
     finally:
@@ -53,35 +61,78 @@ def write_behind(write: Callable[[T], None], *, is_threaded: bool = True) -> Ite
             pending.popleft().result()
 
 
-@contextmanager
-def in_lanes(tasks: Iterator[Callable[[], T]], *, is_threaded: bool = True) -> Iterator[Iterator[T]]:
-    """Each task's result, in order. Several run at once, as one frame's small steps cannot keep many CPUs busy."""
+def lanes_for(source: Source) -> int:
+    """How many of its frames to work on at once. One frame's small steps cannot keep many CPUs busy."""
     threads = torch.get_num_threads()
-    lanes = min(threads // _THREADS_A_LANE, _MOST_LANES)
-    if lanes < 2 or not is_threaded:
-        yield map(call, tasks)
-        return
+    if threads == 1 or source.is_tiny or len(source.numbers) == 1:
+        return 1
+    return max(1, min(threads, threads * _MOST_PIXELS_A_THREAD // source.frame_pixels, _MOST_LANES))
+
+
+def in_lanes(tasks: Iterator[Callable[[], T]], lanes: int) -> Iterator[T]:
+    """Each task's result or error, in order. The first runs alone, so it may set up what the others share."""
+    with joined_lanes(tasks, lanes) as results:
+        yield from results
+
+
+@contextmanager
+def joined_lanes(tasks: Iterator[Callable[[], T]], lanes: int) -> Iterator[Iterator[T]]:
+    """As `in_lanes`, for tasks that write: none runs on after the block."""
+    pending: deque[Future[T]] = deque()
+
+    def results() -> Iterator[T]:
+        yield from map(call, islice(tasks, 1))
+        for task in _with_error_last(tasks):
+            pending.append(_pool(lanes, max(1, torch.get_num_threads() // lanes)).submit(task))
+            while len(pending) > lanes or (pending and pending[0].done()):
+                yield oldest()
+        while pending:
+            yield oldest()
+
+    def oldest() -> T:
+        pending[0].exception()  # it stays pending while Ctrl-C may come
+        return pending.popleft().result()
+
+    try:
+        yield results() if lanes > 1 else map(call, tasks)
+    except GeneratorExit:  # the collector may close `in_lanes` on a lane, which must not wait for itself
+        while pending:
+            pending.pop().cancel()
+        raise
+    finally:
+        wait([future for future in reversed(pending) if not future.cancel()])
+
+
+def _with_error_last(tasks: Iterator[Callable[[], T]]) -> Iterator[Callable[[], T]]:
+    """So that the frames before a bad one are finished."""
+
+    def fail(error: Exception) -> NoReturn:
+        raise error
+
+    try:
+        yield from tasks
+    except Exception as error:
+        yield partial(fail, error)
+
+
+@lru_cache(maxsize=1)
+def _pool(lanes: int, threads_a_lane: int) -> ThreadPoolExecutor:
+    """All stages of a job share it, so no more frames are in work than there are lanes."""
 
     def take_share() -> None:
         torch.get_num_threads()  # a thread's first call copies the process's count, and would undo the next line
-        torch.set_num_threads(threads // lanes)
+        torch.set_num_threads(threads_a_lane)
         all_started.wait()
 
-    def results() -> Iterator[T]:
-        pending: deque[Future[T]] = deque()
-        for task in tasks:
-            pending.append(pool.submit(task))
-            if len(pending) > lanes:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    pool, all_started, threads = ThreadPoolExecutor(lanes, "nitlift lane"), Barrier(lanes), torch.get_num_threads()
+    try:
+        for started in [pool.submit(take_share) for _ in range(lanes)]:
+            started.result()
+    finally:
+        all_started.abort()
+        torch.set_num_threads(threads)  # for threads that start later, such as the writer's
+    return pool
 
-    all_started = Barrier(lanes)
-    with _worker(lanes) as pool:
-        try:
-            for started in [pool.submit(take_share) for _ in range(lanes)]:
-                started.result()
-        finally:
-            all_started.abort()
-            torch.set_num_threads(threads)  # for threads that start later, such as the encoder's
-        yield results()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its threads

@@ -37,14 +37,15 @@ class _Fused(nn.Module):
     def __init__(self, convolution: nn.Conv2d, activation: nn.Module) -> None:
         super().__init__()
         self.convolution, self.activation = convolution, activation
-        self._calls: dict[torch.Size, Callable[[Tensor], Tensor]] = {}
+        self._calls: dict[tuple[torch.Size, int], Callable[[Tensor], Tensor]] = {}
 
     def forward(self, maps: Tensor) -> Tensor:
         if torch.jit.is_tracing() or not (maps.is_cpu and _HAS_ONEDNN):  # type: ignore[attr-defined,no-untyped-call]
             return cast(Tensor, self.activation(self.convolution(maps)))
-        if (call := self._calls.get(maps.shape)) is None:
+        key = maps.shape, torch.get_num_threads()  # the best order of the weights depends on both
+        if (call := self._calls.get(key)) is None:
             call = self._onednn_call(maps.shape)
-            self._calls = {maps.shape: call}
+            self._calls = {other: kept for other, kept in self._calls.items() if other[0] == maps.shape} | {key: call}
         return call(maps)
 
     def _onednn_call(self, shape: torch.Size) -> Callable[[Tensor], Tensor]:

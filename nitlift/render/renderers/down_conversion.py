@@ -1,5 +1,6 @@
 """What `nitlift degrade` does to each frame: a degradation model, or the inverse of a conversion."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -52,15 +53,16 @@ class DegradingRenderer(Renderer):
         self._degrader, self._is_lossy = degrader, bool(sink.codec and sink.codec.ringing_pq)
         reader = CodeReader(sink.source.numbers, partial(_masters, sink.source))
         self._timeline = Timeline.of(degrader.converter, reader) if degrader.converter else None
+        self.runs_in_lanes = degrader.device == "cpu" and not degrader.converter
 
     def _prepare_field(self, frame: Frame, *, is_second: bool) -> Task:
-        views, space = self._views(frame), hdr_space_of(frame, self._source.path(frame.number))
-        is_long = len(self._source.numbers) * views[0][0].numel() >= WORTHWHILE_PIXELS
+        space = hdr_space_of(frame, self._source.path(frame.number))
+        is_long = len(self._source.numbers) * math.prod(frame.shape) >= WORTHWHILE_PIXELS
         # A lossy codec changes the codes by more than a LUT does.
         if self._is_lossy and is_long and (by_table := self._degrader.tabulated(space)):
-            return lambda: self._encoded(frame, map(by_table, views))
-        look = self._timeline.look(frame.number) if self._timeline else None
-        return lambda: self._encoded(frame, [self._degrader.to_sdr(_nits(space, view), look) for view in views])
+            return lambda: self._encoded(frame, map(by_table, self._views(frame)))
+        to_sdr = partial(self._degrader.to_sdr, look=self._timeline.look(frame.number) if self._timeline else None)
+        return lambda: self._encoded(frame, [to_sdr(_nits(space, view)) for view in self._views(frame)])
 
 
 def _masters(source: Source, numbers: range) -> Iterator[Tensor]:
@@ -96,7 +98,7 @@ class InverseRenderer(Renderer):
         space, looks = hdr_space_of(frame, self._source.path(frame.number)), self._looks
         views, is_still = [*map(space.decode, self._views(frame))], len(self._source.numbers) == 1 and not looks.shots
         trimmed, look = looks.trimmed(frame.number), self._own_look if is_still else looks.look(frame.number)
-        held = self._matte_of(frame)
+        held = self._matte_of(frame)()
         if not is_second:
             looks.check_picture(frame.number, lambda: rough_sample(trimmed, views[0], look))
         return lambda: self._encoded(frame, [self._jpeg(inverted(trimmed, nits, look, held)) for nits in views])

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from threading import Lock
 
 from torch import Tensor
 
@@ -23,11 +24,11 @@ class Renderer(ABC):
     """Makes the frames of one sink. Any frames in any order give the same pixels, and rising order is quickest."""
 
     runs_in_lanes = False
-    """Whether a task needs so little memory that several may run at once."""
+    """Whether several tasks may run at once. One that drives a GPU or needs much memory runs on the job's thread."""
 
     def __init__(self, sink: Sink, matte: Matte | None = None) -> None:
-        self._source, self._space, self.repaired_pixels = sink.source, sink.space, 0
-        self._matte_of = matte.reader(sink.source, sink.needed) if matte else lambda frame: None
+        self._source, self._space, self.repaired_pixels, self._counting = sink.source, sink.space, 0, Lock()
+        self._matte_of = matte.reader(sink.source, sink.needed) if matte else lambda frame: lambda: None
         self._keeps_sdr = sink.space is GAIN_MAPPED
         self._is_read_again = self._keeps_sdr or sink.cadence.ratio > 1
 
@@ -52,7 +53,8 @@ class Renderer(ABC):
     def _views(self, frame: Frame) -> list[Tensor]:
         """The repaired signal of each view, which the caller may overwrite."""
         views, repaired = zip(*map(repair, (frame.signal, *frame.other_views)), strict=True)
-        self.repaired_pixels += sum(repaired)
+        with self._counting:
+            self.repaired_pixels += sum(repaired)
         return [view.clone() if self._is_read_again else view for view in views]
 
     def _encoded(self, frame: Frame, pictures: Iterable[Tensor]) -> Frame:

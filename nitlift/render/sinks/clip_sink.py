@@ -23,7 +23,7 @@ from nitlift.media.frame_source import Source
 from nitlift.media.light_levels import LightMeter
 from nitlift.media.stamp import FileStamp
 from nitlift.render.sinks.existing import check_arrival, is_finished
-from nitlift.render.sinks.sink import DEFAULT_RATE, Sink, Write
+from nitlift.render.sinks.sink import DEFAULT_RATE, Pack, Sink
 
 CHUNK_NAMES = "chunk.*.mov"
 
@@ -42,10 +42,10 @@ class ClipSink(Sink):
         return self.stamp_of(self.written)
 
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    def open(self, note: Note) -> Iterator[Pack]:
         meter = LightMeter()
         with write_target(self._stamped_target(note), meter, note) as writer:
-            yield writer.write
+            yield writer.pack
         self.light_levels = meter.levels if self.space.transfer == "pq" else None
 
     def chunk(self, numbers: range, folder: Path) -> "ChunkSink":
@@ -102,12 +102,12 @@ class ChunkSink(ClipSink):
     is_scratch = True
 
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    def open(self, note: Note) -> Iterator[Pack]:
         target = self._stamped_target(note)
         if self.written != self.whole:
             target = replace(target, piece_seconds=len(self.written) / target.rate)
         with write_chunk(target, LightMeter(), note) as writer:
-            yield writer.write
+            yield writer.pack
 
 
 class PipeSink(ClipSink):
@@ -116,10 +116,10 @@ class PipeSink(ClipSink):
         return []
 
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    def open(self, note: Note) -> Iterator[Pack]:
         target = self.target(note)
         with ClipWriter(target, partial(PipeEncoder, target, note), note) as writer:
-            yield writer.write
+            yield writer.pack
 
     def unfinished(self) -> list[Sink]:
         raise InputError("standard output cannot be resumed")

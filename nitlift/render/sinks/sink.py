@@ -24,7 +24,9 @@ from nitlift.render.sinks.provenance import Provenance
 
 DEFAULT_RATE = Fraction(24)
 
-Write = Callable[[Frame], None]
+Write = Callable[[], None]
+Pack = Callable[[Frame], Write]
+"""Does all for a frame that needs no other, on any thread. The first frame comes alone, and the rest in any order."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,8 @@ class Sink(ABC):
         return self.pattern.path(written) if self.pattern else self.file
 
     @abstractmethod
-    def open(self, note: Note) -> AbstractContextManager[Write]:
-        """It takes the output frames in rising order, with their pixels in `space`."""
+    def open(self, note: Note) -> AbstractContextManager[Pack]:
+        """It takes the output frames with their pixels in `space`. Their writes must be called in rising order."""
 
     @abstractmethod
     def unfinished(self) -> list["Sink"]:

@@ -18,12 +18,12 @@ from nitlift.media.stamp import is_intact, read_stamp
 from nitlift.media.stills import StillSource, write_still
 from nitlift.render.frame_range import runs_of
 from nitlift.render.sinks.existing import check_arrival, conflict, is_finished
-from nitlift.render.sinks.sink import Sink, Write
+from nitlift.render.sinks.sink import Pack, Sink, Write
 
 
 class StillSink(Sink):
     @contextmanager
-    def open(self, note: Note) -> Iterator[Write]:
+    def open(self, note: Note) -> Iterator[Pack]:
         if lost := self.source.lost_in_stills:
             note(f"dropped, as stills cannot hold them: {', '.join(lost)}")
         yield partial(self._write, note)
@@ -43,7 +43,8 @@ class StillSink(Sink):
             check = partial(check_arrival, stamp := self.stamp_of([self.written[0]]), self.delivery.overwrite)
             Shots(map(Tally.in_header, self.paths)).write_json(path, stamp, check)
 
-    def _write(self, note: Note, frame: Frame) -> None:
+    def _write(self, note: Note, frame: Frame) -> Write:
+        """Each file stands alone, so nothing is left to do in order."""
         delivery, rendering = self.delivery, frame.rendering
         if order := frame.metadata.field_order:
             note(f"each still holds two fields, the {order} one first; --fields double parts them")
@@ -54,6 +55,7 @@ class StillSink(Sink):
         stamp = self.stamp_of([frame.number]) if delivery.provenance else None
         check, depth = partial(check_arrival, stamp, delivery.overwrite), delivery.options.depth
         write_still(self.path(frame.number), frame, self.space, delivery.mastering, note, stamp, check, depth)
+        return lambda: None
 
     def _is_finished(self, written: int) -> bool:
         path = self.path(written)

@@ -1,25 +1,27 @@
 """Decoding a clip once: the frames that were read for their looks wait here for the render."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from nitlift.media.cadence import Cadence, OutputFrame
 from nitlift.media.frame import Frame
 
-_MAX_BYTES = 200_000_000  # 8-bit HD, as far as the default model looks ahead
-_FRAMES_IN_HAND = 3  # between threads
+_MAX_BYTES, _MAX_BYTES_A_LANE = 180_000_000, 20_000_000  # 10-bit HD, as far as the default model looks ahead
+_FRAMES_IN_HAND = 4  # between threads
 
 
 class KeptFrames:
     """For one source. `frames_ahead` is how far the looks read beyond the frame that is being rendered."""
 
-    def __init__(self, frames_ahead: int) -> None:
-        self._count = frames_ahead + _FRAMES_IN_HAND
+    def __init__(self, frames_ahead: int, lanes: int) -> None:
+        self._count, self._max_bytes = frames_ahead + lanes + _FRAMES_IN_HAND, _MAX_BYTES + lanes * _MAX_BYTES_A_LANE
         self._frames: dict[int, Frame] = {}
 
     def keep(self, frame: Frame) -> Frame:
         """Only a frame as it was decoded, and only if so many frames like it fit in memory."""
         is_plain = frame.alpha is None and not frame.metadata.is_deinterlaced
-        if is_plain and frame.planes and self._count * sum(each.nbytes for each in frame.planes.planes) <= _MAX_BYTES:
+        size_bytes = sum(each.nbytes for each in frame.planes.planes) if frame.planes else math.inf
+        if is_plain and self._count * size_bytes <= self._max_bytes:
             self._frames[frame.number] = frame
             for number in list(self._frames)[: -self._count]:
                 self._frames.pop(number, None)

@@ -1,7 +1,7 @@
 """Mattes from files."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -35,19 +35,19 @@ class Matte:
             raise InputError(f"the matte {self._path} has frames {format_frames(own)}, not {format_frames(needed)}")
         return needed
 
-    def reader(self, source: Source, numbers: range) -> Callable[[Frame], Tensor]:
-        """Gives the matte of any of those source frames. In rising order, the matte is read once."""
+    def reader(self, source: Source, numbers: range) -> Callable[[Frame], Callable[[], Tensor]]:
+        """Reads the matte of any of those source frames, to be made on any thread. Rising order reads it once."""
         own = self.numbers(source, numbers)
         last = next(frames := self.source.read(own))
 
-        def matte_of(frame: Frame) -> Tensor:
+        def matte_of(frame: Frame) -> Callable[[], Tensor]:
             nonlocal frames, last
             position = numbers.index(frame.number) if len(own) > 1 else 0
             if last.number > own[position]:
                 last = next(frames := self.source.read(own[position:]))
             while last.number < own[position]:
                 last = next(frames)
-            return self._plane(last, frame)
+            return partial(self._plane, last, frame)
 
         return matte_of
 

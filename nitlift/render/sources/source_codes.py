@@ -1,9 +1,9 @@
 """A source's frames as SDR codes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from operator import attrgetter
+from typing import TypeVar
 
 from torch import Tensor
 
@@ -16,27 +16,39 @@ from nitlift.media.frame_source import Source
 from nitlift.pipeline.repair import repair
 from nitlift.pipeline.survey import sampling_step
 from nitlift.pipeline.surveyor import CodeReader, Glance
-from nitlift.render.overlap import read_ahead
+from nitlift.render.overlap import in_lanes, lanes_for, read_ahead
 from nitlift.render.sources.kept_frames import KeptFrames
+
+T = TypeVar("T")
 
 _MAX_SHARE_FAR_ABOVE_WHITE = 0.01
 
 
 class SourceReader(CodeReader):
-    """Each frame that it glances at is offered to `kept`.
+    """It works on several frames at once. Each frame of a clip that it glances at is offered to `kept`."""
 
-    Set `reads_sampled_rows` if a glance's whole frame is seldom wanted. A still is then read in part, and not held.
-    """
-
-    def __init__(self, source: Source, kept: KeptFrames | None = None, *, reads_sampled_rows: bool = False) -> None:
+    def __init__(self, source: Source, kept: KeptFrames | None = None) -> None:
         super().__init__(source.numbers, partial(_read_codes, source))
-        self._source, self._kept, self._reads_sampled_rows = source, kept, reads_sampled_rows
+        self._source, self._kept = source, kept
 
-    def glance(self, numbers: range) -> Iterator[Glance]:
-        is_still = self._reads_sampled_rows and len(self.numbers) == 1
-        glances = iter([self._first]) if is_still else self._glances(numbers)
-        with read_ahead(glances, is_threaded=not self._source.is_tiny) as ready:
-            yield from ready
+    def each(self, numbers: range, work: Callable[[int, Glance], T], needs_whole: Callable[[int], bool]) -> Iterator[T]:
+        source = self._source
+
+        def on_still(number: int) -> T:
+            if needs_whole(number):
+                return work(number, glance_at(source, source.frame(number)))
+            return work(number, self._first if len(self.numbers) == 1 else self._sampled(number))
+
+        def on_decoded(frame: Frame) -> T:
+            return work(frame.number, glance_at(source, frame))
+
+        if source.has_random_access:
+            yield from in_lanes((partial(on_still, number) for number in numbers), lanes_for(source))
+            return
+        decoded = source.read_progressive(numbers)
+        frames = map(self._kept.keep, decoded) if self._kept else decoded
+        with read_ahead(frames, is_threaded=not source.is_tiny) as ready:
+            yield from in_lanes((partial(on_decoded, frame) for frame in ready), lanes_for(source))
 
     def check_levels_are_sdr(self) -> None:
         """A float file needs no tag to be HDR, so the values of its first frame have to tell."""
@@ -49,16 +61,13 @@ class SourceReader(CodeReader):
 
     @cached_property
     def _first(self) -> Glance:
-        return next(self._glances(self.numbers[:1]))
+        return self._sampled(self.numbers[0])
 
-    def _glances(self, numbers: range) -> Iterator[Glance]:
-        source, read, glance = self._source, self.read, partial(glance_at, self._source)
-        if not (self._reads_sampled_rows and source.has_random_access):
-            frames = source.read_progressive(numbers)
-            return map(glance, map(self._kept.keep, frames) if self._kept else frames)
-        # Unlike a generator, `map` does not hold the last frame.
-        samples = map(attrgetter("sample"), map(glance, source.read_progressive(numbers, sampling_step)))
-        return map(partial(Glance, is_whole=False), samples, (partial(next, read(range(n, n + 1))) for n in numbers))
+    def _sampled(self, number: int) -> Glance:
+        """A still is read in part where it can be, and is not held."""
+        alone = range(number, number + 1)
+        sample = glance_at(self._source, next(self._source.read_progressive(alone, sampling_step))).sample
+        return Glance(sample, partial(next, self.read(alone)), is_whole=False)
 
 
 def glance_at(source: Source, frame: Frame) -> Glance:
@@ -87,4 +96,4 @@ def sdr_codes(source: Source, frame: Frame, signal: Tensor, *, overwrites: bool 
 
 
 def check_levels_are_sdr(source: Source) -> None:
-    SourceReader(source, reads_sampled_rows=True).check_levels_are_sdr()
+    SourceReader(source).check_levels_are_sdr()

@@ -52,7 +52,7 @@ class ClipCadence(Cadence):
     def output_frames(self, written: Sequence[int]) -> Iterator[OutputFrame]:
         """A group is the output frames that are made together: of one frame, or of one cycle of pulldown."""
         group, made, size = None, [], self.ratio.numerator
-        with closing(self.source.decoder()) as decoder, blaming(self.source.file):
+        with closing(self.source.decoder(written)) as decoder, blaming(self.source.file):
             for number in written:
                 if group != number // size:
                     group = number // size

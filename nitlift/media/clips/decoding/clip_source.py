@@ -1,6 +1,6 @@
 """A clip as a source of frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import closing, suppress
 from fractions import Fraction
 from functools import cache, cached_property
@@ -45,7 +45,7 @@ from nitlift.media.frame_source import SamplingStep, Source
 from nitlift.media.pattern import Pattern
 
 _HEADER_ORDERS: dict[int, FieldOrder] = {2: "top", 3: "bottom", 4: "top", 5: "bottom"}  # AVFieldOrder
-_FLAG_SAMPLES = 16
+_FLAG_SAMPLES, _FEW_FRAMES = 16, 8
 _TINY_PIXELS = 128 * 128
 
 
@@ -112,7 +112,8 @@ class ClipSource(Source):
         self.crop = crop and crop.upright(self._orientation, *self._stored_size)
         self.stereo_mode, self.is_spherical = stereo_mode(first), Type.SPHERICAL in first.side_data
         framing = ["the crop"] * bool(self.crop) + ["the stereo layout"] * bool(self.stereo_mode)
-        self.lost_in_stills, self.is_tiny = [*self.other_tracks, *framing], first.width * first.height <= _TINY_PIXELS
+        self.lost_in_stills, self.frame_pixels = [*self.other_tracks, *framing], first.width * first.height
+        self.is_tiny = self.frame_pixels <= _TINY_PIXELS
         if is_ycbcr(first.format) and not self._orientation.moves_pixels and readings.sdr == REC709:
             self.rec709_shape = first.height, first.width
         self._captions: dict[int, bytes] = {}
@@ -164,7 +165,7 @@ class ClipSource(Source):
     def read(self, numbers: Sequence[int]) -> Iterator[Frame]:
         if numbers and not (numbers[0] in self.numbers and numbers[-1] in self.numbers):
             raise InputError(f"{self.file} has only frames 0-{self.numbers[-1]}")
-        with closing(self.decoder()) as decoder, blaming(self.file):
+        with closing(self.decoder(numbers)) as decoder, blaming(self.file):
             for number in numbers:
                 yield self.frame_of(number, decoder.picture(number))
 
@@ -188,8 +189,9 @@ class ClipSource(Source):
     def save_index(self, path: Path) -> None:
         save_index(self.index, path)
 
-    def decoder(self) -> Decoder:
-        return Decoder(self.file, self.index)
+    def decoder(self, wanted: Sized = ()) -> Decoder:
+        """Threads would only delay the first of a few frames that are `wanted`."""
+        return Decoder(self.file, self.index, works_ahead=len(wanted) > _FEW_FRAMES and not self.is_tiny)
 
     def frame_of(self, number: int, decoded: VideoFrame, picture: VideoFrame | None = None) -> Frame:
         """With the pixels of a planar `picture` that was made from it, if one is given."""

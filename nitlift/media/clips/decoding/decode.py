@@ -1,12 +1,14 @@
 """Decoded pictures by frame number."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from itertools import chain, dropwhile, islice
 from pathlib import Path
 
 import numpy as np
+from av.packet import Packet
 from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
 
 from nitlift.errors import InputError
 from nitlift.media.clips.container import damaged, open_video
@@ -21,9 +23,8 @@ _FRAMES_A_SEEK_COSTS = 4
 class Decoder:
     """Decodes onwards while that is cheaper than seeking. Each thread needs its own."""
 
-    def __init__(self, path: Path, index: ClipIndex) -> None:
-        self._path = path
-        self._index = index
+    def __init__(self, path: Path, index: ClipIndex, *, works_ahead: bool = False) -> None:
+        self._path, self._index, self._works_ahead = path, index, works_ahead
         self._entry_numbers = np.ascontiguousarray(index.entries["number"])
         self._run: Generator[tuple[int, VideoFrame], None, None] | None = None
         self._recent: deque[tuple[int, VideoFrame]] = deque(maxlen=3)  # a frame and its two neighbours
@@ -70,9 +71,7 @@ class Decoder:
         with open_video(self._path) as (container, video):
             if entry is None:
                 first_number, first_ordinal = 0, self._index.first_ordinal
-                pictures = decode_labelled(
-                    video, islice(video_packets(container, video), first_ordinal, None), first_ordinal
-                )
+                packets: Iterator[Packet[VideoStream]] = islice(video_packets(container, video), first_ordinal, None)
             else:
                 first_number, first_ordinal, _, position, size = self._index.entries[entry].item()
                 # Reading from a keyframe earlier lets an MPEG parser find its feet.
@@ -81,9 +80,9 @@ class Decoder:
                 key = next(packets, None)
                 if key is None or (key.pos, key.size) != (position, size):
                     return
-                pictures = decode_labelled(video, chain([key], packets), first_ordinal)
+                packets = chain([key], packets)
             numbers = self._index.number_of_packet
-            for ordinal, picture in pictures:
+            for ordinal, picture in decode_labelled(video, packets, first_ordinal, works_ahead=self._works_ahead):
                 # The leading pictures of an open GOP lean on the GOP before, and are passed over.
                 if ordinal < len(numbers) and numbers[ordinal] >= first_number:
                     yield int(numbers[ordinal]), _without_blanking(video.codec_context.name, picture)

@@ -19,7 +19,7 @@ from nitlift.media.clips.encoding.remux import deliver
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.frame import FieldOrder, Note
 from nitlift.media.hdr10plus import Tally
-from nitlift.media.light_levels import LightMeter
+from nitlift.media.light_levels import FrameLight, LightMeter
 from nitlift.media.stamp import seal
 
 _LENGTH_BYTES = 4
@@ -72,7 +72,7 @@ def join_chunks(chunks: dict[int, Path], target: Target, meter: LightMeter, note
         raise InputError(f"cannot join {target.path}: {odd} differs from the first chunk in size, alpha or encoder")
     properties = StreamProperties(records[0].timecode, records[0].field_order)
     for start, record in zip(chunks, records, strict=True):
-        meter.absorb(*record.light)
+        meter.absorb(FrameLight(*record.light))
         properties.captions |= {start + position: bytes.fromhex(triplets) for position, triplets in record.captions}
         for tally in record.shots:
             properties.shots.add(Tally.unpack(tally))

@@ -26,7 +26,7 @@ from nitlift.media.light_levels import LightMeter
 class PictureEncoder(Protocol):
     pictures: Pictures
 
-    def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None: ...
+    def pack(self, number: int, picture: VideoFrame, starts_shot: bool) -> Callable[[], None]: ...
 
     def finish(self) -> None: ...
 
@@ -34,7 +34,7 @@ class PictureEncoder(Protocol):
 
 
 class ClipWriter:
-    """Takes frames whose pixels are in the target's space. `write` may be called from another thread."""
+    """Takes frames whose pixels are in the target's space. Any thread may call it."""
 
     def __init__(
         self, target: Target, open_encoder: Callable[[Raster, StreamProperties], PictureEncoder], note: Note
@@ -46,22 +46,41 @@ class ClipWriter:
         self._lock = threading.Lock()  # Ctrl-C must not close the encoder under a write
 
     def write(self, frame: Frame) -> None:
-        with self._lock, reporting(self.target.path):
-            if self._is_closed:
-                raise Error(f"cannot write {self.target.path}: it is already closed")
-            size = frame.display_shape[::-1]
-            self._encoder = self._encoder or self._start(frame, size)
+        self.pack(frame)()
+
+    def pack(self, frame: Frame) -> Callable[[], None]:
+        """It returns what is left to do in order. After the first, frames may be packed at once and in any order."""
+        size = frame.display_shape[::-1]
+        with reporting(self.target.path):
+            encoder = self._encoder or self._opened(frame, size)
             if size != self._raster.size:
                 raise InputError(
                     "frame {} is {}x{}, but the clip is {}x{}".format(frame.number, *size, *self._raster.size)
                 )
             self._name_losses(frame)
-            if frame.metadata.captions:
-                self.properties.captions[self._frame_count] = frame.metadata.captions
-            self._frame_count += 1
             alpha = placed(frame.alpha, frame.window) if self._raster.with_alpha and frame.alpha is not None else None
-            picture = self._encoder.pictures.make(frame.planes or placed(frame.signal, frame.window), alpha)
-            self._encoder.encode(frame.number, picture, frame.rendering.starts_shot)
+            picture = encoder.pictures.make(frame.planes or placed(frame.signal, frame.window), alpha)
+            rest = encoder.pack(frame.number, picture, frame.rendering.starts_shot)
+        return partial(self._write, rest, frame.metadata.captions)
+
+    def _opened(self, frame: Frame, size: tuple[int, int]) -> PictureEncoder:
+        with self._while_open():
+            self._encoder = self._start(frame, size)
+            return self._encoder
+
+    def _write(self, rest: Callable[[], None], captions: bytes) -> None:
+        with self._while_open(), reporting(self.target.path):
+            if captions:
+                self.properties.captions[self._frame_count] = captions
+            self._frame_count += 1
+            rest()
+
+    @contextmanager
+    def _while_open(self) -> Iterator[None]:
+        with self._lock:
+            if self._is_closed:
+                raise Error(f"cannot write {self.target.path}: it is already closed")
+            yield
 
     def __enter__(self) -> Self:
         return self

@@ -62,6 +62,11 @@ class Codec:
     packet_filter: str | None = None
     """A bitstream filter that states what the encoder cannot."""
 
+    @property
+    def takes_any_order(self) -> bool:
+        """Whether a frame's bytes depend on no other. DNxHR starts its search for a quantiser from the last one."""
+        return not self.rate_control and self.encoder != "dnxhd"
+
 
 # Without cpu-independent, the bits that x264 spends depend on memory that it has not written.
 _X264_PARAMS = "chromaloc=2:aq-mode=3:cpu-independent=1"

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,13 +31,14 @@ from nitlift.media.clips.container import file_url
 from nitlift.media.clips.encoding.codecs import Codec
 from nitlift.media.clips.encoding.headroom import limit_luma
 from nitlift.media.clips.encoding.hevc_levels import choose_level
-from nitlift.media.clips.encoding.overshoot import PeakGuard, largest_channel, pq_planes
+from nitlift.media.clips.encoding.masters import Contexts, PeakGuard
+from nitlift.media.clips.encoding.overshoot import largest_channel, pq_planes
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.interlace import flagged
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, sample_type, samples
 from nitlift.media.frame import FieldOrder, Note, OutputSpace
 from nitlift.media.hdr10plus import Tally
-from nitlift.media.light_levels import LightMeter
+from nitlift.media.light_levels import FrameLight, LightMeter
 
 _KEYFRAME_SECONDS = 2
 _MAX_ASPECT_TERM = 10000  # HEVC gives each term 16 bits
@@ -44,6 +46,8 @@ _CUTREE_MIN_WIDTH = 64  # on narrower pictures, x265's cutree writes outside its
 _DNXHR_FORMAT_BYTE, _DNXHR_BT2020 = 0x2C, 0b010  # the colour volume field of SMPTE ST 2019-1
 FIELD_ORDERS = {None: 1, "top": 4, "bottom": 5}  # AVFieldOrder, for fields that are interleaved
 _SVT_MAX_LEVEL = 6  # of parallelism
+
+_Measured = tuple[FrameLight | None, Tally | None]
 
 
 class Raster(NamedTuple):
@@ -153,24 +157,25 @@ class Encoder:
         self._stream = stream
         if self._filter:  # the headers must pass through it, and the muxer then takes them from the first packet
             stream.codec_context.flags &= ~Flags.global_header
-        if codec.encoder.startswith("prores"):  # within a frame it threads only its search; the bytes are the same
-            stream.codec_context.thread_type = "FRAME"
         self._open(stream.codec_context)
-        mastering, is_lossy_master = target.hdr10_mastering, codec.ringing_pq and not codec.rate_control
-        self._guard = PeakGuard(self._another_encoder, mastering.peak_nits) if mastering and is_lossy_master else None
-        self._unchecked: deque[tuple[int, VideoFrame, bool]] = deque()
+        self._encoders, self._guard = Contexts(self._another_encoder), None
+        if (mastering := target.hdr10_mastering) and codec.ringing_pq and not codec.rate_control:
+            reads_rows = codec.encoder.startswith("prores") and not (raster.field_order or target.hdr10plus)
+            self._guard = PeakGuard(self._encoders, mastering.peak_nits, meter, reads_rows=reads_rows)
 
-    def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None:
-        picture.pts, picture.duration, picture.time_base = self._frame_count, 1, 1 / self._target.rate
-        self._frame_count += 1
-        if self._guard:
-            self._unchecked.append((number, picture, starts_shot))
-        elif self._target.hdr10_mastering:
-            self._measure(picture, largest_channel(picture), starts_shot)
-        self._mux(self._stream.encode(picture))
+    def pack(self, number: int, picture: VideoFrame, starts_shot: bool) -> Callable[[], None]:
+        """On any thread. It returns what is left to do in order."""
+        picture.pts, picture.duration, picture.time_base = 0, 1, 1 / self._target.rate
+        codec = self._target.codec
+        if codec.rate_control:
+            return partial(self._encode_in_turn, picture, self._measured(picture, starts_shot))
+        encode = partial(self._encode_alone, number, picture, starts_shot)
+        return encode() if codec.takes_any_order else lambda: encode()()
 
     def finish(self) -> None:
         self._mux(self._stream.encode(None))
+        if self._guard:
+            self._guard.finish()
         self._container.close()
 
     def close(self) -> None:
@@ -197,26 +202,45 @@ class Encoder:
         self._open(context)
         return context
 
-    def _under_peak(self, guard: PeakGuard, packet: Packet[Any]) -> Packet[Any]:
-        number, picture, starts_shot = self._unchecked.popleft()
-        if not (found := guard.under_peak(packet, picture)):
+    def _encode_in_turn(self, picture: VideoFrame, measured: _Measured) -> None:
+        self._record(measured)
+        picture.pts, self._frame_count = self._frame_count, self._frame_count + 1
+        self._mux(self._stream.encode(picture))
+
+    def _encode_alone(self, number: int, picture: VideoFrame, starts_shot: bool) -> Callable[[], None]:
+        if not self._guard:
+            return partial(self._write, self._encoders.encode(picture), self._measured(picture, starts_shot))
+        if not (checked := self._guard.encode(number, picture)):
             raise InputError(
                 f"cannot write {self._target.path}: {self._target.codec.name} takes frame {number} past the peak, "
                 "even when lowered; give a --codec with more bits"
             )
-        self._measure(found[1], found[2], starts_shot)
-        return found[0]
+        return partial(self._write, checked.packet, (checked.light, self._tally(checked.measured, starts_shot)))
 
-    def _measure(self, picture: VideoFrame, brightest_pq: Tensor, starts_shot: bool) -> None:
-        self._meter.add_pq(brightest_pq)
-        if self._target.hdr10plus:
-            self._shots.add(Tally.of(pq_planes(picture), self._target.space, starts_shot=starts_shot))
+    def _write(self, packet: Packet[Any], measured: _Measured) -> None:
+        self._record(measured)
+        packet.pts = self._packet_count
+        self._mux([packet])
+
+    def _measured(self, picture: VideoFrame, starts_shot: bool) -> _Measured:
+        if not self._target.hdr10_mastering:
+            return None, None
+        return self._meter.light_of_pq(largest_channel(picture)), self._tally(picture, starts_shot)
+
+    def _tally(self, picture: VideoFrame, starts_shot: bool) -> Tally | None:
+        target = self._target
+        return Tally.of(pq_planes(picture), target.space, starts_shot=starts_shot) if target.hdr10plus else None
+
+    def _record(self, measured: _Measured) -> None:
+        light, tally = measured
+        if light:
+            self._meter.absorb(light)
+        if tally:
+            self._shots.add(tally)
 
     def _mux(self, packets: list[Packet[Any]]) -> None:
         codec = self._target.codec
         for packet in packets:
-            if self._guard:
-                packet = self._under_peak(self._guard, packet)
             if self._filter:
                 (packet,) = self._filter.filter(packet)
             if codec.encoder == "dnxhd" and isinstance(self._target.space, HdrSpace):

@@ -4,23 +4,13 @@ Only codecs that code each frame alone are treated so. The others are for distri
 taken out of a picture unseen.
 """
 
-from __future__ import annotations
-
-import math
-from collections.abc import Callable
-from typing import Any
-
-import av
 import torch
-from av.packet import Packet
-from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
 from av.video.reformatter import ColorRange
 from torch import Tensor
 from torch.nn import functional
 
 from nitlift.colour.primaries import BT2020_LUMA
-from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrPicture
 from nitlift.kernels.ycbcr_kernels import planes_to_largest
 from nitlift.media.clips.pixels import split_alpha
@@ -28,7 +18,7 @@ from nitlift.media.clips.pixels import split_alpha
 _BLOCK_PIXELS = 16
 # For each retry: the margin in PQ code, and the least hardness that a block is taken to have. The last retry must all
 # but surely succeed.
-_RETRIES = ((0.008, 0.0), (0.03, 0.5))
+RETRIES = ((0.008, 0.0), (0.03, 0.5))
 _HARD_EDGE_PQ = 0.1
 _TOP_PQ = 0.2  # pixels this far under the brightest one nearby keep their level
 
@@ -37,34 +27,14 @@ def largest_channel(picture: VideoFrame) -> Tensor:
     return planes_to_largest(*pq_planes(picture))
 
 
-class PeakGuard:
-    def __init__(self, new_encoder: Callable[[], VideoCodecContext], peak_nits: float) -> None:
-        self._new_encoder, model = new_encoder, new_encoder()
-        self._limit_pq = float(pq_encode(torch.tensor(float(math.ceil(peak_nits)))))
-        decoder = av.CodecContext.create(model.codec.canonical_name, "r")
-        assert isinstance(decoder, VideoCodecContext)
-        self._decoder, decoder.codec_tag, decoder.thread_count = decoder, model.codec_tag, torch.get_num_threads()
-
-    def under_peak(self, packet: Packet[Any], picture: VideoFrame) -> tuple[Packet[Any], VideoFrame, Tensor] | None:
-        """The packet of this picture or a lowered one, as decoded, and its largest channel. The picture is changed."""
-        retries = iter(_RETRIES)
-        while (decoded_pq := largest_channel(decoded := self._decoder.decode(packet)[0])).max() > self._limit_pq:
-            if not (retry := next(retries, None)):
-                return None
-            _lower(pq_planes(picture), self._depths_pq(decoded_pq, *retry))
-            encoder = self._new_encoder()
-            (packet,) = encoder.encode(picture) + encoder.encode(None)
-        return packet, decoded, decoded_pq
-
-    def _depths_pq(self, decoded_pq: Tensor, margin_pq: float, least_hardness: float) -> Tensor:
-        """How far to lower each block.
-
-        The coding error is drawn anew, so a hard edge that is nearer the peak than the worst excess is at fault too.
-        """
-        highest, lowest = _by_block(decoded_pq), -_by_block(-decoded_pq)
-        hardness = ((highest - lowest) / _HARD_EDGE_PQ).clamp(least_hardness, 1)
-        excess = highest - self._limit_pq + hardness * (highest.max() - self._limit_pq + margin_pq)
-        return (excess + margin_pq) * (excess > 0)
+def lower_overshoot(
+    picture: VideoFrame, decoded_pq: Tensor, limit_pq: float, margin_pq: float, least_hardness: float
+) -> None:
+    """The coding error is drawn anew, so a hard edge that is nearer the peak than the worst excess is at fault too."""
+    highest, lowest = _by_block(decoded_pq), -_by_block(-decoded_pq)
+    hardness = ((highest - lowest) / _HARD_EDGE_PQ).clamp(least_hardness, 1)
+    excess = highest - limit_pq + hardness * (highest.max() - limit_pq + margin_pq)
+    _lower(pq_planes(picture), (excess + margin_pq) * (excess > 0))
 
 
 def pq_planes(picture: VideoFrame) -> YCbCrPicture:

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import io
 import os
+import sys
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from fractions import Fraction
+from functools import partial
+from typing import Any
 
 import av
+from av.packet import Packet
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from nitlift.errors import Error, InputError
 from nitlift.media.clips.encoding.encode import Pictures, Raster
 from nitlift.media.clips.encoding.hdr_metadata import StaticMetadata
+from nitlift.media.clips.encoding.masters import Contexts
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.patches.boxes import add_boxes
 from nitlift.media.clips.patches.matroska_aspect import display_width, reserve_room, with_display_width
 from nitlift.media.clips.tracks.carried import Carried, by_time, framing_boxes
 from nitlift.media.frame import Note
 
-_STANDARD_OUTPUT = 1
+_STANDARD_OUTPUT, _BUFFER_BYTES = 1, 1 << 20
 
 
 def check_pipe() -> None:
@@ -33,6 +39,11 @@ class _Descriptor:
 
     def __init__(self, shown_width: int | None) -> None:
         self._shown_width = shown_width
+        if sys.platform == "linux":  # with its usual 64 kB, a pipe makes both ends wait hundreds of times a frame
+            import fcntl
+
+            with suppress(OSError):  # it is a file, or may not be so large
+                fcntl.fcntl(_STANDARD_OUTPUT, fcntl.F_SETPIPE_SZ, _BUFFER_BYTES)
         self.error: OSError | None = None
 
     def write(self, data: bytes) -> int:
@@ -51,18 +62,14 @@ class PipeEncoder:
     def __init__(self, target: Target, note: Note, raster: Raster, properties: StreamProperties) -> None:
         self._timeline, self._properties, self._note, self._position = target.times, properties, note, 0
         self.pictures, self._stack = Pictures(target, raster), ExitStack()
-        packer = av.CodecContext.create(target.codec.encoder, "w")
-        assert isinstance(packer, av.VideoCodecContext)
-        self._packer, packer.time_base, packer.thread_count = packer, 1 / target.rate, 1
-        self.pictures.describe(packer)
-        packer.open()
+        self._packers, packer = Contexts(partial(self._new_packer, target)), self._new_packer(target)
 
         shown_width = display_width(target, packer, raster.pixel_aspect)
         self._file = _Descriptor(shown_width)
         # Packets come in order, so the muxer need hold no frames back while it waits for a sparse track.
         options = {"max_interleave_delta": "1", "write_crc32": "0"}
         options["strict"] = "unofficial"  # or it refuses the four-character codes of 10-bit planes
-        self._output = av.open(self._file, "w", "matroska", container_options=options)
+        self._output = av.open(self._file, "w", "matroska", container_options=options, buffer_size=_BUFFER_BYTES)
         with av.open(_template(target, self.pictures.size), "r") as template:
             self._video = self._output.add_stream_from_template(template.streams.video[0], opaque=True)
         context = self._video.codec_context
@@ -73,11 +80,21 @@ class PipeEncoder:
         self._carried = Carried(self._stack, target, self._output, self._video, properties.timecode, note)
         self._waiting = next(self._carried.packets, None)
 
-    def encode(self, number: int, picture: VideoFrame, starts_shot: bool) -> None:
+    def pack(self, number: int, picture: VideoFrame, starts_shot: bool) -> Callable[[], None]:
+        return partial(self._write, self._packers.encode(picture))
+
+    def _new_packer(self, target: Target) -> av.VideoCodecContext:
+        packer = av.CodecContext.create(target.codec.encoder, "w")
+        assert isinstance(packer, av.VideoCodecContext)
+        packer.time_base, packer.thread_count = 1 / target.rate, 1
+        self.pictures.describe(packer)
+        packer.open()
+        return packer
+
+    def _write(self, packet: Packet[Any]) -> None:
         start, end = (Fraction(self._timeline.ticks(self._position + n), self._timeline.timescale) for n in (0, 1))
         self._position += 1
         self._mux_others(until_seconds=start + self._carried.delay_seconds)
-        (packet,) = self._packer.encode(picture)
         packet.stream, packet.time_base = self._video, Fraction(1, self._timeline.timescale)
         packet.pts = packet.dts = round((start + self._carried.delay_seconds) * self._timeline.timescale)
         packet.duration = round((end - start) * self._timeline.timescale)
