@@ -1,6 +1,7 @@
 """The CPU's kernels. A model that is a LUT, as the default is, runs as one pass, a few hundred pixels at a time."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -14,15 +15,18 @@ from nitlift.kernels.cuda.transfers import download
 from nitlift.kernels.lut_kernels import lut_struct
 from nitlift.kernels.per_pixel import run_on_pixels
 from nitlift.kernels.ycbcr_kernels import Planes, empty_picture
-from nitlift.models.lights import Sight, sight_of_dim
+from nitlift.models.lights import Sight, added_light, sight_of_dim
 from nitlift.models.lut_models import LutModel
 from nitlift.models.model import Context
 from nitlift.models.overview import overview_size, resampling
 from nitlift.steps.fine_detail import BLOCK_PIXELS, detail_share
 from nitlift.steps.finish import Terms
+from nitlift.steps.highlights import gain_codes, relit
 from nitlift.steps.smoothing import DEBANDING, DEGRAINING, Smoothing
 
 _SIGHT_BYTES = 16 << 20
+LONE_STEPS = (added_light, gain_codes, relit)
+"""The steps of the one pass that also run alone. Each gives three planes."""
 
 
 class CpuBackend(Backend):
@@ -53,6 +57,9 @@ class CpuBackend(Backend):
 
     def applied(self, codes: Tensor, context: Context) -> Tensor:
         return self.model.apply(codes, context)
+
+    def each_pixel(self, definition: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        return partial(_run_step, definition.__name__) if definition in LONE_STEPS else definition
 
     def smoothed(self, codes: Tensor, smoothing: Smoothing) -> Tensor:
         out = native.empty(*codes.shape)
@@ -102,6 +109,12 @@ class CpuBackend(Backend):
             native.constants(*terms),
             None if matte is None else native.dense(matte),
         )
+
+
+def _run_step(name: str, first: Tensor, *others: Tensor | float) -> Tensor:
+    pictures = [first, *(each for each in others if isinstance(each, Tensor))]
+    numbers = native.constants((), *others[len(pictures) - 1 :])
+    return run_on_pixels(name, pictures, first.shape[1:], numbers, native.empty(*first.shape))
 
 
 _lut = lru_cache(maxsize=2)(lut_struct)  # most frames have the table of the one before

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from nitlift.backends.cpu import LONE_STEPS
 from nitlift.kernels.per_pixel import PIXEL_FUNCTIONS
 from nitlift.kernels.tracing.cpu_writer import CpuProgram
 from nitlift.kernels.tracing.fitted_curves import CURVES
@@ -20,6 +21,8 @@ from nitlift.steps import fine_detail, finish, highlights, smoothing
 FOLDER = Path(__file__).resolve().parents[1] / "kernels" / "cpu"
 
 _HOMES_OF_PIXEL_FUNCTIONS = (
+    "backends.flat_field",
+    "backends.inversion",
     "kernels.transfer_kernels",
     "quality.fidelity",
     "quality.scopes.overlays",
@@ -42,7 +45,8 @@ def _curves() -> Iterator[str]:
 
 
 def _pixel_functions() -> Iterator[str]:
-    yield '#include "each_pixel.h"\n#include "steps.h"\n\nnamespace steps {\n\nEACH_PIXEL(finish)\n'
+    yield '#include "each_pixel.h"\n#include "steps.h"\n\nnamespace steps {\n'
+    yield from (f"EACH_PIXEL({step.__name__})\n" for step in (finish.finish, *LONE_STEPS))
     for module in _HOMES_OF_PIXEL_FUNCTIONS:
         import_module(f"nitlift.{module}")
     for function in sorted(PIXEL_FUNCTIONS, key=lambda function: function.name):

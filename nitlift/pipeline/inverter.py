@@ -11,6 +11,7 @@ from nitlift.backends.inversion import Inversion
 from nitlift.backends.reference import Treatment
 from nitlift.colour.transfer import BT1886_GAMMA, PQ_PEAK_NITS
 from nitlift.errors import InputError
+from nitlift.kernels import native
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import OPTIONS, Settings
@@ -50,11 +51,11 @@ def refuse_inverse_options(settings: Settings, **files: object) -> None:
 
 def inverted(converter: Converter, nits: Tensor, look: Look | None = None, matte: Tensor | None = None) -> Tensor:
     """The SDR codes that the converter renders as these nits, clipped to 0..1. Without a look, it is a still."""
-    nits = nits.cpu().clamp(0, PQ_PEAK_NITS).contiguous()
+    nits = torch.clamp(nits.cpu(), 0, PQ_PEAK_NITS, out=native.empty(*nits.shape))
     if converter.settings.wide_colour:  # Newton's method would stall where that trim bends at the gamut's corners
         nits = _without_wide_colour(nits, converter.settings, matte)
         converter = converter.with_settings(replace(converter.settings, wide_colour=0.0))
-    first = converter.treatment(look or _rough_look(converter, nits), matte)
+    first = converter.treatment(look or _rough(converter, _sample(nits))[0], matte)
 
     def treatment_of(codes: Tensor) -> Treatment:
         return first if look else converter.treatment(converter.look_of_still(codes), matte)
@@ -62,11 +63,9 @@ def inverted(converter: Converter, nits: Tensor, look: Look | None = None, matte
     return Inversion.on(converter.cpu).exact(nits, treatment_of, first)
 
 
-def rough_sample(converter: Converter, nits: Tensor, look: Look | None = None) -> Tensor:
+def rough_sample(converter: Converter, nits: Tensor) -> Tensor:
     """A quick guess at a sample of the SDR, near enough to find cuts and looks by, or to know a frame."""
-    sample = _sample(nits.cpu()).clamp(0, PQ_PEAK_NITS)
-    treatment = converter.treatment(look or _rough_look(converter, sample), None)
-    return Inversion.on(converter.cpu).rough(sample, treatment).clamp_max(1)
+    return _rough(converter, _sample(nits.cpu()).clamp(0, PQ_PEAK_NITS))[1]
 
 
 def _without_wide_colour(nits: Tensor, settings: Settings, matte: Tensor | None) -> Tensor:
@@ -76,18 +75,21 @@ def _without_wide_colour(nits: Tensor, settings: Settings, matte: Tensor | None)
     return torch.cat(list(bands), dim=1)
 
 
-def _rough_look(converter: Converter, nits: Tensor) -> Look:
-    """A still's lift follows from its SDR, and the guess at its SDR from the lift. Bisection finds where they agree."""
-    nits = _sample(nits)
-    look = converter.look_of_still((nits / converter.settings.white).clamp(0, 1) ** (1 / BT1886_GAMMA))
+def _rough(converter: Converter, sample_nits: Tensor) -> tuple[Look, Tensor]:
+    """A still's look and codes. Its lift follows from its SDR, and the guess at that from the lift, so it is bisected."""
+    inversion = Inversion.on(converter.cpu)
+    look = converter.look_of_still((sample_nits / converter.settings.white).clamp(0, 1) ** (1 / BT1886_GAMMA))
     low, high, lift = 0.0, 1.0, 1.0
+    treatment = converter.treatment(replace(look, lift=lift), None)
+    maps = inversion.seeming_maps(sample_nits, treatment) if converter.model.finds_lights else []
     for _ in range(_BISECTIONS):
-        look = converter.look_of_still(rough_sample(converter, nits, replace(look, lift=lift)))
+        codes = inversion.rough(sample_nits, converter.treatment(replace(look, lift=lift), None), maps).clamp_max(1)
+        look = converter.look_of_still(codes)
         if look.lift > _FULL_LIFT and lift == 1:
-            return look
+            return look, codes
         low, high = (lift, high) if look.lift > lift else (low, lift)
         lift = (low + high) / 2
-    return replace(look, lift=lift)
+    return replace(look, lift=lift), codes
 
 
 def _sample(picture: Tensor) -> Tensor:

@@ -17,8 +17,11 @@ def gain_codes(codes: Tensor, degrained: Tensor) -> Tensor:
     """The codes at which each pixel's gain is read."""
     top_code = degrained.amax(-3, keepdim=True)
     levelled = degrained + torch.minimum(_WHITE_ROOM * smoothstep(top_code, *_LEVELLED_CODES), 1 - top_code)
-    share = smoothstep(codes.amax(-3, keepdim=True), LEAST_RELIT_CODE, _WHOLLY_DEGRAINED_CODE)
-    return codes + (levelled - codes) * share
+    return codes + (levelled - codes) * degrained_share(codes)
+
+
+def degrained_share(codes: Tensor) -> Tensor:
+    return smoothstep(codes.amax(-3, keepdim=True), LEAST_RELIT_CODE, _WHOLLY_DEGRAINED_CODE)
 
 
 def relit(codes: Tensor, read_at: Tensor, curve_nits: Tensor, stops: Tensor) -> Tensor:

@@ -416,7 +416,7 @@ inline void added_light(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const flo
 
 inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
     const Vec v12 = splat((1.000000000e+00f)) / splat((3.999999911e-02f));
-    const Vec v34 = splat((1.000000000e+00f)) / splat((2.000000030e-01f));
+    const Vec v37 = splat((1.000000000e+00f)) / splat((2.000000030e-01f));
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
         const Vec v1 = load(in[1] + x);
@@ -437,25 +437,25 @@ inline void gain_codes(Inputs<6> in, Outputs<3> out, [[maybe_unused]] const floa
         const Vec v24 = splat((1.000000000e+00f)) - v7;
         const Vec v25 = vmin(v23, v24);
         const Vec v26 = v3 + v25;
-        const Vec v41 = v26 - v0;
-        const Vec v29 = vmax(v0, v1);
-        const Vec v30 = vmax(v29, v2);
-        const Vec v32 = v30 - splat((4.499999881e-01f));
-        const Vec v35 = v32 * v34;
-        const Vec v36 = clamp(v35, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
-        const Vec v37 = v36 * v36;
-        const Vec v38 = splat((2.000000000e+00f)) * v36;
-        const Vec v39 = splat((3.000000000e+00f)) - v38;
-        const Vec v40 = v37 * v39;
-        const Vec v44 = v41 * v40;
+        const Vec v29 = v26 - v0;
+        const Vec v32 = vmax(v0, v1);
+        const Vec v33 = vmax(v32, v2);
+        const Vec v35 = v33 - splat((4.499999881e-01f));
+        const Vec v38 = v35 * v37;
+        const Vec v39 = clamp(v38, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+        const Vec v40 = v39 * v39;
+        const Vec v41 = splat((2.000000000e+00f)) * v39;
+        const Vec v42 = splat((3.000000000e+00f)) - v41;
+        const Vec v43 = v40 * v42;
+        const Vec v44 = v29 * v43;
         const Vec v47 = v0 + v44;
         const Vec v27 = v4 + v25;
-        const Vec v42 = v27 - v1;
-        const Vec v45 = v42 * v40;
+        const Vec v30 = v27 - v1;
+        const Vec v45 = v30 * v43;
         const Vec v48 = v1 + v45;
         const Vec v28 = v5 + v25;
-        const Vec v43 = v28 - v2;
-        const Vec v46 = v43 * v40;
+        const Vec v31 = v28 - v2;
+        const Vec v46 = v31 * v43;
         const Vec v49 = v2 + v46;
         store(out[0] + x, v47);
         store(out[1] + x, v48);

@@ -1,10 +1,11 @@
 """What `nitlift degrade` does to each frame: a degradation model, or the inverse of a conversion."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -24,13 +25,17 @@ from nitlift.pipeline.degrader import Degrader, JpegStage
 from nitlift.pipeline.inverter import inverted, rough_sample
 from nitlift.pipeline.looks import Looks
 from nitlift.pipeline.repair import repair
-from nitlift.pipeline.surveyor import CodeReader
+from nitlift.pipeline.surveyor import CodeReader, Glance
 from nitlift.pipeline.timeline import Timeline
+from nitlift.render.overlap import in_lanes, lanes_for
 from nitlift.render.renderers.renderer import Renderer, Task
 from nitlift.render.renderers.still_look import stated_look
 from nitlift.render.sinks.sink import Sink
 from nitlift.render.sources.inputs import Inputs
+from nitlift.render.sources.source_codes import sample_of
 from nitlift.tonemap.tabulated import WORTHWHILE_PIXELS
+
+T = TypeVar("T")
 
 
 def check_is_hdr(source: Source, numbers: range, note: Note) -> None:
@@ -85,23 +90,40 @@ class InverseRenderer(Renderer):
         self._own_look, self._jpeg = stated_look(path) if has_line else None, jpeg
         converter = _maker_of(self._own_look, converter, path, note) if self._own_look else converter
         converter = converter.with_settings(converter.settings.within_reach(space.transfer))
-
-        def read(wanted: range) -> Iterator[Tensor]:
-            for frame in source.read(wanted):
-                space = hdr_space_of(frame, source.path(frame.number))
-                yield rough_sample(converter, space.decode(repair(frame.signal)[0]))
-
-        self._looks = Looks.of_source(converter, CodeReader(source.numbers, read), inputs.shots, note)
+        self._looks = Looks.of_source(converter, _SeemingSdr(source, converter), inputs.shots, note, sink.needed)
         self._looks.check_trims(sink.needed)
+        self.runs_in_lanes = converter.has_one_pass
 
     def _prepare_field(self, frame: Frame, *, is_second: bool) -> Task:
-        space, looks = hdr_space_of(frame, self._source.path(frame.number)), self._looks
-        views, is_still = [*map(space.decode, self._views(frame))], len(self._source.numbers) == 1 and not looks.shots
+        space, looks, matte = hdr_space_of(frame, self._source.path(frame.number)), self._looks, self._matte_of(frame)
+        is_still = len(self._source.numbers) == 1 and not looks.shots
         trimmed, look = looks.trimmed(frame.number), self._own_look if is_still else looks.look(frame.number)
-        held = self._matte_of(frame)()
-        if not is_second:
-            looks.check_picture(frame.number, lambda: rough_sample(trimmed, views[0], look))
-        return lambda: self._encoded(frame, [self._jpeg(inverted(trimmed, nits, look, held)) for nits in views])
+
+        def render() -> Frame:
+            held = matte()
+            views = [inverted(trimmed, _nits(space, view), look, held) for view in self._views(frame)]
+            if not is_second:
+                looks.check_picture(frame.number, lambda: views[0])
+            return self._encoded(frame, map(self._jpeg, views))
+
+        return render
+
+
+class _SeemingSdr(CodeReader):
+    """A guess at a sample of each frame's SDR."""
+
+    def __init__(self, hdr: Source, converter: Converter) -> None:
+        super().__init__(hdr.numbers, lambda numbers: map(self._guess, hdr.read(numbers)))
+        self._hdr, self._converter = hdr, converter
+
+    def each(self, numbers: range, work: Callable[[int, Glance], T], needs_whole: Callable[[int], bool]) -> Iterator[T]:
+        def on_frame(frame: Frame) -> T:
+            return work(frame.number, Glance(self._guess(frame)))
+
+        return in_lanes((partial(on_frame, frame) for frame in self._hdr.read(numbers)), lanes_for(self._hdr))
+
+    def _guess(self, frame: Frame) -> Tensor:
+        return rough_sample(self._converter, _nits(hdr_space_of(frame, self._hdr.path(frame.number)), sample_of(frame)))
 
 
 def _maker_of(look: Look, converter: Converter, path: Path, note: Note) -> Converter:

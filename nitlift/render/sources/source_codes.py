@@ -71,11 +71,14 @@ class SourceReader(CodeReader):
 
 
 def glance_at(source: Source, frame: Frame) -> Glance:
-    step, whole = sampling_step(math.prod(frame.shape)), partial(_whole_codes, source, frame)
-    if not (planes := frame.planes):
-        return Glance(sdr_codes(source, frame, repair(frame.signal)[0][:, ::step, ::step].clone()), whole)
-    sample = sdr_codes(source, frame, planes_to_rgb(*planes, step=step))
-    return Glance(sample, whole, is_small=True, rec709=planes if frame.readings.sdr == REC709 else None)
+    sample, rec709 = sdr_codes(source, frame, sample_of(frame)), frame.planes if frame.readings.sdr == REC709 else None
+    return Glance(sample, partial(_whole_codes, source, frame), is_small=bool(frame.planes), rec709=rec709)
+
+
+def sample_of(frame: Frame) -> Tensor:
+    """A copy of the signal that a survey reads."""
+    step = sampling_step(math.prod(frame.shape))
+    return planes_to_rgb(*frame.planes, step=step) if frame.planes else repair(frame.signal)[0][:, ::step, ::step].clone()
 
 
 def _read_codes(source: Source, numbers: range) -> Iterator[Tensor]:
