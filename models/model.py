@@ -62,6 +62,10 @@ class Model(ABC):
     def apply(self, codes: Tensor, context: Context) -> Tensor:
         """BT.2020 nits. Each pixel depends only on the context and on the pixels near it."""
 
+    def apply_alone(self, codes: Tensor) -> tuple[Context, Tensor]:
+        """`analyse` and then `apply`. A model that analyses by running need not run twice."""
+        return (context := self.analyse(codes)), self.apply(codes, context)
+
     @abstractmethod
     def draft(self) -> "Model":
         """The same look as a 3D LUT."""

@@ -87,7 +87,10 @@ class NetworkModel(Model):
         return out
 
     def apply(self, codes: Tensor, context: Context) -> Tensor:
-        return pq_decode(self.out_codes(codes, context)).mul_(self.light_scale)
+        return self.nits_of(self.out_codes(codes, context))
+
+    def nits_of(self, out_codes: Tensor) -> Tensor:
+        return pq_decode(out_codes).mul_(self.light_scale)
 
     def draft(self) -> Model:
         return FittedDraft(self) if self.network.reach_pixels else BakedDraft(self)

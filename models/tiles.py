@@ -40,6 +40,19 @@ def tiles_of(height: int, width: int, *, align: int, halo: int, halo_outside: bo
     return list(product(spans(height, down), spans(width, across)))
 
 
+def edge_tiles(whole: Tile, halo: int) -> list[Tile]:
+    """Tiles that give all within the halo of a tile's edges, and read past them."""
+
+    def spans(*edges: int) -> list[TileSpan]:
+        return [TileSpan(slice(a, b), slice(a - halo, b + halo)) for a, b in pairwise(edges)]
+
+    height, width = (side.gives.stop for side in whole)
+    if min(height, width) <= 4 * halo:
+        return list(product(spans(0, height), spans(0, width)))
+    (top, middle, bottom), (left, _, right) = (spans(0, halo, side - halo, side) for side in (height, width))
+    return [*product([top, bottom], spans(0, width)), (middle, left), (middle, right)]
+
+
 def read_tile(picture: Tensor, tile: Tile) -> Tensor:
     """The pixels a tile reads, with the picture mirrored past its edges."""
 

@@ -80,7 +80,7 @@ def evaluate(
         for source, codes in sdr_versions(picture, reference, methods):
             for model in settings:
                 converter = converter_for(model, source)
-                result = compare(converter.render(codes, converter.look_of_still(codes)), reference, codes) | expected
+                result = compare(converter.render_still(codes), reference, codes) | expected
                 for row in (source,) if source == PAIRS or len(methods) == 1 else (source, MEAN):
                     results[model, row].append(result)
         if progress:
@@ -94,7 +94,7 @@ def lit_shares(corpus: Corpus, settings: Settings) -> dict[str, tuple[int, float
     converter, lit = Converter(settings), defaultdict[int, list[bool]](list)
     for photograph in (photograph for photograph in corpus.photographs if len(photograph.points)):
         codes = photograph.codes(MAX_SIDE_PIXELS) / 255
-        nits = converter.render(codes, converter.look_of_still(codes))
+        nits = converter.render_still(codes)
         is_lit = nits.amax(0) > LIT_GAIN * direct_mapping(codes).amax(0)
         for across, down, kind in photograph.points.tolist():
             lit[int(kind)].append(bool(is_lit[int(down * codes.shape[1]), int(across * codes.shape[2])]))

@@ -43,7 +43,8 @@ class FlatField:
 
     def nits(self, light: Tensor) -> Tensor:
         backend, treatment, codes = self.backend, self.treatment, _codes(light)
-        seen, (matte, *maps) = codes.clamp_max(1), self.maps.expand(-1, *codes.shape[1:]).split([1, *self.planes])
+        seen = codes.clamp_max(1)
+        matte, *maps = torch.split(self.maps.expand(-1, *codes.shape[1:]), [1, *self.planes])
         if maps:
             nits, tint = backend.lit(seen, backend.each_pixel(gain_codes)(seen, seen), maps, treatment)
         else:
@@ -63,7 +64,7 @@ class FlatField:
             solved.index_copy_(2, active, judged[:3])
             if not len(left := judged[-1, 0].nonzero()[:, 0]):
                 break
-            light, nits, share = judged[:-1].index_select(2, left).split([3, 3, 1])
+            light, nits, share = torch.split(judged[:-1].index_select(2, left), [3, 3, 1])
             active, wanted = active[left], wanted.index_select(2, left)
             field = FlatField(self.backend, self.curve, self.treatment, field.maps.index_select(2, left), self.planes)
         return _codes(solved)
@@ -79,7 +80,7 @@ def _newton_trial(light: Tensor, nits: Tensor, wanted: Tensor, share: Tensor, nu
     )
     rows = torch.stack([_cross(red, blue), _cross(blue, grey), _cross(grey, red)])
     amounts = (rows * transform(TO_BT709, wanted - nits)).sum(1) / (rows[0] * grey).sum(0)
-    step = (amounts.nan_to_num(0).clamp(-1e9, 1e9)[:, None] * _DIRECTIONS).sum(0)
+    step: Tensor = (amounts.nan_to_num(0).clamp(-1e9, 1e9)[:, None] * _DIRECTIONS).sum(0)
     step = step * (_LONGEST_STEP * (light.amax(0) + _TINY) / (step.abs().amax(0) + _TINY)).clamp_max(1)
     return (light + share * step).clamp(0, MOST_LIGHT)
 
@@ -98,7 +99,8 @@ def _newton_verdict(
 
 
 def _is_apart(light: Tensor, other: Tensor) -> Tensor:
-    return (_codes.definition(light) - _codes.definition(other)).abs().amax(0, keepdim=True) > TOLERANCE_CODES
+    own, others = (signed_power(each, 1 / BT1886_GAMMA) for each in (light, other))
+    return (own - others).abs().amax(0, keepdim=True) > TOLERANCE_CODES
 
 
 def _nudge(light: Tensor) -> Tensor:

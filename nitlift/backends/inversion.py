@@ -8,7 +8,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn import functional
 
@@ -16,13 +18,12 @@ from nitlift.backends.cpu import CpuBackend
 from nitlift.backends.flat_field import TOLERANCE_CODES, FlatField
 from nitlift.backends.reference import Treatment
 from nitlift.colour.primaries import luminance
-from nitlift.colour.transfer import BT1886_GAMMA, power
 from nitlift.kernels import native
 from nitlift.kernels.per_pixel import Pixels, per_pixel
 from nitlift.models.lut_models import BakedDraft, LutModel
 from nitlift.steps import undoing
 from nitlift.steps.highlights import enlarged
-from nitlift.steps.undoing import GREY_CODES, STOPS_ABOVE_WHITE
+from nitlift.steps.undoing import GREY_CODES
 
 _ROUNDS, _QUICK_ROUNDS, _ESTIMATING_ROUNDS = 10, 2, 4
 _FULL_ROUNDS, _LATE_SHARE = 5, 0.6  # beside a lamp, a few pixels swing unless their steps are shortened
@@ -32,10 +33,12 @@ _CLIPPED_CODE = 254.1 / 255  # debanding takes the rim of a clipped area down by
 _BATCH_PIXELS = 1 << 15  # keeps the temporaries in the cache
 _SEEN_PIXELS = 1 << 17  # enough for an overview
 _LEAST_RISE_STOPS = 1e-3
+# The finish stage is sampled at the greys, where the lift bends above white, and where lights add to the last grey.
+_LIFT_KNEE_STOPS, _ADDED_STOPS = np.array([0, 0.03, 0.08, 0.2, 0.5]), np.array([0.4, 0.8, 1.2, 1.7, 2.5])
 
 _RGB, _PLANE = Pixels((3,)), Pixels((1,))
-_LEVELS = [float(level) for level in range(len(GREY_CODES) + len(STOPS_ABOVE_WHITE))]
-_first_guess = per_pixel(Pixels((3,), 500), _RGB, _PLANE, 1.0, 1e3, 1.0, 203.0, *_LEVELS, *_LEVELS)(undoing.first_guess)
+_TYPICAL = 1.0, 1e3, 1.0, 203.0, *range(3 * len(GREY_CODES) + 2 * len(_LIFT_KNEE_STOPS) + 2 * len(_ADDED_STOPS))
+_first_guess = per_pixel(Pixels((3,), 500), _RGB, _PLANE, *map(float, _TYPICAL))(undoing.first_guess)
 _refined = per_pixel(_RGB, _PLANE, Pixels((3,), 500), Pixels((3,), 500), 1.0)(undoing.refined)
 
 
@@ -60,11 +63,15 @@ class Inversion:
         if not self.curve.has_highlights:
             return []
         step = max(1, math.isqrt(nits[0].numel() // _SEEN_PIXELS)) if self.curve.finds_lights else 1
-        return self._light_maps(_capped(self.rough(nits[:, ::step, ::step], treatment, [])), treatment)
+        return self._light_maps(_capped(self._guess(nits[:, ::step, ::step], treatment, [])[:3]), treatment)
 
-    def rough(self, nits: Tensor, treatment: Treatment, maps: Sequence[Tensor]) -> Tensor:
-        """Codes from the curve of greys, less the lights of those maps."""
-        return self._guess(nits, treatment, maps)[:3]
+    def rough(self, nits: Tensor, treatment: Treatment, maps: Sequence[Tensor], rounds: int) -> Tensor:
+        """By quick steps alone, with the lights of those maps."""
+        backend = _WithMaps(self.backend.model)
+        backend.given, (codes, response) = maps, torch.split(self._guess(nits, treatment, maps), [3, 1])
+        for _ in range(rounds):
+            codes = _refined(codes, response, nits, backend.render(codes, treatment), 0.0)[:3]
+        return codes
 
     def exact(self, nits: Tensor, treatment_of: Callable[[Tensor], Treatment], first: Treatment) -> Tensor:
         """`treatment_of` is given each guess, since a still's own look is part of what is sought.
@@ -125,15 +132,16 @@ class Inversion:
     def _guess(self, nits: Tensor, treatment: Treatment, maps: Sequence[Tensor]) -> Tensor:
         terms, zeros = treatment.terms, nits.new_zeros(nits.shape[2]).expand(nits.shape)
         assert terms
-        greys = torch.tensor([*GREY_CODES, *[1.0] * len(STOPS_ABOVE_WHITE)]).expand(3, 1, -1).contiguous()
-        stops = torch.tensor([*[0.0] * len(GREY_CODES), *STOPS_ABOVE_WHITE])
-        modelled = self.curve.apply(greys, treatment.context) * stops.exp2()
-        levels = [*map(_rising_stops, (modelled, self.backend.finish(greys, modelled, None, None, terms)))]
+        of_greys = _stops(self.curve.apply(_greys(GREY_CODES), treatment.context))
+        more = math.log2(terms.white) + _LIFT_KNEE_STOPS, of_greys[-1] + _ADDED_STOPS
+        modelled = _rising(np.sort(np.concatenate([of_greys, *more])))
+        greys = _greys(np.interp(modelled, of_greys, GREY_CODES))
+        finished = _stops(self.backend.finish(greys, _greys(2**modelled), None, None, terms))
         lights = zeros
         if maps and self.curve.finds_lights:
             lights = torch.cat([enlarged(maps[0], nits), enlarged(maps[2], nits)], out=native.empty(*nits.shape))
         held = zeros[:1] if treatment.matte is None else treatment.matte[None]
-        numbers = terms.lights, terms.peak, terms.strength, terms.white, *levels[0], *levels[1]
+        numbers = terms.lights, terms.peak, terms.strength, terms.white, *of_greys, *modelled, *finished
         return _first_guess(nits, lights, held, *numbers)
 
 
@@ -142,10 +150,17 @@ def _clipped(codes: Tensor) -> Tensor:
     return torch.where(codes > _CLIPPED_CODE, 1, codes)
 
 
-def _rising_stops(nits: Tensor) -> list[float]:
-    stops = luminance(nits).flatten().clamp_min(1e-9).log2()
-    ramp = _LEAST_RISE_STOPS * torch.arange(len(stops))
-    return ((stops - ramp).cummax(0).values + ramp).tolist()
+def _greys(values: ArrayLike) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32).expand(3, 1, -1).contiguous()
+
+
+def _stops(nits: Tensor) -> NDArray[np.float64]:
+    return _rising(luminance(nits).flatten().clamp_min(1e-9).log2().double().numpy())
+
+
+def _rising(stops: NDArray[np.float64]) -> NDArray[np.float64]:
+    ramp = _LEAST_RISE_STOPS * np.arange(len(stops))
+    return np.maximum.accumulate(stops - ramp) + ramp
 
 
 def _enlarged_at(maps: Tensor, places: Tensor, size: torch.Size) -> Tensor:

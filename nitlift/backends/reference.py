@@ -53,13 +53,21 @@ class Backend:
         return self.model.analyse(self._model_input(codes, debands))
 
     def render(self, codes: Tensor, treatment: Treatment) -> Tensor:
-        seen, terms, tint = self._model_input(codes, treatment.debands), treatment.terms, None
+        seen, tint = self._model_input(codes, treatment.debands), None
         if self.model.has_highlights:
             read_at = self.each_pixel(gain_codes)(seen, self.smoothed(codes, DEGRAINING))
             maps = [enlarged(each, codes) for each in self.light_maps(codes, treatment)]
             nits, tint = self.lit(seen, read_at, maps, treatment)
         else:
             nits = self.applied(seen, treatment.context)
+        return self.finished(codes, nits, tint, treatment)
+
+    def applied_alone(self, codes: Tensor, *, debands: bool) -> tuple[Context, Tensor]:
+        """`analyse`, and the model's nits with that context."""
+        return self.model.apply_alone(self._model_input(codes, debands))
+
+    def finished(self, codes: Tensor, nits: Tensor, tint: Tensor | None, treatment: Treatment) -> Tensor:
+        terms = treatment.terms
         return nits.nan_to_num(0) if terms is None else self.finish(codes, nits, treatment.matte, tint, terms)
 
     def lit(self, seen: Tensor, read_at: Tensor, maps: list[Tensor], treatment: Treatment) -> tuple[Tensor, Tensor]:

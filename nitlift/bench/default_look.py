@@ -12,7 +12,7 @@ import torch
 from nitlift.bench import lut_peers
 from nitlift.bench.lut_peers import CHAIN, filter_seconds
 from nitlift.bench.row import Row, Unmeasured, median_seconds
-from nitlift.bench.whole_jobs import FRAME, convert_seconds
+from nitlift.bench.whole_jobs import FRAME
 from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrPicture
@@ -25,7 +25,6 @@ from nitlift.pipeline.settings import Settings
 from nitlift.render.frame_range import spread
 
 PRORES = CODECS["prores-422hq"]
-_PRORES_KS = replace(PRORES, encoder="prores_ks", options={"profile": "hq"})
 _FRAMES, _REPEATS = 4, 7
 _OF_CHAIN = "the time of zscale, lut3d, zscale"
 
@@ -48,16 +47,11 @@ def measure(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
         lut_peers.write_cube(Converter(replace(converter.settings, quality="draft")), look, folder)
         try:
             chain = fmean(filter_seconds(clip, "null", CHAIN, folder, first=n - source.numbers.start) for n in numbers)
-            plain = lut_peers.transcode_seconds(clip, folder / "out.mov", _PRORES_KS, source.rate, CHAIN)
         except (Error, FileNotFoundError) as error:
             yield Unmeasured("ffmpeg, with lut3d and zscale", str(error))
             return
-        ours = convert_seconds(clip, folder / "ours.mov", checkpoint, "--codec", PRORES.name)
     yield Row("default frame: zscale, lut3d, zscale", chain, FRAME, 1.0, _OF_CHAIN)
     yield Row("default frame: ours", seconds, FRAME, seconds / chain, _OF_CHAIN)
-    frames = len(source.numbers)
-    for who, total in (("those filters and prores_ks", plain), ("ours", ours)):
-        yield Row(f"{frames} frames to ProRes: {who}", total / frames, FRAME, total / plain, "the time of ffmpeg")
 
 
 def whole_pass(converter: Converter, look: Look, sdr: YCbCrPicture) -> None:

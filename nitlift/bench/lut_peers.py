@@ -1,12 +1,15 @@
 """Other programs at the draft's work: OpenColorIO's CPU processor, and the `ffmpeg` on the PATH."""
 
+import os
 import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from threading import Thread
 from time import perf_counter
+from typing import Any
 
 import PyOpenColorIO as ocio
 import torch
@@ -19,6 +22,7 @@ from nitlift.media.clips.container import file_url
 from nitlift.media.clips.encoding.codecs import Codec
 from nitlift.media.clips.encoding.encode import keyframe_spacing
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES
+from nitlift.media.file_options import STANDARD_OUTPUT
 from nitlift.models.lut_models import BAKED_SIZE
 from nitlift.ocio_configs.bake.formats import lut_text
 from nitlift.ocio_configs.bake.table import Table
@@ -32,6 +36,7 @@ CHAIN = f"{TO_RGB},{LUT3D},{TO_PLANES}"
 SDR_CHAIN = f"{TO_RGB},{LUT3D},zscale=matrix=709:range=limited,format=yuv422p10le"
 _FILTERED_FRAMES = 60
 _BAND_ROWS = 32
+_PIPE_BYTES = 1 << 20
 
 
 def write_cube(draft: Converter, look: Look, folder: Path) -> Tensor:
@@ -65,7 +70,10 @@ def filter_seconds(clip: Path, before: str, timed: str, folder: Path, first: int
 
 
 def transcode_seconds(clip: Path, out: Path, codec: Codec, rate: Fraction, filters: str = "null") -> float:
-    """With the encoder's settings that `convert` uses. Filters find their files in the folder of `out`."""
+    """With the encoder's settings that `convert` uses. Filters find their files in the folder of `out`.
+
+    A raw codec goes to a pipe.
+    """
     threads, options = torch.get_num_threads(), dict(codec.options)
     if "x265-params" in options:
         options["x265-params"] += f":pools={threads}"
@@ -74,12 +82,24 @@ def transcode_seconds(clip: Path, out: Path, codec: Codec, rate: Fraction, filte
     flags = (word for name, value in options.items() for word in (f"-{name}:v", value))
     pixel_format = f"yuv{SUBSAMPLING_NAMES[codec.subsampling]}p{codec.bits}le"
     picture = ("-c:v", codec.encoder, *flags, "-g", str(keyframe_spacing(rate)), "-pix_fmt", pixel_format)
-    return _ffmpeg(clip, out.parent, "-an", "-fps_mode", "passthrough", "-vf", filters, *picture, "-y", file_url(out))
+    target = ("-f", "nut", "-") if STANDARD_OUTPUT in codec.suffixes else ("-y", file_url(out))
+    return _ffmpeg(clip, out.parent, "-an", "-fps_mode", "passthrough", "-vf", filters, *picture, *target)
 
 
 def process_seconds(*command: str, folder: Path | None = None) -> float:
-    start = perf_counter()
-    run = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    """Its standard output is a pipe, which is read and dropped."""
+
+    def drain() -> None:
+        room = bytearray(_PIPE_BYTES)
+        with open(reading, "rb", buffering=0) as pipe:
+            while pipe.readinto(room):
+                pass
+
+    (reading, writing), start = os.pipe(), perf_counter()
+    Thread(target=drain, daemon=True).start()
+    with open(writing, "wb") as output:
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.PIPE}
+        run = subprocess.run(command, cwd=folder, text=True, **streams)
     if run.returncode:
         raise Error(f"{Path(command[0]).name} failed: {run.stderr.strip()}")
     return perf_counter() - start

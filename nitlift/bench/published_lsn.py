@@ -75,7 +75,7 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row | Unmeasu
     fast = Converter(settings(precision="fast"))
     name = f"full, fast ({fastest_arithmetic().name.lower()}), within a shot"
     yield timed(name, median_seconds(lambda: fast.render(codes, look), repeats=3))
-    yield timed("full, analysing every frame", median_seconds(lambda: full.render(codes, full.look_of_still(codes)), 3))
+    yield timed("full, a lone still", median_seconds(lambda: full.render_still(codes), repeats=3))
     for name, draft_seconds in _draft_seconds(Converter(settings(quality="draft")), codes):
         yield timed(name, draft_seconds)
 

@@ -9,7 +9,10 @@ from pathlib import Path
 import torch
 
 from nitlift.bench.lut_peers import process_seconds
+from nitlift.colour.sdr import SDR_CODES
 from nitlift.demo.scene import write_scene_clip
+from nitlift.media.clips import ClipSource
+from nitlift.media.stills import write_still
 
 FRAME = "s a frame"
 _SMALLEST_SIDE = 64
@@ -43,3 +46,11 @@ def scene_clip(width: int, height: int, frames: int, cut_at: int | None = None) 
     with tempfile.TemporaryDirectory() as folder:
         write_scene_clip(clip := Path(folder, "sdr.mp4"), width, height, frames, cut_at)
         yield clip
+
+
+def write_stills(clip: Path, pattern: Path, most: int) -> int:
+    source = ClipSource(clip, lambda line: None)
+    for frame in source.read(numbers := source.numbers[:most]):
+        path = pattern.with_name(pattern.name.replace("####", f"{frame.number:04}"))
+        write_still(path, frame, SDR_CODES, None, lambda line: None)
+    return len(numbers)

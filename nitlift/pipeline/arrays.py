@@ -43,9 +43,7 @@ def convert(
     codes = space.to_codes(signal)
     if origin_name(settings.origin) == AUTO:
         settings = replace(settings, origin=find_origin(settings.model, [codes]).origin)
-    converter = Converter(settings)
-    nits = converter.render(codes, converter.look_of_still(codes), held)
-    return _interleaved(nits)
+    return _interleaved(Converter(settings).render_still(codes, held))
 
 
 def degrade(

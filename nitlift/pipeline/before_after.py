@@ -51,7 +51,7 @@ def before_and_after(
     scores: list[FrameScore] = []
     rows: list[list[tuple[str, Tensor]]] = []
     for name, codes, reference in pairs:
-        results = [converter.render(codes, converter.look_of_still(codes)) for converter in (before, after)]
+        results = [converter.render_still(codes) for converter in (before, after)]
         results = [at_level_of(reference, nits) if match_levels else nits for nits in results]
         errors = [delta_e_itp(nits, reference) for nits in results]
         scores.append(score := FrameScore(name, *(float(error.mean()) for error in errors)))

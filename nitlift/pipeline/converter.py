@@ -98,6 +98,15 @@ class Converter:
         """BT.2020 nits. They stay on the GPU if the codes were there, and it has not run out of memory."""
         return self._backend.run(lambda backend: backend.render(codes, self.treatment(look, matte)))
 
+    def render_still(self, codes: Tensor, matte: Tensor | None = None) -> Tensor:
+        """`render`, with the picture's own look."""
+        is_network = self.device == "cpu" and not (self.cpu.has_one_pass or self.model.has_highlights)
+        if not (is_network and self.model.has_context and without_bars(codes).shape == codes.shape):
+            return self.render(codes, self.look_of_still(codes), matte)
+        context, nits = self.cpu.applied_alone(codes, debands=self._debands)
+        look = self.look(context, survey(codes).histogram[None], 0)
+        return self.cpu.finished(codes, nits, None, self.treatment(look, matte))
+
     @property
     def _debands(self) -> bool:
         return self.settings.deband and not self.settings.raw

@@ -22,7 +22,7 @@ from nitlift.steps.option import flag_of
 from nitlift.steps.wide_colour import narrowed
 
 INVERSE = "inverse"
-_BISECTIONS, _FULL_LIFT = 11, 0.995
+_BISECTIONS, _MOST_ROUNDS, _FULL_LIFT = 11, 5, 0.995
 
 
 def is_inverse(method: str | Path) -> bool:
@@ -76,14 +76,15 @@ def _without_wide_colour(nits: Tensor, settings: Settings, matte: Tensor | None)
 
 
 def _rough(converter: Converter, sample_nits: Tensor) -> tuple[Look, Tensor]:
-    """A still's look and codes. Its lift follows from its SDR, and the guess at that from the lift, so it is bisected."""
+    """A still's look and codes. Its lift follows from its SDR and that from the lift, so it is bisected."""
     inversion = Inversion.on(converter.cpu)
     look = converter.look_of_still((sample_nits / converter.settings.white).clamp(0, 1) ** (1 / BT1886_GAMMA))
     low, high, lift = 0.0, 1.0, 1.0
     treatment = converter.treatment(replace(look, lift=lift), None)
-    maps = inversion.seeming_maps(sample_nits, treatment) if converter.model.finds_lights else []
-    for _ in range(_BISECTIONS):
-        codes = inversion.rough(sample_nits, converter.treatment(replace(look, lift=lift), None), maps).clamp_max(1)
+    maps = inversion.seeming_maps(sample_nits, treatment)
+    for rounds in range(1, _BISECTIONS + 1):  # in a nearly white picture, a tenth of a code moves the answer far
+        treatment = converter.treatment(replace(look, lift=lift), None)
+        codes = inversion.rough(sample_nits, treatment, maps, min(rounds, _MOST_ROUNDS)).clamp_max(1)
         look = converter.look_of_still(codes)
         if look.lift > _FULL_LIFT and lift == 1:
             return look, codes

@@ -121,7 +121,7 @@ class Conversion:
                 spanned = range(sink.needed[0], sinks[-1].needed[-1] + 1)
                 looks[source] = Looks.of_source(converter, reader, shots, result.note, spanned[:: sink.needed.step])
                 looks[source].check_trims(spanned)
-                if not shots:  # before the render starts to read, so that a large still is not in memory twice
+                if not (shots or source.is_lone_still):  # so that the render finds its first frames kept
                     looks[source].look(sink.needed[0])
             return choose_renderer(sink, looks[source], self.inputs.matte)
 

@@ -1,4 +1,4 @@
-"""Quick steps towards the SDR codes of given nits. They take the render for a curve of luminance and a gain of chroma."""
+"""Quick steps towards the SDR codes of given nits, as if the render were a curve of luminance and a gain of chroma."""
 
 import math
 from collections.abc import Sequence
@@ -15,8 +15,7 @@ from nitlift.models.lights import added_light
 from nitlift.steps.highlights import degrained_share
 
 GREY_CODES = (0.01, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.68, 0.76, 0.83, 0.89, 0.94, 0.97, 1.0)
-STOPS_ABOVE_WHITE = (0.1, 0.4, 0.8, 1.2, 1.6, 2.2, 3.0)
-"""The render's curve is sampled at those greys, and then at white with these stops added."""
+"""Where the model's curve is sampled."""
 TO_BT709 = between(BT2020, BT709)
 MOST_LIGHT = MAX_CODE**BT1886_GAMMA
 
@@ -30,16 +29,17 @@ def first_guess(nits: Tensor, maps: Tensor, held: Tensor, *numbers: float) -> Te
     """Codes that would give these nits in a flat field; and by how many stops their light rises for one of the nits.
 
     `maps` are the two planes of stops, and the graphics. The numbers are the trims `lights`, `peak`, `strength` and
-    `white`; and in log2 nits, the model's luminance at each sample of the curve, and then the finished one.
+    `white`; and in log2 nits, the model's luminance at each grey, some rising luminances, and those finished.
     """
     lights, peak_nits, strength, white_nits, *levels = numbers
+    of_greys, levels = levels[: len(GREY_CODES)], levels[len(GREY_CODES) :]
     modelled, finished = levels[: len(levels) // 2], levels[len(levels) // 2 :]
     stops, graphics = maps[:2], maps[2:]
     level = (luminance(nits) + _TINY).log2()
     colour = signed_power(transform(TO_BT709, nits).clamp_min(0) * (-level).exp2(), 1 / BT1886_GAMMA)
 
     def grey_stops(model_level: Tensor) -> Tensor:
-        return _along(model_level, modelled[: len(GREY_CODES)], _GREY_STOPS)
+        return _along(model_level, of_greys, _GREY_STOPS)
 
     def added(grey: Tensor) -> Tensor:
         codes = (colour * (grey / BT1886_GAMMA).exp2()).clamp_max(1)
@@ -89,7 +89,7 @@ def _level_and_chroma(light: Tensor) -> tuple[Tensor, Tensor]:
 
 def _along(value: Tensor, knots: Sequence[Any], results: Sequence[Any]) -> Tensor:
     """Straight between the knots, which rise, and at a slope of 1 outside them."""
-    result = results[0] + (value - knots[0]).clamp_max(0) + (value - knots[-1]).clamp_min(0)
+    result: Tensor = results[0] + (value - knots[0]).clamp_max(0) + (value - knots[-1]).clamp_min(0)
     for (start, end), (before, after) in zip(pairwise(knots), pairwise(results), strict=True):
         result = result + (value - start).clamp(0, end - start) * ((after - before) / (end - start))
     return result

@@ -8,7 +8,7 @@ import torch
 
 import nitlift
 from nitlift.media.clips import CODECS
-from nitlift.media.clips.encoding import overshoot
+from nitlift.media.clips.encoding import masters, overshoot
 from nitlift.report.job import report_files
 from nitlift.report.profile import Profile
 from tests.media.test_clips_tools import decode_raw, frame_seconds, make_clip
@@ -43,7 +43,7 @@ def test_a_master_is_lowered_only_in_the_blocks_at_fault(lamp, codec, monkeypatc
     mended, plain = lamp.with_name("mended.mov"), lamp.with_name("plain.mov")
     levels = nitlift.convert_files(lamp, mended, codec=codec, **OPTIONS).light_levels
     assert 0.7 * 600 < levels.max_cll <= 600  # no lower than the usual room for ringing
-    monkeypatch.setattr(overshoot, "pq_encode", lambda _: 1)
+    monkeypatch.setattr(masters, "pq_encode", lambda _: 1)
     assert nitlift.convert_files(lamp, plain, codec=codec, **OPTIONS).light_levels.max_cll > 600
     ours, theirs = (luma_of(path, (120, 256)) for path in (mended, plain))
     assert np.array_equal(ours[:2], theirs[:2]) and np.array_equal(ours[4:], theirs[4:])

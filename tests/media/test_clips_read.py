@@ -1,6 +1,8 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from fractions import Fraction
+from random import Random
 
 import numpy as np
 import pytest
@@ -110,8 +112,8 @@ def test_a_late_frame_is_sought(tmp_path, name, monkeypatch):
     source = ClipSource(make_clip(tmp_path / name, SEEKABLE[name], frames=200), ignore)
     decoded, decode_labelled = [], decode.decode_labelled
 
-    def counting(*arguments):
-        for item in decode_labelled(*arguments):
+    def counting(*arguments, **options):
+        for item in decode_labelled(*arguments, **options):
             decoded.append(item[0])
             yield item
 
@@ -370,3 +372,28 @@ def test_a_name_is_only_ever_a_file(tmp_path, monkeypatch):
     name = "concat:take 1 100%d.mp4"
     shutil.copy(make_clip(tmp_path / "plain.mp4"), name)
     assert len(read_all((tmp_path / name).relative_to(tmp_path))) == 12
+
+
+def frames_unless_refused(path):
+    with suppress(InputError):
+        return [frame.signal.numpy().tobytes() for frame in read_all(path)]
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "h264.ts", "open-gop.mkv", "hevc.mp4", "prores.mov", "vp9.webm"])
+def test_a_decoder_s_threads_give_the_same_frames_and_find_the_same_damage(tmp_path, name, threads):
+    path = make_clip(tmp_path / name, SEEKABLE[name], frames=24, size="320x240")
+    whole, random, refusals = path.read_bytes(), Random(0), []
+    packets = probe(path, "-select_streams v -show_packets")["packets"]
+    for packet in [None, *packets[3::3], *packets[-4:]]:
+        data = bytearray(whole)
+        if packet:
+            count = min(100, int(packet["size"]) // 2)
+            at = int(packet["pos"]) + random.choice([12, count])
+            data[at : at + count] = random.choice([bytes, random.randbytes])(count)
+        path.write_bytes(data)
+        threads(1)
+        alone = frames_unless_refused(path)
+        threads(5)
+        assert frames_unless_refused(path) == alone
+        refusals.append(alone is None)
+    assert any(refusals) and not refusals[0]

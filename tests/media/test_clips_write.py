@@ -5,8 +5,9 @@ import struct
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from fractions import Fraction
-from types import SimpleNamespace
 
+import av
+import colour
 import numpy as np
 import pytest
 import torch
@@ -17,7 +18,9 @@ from nitlift.errors import Error, InputError
 from nitlift.media.clips import ClipSource, check_output
 from nitlift.media.clips.encoding.clip_writer import write_target
 from nitlift.media.clips.encoding.target import Target
+from nitlift.media.clips.pixels import samples
 from nitlift.media.frame import Frame, LightLevels, Mastering, Window
+from nitlift.media.light_levels import LightMeter
 from tests.media.test_clips_tools import (
     decode_raw,
     ffmpeg,
@@ -38,11 +41,15 @@ NTSC = Fraction(30000, 1001)
 MDCV = struct.pack(">8H2I", 13250, 34500, 7500, 3000, 34000, 16000, 15635, 16450, 10_000_000, 1)
 
 
+class Stating(LightMeter):
+    levels = LEVELS
+
+
 def write(
-    path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, measure=ignore, audio="copy", numbers=None
+    path, frames, codec=None, space="pq", rate=Fraction(25), audio_from=None, meter=None, audio="copy", numbers=None
 ):
     """Returns the notes. `numbers` are those of the frames, if they are not a list."""
-    notes, meter = [], SimpleNamespace(add_pq=measure, levels=LEVELS)
+    notes, meter = [], meter or Stating()
     space = HDR_SPACES[space]
     target = Target(
         path, check_output(path.suffix, codec, space), space, Mastering(P3_D65, 1000), rate, audio_from, audio
@@ -163,13 +170,19 @@ def test_other_spaces(tmp_path, name, space, transfer, primaries):
     assert any("max_content" in side_data(entry) for entry in facts["streams"] + facts["frames"]) == (space != "hlg")
 
 
-@pytest.mark.parametrize(("name", "reference"), [("a.mov", "a.mov"), ("a.mp4", "exact.mkv")])
-def test_a_master_is_measured_as_it_decodes_and_hevc_as_it_went_in(tmp_path, name, reference):
-    measured, noise = [], torch.rand(4, 1, 48, 64, generator=torch.Generator().manual_seed(0)).expand(4, 3, 48, 64)
-    frames = [Frame(n, 0.6 * signal) for n, signal in enumerate(noise)]
-    write(tmp_path / name, frames, measure=measured.append), write(tmp_path / "exact.mkv", frames, "ffv1")
-    luma = decode_raw(tmp_path / reference, "-vf extractplanes=y -f rawvideo", np.uint16).reshape(4, 48, 64)
-    assert np.abs(64 + 876 * torch.stack(measured).numpy() - luma).max() < 0.01
+@pytest.mark.parametrize(
+    ("name", "codec", "reference"),
+    [("a.mov", "prores-422hq", "a.mov"), ("a.mov", "dnxhr-hqx", "a.mov"), ("a.mp4", "hevc", "exact.mkv")],
+)
+def test_a_master_is_measured_as_it_decodes_and_hevc_as_it_went_in(tmp_path, name, codec, reference):
+    meter, noise = LightMeter(), torch.rand(4, 1, 120, 256, generator=torch.Generator().manual_seed(0))
+    frames = [Frame(n, 0.6 * signal.expand(3, -1, -1)) for n, signal in enumerate(noise)]
+    write(tmp_path / name, frames, codec, meter=meter), write(tmp_path / "exact.mkv", frames, "ffv1")
+    with av.open(tmp_path / reference) as clip:
+        luma = np.stack([samples(frame.planes[0], np.int16) for frame in clip.decode(video=0)])
+    nits = colour.models.eotf_ST2084(((luma - 64) / 876).clip(0))
+    found = meter.state()
+    assert (found.peak_nits, found.means_nits[1]) == pytest.approx((nits.max(), nits.mean((1, 2)).max()), rel=2e-5)
 
 
 def test_a_shallow_ramp_does_not_band(tmp_path):

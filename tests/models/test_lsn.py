@@ -19,6 +19,7 @@ from tests.support import (
     PUBLISHED,
     SHARED,
     needs_shared,
+    noise,
     published,
     random_lsn,
     read_pixels,
@@ -88,3 +89,12 @@ def test_a_fitted_draft_is_as_close_as_a_lut_gets(stem):
     model, codes = load_model(published(stem)), read_pixels(FOOTAGE / "sdr" / "photo_astronaut.png")
     full, draft = (one.apply(codes, one.analyse(codes)) for one in (model, model.draft()))
     assert delta_e_itp(full, draft).mean() < 10  # the best 17³ LUTs are 2 to 10 from these networks
+
+
+@pytest.mark.parametrize("size", [(50, 61), (151, 170)])  # all edge; and with a middle
+@pytest.mark.parametrize("mirror_edges", [True, False])
+def test_a_lone_still_in_one_run_is_the_still_in_two(size, mirror_edges):
+    model, codes = LsnModel(random_lsn(), mirror_edges=mirror_edges), noise(*size)
+    context, nits = model.apply_alone(codes)
+    assert_close(context, model.analyse(codes), atol=0, rtol=0)
+    assert torch.equal(nits, model.apply(codes, context))

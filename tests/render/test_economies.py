@@ -44,7 +44,7 @@ def test_a_render_takes_the_frames_that_its_survey_decoded(tmp_path, monkeypatch
     options = {"quality": "draft", "codec": "prores-422hq", "device": "cpu"}
     nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "once.mov", **options)
     assert {decoded[number] for number in range(1, FRAMES)} == {1}
-    monkeypatch.setattr(kept_frames, "_MAX_BYTES", 0)
+    monkeypatch.setattr(kept_frames, "_MAX_BYTES", -1e9)
     nitlift.convert_files(tmp_path / "sdr.mp4", tmp_path / "twice.mov", **options)
     assert {decoded[number] for number in range(1, FRAMES)} == {3}
     assert packets(tmp_path / "once.mov") == packets(tmp_path / "twice.mov")
@@ -71,7 +71,10 @@ def test_a_lone_still_runs_a_retired_model_s_branch_once(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("name", "depth"), [("a.dpx", "uint16"), ("a.tif", "uint8"), ("a.png", "uint8")])
 def test_a_still_that_is_read_in_part_gives_the_same_sample(tmp_path, name, depth):
     source = StillSource.single(write_pixels(tmp_path / name, noise(515, 513), depth, compression="none"), print)
-    (thinned,), (whole,) = (SourceReader(source, reads_sampled_rows=each).glance(range(1)) for each in (True, False))
+    (thinned,), (whole,) = (
+        SourceReader(source).each(range(1), lambda _, glance: glance, needs_whole)
+        for needs_whole in (lambda _: False, lambda _: True)
+    )
     assert next(source.read_progressive(range(1), lambda pixels: 2)).signal.shape[1] == (
         515 if name == "a.png" else 258
     )

@@ -1,10 +1,8 @@
 """Clips that go from planes to planes, and surveys that read only a sample, change no pixel."""
 
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from operator import call
 from random import Random
-from threading import Barrier
 
 import av
 import pytest
@@ -21,7 +19,6 @@ from nitlift.pipeline.settings import Settings
 from nitlift.pipeline.surveyor import CodeReader
 from nitlift.pipeline.timeline import Timeline
 from nitlift.render.conversion import Conversion
-from nitlift.render.overlap import in_lanes
 from nitlift.render.renderers.up_conversion import FloatRenderer, PlaneRenderer, choose_renderer
 from nitlift.render.sinks.clip_sink import ClipSink
 from nitlift.render.sources.source_codes import SourceReader
@@ -108,32 +105,3 @@ def test_a_glance_gives_the_same_looks_in_one_decoding(tmp_path, monkeypatch, si
     glancing = Timeline.of(converter, reader)
     torch.testing.assert_close([glancing.surroundings(number) for number in numbers], expected, atol=0, rtol=0)
     assert len(asked) == frames + (frames < 48)  # a short shot's anchor is its middle frame
-
-
-@pytest.fixture
-def threads():
-    before = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(before)
-
-
-def test_frames_rendered_at_once_are_those_rendered_in_turn(tmp_path, threads):
-    write_scene_clip(tmp_path / "in.mp4", 480, 270, 9, cut_at=4)
-    for count in (1, 7):
-        threads(count)
-        nitlift.convert_files(tmp_path / "in.mp4", tmp_path / f"{count}.mov", device="cpu")
-    assert (tmp_path / "1.mov").read_bytes() == (tmp_path / "7.mov").read_bytes()
-
-
-def test_lanes_share_the_threads_keep_the_order_and_pass_on_errors(threads):
-    def task(number):
-        all_three.wait(30)
-        return 12 // (6 - number), torch.get_num_threads()
-
-    threads(6)
-    all_three, results = Barrier(3), []
-    with pytest.raises(ZeroDivisionError), in_lanes(partial(task, number) for number in range(9)) as ready:
-        with ThreadPoolExecutor(1) as later:
-            assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 6
-        results.extend(ready)
-    assert results == [(2, 2), (2, 2), (3, 2), (4, 2), (6, 2), (12, 2)]

@@ -43,10 +43,13 @@ class BranchRunner(ABC):
         return out[:, area[0], area[1]]
 
     def attention(self, codes: Tensor, tiles: list[Tile]) -> Context:
-        """Each matrix needs the one before it, from all tiles.
+        return self.attention_and_rest(codes, tiles)[0]
 
-        So a picture of several tiles is run again for each block, which takes twice the time of keeping its
-        features, and no more memory than one tile.
+    def attention_and_rest(self, codes: Tensor, tiles: list[Tile]) -> tuple[Context, Iterator[Any] | None]:
+        """The matrices; and for a picture of one tile, the step that is left, which gives its output.
+
+        Each matrix needs the one before it, from all tiles. So a picture of several tiles is run again for each block,
+        which takes twice the time of keeping its features, and no more memory than one tile.
         """
         context: Context = {}
         areas = [(rows.within(), columns.within()) for rows, columns in tiles]
@@ -60,4 +63,4 @@ class BranchRunner(ABC):
             context[attention.context_key] = attention.matrix(total[..., :-2], total[..., -2], total[..., -1]).float()[
                 None
             ]
-        return context
+        return context, whole

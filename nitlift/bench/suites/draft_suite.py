@@ -14,7 +14,8 @@ from nitlift.bench import lut_peers
 from nitlift.bench.default_look import PRORES, whole_pass
 from nitlift.bench.lut_peers import CHAIN, LUT3D, TO_RGB, filter_seconds, process_seconds
 from nitlift.bench.row import Row, Unmeasured, median_seconds
-from nitlift.bench.whole_jobs import FRAME, beyond_start_up, convert_seconds, scene_clip, workspace
+from nitlift.bench.transcodes import beside_ffmpeg
+from nitlift.bench.whole_jobs import FRAME, scene_clip
 from nitlift.colour.sdr import REC709
 from nitlift.demo.scene import RATE
 from nitlift.errors import Error
@@ -78,26 +79,7 @@ def one_frame(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
 
 
 def measure_clip(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
-    """Whole commands, beside FFmpeg with `zscale`, `lut3d` and the same encoder. Start-up is left out."""
-    source, draft = ClipSource(clip, lambda line: None), Converter(Settings(model=checkpoint, quality="draft"))
-    frames = len(source.numbers)
-    with workspace() as (folder, smallest):
-        lut_peers.write_cube(draft, draft.look_of_still(source.frame(0).signal), folder)
-        for codec in (PRORES, CODECS["hevc"]):
-            name, out = f"draft to {codec.name}", folder / "out.mov"
-            peer = partial(lut_peers.transcode_seconds, out=out, codec=codec, rate=source.rate, filters=CHAIN)
-            try:
-                plain = beyond_start_up(peer, clip, smallest)
-            except (Error, FileNotFoundError) as error:
-                yield Unmeasured(name, str(error))
-                continue
-            ours = beyond_start_up(partial(_draft_seconds, checkpoint, out, codec.name), clip, smallest)
-            for who, seconds in (("ffmpeg", plain), ("ours", ours)):
-                yield Row(f"{name}: {who}", seconds / frames, FRAME, seconds / plain, "the time of ffmpeg with lut3d")
-
-
-def _draft_seconds(checkpoint: Path, out: Path, codec: str, clip: Path) -> float:
-    return convert_seconds(clip, out, checkpoint, "--quality", "draft", "--codec", codec, "--audio", "none")
+    return beside_ffmpeg(checkpoint, clip, "draft", [PRORES, CODECS["hevc"]])
 
 
 def _in_place_seconds(apply: Callable[[Tensor], object], picture: Tensor) -> float:

@@ -1,4 +1,4 @@
-"""Peak memory of whole jobs, H.264 to HEVC, each in a process of its own."""
+"""Peak memory of whole jobs, each in a process of its own. They are H.264 to HEVC, unless a row says otherwise."""
 
 import multiprocessing
 import sys
@@ -9,7 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import torch
+
 from nitlift.bench.row import Row
+from nitlift.bench.whole_jobs import write_stills
 from nitlift.demo.scene import write_scene_clip
 from nitlift.render.file_jobs import convert_files
 
@@ -17,6 +20,7 @@ T = TypeVar("T")
 
 # Quality, multiple of the size, frames.
 _JOBS = (("draft", 1, 50), ("draft", 1, 200), ("full", 1, 26), ("full", 2, 26))
+_THREADS, _STILLS = (2, 8), 72
 _CUT_FRAME = 22  # the encoder holds the most by now, so analysing a new shot here is the worst case
 
 
@@ -30,6 +34,19 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
             job_bytes = in_new_process(partial(_convert, sdr, checkpoint, quality))
         name = f"{quality}, {scale * width}x{scale * height}, {frames} frames"
         yield Row(name, job_bytes / 1e9, "GB at peak", job_bytes / idle_bytes, "idle")
+    with tempfile.TemporaryDirectory() as folder:
+        in_new_process(partial(write_scene_clip, sdr := Path(folder) / "sdr.mp4", width, height, _STILLS, _CUT_FRAME))
+        in_new_process(partial(write_stills, sdr, sequence := sdr.with_name("sdr.####.dpx"), _STILLS))
+        for source, output in ((sdr, "hdr.mp4"), (sdr, "hdr.mov"), (sequence, "hdr.####.exr")):
+            few, many = (in_new_process(partial(_convert, source, checkpoint, "full", output, n)) for n in _THREADS)
+            name, further_bytes = (
+                f"{source.suffix} to {Path(output).suffix}",
+                (many - few) / (_THREADS[1] - _THREADS[0]),
+            )
+            yield Row(f"full, {name}, {_THREADS[0]} threads", few / 1e9, "GB at peak", few / idle_bytes, "idle")
+            yield Row(
+                f"full, {name}, each further thread", further_bytes / 1e9, "GB", further_bytes / idle_bytes, "idle"
+            )
 
 
 def in_new_process(work: Callable[[], T]) -> T:
@@ -39,8 +56,9 @@ def in_new_process(work: Callable[[], T]) -> T:
         return pool.submit(work).result()
 
 
-def _convert(sdr: Path, checkpoint: Path, quality: str) -> int:
-    convert_files(sdr, sdr.with_name("hdr.mp4"), model=checkpoint, quality=quality, device="cpu", overwrite=True)
+def _convert(sdr: Path, checkpoint: Path, quality: str, output: str = "hdr.mp4", threads: int | None = None) -> int:
+    torch.set_num_threads(threads or torch.get_num_threads())
+    convert_files(sdr, sdr.with_name(output), model=checkpoint, quality=quality, device="cpu", overwrite=True)
     return peak_bytes()
 
 

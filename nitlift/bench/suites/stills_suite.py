@@ -10,11 +10,17 @@ import torch
 
 from nitlift.bench.lut_peers import CUBE_NAME, process_seconds, write_cube
 from nitlift.bench.row import Row, Unmeasured, median_seconds
-from nitlift.bench.whole_jobs import FRAME, beyond_start_up, convert_seconds, nitlift_seconds, scene_clip, workspace
-from nitlift.colour.sdr import SDR_CODES
+from nitlift.bench.whole_jobs import (
+    FRAME,
+    beyond_start_up,
+    convert_seconds,
+    nitlift_seconds,
+    scene_clip,
+    workspace,
+    write_stills,
+)
 from nitlift.errors import Error
 from nitlift.media.clips import ClipSource
-from nitlift.media.stills import write_still
 from nitlift.pipeline.converter import Converter
 from nitlift.pipeline.settings import Settings
 
@@ -37,9 +43,9 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row | Unmeasu
 def measure_clip(checkpoint: Path, clip: Path) -> Iterator[Row | Unmeasured]:
     with workspace() as (folder, smallest_clip):
         sequence, smallest, still = folder / "sdr.####.dpx", folder / "smallest.####.dpx", folder / "sdr.0000.png"
-        frames = _write_stills(clip, sequence, _FRAMES)
-        _write_stills(smallest_clip, smallest, 1)
-        _write_stills(clip, still, 1)
+        frames = write_stills(clip, sequence, _FRAMES)
+        write_stills(smallest_clip, smallest, 1)
+        write_stills(clip, still, 1)
         yield from _one_still(checkpoint, still)
 
         draft = Converter(Settings(model=checkpoint, quality="draft", device="cpu"))
@@ -64,14 +70,6 @@ def _one_still(checkpoint: Path, still: Path) -> Iterator[Row]:
         yield Row(
             f"{command} of a still, from the shell", seconds, "s", seconds / import_seconds, "the import of torch"
         )
-
-
-def _write_stills(clip: Path, pattern: Path, most: int) -> int:
-    source = ClipSource(clip, lambda line: None)
-    for frame in source.read(numbers := source.numbers[:most]):
-        path = pattern.with_name(pattern.name.replace("####", f"{frame.number:04}"))
-        write_still(path, frame, SDR_CODES, None, lambda line: None)
-    return len(numbers)
 
 
 def _draft_seconds(checkpoint: Path, out: Path, sequence: Path) -> float:

@@ -51,8 +51,18 @@ class _UpConversion(Renderer):
 class FloatRenderer(_UpConversion):
     """For any source, model, device and sink."""
 
-    def _render(self, frame: Frame, matte: Tensor | None, trimmed: Converter, look: Look) -> Frame:
+    def _prepare_field(self, frame: Frame, *, is_second: bool) -> Task:
+        if self._looks.shots or not self._source.is_lone_still:
+            return super()._prepare_field(frame, is_second=is_second)
+        matte = self._matte_of(frame)
+        return lambda: self._render(replace(frame, rendering=Rendering(True)), matte(), self._looks.converter, None)
+
+    def _render(self, frame: Frame, matte: Tensor | None, trimmed: Converter, look: Look | None) -> Frame:
+        """Without a look, the frame is a still that has its own."""
         codes = self._codes(frame)
+        if not (look or trimmed.model.has_highlights or frame.other_views):
+            return self._encoded(frame, [trimmed.render_still(upload(codes[0], trimmed.device), matte)])
+        look = look or trimmed.look_of_still(codes[0])
         if len(self._source.numbers) == 1 and trimmed.model.has_highlights and not trimmed.settings.raw:
             look = trimmed.recorded(look, codes[0])
             frame = replace(frame, rendering=frame.rendering._replace(header_text=look_line(look)))

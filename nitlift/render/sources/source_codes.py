@@ -78,7 +78,9 @@ def glance_at(source: Source, frame: Frame) -> Glance:
 def sample_of(frame: Frame) -> Tensor:
     """A copy of the signal that a survey reads."""
     step = sampling_step(math.prod(frame.shape))
-    return planes_to_rgb(*frame.planes, step=step) if frame.planes else repair(frame.signal)[0][:, ::step, ::step].clone()
+    if frame.planes:
+        return planes_to_rgb(*frame.planes, step=step)
+    return repair(frame.signal)[0][:, ::step, ::step].clone()
 
 
 def _read_codes(source: Source, numbers: range) -> Iterator[Tensor]:
