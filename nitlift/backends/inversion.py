@@ -160,7 +160,8 @@ def _stops(nits: Tensor) -> NDArray[np.float64]:
 
 def _rising(stops: NDArray[np.float64]) -> NDArray[np.float64]:
     ramp = _LEAST_RISE_STOPS * np.arange(len(stops))
-    return np.maximum.accumulate(stops - ramp) + ramp
+    rising: NDArray[np.float64] = np.maximum.accumulate(stops - ramp) + ramp
+    return rising
 
 
 def _enlarged_at(maps: Tensor, places: Tensor, size: torch.Size) -> Tensor:

@@ -91,13 +91,13 @@ def process_seconds(*command: str, folder: Path | None = None) -> float:
 
     def drain() -> None:
         room = bytearray(_PIPE_BYTES)
-        with open(reading, "rb", buffering=0) as pipe:
+        with os.fdopen(reading, "rb", buffering=0) as pipe:
             while pipe.readinto(room):
                 pass
 
     (reading, writing), start = os.pipe(), perf_counter()
     Thread(target=drain, daemon=True).start()
-    with open(writing, "wb") as output:
+    with os.fdopen(writing, "wb") as output:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.PIPE}
         run = subprocess.run(command, cwd=folder, text=True, **streams)
     if run.returncode:

@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 
 from nitlift.colour.transfer import pq_encode
-from nitlift.kernels.transfer_kernels import peak_and_mean_nits
+from nitlift.kernels.block_light import BLOCK_PIXELS, BlockLight
+from nitlift.kernels.transfer_kernels import peak_and_mean_nits, pq_decode
+from nitlift.kernels.ycbcr_kernels import planes_to_largest
 from nitlift.media.bars import Area, active_area
 from nitlift.media.frame import LightLevels
 
@@ -42,12 +44,25 @@ class LightMeter:
     def add(self, brightest_nits: Tensor) -> tuple[float, float]:
         """Given each pixel's largest channel, the frame's peak, and its mean with the bars still in."""
         peak_nits, mean_nits = float(brightest_nits.max()), float(brightest_nits.sum()) / brightest_nits.numel()
-        self.absorb(self._light(peak_nits, mean_nits, brightest_nits, _BLACK_NITS))
+        self._add(peak_nits, mean_nits, brightest_nits, _BLACK_NITS)
         return peak_nits, mean_nits
 
-    def light_of_pq(self, brightest_pq: Tensor) -> FrameLight:
+    def light_of_planes(self, light: BlockLight) -> FrameLight:
         """To be absorbed. It changes nothing, so any thread may ask."""
-        return self._light(*peak_and_mean_nits(brightest_pq), brightest_pq, _BLACK_PQ)
+        (height, width), known = light.picture.planes[0].shape, self._active
+        rows, columns = ((lines > _BLACK_PQ).nonzero() for lines in (light.rows_pq, light.largest_pq.amax(0)))
+        is_known = not len(rows) or (
+            known
+            and known.top <= rows[0] <= rows[-1] < known.bottom
+            and known.left <= BLOCK_PIXELS * columns[0]
+            and min(BLOCK_PIXELS * (int(columns[-1]) + 1), width) <= known.right
+        )
+        active = None if is_known else active_area(planes_to_largest(*light.picture), _BLACK_PQ)
+        peak_nits = float(pq_decode(light.largest_pq.amax()))
+        return FrameLight(peak_nits, (light.mean_nits, light.mean_nits), active, height * width)
+
+    def add_pq(self, brightest_pq: Tensor) -> None:
+        self._add(*peak_and_mean_nits(brightest_pq), brightest_pq, _BLACK_PQ)
 
     def state(self) -> FrameLight:
         return FrameLight(self._peak_nits, self._means_nits, self._active, self._frame_pixels)
@@ -65,10 +80,10 @@ class LightMeter:
         """That of the brightest frame, once it has been decoded."""
         self._means_nits[1] = mean_nits
 
-    def _light(self, peak_nits: float, mean_nits: float, brightest: Tensor, black: float) -> FrameLight:
+    def _add(self, peak_nits: float, mean_nits: float, brightest: Tensor, black: float) -> None:
         has_bars = self._active is None or self._active.pixels < brightest.numel()
         active = active_area(brightest, black) if has_bars else None
-        return FrameLight(peak_nits, (mean_nits, mean_nits), active, brightest.numel())
+        self.absorb(FrameLight(peak_nits, (mean_nits, mean_nits), active, brightest.numel()))
 
     @property
     def active_share(self) -> float:
@@ -89,5 +104,5 @@ def measure_light_levels(pq_frames: Iterable[Tensor]) -> LightLevels:
     """The levels of a programme, from the largest PQ code of each pixel of each frame."""
     meter = LightMeter()
     for brightest_pq in pq_frames:
-        meter.absorb(meter.light_of_pq(brightest_pq))
+        meter.add_pq(brightest_pq)
     return meter.levels

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nitlift.colour.hdr import HDR_SPACES
+from nitlift.kernels.block_light import block_light
 from nitlift.media.clips import CODECS
 from nitlift.media.clips.encoding.encode import Pictures, Raster
 from nitlift.media.clips.encoding.overshoot import largest_channel, pq_planes
@@ -37,7 +38,7 @@ def test_rows_decode_alone_and_stay_under_their_ceilings(name, kind, height, hal
     pictures = Pictures(
         Target(None, codec, HDR_SPACES["pq"], None, 24), Raster((width, height), Fraction(1), False, None)
     )
-    picture = pictures.make(signal_of(kind, height, width, contrast, chosen), None)
+    picture, _ = pictures.make(signal_of(kind, height, width, contrast, chosen), None)
     encoder, decoder = av.CodecContext.create(codec.encoder, "w"), av.CodecContext.create("prores", "r")
     pictures.describe(encoder)
     encoder.options, encoder.time_base = dict(codec.options), Fraction(1, 24)
@@ -46,7 +47,7 @@ def test_rows_decode_alone_and_stay_under_their_ceilings(name, kind, height, hal
     decoded = torch.split(largest_channel(decoder.decode(packet)[0]), ROW_PIXELS)
 
     frame = ProResRows(packet)
-    ceilings = frame.ceilings(largest_channel(picture).numpy(), pq_planes(picture).layout)
+    ceilings = frame.ceilings(block_light(pq_planes(picture)))
     assert all(float(row.max()) <= ceiling for row, ceiling in zip(decoded, ceilings, strict=True))
     assert (name, contrast) != ("prores-422hq", 0.005) or ceilings.max() < 0.75
     rows = np.array([row for row in range(len(decoded)) if chosen >> row & 1] or [len(decoded) - 1])

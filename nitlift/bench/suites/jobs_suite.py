@@ -78,6 +78,6 @@ def _way_back(checkpoint: Path, clip: Path, frames: int) -> Iterator[Row]:
 def _a_frame(checkpoint: Path, source: Path, output: Path, frames: int, threads: int) -> SerialTime:
     """The cost of each frame after the first."""
     torch.set_num_threads(threads)
-    job = partial(convert_files, source, output, model=checkpoint, device="cpu", audio="none", overwrite=True)
+    job = partial(convert_files, source, output, model=checkpoint, device="cpu", overwrite=True)
     _, first, whole = (serial_time(partial(job, frames=range(count))) for count in (1, 1, frames))
     return SerialTime(*((all_frames - one) / (frames - 1) for all_frames, one in zip(whole, first, strict=True)))

@@ -39,14 +39,10 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
         in_new_process(partial(write_stills, sdr, sequence := sdr.with_name("sdr.####.dpx"), _STILLS))
         for source, output in ((sdr, "hdr.mp4"), (sdr, "hdr.mov"), (sequence, "hdr.####.exr")):
             few, many = (in_new_process(partial(_convert, source, checkpoint, "full", output, n)) for n in _THREADS)
-            name, further_bytes = (
-                f"{source.suffix} to {Path(output).suffix}",
-                (many - few) / (_THREADS[1] - _THREADS[0]),
-            )
-            yield Row(f"full, {name}, {_THREADS[0]} threads", few / 1e9, "GB at peak", few / idle_bytes, "idle")
-            yield Row(
-                f"full, {name}, each further thread", further_bytes / 1e9, "GB", further_bytes / idle_bytes, "idle"
-            )
+            name = f"full, {source.suffix} to {Path(output).suffix}"
+            further = (many - few) / (_THREADS[1] - _THREADS[0])
+            yield Row(f"{name}, {_THREADS[0]} threads", few / 1e9, "GB at peak", few / idle_bytes, "idle")
+            yield Row(f"{name}, each further thread", further / 1e9, "GB", further / idle_bytes, "idle")
 
 
 def in_new_process(work: Callable[[], T]) -> T:

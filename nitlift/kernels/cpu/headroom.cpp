@@ -1,4 +1,5 @@
-// nitlift/media/clips/encoding/headroom.py: its two steps that touch every pixel.
+// nitlift/media/clips/encoding/headroom.py: its steps that touch every pixel.
+#include "curves.h"
 #include "pictures.h"
 
 namespace {
@@ -14,6 +15,26 @@ struct Extremes {
         high.put(x, is_first ? p : each([&](int c) { return vmax(p[c], high[x][c]); }));
     }
 };
+
+// A line's values become one for each block, at its start. It goes by halves, which the compiler can vectorise.
+template <class Choose>
+INLINE void by_block(float* line, Choose of) {
+    float pairs[LINE_PIXELS / 2], fours[LINE_PIXELS / 4];
+    for (int x = 0; x < LINE_PIXELS / 2; ++x) pairs[x] = of(line[2 * x], line[2 * x + 1]);
+    for (int x = 0; x < LINE_PIXELS / 4; ++x) fours[x] = of(pairs[2 * x], pairs[2 * x + 1]);
+    for (int x = 0; x < LINE_PIXELS / BLOCK; ++x) line[x] = of(fours[2 * x], fours[2 * x + 1]);
+}
+
+// Spoils the line.
+void add_light(float* pq, int count, double* largest_and_sum) {
+    std::fill(pq + count, pq + whole_curves(count), 0.f);
+    Vec most{}, sum{};
+    for (int x = 0; x < count; x += LANES) most = vmax(most, load(pq + x));
+    follow<PqDecode>(pq, pq, count);
+    for (int x = 0; x < count; x += LANES) sum += load(pq + x);
+    for (int i = 0; i < LANES; ++i) largest_and_sum[0] = std::max<double>(largest_and_sum[0], most[i]);
+    largest_and_sum[1] += sum_lanes(sum);
+}
 
 // The widest range of either chroma plane, where both are halved both ways.
 float chroma_range(const Picture& p, int64_t block_row, int64_t block_column) {
@@ -67,8 +88,9 @@ struct Opened {
 
 }  // namespace
 
-// For each block: the largest decoded channel, and the widest range of any.
-EXPORT void block_extremes(const Picture& picture, float* largest_of, float* range_of, int threads) {
+// For each block: the largest decoded channel, and the widest range of any. For each row, `of_rows` takes the largest
+// channel, and then the sum of the nits of each pixel's largest.
+EXPORT void block_extremes(const Picture& picture, float* largest_of, float* range_of, double* of_rows, int threads) {
     const int64_t blocks_across = divide_up(picture.width, BLOCK);
     parallel_spans(picture.height, BLOCK, threads, [&](int64_t top, int64_t bottom) {
         Line line{};
@@ -77,23 +99,25 @@ EXPORT void block_extremes(const Picture& picture, float* largest_of, float* ran
             const int count = int(std::min<int64_t>(LINE_PIXELS, picture.width - left));
             for (int64_t y = top; y < bottom; ++y) {
                 picture.read_line(y, left, count, line);
-                for (int x = 0; x < count; x += LANES) columns.add(y == top, x, line[x]);
+                for (int x = 0; x < count; x += LANES) {
+                    columns.add(y == top, x, line[x]);
+                    store(line.planes[0] + x, largest(line[x]));
+                }
+                add_light(line.planes[0], count, of_rows + 2 * y);
             }
             for (int c = 0; c < 3; ++c)
                 for (float* row : {columns.low.planes[c], columns.high.planes[c]})
                     std::fill_n(row + count, BLOCK, row[count - 1]);
-            for (int x = 0; x < count; x += BLOCK) {
-                float most = -1e9f, range = 0;
-                for (int c = 0; c < 3; ++c) {
-                    float low = columns.low.planes[c][x], high = columns.high.planes[c][x];
-                    for (int j = 1; j < BLOCK; ++j) {
-                        low = std::min(low, columns.low.planes[c][x + j]);
-                        high = std::max(high, columns.high.planes[c][x + j]);
-                    }
-                    most = std::max(most, high), range = std::max(range, high - low);
-                }
-                const int64_t block = top / BLOCK * blocks_across + (left + x) / BLOCK;
-                largest_of[block] = most, range_of[block] = range;
+            const int blocks = int(divide_up(count, BLOCK));
+            for (int c = 0; c < 3; ++c) {
+                by_block(columns.low.planes[c], [](float a, float b) { return a < b ? a : b; });
+                by_block(columns.high.planes[c], [](float a, float b) { return a > b ? a : b; });
+            }
+            for (int x = 0; x < blocks; x += LANES) {
+                const int64_t first = top / BLOCK * blocks_across + left / BLOCK + x;
+                const Pixels ranges = each([&](int c) { return columns.high[x][c] - columns.low[x][c]; });
+                store(largest_of + first, largest(columns.high[x]), std::min(LANES, blocks - x));
+                store(range_of + first, largest(ranges), std::min(LANES, blocks - x));
             }
         }
     });

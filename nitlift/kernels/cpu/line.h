@@ -7,11 +7,7 @@
 
 #include "parallel.h"
 
-#ifdef __AVX2__
-#include <immintrin.h>
-#endif
-
-constexpr int LINE_PIXELS = 256, TASK_PIXELS = 128 * LINE_PIXELS;
+constexpr int LINE_PIXELS = 512, TASK_PIXELS = 64 * LINE_PIXELS;
 
 // A vector of each of three planes.
 struct Pixels {

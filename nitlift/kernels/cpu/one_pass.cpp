@@ -1,4 +1,5 @@
 // `Backend.render` for a model that is a LUT, with no picture between its steps.
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -77,29 +78,40 @@ struct OnePass {
     void render(const Picture& picture, Tile tile, const Give& give) const {
         const int ahead = debanding ? debanding->reach() : 0, behind = stops ? degraining->reach() : 0;
         TileRows source(picture, tile, std::max(ahead, behind), std::max(ahead, behind) + behind + 1);
-        std::optional<Smoother> debander, degrainer;
+        std::unique_ptr<Smoother> debander, degrainer;  // too large for a thread's stack
         std::optional<Enlarger> kept_shares;
         std::vector<Enlarger> enlargers;
-        if (debanding) debander.emplace(*debanding, source);
+        if (debanding) debander = std::make_unique<Smoother>(*debanding, source);
         if (detail) kept_shares.emplace(*detail, 0, picture, tile);
         if (stops) {
-            degrainer.emplace(*degraining, source), enlargers.reserve(6);
+            degrainer = std::make_unique<Smoother>(*degraining, source), enlargers.reserve(6);
             for (auto [map, plane] : {std::pair{stops, 0}, {stops, 1}, {rim, 0}, {rim, 1}, {rim, 2}, {graphics, 0}})
                 enlargers.emplace_back(*map, plane, picture, tile);
         }
         Line seen{}, read_at{}, nits{}, added{};
+        std::unique_ptr<Line> bar_nits;
         float held[LINE_PIXELS]{}, maps[6][LINE_PIXELS]{}, zeros[LINE_PIXELS]{}, kept[LINE_PIXELS];
         std::fill_n(kept, LINE_PIXELS, 1.f);
         const int count = tile.width();
         auto is_debanded = [&](int x) { return load(kept + x) < 1; };
         auto is_relit = [&](int x) { return largest(seen[x]) > steps::LEAST_RELIT_CODE; };
         auto is_lit = [&](int x) { return load(maps[0] + x) + load(maps[1] + x) > 0; };
+        auto is_black = [&](const float* red, int stride) {
+            auto is_above = [&](int x) { return largest(each([&](int c) { return vabs(load(red + c * stride + x)); })) > 0; };
+            return red[0] == 0 && !in_any_pixel(count, is_above);
+        };
         for (int64_t y = tile.top; y < tile.bottom; ++y) {
             if (kept_shares) kept_shares->read(y, kept, count);
             if (debander && (!kept_shares || in_any_pixel(count, is_debanded))) debander->read(y, seen);
             if (!debander || kept_shares)
                 steps::with_detail({PLANES_OF(seen), PLANES(source[y].at(0), WideLine::STRIDE), kept},
                                    {PLANES_OF(seen)}, nullptr, count);
+            // The rows of a letterbox bar are all alike.
+            const bool is_bar = !matte && is_black(source[y].at(0), WideLine::STRIDE) && is_black(seen.planes[0], Line::STRIDE);
+            if (is_bar && bar_nits) {
+                give(y, nits = *bar_nits);
+                continue;
+            }
             const bool relights = degrainer && in_any_pixel(count, is_relit);
             if (relights) {
                 degrainer->read(y, read_at);
@@ -121,6 +133,7 @@ struct OnePass {
             if (matte) std::copy_n(matte + y * picture.width + tile.left, count, held);
             steps::finish({PLANES(source[y].at(0), WideLine::STRIDE), PLANES_OF(nits), held, plane(1), plane(2)},
                           {PLANES_OF(nits)}, terms, count);
+            if (is_bar) bar_nits = std::make_unique<Line>(nits);
             give(y, nits);
         }
     }

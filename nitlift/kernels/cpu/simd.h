@@ -5,6 +5,10 @@
 #include <cstdint>
 #include <cstring>
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 #define INLINE inline __attribute__((always_inline))
 // A loop that is always unrolled, so that the arrays it indexes can live in registers.
 #define REPEAT(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); ++i)
@@ -68,6 +72,11 @@ INLINE Vec clamp(Vec v, Low low, High high) {
     return vmin(vmax(v, low), high);
 }
 INLINE Vec vabs(Vec v) { return (Vec)((IntVec)v & 0x7fffffff); }
+#ifdef __AVX512F__
+INLINE Vec vmax_abs(Vec a, Vec b) { return _mm512_range_ps(a, b, 0b1011); }
+#else
+INLINE Vec vmax_abs(Vec a, Vec b) { return vmax(vabs(a), vabs(b)); }
+#endif
 
 INLINE Vec vsqrt(Vec v) {
     for (int i = 0; i < LANES; ++i) v[i] = std::sqrt(v[i]);

@@ -44,6 +44,7 @@ class CpuProgram(Program):
         "float": "(Vec)((IntVec){0} & (IntVec)splat(1))",  # of a truth
         "where": "(IntVec){0} < 0 ? {1} : {2}",
         "maximum": "vmax({0}, {1})",
+        "max_abs": "vmax_abs({0}, {1})",
         "minimum": "vmin({0}, {1})",
         "clamp": "clamp({0}, {1}, {2})",
         "square": "{0} * {0}",
@@ -54,6 +55,7 @@ class CpuProgram(Program):
     def __init__(self) -> None:
         super().__init__()
         self.varying: set[int] = set()
+        self._magnitudes: dict[int, int] = {}  # what each is the magnitude of
 
     def input(self, source: str) -> int:
         number = super().input(source)
@@ -64,7 +66,11 @@ class CpuProgram(Program):
     def value(self, operation: str, *operands: int, type: str = "float") -> int:
         if operation == "div" and operands[0] in self.varying and operands[1] not in self.varying:
             return self.value("mul", operands[0], self.value("div", self.constant(1), operands[1]))
+        if operation == "maximum" and self._magnitudes.keys() >= {*operands}:
+            return self.value("max_abs", *(self._magnitudes[operand] for operand in operands))
         number = super().value(operation, *operands, type=type)
+        if operation == "abs":
+            self._magnitudes[number] = operands[0]
         if self.varying.intersection(operands):
             self.varying.add(number)
         return number

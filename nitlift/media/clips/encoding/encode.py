@@ -25,6 +25,7 @@ from nitlift.colour.primaries import BT709_LUMA, BT2020_LUMA
 from nitlift.colour.transfer import pq_encode
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.errors import InputError
+from nitlift.kernels.block_light import BlockLight
 from nitlift.kernels.ycbcr_kernels import rgb_to_planes
 from nitlift.media.clips.colour_tags import BT709_MATRIX, BT2020_MATRIX, WRITTEN_TRANSFERS, primaries_code
 from nitlift.media.clips.container import file_url
@@ -32,7 +33,6 @@ from nitlift.media.clips.encoding.codecs import Codec
 from nitlift.media.clips.encoding.headroom import limit_luma
 from nitlift.media.clips.encoding.hevc_levels import choose_level
 from nitlift.media.clips.encoding.masters import Contexts, PeakGuard
-from nitlift.media.clips.encoding.overshoot import largest_channel, pq_planes
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.interlace import flagged
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES, sample_type, samples
@@ -57,6 +57,16 @@ class Raster(NamedTuple):
     pixel_aspect: Fraction
     with_alpha: bool
     field_order: FieldOrder | None
+
+
+class Picture(NamedTuple):
+    """A frame that is ready for its encoder."""
+
+    number: int
+    starts_shot: bool
+    frame: VideoFrame
+    light: BlockLight | None
+    """Set for a PQ clip."""
 
 
 def coded_size(codec: Codec, width: int, height: int, *, is_interlaced: bool = False) -> tuple[int, int]:
@@ -96,12 +106,11 @@ class Pictures:
         context.field_order = FIELD_ORDERS[self._raster.field_order]
         self._tag(context)
 
-    def make(self, signal: Tensor | YCbCrPicture, alpha: Tensor | None) -> VideoFrame:
+    def make(self, signal: Tensor | YCbCrPicture, alpha: Tensor | None) -> tuple[VideoFrame, BlockLight | None]:
         """Planes are of the coded size and layout, and are changed."""
         if isinstance(signal, Tensor):
             signal = YCbCrPicture(self._planes(self._padded(signal)), self._layout)
-        if self._peak_pq:
-            limit_luma(signal, self._peak_pq, self._codec.ringing_pq)
+        light = limit_luma(signal, self._peak_pq, self._codec.ringing_pq) if self._peak_pq else None
         planes = list(signal.planes)
         if self._raster.with_alpha:
             opacity = torch.ones(planes[0].shape) if alpha is None else alpha.clamp(0, 1)
@@ -112,7 +121,7 @@ class Pictures:
         if self._raster.field_order:
             picture = flagged(picture, self._raster.field_order)
         self._tag(picture)
-        return picture
+        return picture, light
 
     def _planes(self, signal: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         if not self._raster.field_order or self._codec.subsampling[0] == 1:
@@ -163,14 +172,13 @@ class Encoder:
             reads_rows = codec.encoder.startswith("prores") and not (raster.field_order or target.hdr10plus)
             self._guard = PeakGuard(self._encoders, mastering.peak_nits, meter, reads_rows=reads_rows)
 
-    def pack(self, number: int, picture: VideoFrame, starts_shot: bool) -> Callable[[], None]:
+    def pack(self, picture: Picture) -> Callable[[], None]:
         """On any thread. It returns what is left to do in order."""
-        picture.pts, picture.duration, picture.time_base = 0, 1, 1 / self._target.rate
-        codec = self._target.codec
+        frame, codec = picture.frame, self._target.codec
+        frame.pts, frame.duration, frame.time_base = 0, 1, 1 / self._target.rate
         if codec.rate_control:
-            return partial(self._encode_in_turn, picture, self._measured(picture, starts_shot))
-        encode = partial(self._encode_alone, number, picture, starts_shot)
-        return encode() if codec.takes_any_order else lambda: encode()()
+            return partial(self._encode_in_turn, frame, self._measured(picture))
+        return self._encode_alone(picture) if codec.takes_any_order else lambda: self._encode_alone(picture)()
 
     def finish(self) -> None:
         self._mux(self._stream.encode(None))
@@ -202,34 +210,33 @@ class Encoder:
         self._open(context)
         return context
 
-    def _encode_in_turn(self, picture: VideoFrame, measured: _Measured) -> None:
+    def _encode_in_turn(self, frame: VideoFrame, measured: _Measured) -> None:
         self._record(measured)
-        picture.pts, self._frame_count = self._frame_count, self._frame_count + 1
-        self._mux(self._stream.encode(picture))
+        frame.pts, self._frame_count = self._frame_count, self._frame_count + 1
+        self._mux(self._stream.encode(frame))
 
-    def _encode_alone(self, number: int, picture: VideoFrame, starts_shot: bool) -> Callable[[], None]:
-        if not self._guard:
-            return partial(self._write, self._encoders.encode(picture), self._measured(picture, starts_shot))
-        if not (checked := self._guard.encode(number, picture)):
+    def _encode_alone(self, picture: Picture) -> Callable[[], None]:
+        if not (self._guard and picture.light):
+            return partial(self._write, self._encoders.encode(picture.frame), self._measured(picture))
+        if not (checked := self._guard.encode(picture.number, picture.frame, picture.light)):
             raise InputError(
-                f"cannot write {self._target.path}: {self._target.codec.name} takes frame {number} past the peak, "
-                "even when lowered; give a --codec with more bits"
+                f"cannot write {self._target.path}: {self._target.codec.name} takes frame {picture.number} past the "
+                "peak, even when lowered; give a --codec with more bits"
             )
-        return partial(self._write, checked.packet, (checked.light, self._tally(checked.measured, starts_shot)))
+        return partial(self._write, checked.packet, (checked.light, self._tally(checked.measured, picture.starts_shot)))
 
     def _write(self, packet: Packet[Any], measured: _Measured) -> None:
         self._record(measured)
         packet.pts = self._packet_count
         self._mux([packet])
 
-    def _measured(self, picture: VideoFrame, starts_shot: bool) -> _Measured:
-        if not self._target.hdr10_mastering:
-            return None, None
-        return self._meter.light_of_pq(largest_channel(picture)), self._tally(picture, starts_shot)
+    def _measured(self, picture: Picture) -> _Measured:
+        light = picture.light
+        return (self._meter.light_of_planes(light), self._tally(light, picture.starts_shot)) if light else (None, None)
 
-    def _tally(self, picture: VideoFrame, starts_shot: bool) -> Tally | None:
+    def _tally(self, light: BlockLight, starts_shot: bool) -> Tally | None:
         target = self._target
-        return Tally.of(pq_planes(picture), target.space, starts_shot=starts_shot) if target.hdr10plus else None
+        return Tally.of(light.picture, target.space, starts_shot=starts_shot) if target.hdr10plus else None
 
     def _record(self, measured: _Measured) -> None:
         light, tally = measured

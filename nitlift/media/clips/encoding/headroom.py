@@ -9,20 +9,23 @@ from torch.nn import functional
 
 from nitlift.colour.ycbcr import YCbCrFormat, YCbCrPicture
 from nitlift.kernels import native
+from nitlift.kernels.block_light import BlockLight, block_light
 from nitlift.kernels.ycbcr_kernels import Planes
 
-_BLOCK_PIXELS = 8  # how far ringing spreads
 _FULL_RINGING_PQ = 0.1  # the contrast within a block at which a codec rings its worst
 _SPECK_RISE_PQ = 0.05  # how far anything under three pixels wide may stand out at the ceiling of its block
 
 
-def limit_luma(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> None:
-    """Lowers luma in place, wherever a decoded channel would pass the peak less the room that ringing needs there."""
-    planes, layout = Planes(*picture), picture.layout
-    largest, ranges, chroma_ranges = torch.empty(3, *(-(-side // _BLOCK_PIXELS) for side in picture.planes[0].shape))
-    native.call("block_extremes", planes, largest, ranges)
-    if largest.max() <= peak_pq - max(ringing_pq, _speck_room(layout, ringing_pq)):
-        return
+def limit_luma(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> BlockLight:
+    """Lowers luma in place, wherever a decoded channel would pass the peak less the room that ringing needs there.
+
+    It returns the light that is left.
+    """
+    light, layout = block_light(picture), picture.layout
+    if light.rows_pq.max() <= peak_pq - max(ringing_pq, _speck_room(layout, ringing_pq)):
+        return light
+    planes, largest, ranges = Planes(*picture), light.largest_pq, light.ranges_pq
+    chroma_ranges = torch.empty_like(ranges)
     if _doubles_room(layout):
         native.call("block_chroma_ranges", planes, chroma_ranges)
     ceilings = peak_pq - _room(ranges, chroma_ranges, layout, ringing_pq)
@@ -30,6 +33,7 @@ def limit_luma(picture: YCbCrPicture, peak_pq: float, ringing_pq: float) -> None
     old_luma = picture.planes[0].clone(memory_format=torch.contiguous_format)
     limits = native.constants(_luma_span(layout), _SPECK_RISE_PQ)
     native.call("lower_luma", planes, old_luma, largest, ceilings, speck_ceilings, limits)
+    return block_light(picture)
 
 
 def _room(ranges: Tensor, chroma_ranges: Tensor, layout: YCbCrFormat, ringing_pq: float) -> Tensor:

@@ -15,10 +15,10 @@ import torch
 from av.packet import Packet
 from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
-from torch import Tensor
 
 from nitlift.colour.transfer import pq_encode
-from nitlift.kernels.transfer_kernels import peak_and_mean_nits, pq_decode
+from nitlift.kernels.block_light import BlockLight, block_light
+from nitlift.kernels.transfer_kernels import pq_decode
 from nitlift.media.clips.encoding.overshoot import RETRIES, largest_channel, lower_overshoot, pq_planes
 from nitlift.media.clips.encoding.prores_rows import ProResRows
 from nitlift.media.light_levels import FrameLight, LightMeter
@@ -55,7 +55,7 @@ class Contexts:
 class Checked(NamedTuple):
     packet: Packet[Any]
     light: FrameLight
-    measured: VideoFrame
+    measured: BlockLight
     """As it decodes, or as it went in if only rows were read."""
 
 
@@ -73,35 +73,37 @@ class PeakGuard:
         self._highest_pq = 0.0
         self._brightest: tuple[float, int, Packet[Any]] | None = None
 
-    def encode(self, number: int, picture: VideoFrame) -> Checked | None:
+    def encode(self, number: int, picture: VideoFrame, going_in: BlockLight) -> Checked | None:
         """None if it stays above the peak. The picture may be lowered."""
         for retry in (*RETRIES, None):
             packet = self._encoders.encode(picture)
-            measured = picture if self._reads_rows else self._decoders.decode(packet)
-            largest_pq = largest_channel(measured)
-            peak_pq = self._peak_of_rows(packet, picture, largest_pq) if self._reads_rows else float(largest_pq.max())
+            measured = going_in if self._reads_rows else self._decoded(packet)
+            peak_pq = self._peak_of_rows(packet, going_in) if self._reads_rows else float(measured.rows_pq.max())
             if peak_pq <= self._limit_pq:
-                light = self._meter.light_of_pq(largest_pq)._replace(peak_nits=float(pq_decode(torch.tensor(peak_pq))))
-                ranked = light.means_nits[0], -number, packet
+                peak_nits = float(pq_decode(torch.tensor(peak_pq)))
+                ranked = measured.mean_nits, -number, packet
                 with self._lock:
                     self._highest_pq = max(self._highest_pq, peak_pq)
                     self._brightest = max(self._brightest or ranked, ranked, key=itemgetter(0, 1))
-                return Checked(packet, light, measured)
+                return Checked(packet, self._meter.light_of_planes(measured)._replace(peak_nits=peak_nits), measured)
             if retry:
                 lower_overshoot(picture, largest_channel(self._decoders.decode(packet)), self._limit_pq, *retry)
+                going_in = block_light(pq_planes(picture))
         return None
 
     def finish(self) -> None:
         """Once the meter has absorbed every frame's light."""
         if self._reads_rows and self._brightest:
-            self._meter.restate_mean(peak_and_mean_nits(largest_channel(self._decoders.decode(self._brightest[2])))[1])
+            self._meter.restate_mean(self._decoded(self._brightest[2]).mean_nits)
 
-    def _peak_of_rows(self, packet: Packet[Any], picture: VideoFrame, largest_pq: Tensor) -> float:
+    def _peak_of_rows(self, packet: Packet[Any], going_in: BlockLight) -> float:
         """The frame's decoded peak if that is the highest so far, and otherwise no more than it."""
         frame = ProResRows(packet)
-        ceilings = frame.ceilings(largest_pq.numpy(), pq_planes(picture).layout)
-        (rows,) = (ceilings + _SLACK_PQ > self._highest_pq).nonzero()
+        (rows,) = (frame.ceilings(going_in) + _SLACK_PQ > self._highest_pq).nonzero()
         return float(largest_channel(self._decoders.decode(frame.only(rows))).max()) if len(rows) else 0.0
+
+    def _decoded(self, packet: Packet[Any]) -> BlockLight:
+        return block_light(pq_planes(self._decoders.decode(packet)))
 
     def _new_decoder(self) -> VideoCodecContext:
         with self._encoders.borrowed() as encoder:

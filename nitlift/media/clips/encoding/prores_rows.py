@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from av.packet import Packet
 from numpy.typing import NDArray
+from torch.nn import functional
 
 from nitlift.colour.ycbcr import YCbCrFormat
+from nitlift.kernels.block_light import BLOCK_PIXELS, BlockLight
 from nitlift.media.clips.container import packet_of
 
 ROW_PIXELS = 16
@@ -33,20 +35,18 @@ class ProResRows:
         ends = self._table + self._sizes.nbytes + self._sizes.cumsum(dtype=np.int64).reshape(self._sizes.shape)
         self._starts = ends - self._sizes
 
-    def ceilings(self, largest: NDArray[np.float32], layout: YCbCrFormat) -> NDArray[np.float64]:
-        """For each row, a signal that no decoded channel can pass, given each pixel's largest as it went in.
+    def ceilings(self, going_in: BlockLight) -> NDArray[np.float64]:
+        """For each row, a signal that no decoded channel can pass.
 
         No coefficient is off by more than its step, so no sample is off by more than all those errors together.
         """
-        rows = len(self._sizes)
-        full_rows, rest = np.split(largest, [len(largest) // ROW_PIXELS * ROW_PIXELS])
-        tops = np.vstack([full_rows.reshape(-1, ROW_PIXELS, self._width).max(1), rest.max(0, initial=0)])[:rows]
-        tops = np.maximum.reduceat(tops, np.arange(0, self._width, self._slice_pixels), axis=1)
+        blocks = ROW_PIXELS // BLOCK_PIXELS, self._slice_pixels // BLOCK_PIXELS
+        tops = functional.max_pool2d(going_in.largest_pq[None], blocks, ceil_mode=True)[0].numpy()
         indices = np.frombuffer(self._data, np.uint8)[self._starts + 1].astype(np.int64)
         scales = np.where(indices > _LAST_PLAIN_INDEX, 4 * indices - 3 * _LAST_PLAIN_INDEX, indices)
         scales[:, :-1] = np.maximum(scales[:, :-1], scales[:, 1:])  # the last pixel draws on the next slice's chroma
         scales = np.maximum.reduceat(scales, np.arange(tops.shape[1]), axis=1)  # a row may end in narrow slices
-        per_scale, least = _worst_errors(bytes(self._data[_MATRICES : _MATRICES + 128]), layout)
+        per_scale, least = _worst_errors(bytes(self._data[_MATRICES : _MATRICES + 128]), going_in.picture.layout)
         ceilings: NDArray[np.float64] = (tops + per_scale * scales + least).max(1)
         return ceilings
 
