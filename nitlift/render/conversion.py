@@ -1,11 +1,12 @@
 """A conversion of files, opened and checked."""
 
 import os
-from contextlib import nullcontext
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from nitlift.colour.ocio import hdr_space, sdr_space
 from nitlift.colour.primaries import BT2020
@@ -34,7 +35,7 @@ from nitlift.render.sources.inputs import open_job_inputs
 from nitlift.render.sources.job_origin import with_origin
 from nitlift.render.sources.kept_frames import KeptFrames
 from nitlift.render.sources.source_codes import SourceReader
-from nitlift.render.threads import on_one_thread
+from nitlift.render.threads import on_threads
 from nitlift.steps.finish import GAMUTS
 
 
@@ -125,6 +126,12 @@ class Conversion:
                     looks[source].look(sink.needed[0])
             return choose_renderer(sink, looks[source], self.inputs.matte)
 
-        is_small_job, has_many = self.settings.quality == "draft" and first.source.is_tiny, len(self.inputs.sources) > 1
-        with on_one_thread() if is_small_job else nullcontext():
-            return run_job(sinks, renderer_for, result, progress, kept, continue_on_error=has_many)
+        with on_threads(self._own_threads(converter, first)):
+            return run_job(sinks, renderer_for, result, progress, kept, continue_on_error=len(self.inputs.sources) > 1)
+
+    def _own_threads(self, converter: Converter, sink: Sink) -> int:
+        """A long-GOP encoder has threads of its own, and sets the pace. More frames in work would only take memory."""
+        if self.settings.quality == "draft" and sink.source.is_tiny:
+            return 1
+        waits = converter.has_one_pass and sink.codec and sink.codec.rate_control and not sink.codec.hardware_format
+        return -(-torch.get_num_threads() // (2 if waits else 1))

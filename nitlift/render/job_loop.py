@@ -19,7 +19,7 @@ from nitlift.render.renderers.renderer import Renderer
 from nitlift.render.sinks.sink import Pack, Sink, Write, frame_count
 from nitlift.render.sources.kept_frames import KeptFrames
 
-_PIXELS_A_RELEASE = 1 << 24  # taking memory again costs a tenth of a frame's time
+_PIXELS_A_RELEASE = 1 << 26  # taking memory again costs a third of a frame's time
 _NOTING = Lock()
 
 Progress = Callable[[int, int], None]

@@ -28,15 +28,15 @@ def use_threads(count: int | None = None) -> None:
 
 
 @contextmanager
-def on_one_thread() -> Iterator[None]:
+def on_threads(count: int) -> Iterator[None]:
     import torch
 
-    count = torch.get_num_threads()
-    torch.set_num_threads(1)
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
         yield
     finally:
-        torch.set_num_threads(count)
+        torch.set_num_threads(before)
 
 
 def _quotas(root: Path) -> Iterator[int]:

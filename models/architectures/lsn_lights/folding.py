@@ -45,7 +45,7 @@ class _Fused(nn.Module):
         key = maps.shape, torch.get_num_threads()  # the best order of the weights depends on both
         if (call := self._calls.get(key)) is None:
             call = self._onednn_call(maps.shape)
-            self._calls = {other: kept for other, kept in self._calls.items() if other[0] == maps.shape} | {key: call}
+            self._calls = {key: call}
         return call(maps)
 
     def _onednn_call(self, shape: torch.Size) -> Callable[[Tensor], Tensor]:

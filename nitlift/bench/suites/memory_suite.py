@@ -1,6 +1,7 @@
 """Peak memory of whole jobs, each in a process of its own. They are H.264 to HEVC, unless a row says otherwise."""
 
 import multiprocessing
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -8,6 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+from unittest.mock import patch
 
 import torch
 
@@ -48,7 +50,8 @@ def measure(checkpoint: Path, width: int, height: int) -> Iterator[Row]:
 def in_new_process(work: Callable[[], T]) -> T:
     # A child inherits its parent's high-water mark, so it comes from a small server and not from this process.
     method = "spawn" if sys.platform == "win32" else "forkserver"
-    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+    as_the_commands = patch.dict(os.environ, OMP_WAIT_POLICY="PASSIVE")
+    with as_the_commands, ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
         return pool.submit(work).result()
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 import OpenImageIO as oiio
+import torch
 from av.video.frame import VideoFrame
 from av.video.reformatter import ColorRange
 from av.video.stream import VideoStream
@@ -48,7 +49,8 @@ def write_avif(path: Path, frame: Frame, space: OutputSpace, metadata: StaticMet
         assert isinstance(stream, VideoStream)
         context = stream.codec_context
         context.width, context.height, context.pix_fmt = width, height, picture.format.name
-        context.options = _AVIF_OPTIONS | {"svtav1-params": f"avif=1:hbd-mds=1:{svt_parallelism()}"}
+        parallelism = svt_parallelism(torch.get_num_threads())
+        context.options = _AVIF_OPTIONS | {"svtav1-params": f"avif=1:hbd-mds=1:{parallelism}"}
         for tagged in (context, picture):
             tagged.color_primaries, tagged.color_trc = cicp_codes(space)
             tagged.colorspace, tagged.color_range = BT2020_MATRIX, ColorRange.JPEG

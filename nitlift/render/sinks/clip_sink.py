@@ -86,7 +86,8 @@ class ClipSink(Sink):
             note(f"the source gives no frame rate, so the clip has {DEFAULT_RATE} a second; --rate sets another")
         picture = self.codec, self.space, delivery.mastering, Fraction(rate or DEFAULT_RATE)
         times, options = map(self.cadence.times, self.written), delivery.options
-        return Target(self.file, *picture, self.source.clip, options.audio, options.hdr10plus, times)
+        carried = self.source.clip, options.audio, options.hdr10plus
+        return Target(self.file, *picture, *carried, times, threads=delivery.encoder_threads)
 
     def _stamped_target(self, note: Note) -> Target:
         """Making the stamp reads the source."""

@@ -9,6 +9,8 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
+import torch
+
 from nitlift.colour.ycbcr import YCbCrFormat
 from nitlift.errors import InputError
 from nitlift.files import check_destinations
@@ -42,6 +44,7 @@ class Delivery:
     provenance: Provenance | None = None
     """What the files are stamped with."""
     options: FileOptions = field(default_factory=FileOptions)
+    encoder_threads: int = field(default_factory=torch.get_num_threads)
 
     def __post_init__(self) -> None:
         if self.rate is not None and self.rate <= 0:

@@ -193,7 +193,9 @@ class Encoder:
     def _open(self, context: VideoCodecContext) -> None:
         rate, context.options = self._target.rate, dict(self._options)
         if "x265-params" not in self._options:
-            context.thread_count = torch.get_num_threads()
+            context.thread_count = (
+                torch.get_num_threads() if self._target.codec.takes_any_order else self._target.threads
+            )
         if self._raster.field_order:
             context.flags |= Flags.interlaced_dct | Flags.interlaced_me
         context.framerate, context.time_base, context.gop_size = rate, 1 / rate, keyframe_spacing(rate)
@@ -260,20 +262,20 @@ class Encoder:
             self._container.mux(packet)
 
 
-def svt_parallelism() -> str:
+def svt_parallelism(threads: int) -> str:
     """Left alone, SVT-AV1 uses every CPU of the machine."""
-    return f"lp={min(torch.get_num_threads().bit_length(), _SVT_MAX_LEVEL)}"
+    return f"lp={min(threads.bit_length(), _SVT_MAX_LEVEL)}"
 
 
 def _encoder_options(target: Target, size: tuple[int, int], order: FieldOrder | None, note: Note) -> dict[str, str]:
     """The codec's own, and those that depend on the picture or the machine."""
-    threads, options = torch.get_num_threads(), dict(target.codec.options)
+    threads, options = target.threads, dict(target.codec.options)
     if "x265-params" in options:  # left alone, it starts a thread for each CPU of the machine
         options["x265-params"] += f":pools={threads}" + ":cutree=0" * (size[0] < _CUTREE_MIN_WIDTH)
     if "x264-params" in options and order:  # it takes the frames' own order only after the first
         options["x264-params"] += f":{order[0]}ff=1"
     if "svtav1-params" in options:
-        options["svtav1-params"] += f":{svt_parallelism()}"
+        options["svtav1-params"] += f":{svt_parallelism(threads)}"
     bitrate = int(options.get("b", 0))
     if target.codec.bitstream == "hevc" and (level := choose_level(*size, target.rate, bitrate, note)):
         most_bitrate, buffer_bits = level.rate_limits(target.piece_seconds)

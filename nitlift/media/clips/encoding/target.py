@@ -6,6 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
+import torch
+
 from nitlift.files import CheckExisting
 from nitlift.media.clips.decoding.clip_source import ClipSource
 from nitlift.media.clips.encoding.codecs import Codec
@@ -36,6 +38,8 @@ class Target:
     check_existing: CheckExisting | None = None
     piece_seconds: Fraction | None = None
     """How long it lasts, if it is one piece of a longer clip."""
+    threads: int = field(default_factory=torch.get_num_threads)
+    """For its encoder."""
 
     @cached_property
     def times(self) -> FrameTimes:
