@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nitlift.bench.lut_peers import CHAIN, transcode_seconds, write_cube
 from nitlift.bench.row import Row, Unmeasured
-from nitlift.bench.whole_jobs import FRAME, beyond_start_up, convert_seconds, workspace
+from nitlift.bench.whole_jobs import FRAME, best_in_turns, convert_seconds, workspace
 from nitlift.errors import Error
 from nitlift.media.clips import ClipSource
 from nitlift.media.clips.encoding.codecs import Codec
@@ -23,13 +23,13 @@ def beside_ffmpeg(checkpoint: Path, clip: Path, quality: str, codecs: list[Codec
             is_piped, out = STANDARD_OUTPUT in codec.suffixes, folder / "out.mov"
             name = f"{quality} to {'a pipe' if is_piped else codec.name}"
             peer = partial(transcode_seconds, out=out, codec=codec, rate=source.rate, filters=CHAIN)
+            job = partial(_seconds, checkpoint, Path(STANDARD_OUTPUT) if is_piped else out, quality, codec)
             try:
-                plain = beyond_start_up(peer, clip, smallest)
+                plain, ours = best_in_turns(peer, job, source=clip, smallest=smallest)
             except (Error, FileNotFoundError) as error:
                 yield Unmeasured(name, str(error))
                 continue
-            job = partial(_seconds, checkpoint, Path(STANDARD_OUTPUT) if is_piped else out, quality, codec)
-            for who, seconds in (("ffmpeg", plain), ("ours", beyond_start_up(job, clip, smallest))):
+            for who, seconds in (("ffmpeg", plain), ("ours", ours)):
                 yield Row(f"{name}: {who}", seconds / len(source.numbers), FRAME, seconds / plain, "the time of ffmpeg")
 
 

@@ -15,7 +15,7 @@ from nitlift.media.clips import ClipSource
 from nitlift.media.stills import write_still
 
 FRAME = "s a frame"
-_SMALLEST_SIDE = 64
+_SMALLEST_SIDE, _ROUNDS = 64, 2
 
 
 def nitlift_seconds(*arguments: object) -> float:
@@ -31,6 +31,13 @@ def beyond_start_up(command_seconds: Callable[[Path], float], source: Path, smal
     """Start-up is the same command on the `smallest` source. Going first, it also warms the disk's cache."""
     start_up = command_seconds(smallest)
     return command_seconds(source) - start_up
+
+
+def best_in_turns(*commands_seconds: Callable[[Path], float], source: Path, smallest: Path) -> list[float]:
+    """`beyond_start_up` for each. They take turns, so that a change in the machine's speed meets them all."""
+    rounds = [[each(clip) for clip in (smallest, source) for each in commands_seconds] for _ in range(_ROUNDS)]
+    best, count = [*map(min, zip(*rounds, strict=True))], len(commands_seconds)
+    return [whole - start_up for start_up, whole in zip(best[:count], best[count:], strict=True)]
 
 
 @contextmanager

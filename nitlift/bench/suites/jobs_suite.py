@@ -76,8 +76,9 @@ def _way_back(checkpoint: Path, clip: Path, frames: int) -> Iterator[Row]:
 
 
 def _a_frame(checkpoint: Path, source: Path, output: Path, frames: int, threads: int) -> SerialTime:
-    """The cost of each frame after the first."""
+    """Start-up aside: the cost of each frame after the first quarter."""
     torch.set_num_threads(threads)
     job = partial(convert_files, source, output, model=checkpoint, device="cpu", overwrite=True)
-    _, first, whole = (serial_time(partial(job, frames=range(count))) for count in (1, 1, frames))
-    return SerialTime(*((all_frames - one) / (frames - 1) for all_frames, one in zip(whole, first, strict=True)))
+    few = -(-frames // 4)
+    _, start, whole = (serial_time(partial(job, frames=range(count))) for count in (1, few, frames))
+    return SerialTime(*((of_all - of_few) / (frames - few) for of_all, of_few in zip(whole, start, strict=True)))

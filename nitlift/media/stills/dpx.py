@@ -1,5 +1,6 @@
 """The DPX header (SMPTE ST 268), of which much is commonly unset or wrong."""
 
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,11 +14,12 @@ from nitlift.colour.sdr import REC709, SDR_CODES, SDR_SPACES
 from nitlift.media.frame import Frame, Note, OutputSpace, Readings
 from nitlift.media.stills.faults import Unreadable, UnusableTag
 from nitlift.media.stills.fields import frame_rate, pack_timecode, unpack_timecode
-from nitlift.media.stills.library import cut_short, open_bytes, open_picture
+from nitlift.media.stills.library import Samples, cut_short, open_bytes, open_picture
 from nitlift.media.stills.tags import own_mark
 
 _HEADER_BYTES = 2048  # with the film and television sections
 _PIXELS_OFFSET, _FILE_SIZE, _ORIENTATION = slice(4, 8), slice(16, 20), slice(768, 770)
+_ROW_COUNT = slice(776, 780)
 _EXIF_ORIENTATIONS = dict(enumerate((1, 2, 4, 3, 5, 6, 8, 7)))
 _NAME_AND_DATE = range(36, 160)
 _DESCRIPTION_BYTES = 31
@@ -139,6 +141,21 @@ def finish(path: Path, spec: oiio.ImageSpec) -> None:
     with path.open("r+b") as file:
         file.seek(_NAME_AND_DATE.start)
         file.write(bytes(len(_NAME_AND_DATE)))
+
+
+def replace_rows(path: Path, planes: Iterator[Samples]) -> None:
+    """In a big-endian file of 10-bit RGB. Each pixel is one word, filled from the top (method A)."""
+    words = next(planes).astype(np.uint32)
+    for codes in planes:
+        words <<= 10
+        np.add(words, codes, out=words, dtype=np.uint32, casting="unsafe")
+    words <<= 2
+    with path.open("r+b") as file:
+        start = file.seek(_header_number(path, _PIXELS_OFFSET))
+        file.write(words.astype(">u4").data)
+        for field, value in ((_FILE_SIZE, start + words.nbytes), (_ROW_COUNT, len(words))):
+            file.seek(field.start)
+            file.write(value.to_bytes(4))
 
 
 def _header_number(path: Path, field: slice) -> int:

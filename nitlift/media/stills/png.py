@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from itertools import chain, takewhile
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -118,7 +118,9 @@ def write_png(
                 file.write(_chunk(b"iTXt", keyword.encode() + bytes(5) + text.encode()))
         if exif:
             file.write(_chunk(b"eXIf", exif))
-        file.writelines(chain((_chunk(b"IDAT", piece) for piece in _deflated(pixels)), [_chunk(b"IEND", b"")]))
+        for piece in _deflated(pixels):
+            file.writelines(_chunk_parts(b"IDAT", piece))
+        file.write(_chunk(b"IEND", b""))
 
 
 def exif_of(scratch: Path, credits: Credits) -> bytes:
@@ -136,15 +138,16 @@ def _deflated(pixels: Samples) -> Iterator[bytes]:
     """One zlib stream, in pieces that threads compress apart. Each row is stored as its change from the one above."""
     count, checksum = max(1, _PIECE_BYTES // pixels[0].nbytes), zlib.adler32(b"")
 
-    def piece(top: int) -> tuple[bytes, bytes]:
+    def piece(top: int) -> tuple[memoryview, bytes]:
         stored = pixels[max(0, top - 1) : top + count].astype(pixels.dtype.newbyteorder(">"))
-        rows = np.pad(stored.reshape(len(stored), -1).view(np.uint8), ((int(top == 0), 0), (1, 0)))
-        filtered = rows[1:] - rows[:-1]
-        filtered[:, 0] = _FILTER_UP
+        rows, first = stored.reshape(len(stored), -1).view(np.uint8), int(top == 0)
+        filtered = np.empty((len(rows) - 1 + first, 1 + rows.shape[1]), np.uint8)
+        filtered[:, 0], filtered[:first, 1:] = _FILTER_UP, rows[:first]
+        np.subtract(rows[1:], rows[:-1], out=filtered[first:, 1:])
         deflater = zlib.compressobj(wbits=-zlib.MAX_WBITS, memLevel=9, strategy=zlib.Z_RLE)
         ending = zlib.Z_SYNC_FLUSH if top + count < len(pixels) else zlib.Z_FINISH
-        data = filtered.tobytes()
-        return data, _ZLIB_HEADER * (top == 0) + deflater.compress(data) + deflater.flush(ending)
+        data = filtered.data
+        return data, b"".join([_ZLIB_HEADER * first, deflater.compress(data), deflater.flush(ending)])
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for data, deflated in pool.map(piece, range(0, len(pixels), count)):
@@ -177,7 +180,11 @@ def _walk(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def _chunk(kind: bytes, body: bytes) -> bytes:
-    return len(body).to_bytes(4) + kind + body + zlib.crc32(kind + body).to_bytes(4)
+    return b"".join(_chunk_parts(kind, body))
+
+
+def _chunk_parts(kind: bytes, body: bytes) -> list[bytes]:
+    return [len(body).to_bytes(4), kind, body, zlib.crc32(body, zlib.crc32(kind)).to_bytes(4)]
 
 
 def _unpack(layout: str, chunks: Chunks, kind: bytes) -> tuple[int, ...]:

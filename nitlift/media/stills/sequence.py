@@ -39,7 +39,8 @@ class StillSource(Source):
         self.numbers, self.pattern, self._path_of, self._note = numbers, pattern, path_of, note
         self.is_lone_still = len(numbers) == 1
         self._read = partial(read_still, note=note, space=space, prefer_hdr=prefer_hdr)
-        self._sampled_digest, self._whole_digest = lru_cache(_DIGESTS_KEPT)(sampled_still_digest), cache(file_digest)
+        self._sampled_digest = lru_cache(_DIGESTS_KEPT)(lambda number: sampled_still_digest(path_of(number)))
+        self._whole_digest = cache(file_digest)
 
     @classmethod
     def single(
@@ -96,7 +97,7 @@ class StillSource(Source):
         return Cadence(self)
 
     def sampled_digests(self, numbers: range) -> Iterator[str]:
-        return map(self._sampled_digest, map(self.path, numbers))
+        return map(self._sampled_digest, numbers)
 
     def whole_digests(self, numbers: range, near: range) -> Iterator[str]:
         return map(self._whole_digest, map(self.path, numbers))

@@ -1,6 +1,7 @@
 """Writes one still, in the format that its suffix names."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -187,12 +188,16 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: 
 
 
 def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: FileStamp | None) -> None:
-    pixels = _quantised(frame, bits)
+    """The library would hold the GIL while it packs 10-bit RGB, so it writes only the header and one row of that."""
+    is_packed_here = bits == 10 and frame.alpha is None
+    pixels = _quantised(replace(frame, pixels=frame.signal[:, :1]) if is_packed_here else frame, bits)
     pixels <<= 16 - bits  # the library keeps the top bits
     spec = _spec(pixels, frame, stamp)
     dpx.describe(spec, frame, space, bits, note)
     write_parts(path, "dpx", [spec], iter([pixels]))
     dpx.finish(path, spec)
+    if is_packed_here:
+        dpx.replace_rows(path, _code_planes(frame, bits))
 
 
 def _largest_code(frame: Frame) -> Tensor:
@@ -201,12 +206,17 @@ def _largest_code(frame: Frame) -> Tensor:
 
 def _quantised(frame: Frame, bits: int) -> Samples:
     """Full-range codes, with straight alpha, as (height, width, channels)."""
-    planes = [*frame.signal, *([] if frame.alpha is None else [frame.alpha])]
-    pixels = np.empty((*planes[0].shape, len(planes)), np.uint8 if bits == 8 else np.uint16)
-    scaled = native.empty(*planes[0].shape)
-    for channel, plane in enumerate(planes):
-        pixels[..., channel] = torch.clamp(plane, 0, 1, out=scaled).nan_to_num_().mul_(2**bits - 1).round_().numpy()
+    pixels = np.empty((*frame.shape, 3 + (frame.alpha is not None)), np.uint8 if bits == 8 else np.uint16)
+    for channel, codes in enumerate(_code_planes(frame, bits)):
+        pixels[..., channel] = codes
     return pixels
+
+
+def _code_planes(frame: Frame, bits: int) -> Iterator[Samples]:
+    """Whole numbers as floats. Each plane takes the place of the one before."""
+    scaled = native.empty(*frame.shape)
+    for plane in [*frame.signal, *([] if frame.alpha is None else [frame.alpha])]:
+        yield torch.clamp(plane, 0, 1, out=scaled).nan_to_num_().mul_(2**bits - 1).round_().numpy()
 
 
 def _spec(pixels: Samples, frame: Frame, stamp: FileStamp | None) -> oiio.ImageSpec:

@@ -78,7 +78,7 @@ def clip_digest(path: Path) -> str:
 
 
 def _digest(parts: Iterable[object]) -> str:
-    digest = hashlib.sha256()
+    digest, encoder = hashlib.sha256(), json.JSONEncoder(sort_keys=True, default=str)
     for part in parts:
-        digest.update(json.dumps(part, sort_keys=True, default=str).encode() + b"\n")
+        digest.update(encoder.encode(part).encode() + b"\n")
     return digest.hexdigest()[:DIGEST_CHARACTERS]

@@ -97,6 +97,8 @@ def sdr_codes(source: Source, frame: Frame, signal: Tensor, *, overwrites: bool 
             f"{source.path(frame.number)} is already HDR, by its tags; "
             "if they are wrong, name its real space with --input-space"
         )
+    if frame.readings.sdr == REC709 and overwrites:
+        return signal.clamp_(0, MAX_CODE)
     return in_bands(frame.readings.sdr.to_codes, signal, overwrites=overwrites)
 
 

@@ -135,7 +135,7 @@ def _demuxed_rows(path: Path, container: InputContainer, video: VideoStream) -> 
 def _decoded_order(path: Path, first: int) -> Generator[int, None, None]:
     with open_video(path) as (container, video):
         packets = islice(video_packets(container, video), first, None)
-        for number, (ordinal, picture) in enumerate(decode_labelled(video, packets, first)):
+        for number, (ordinal, picture) in enumerate(decode_labelled(video, packets, first, works_ahead=True)):
             if picture.is_corrupt:
                 raise damaged(path, f"frame {number} does not decode")
             yield ordinal
