@@ -113,7 +113,8 @@ def added_light(codes: Tensor, stops: Tensor, rim: Tensor, graphics: Tensor, lig
     chroma, clipping_code = torch.split(rim, [2, 1], dim=-3)
     least_code = codes.amin(-3, keepdim=True)
     core = smoothstep(top_code / clipping_code, *_CORE_TOPS) * smoothstep(least_code / clipping_code, *_CORE_LEASTS)
-    return torch.cat([added, chroma * (core * rise * coloured / _FIRE_STOPS * share.clamp_max(1))], dim=-3)
+    tint = torch.where(coloured > 0, chroma * (core * rise * coloured / _FIRE_STOPS * share.clamp_max(1)), 0)
+    return torch.cat([added, tint], dim=-3)
 
 
 def _eased(share: Tensor) -> Tensor:

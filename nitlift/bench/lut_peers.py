@@ -16,11 +16,13 @@ import torch
 from torch import Tensor
 
 from nitlift.colour import lut
+from nitlift.colour.hdr import HDR_SPACES
 from nitlift.colour.transfer import pq_encode
 from nitlift.errors import Error
-from nitlift.media.clips.container import file_url
+from nitlift.media.clips.container import file_url, open_clip, size_of
 from nitlift.media.clips.encoding.codecs import Codec
-from nitlift.media.clips.encoding.encode import keyframe_spacing
+from nitlift.media.clips.encoding.encode import encoder_options, keyframe_spacing
+from nitlift.media.clips.encoding.target import Target
 from nitlift.media.clips.pixels import SUBSAMPLING_NAMES
 from nitlift.media.file_options import STANDARD_OUTPUT
 from nitlift.models.lut_models import BAKED_SIZE
@@ -74,11 +76,11 @@ def transcode_seconds(clip: Path, out: Path, codec: Codec, rate: Fraction, filte
 
     A raw codec goes to a pipe.
     """
-    threads, options = torch.get_num_threads(), dict(codec.options)
-    if "x265-params" in options:
-        options["x265-params"] += f":pools={threads}"
-    else:
-        options["threads"] = str(threads)
+    with open_clip(clip) as container:
+        size = size_of(container.streams.video[0])
+    options = encoder_options(Target(out, codec, HDR_SPACES["pq"], None, rate), size, None, lambda line: None)
+    if "x265-params" not in options:
+        options["threads"] = str(torch.get_num_threads())
     flags = (word for name, value in options.items() for word in (f"-{name}:v", value))
     pixel_format = f"yuv{SUBSAMPLING_NAMES[codec.subsampling]}p{codec.bits}le"
     picture = ("-c:v", codec.encoder, *flags, "-g", str(keyframe_spacing(rate)), "-pix_fmt", pixel_format)

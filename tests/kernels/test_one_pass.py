@@ -30,7 +30,7 @@ FULL = random_lights_model()
 MODELS = st.sampled_from([FULL, replace(FULL, curve_table=TABLE).draft()])
 WRITTEN = [(1, 1), (1, 2), (2, 2)]
 few = settings(max_examples=8)
-sizes = st.tuples(st.integers(1, 70), st.integers(1, 40) | st.integers(250, 290))
+sizes = st.tuples(st.integers(1, 70), st.integers(1, 40) | st.integers(506, 546))
 seeds = st.integers(0, 999)
 
 
@@ -42,13 +42,6 @@ def stored(size, seed, subsampling=(2, 2), bits=8, siting=(0.5, 0)):
     for plane, specks in zip(planes, noise(*size, seed), strict=True):
         plane[::9, ::7] = specks[: len(plane), : plane.shape[1]][::9, ::7] * (2**bits - 1)
     return YCbCrPicture(tuple(plane.byte() if bits == 8 else plane for plane in planes), layout)
-
-
-@pytest.fixture
-def threads():
-    count = torch.get_num_threads()
-    yield torch.set_num_threads
-    torch.set_num_threads(count)
 
 
 @few
@@ -70,8 +63,8 @@ def test_the_pass_follows_the_definition(model, size, seed, debands, with_matte)
 
 @few
 @given(MODELS, sizes, seeds, st.sampled_from(WRITTEN), st.sampled_from(WRITTEN), st.sampled_from([8, 10]))
-@example(FULL, (201, 531), 6, (2, 2), (2, 2), 8)
-@example(FULL, (131, 300), 5, (1, 2), (1, 2), 10)
+@example(FULL, (201, 1041), 6, (2, 2), (2, 2), 8)
+@example(FULL, (131, 560), 5, (1, 2), (1, 2), 10)
 def test_planes_to_planes_gives_the_bits_of_the_long_way_on_any_threads(
     threads, model, size, seed, read, written, bits
 ):
@@ -121,3 +114,12 @@ def test_a_table_is_interpolated_in_place():
     table, signal = noise(25, 5).reshape(5, 5, 5, 3) - 0.5, 1.2 * noise(7, 99) - 0.1
     expected = lut.interpolate(table, signal)
     assert_close(fast_lut.interpolate(fast_lut.lut_struct(table), signal, signal), expected, atol=1e-6, rtol=0)
+
+
+@pytest.mark.parametrize("faintest", [0, 1 / 255, -0.02])
+def test_letterbox_bars_and_what_lies_in_them_are_rendered_as_any_row(faintest):
+    codes = torch.nn.functional.pad(scenery(40, 600), (0, 0, 45, 45))
+    codes[2, 4, 300], codes[:, 120:124, 520:540] = faintest, 0.9  # a speck, and a subtitle
+    cpu, treatment = CpuBackend(FULL), Treatment({}, True, terms(0.6, shadows=1))
+    by_rows = cpu.render(codes, treatment._replace(matte=torch.zeros(codes.shape[1:])))  # which rules the shortcut out
+    assert torch.equal(cpu.render(codes, treatment), by_rows)

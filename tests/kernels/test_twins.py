@@ -80,7 +80,7 @@ def test_the_derived_kernels_are_those_of_the_definitions():
         assert stored == text, advice
 
 
-@given(sides, st.integers(1, 300), seeds, st.sampled_from([DEBANDING, DEGRAINING]))
+@given(sides, st.integers(1, 560), seeds, st.sampled_from([DEBANDING, DEGRAINING]))
 def test_smoothing(height, width, seed, smoothing):
     codes = (scenery(height, width, seed) * 20 + 100).round() / 255
     codes[:, ::9, ::7] = 3 * noise(height, width, seed)[:, ::9, ::7] - 1
@@ -88,7 +88,7 @@ def test_smoothing(height, width, seed, smoothing):
 
 
 @settings(max_examples=8)
-@given(sides, sides | st.integers(250, 290), seeds)
+@given(sides, sides | st.integers(506, 546), seeds)
 def test_fine_detail(height, width, seed):
     codes = (scenery(height, width, seed) * 20 + 100).round() / 255
     codes[..., : width // 2] += noise(height, width, seed)[..., : width // 2] / 1000

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from nitlift.media.clips import CODECS
-from nitlift.media.clips.encoding.encode import _encoder_options
+from nitlift.media.clips.encoding.encode import encoder_options
 from nitlift.media.clips.encoding.hevc_levels import choose_level
 from nitlift.media.clips.encoding.target import Target
 from tests.media.test_clips_tools import ffmpeg, ignore, make_clip, probe, probe_video
@@ -76,7 +76,7 @@ def test_a_rate_limit_gives_the_same_bytes_each_time(monkeypatch):
 
 def test_nvenc_is_given_a_rate_limit_and_a_level():
     target = Target(Path("o.mp4"), CODECS["hevc-nvenc"], None, None, Fraction(25))
-    options = _encoder_options(target, (1920, 1080), None, ignore)
+    options = encoder_options(target, (1920, 1080), None, ignore)
     assert {"cq": "16", "maxrate": "40000000", "level": "5.1", "tier": "main"}.items() <= options.items()
 
 

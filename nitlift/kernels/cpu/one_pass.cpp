@@ -1,4 +1,5 @@
 // `Backend.render` for a model that is a LUT, with no picture between its steps.
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -40,13 +41,16 @@ class Enlarger {
     }
 
     const float* row(int y, int count) {
-        if (std::exchange(held[y % 2], y) != y)
-            for (int x = 0; x < count; ++x) {
-                const float* values = map.values + y * map.width;
-                const auto [before, after, share] = columns[x];
-                rows[y % 2][x] = values[before] + share * (values[after] - values[before]);
-            }
-        return rows[y % 2];
+        float* to = rows[y % 2];
+        if (std::exchange(held[y % 2], y) == y) return to;
+        const float* values = map.values + y * map.width;
+        if (std::all_of(values + columns[0].before, values + columns[count - 1].after + 1, std::logical_not<>()))
+            return std::fill_n(to, count, 0.f) - count;
+        for (int x = 0; x < count; ++x) {
+            const auto [before, after, share] = columns[x];
+            to[x] = values[before] + share * (values[after] - values[before]);
+        }
+        return to;
     }
 
     const Map map;
@@ -97,7 +101,9 @@ struct OnePass {
         auto is_relit = [&](int x) { return largest(seen[x]) > steps::LEAST_RELIT_CODE; };
         auto is_lit = [&](int x) { return load(maps[0] + x) + load(maps[1] + x) > 0; };
         auto is_black = [&](const float* red, int stride) {
-            auto is_above = [&](int x) { return largest(each([&](int c) { return vabs(load(red + c * stride + x)); })) > 0; };
+            auto is_above = [&](int x) {
+                return largest(each([&](int c) { return vabs(load(red + c * stride + x)); })) > 0;
+            };
             return red[0] == 0 && !in_any_pixel(count, is_above);
         };
         for (int64_t y = tile.top; y < tile.bottom; ++y) {
@@ -107,7 +113,8 @@ struct OnePass {
                 steps::with_detail({PLANES_OF(seen), PLANES(source[y].at(0), WideLine::STRIDE), kept},
                                    {PLANES_OF(seen)}, nullptr, count);
             // The rows of a letterbox bar are all alike.
-            const bool is_bar = !matte && is_black(source[y].at(0), WideLine::STRIDE) && is_black(seen.planes[0], Line::STRIDE);
+            const bool is_bar =
+                !matte && is_black(source[y].at(0), WideLine::STRIDE) && is_black(seen.planes[0], Line::STRIDE);
             if (is_bar && bar_nits) {
                 give(y, nits = *bar_nits);
                 continue;

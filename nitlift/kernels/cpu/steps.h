@@ -310,7 +310,7 @@ inline void added_light(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const flo
     const Vec v76 = splat((1.000000000e+00f)) / splat((1.169999957e+00f));
     const Vec v94 = splat((1.000000000e+00f)) / splat((5.000000075e-02f));
     const Vec v103 = splat((1.000000000e+00f)) / splat((5.500000119e-01f));
-    const Vec v114 = splat((1.000000000e+00f)) / splat((1.200000048e+00f));
+    const Vec v115 = splat((1.000000000e+00f)) / splat((1.200000048e+00f));
     for (int x = 0; x < count; x += LANES) {
         const Vec v0 = load(in[0] + x);
         const Vec v1 = load(in[1] + x);
@@ -368,35 +368,42 @@ inline void added_light(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const flo
         const Vec v14 = splat((1.000000000e+00f)) - v8;
         const Vec v15 = v14 * splat(terms[0]);
         const Vec v87 = v86 * v15;
-        const Vec v90 = v12 / v7;
-        const Vec v92 = v90 - splat((9.399999976e-01f));
-        const Vec v95 = v92 * v94;
-        const Vec v96 = clamp(v95, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
-        const Vec v97 = v96 * v96;
-        const Vec v98 = splat((2.000000000e+00f)) * v96;
-        const Vec v99 = splat((3.000000000e+00f)) - v98;
-        const Vec v100 = v97 * v99;
-        const Vec v88 = vmin(v0, v1);
-        const Vec v89 = vmin(v88, v2);
-        const Vec v101 = v89 / v7;
-        const Vec v102 = v101 - splat((4.499999881e-01f));
-        const Vec v104 = v102 * v103;
-        const Vec v105 = clamp(v104, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
-        const Vec v106 = v105 * v105;
-        const Vec v107 = splat((2.000000000e+00f)) * v105;
-        const Vec v108 = splat((3.000000000e+00f)) - v107;
-        const Vec v109 = v106 * v108;
-        const Vec v110 = v100 * v109;
-        const Vec v111 = v110 * v41;
-        const Vec v112 = v111 * v4;
-        const Vec v115 = v112 * v114;
-        const Vec v116 = vmin(v15, splat((1.000000000e+00f)));
-        const Vec v117 = v115 * v116;
-        const Vec v118 = v5 * v117;
-        const Vec v119 = v6 * v117;
+        const Vec v111 = (Vec)(v4 > splat((0.000000000e+00f)));
+        Vec v121 = splat((0.000000000e+00f));
+        Vec v122 = splat((0.000000000e+00f));
+        if (in_any_lane((IntVec)v111)) {
+            const Vec v90 = v12 / v7;
+            const Vec v92 = v90 - splat((9.399999976e-01f));
+            const Vec v95 = v92 * v94;
+            const Vec v96 = clamp(v95, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+            const Vec v97 = v96 * v96;
+            const Vec v98 = splat((2.000000000e+00f)) * v96;
+            const Vec v99 = splat((3.000000000e+00f)) - v98;
+            const Vec v100 = v97 * v99;
+            const Vec v88 = vmin(v0, v1);
+            const Vec v89 = vmin(v88, v2);
+            const Vec v101 = v89 / v7;
+            const Vec v102 = v101 - splat((4.499999881e-01f));
+            const Vec v104 = v102 * v103;
+            const Vec v105 = clamp(v104, splat((0.000000000e+00f)), splat((1.000000000e+00f)));
+            const Vec v106 = v105 * v105;
+            const Vec v107 = splat((2.000000000e+00f)) * v105;
+            const Vec v108 = splat((3.000000000e+00f)) - v107;
+            const Vec v109 = v106 * v108;
+            const Vec v110 = v100 * v109;
+            const Vec v112 = v110 * v41;
+            const Vec v113 = v112 * v4;
+            const Vec v116 = v113 * v115;
+            const Vec v117 = vmin(v15, splat((1.000000000e+00f)));
+            const Vec v118 = v116 * v117;
+            const Vec v119 = v5 * v118;
+            const Vec v120 = v6 * v118;
+            v121 = (IntVec)v111 < 0 ? v119 : splat((0.000000000e+00f));
+            v122 = (IntVec)v111 < 0 ? v120 : splat((0.000000000e+00f));
+        }
         store(out[0] + x, v87);
-        store(out[1] + x, v118);
-        store(out[2] + x, v119);
+        store(out[1] + x, v121);
+        store(out[2] + x, v122);
     }
 }
 
@@ -464,40 +471,31 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v65 = vmax(v0, v1);
         const Vec v66 = vmax(v65, v2);
         const Vec v68 = (Vec)(v66 > splat((4.499999881e-01f)));
-        Vec v10{};
-        Vec v11{};
-        Vec v12{};
-        Vec v40{};
-        Vec v41{};
-        Vec v42{};
-        Vec v69{};
-        Vec v70{};
+        Vec v73 = v6;
+        Vec v74 = v7;
+        Vec v75 = v8;
         if (in_any_lane((IntVec)v68)) {
-            v10 = follow<SignedGamma>(v0);
+            const Vec v10 = follow<SignedGamma>(v0);
             const Vec v22 = splat((6.274039149e-01f)) * v10;
-            v11 = follow<SignedGamma>(v1);
+            const Vec v11 = follow<SignedGamma>(v1);
             const Vec v23 = splat((3.292830288e-01f)) * v11;
             const Vec v31 = v22 + v23;
-            v12 = follow<SignedGamma>(v2);
+            const Vec v12 = follow<SignedGamma>(v2);
             const Vec v24 = splat((4.331306741e-02f)) * v12;
             const Vec v34 = v31 + v24;
             const Vec v37 = v6 * v34;
-            v40 = follow<SignedGamma>(v3);
+            const Vec v40 = follow<SignedGamma>(v3);
             const Vec v43 = splat((6.274039149e-01f)) * v40;
-            v41 = follow<SignedGamma>(v4);
+            const Vec v41 = follow<SignedGamma>(v4);
             const Vec v44 = splat((3.292830288e-01f)) * v41;
             const Vec v52 = v43 + v44;
-            v42 = follow<SignedGamma>(v5);
+            const Vec v42 = follow<SignedGamma>(v5);
             const Vec v45 = splat((4.331306741e-02f)) * v42;
             const Vec v55 = v52 + v45;
             const Vec v59 = v55 + splat((9.999999717e-10f));
             const Vec v62 = v37 / v59;
-            v69 = vexp2(v9);
-            v70 = v62 * v69;
-        }
-        const Vec v73 = (IntVec)v68 < 0 ? v70 : v6;
-        Vec v71{};
-        if (in_any_lane((IntVec)v68)) {
+            const Vec v69 = vexp2(v9);
+            const Vec v70 = v62 * v69;
             const Vec v25 = splat((6.909728795e-02f)) * v10;
             const Vec v26 = splat((9.195404053e-01f)) * v11;
             const Vec v32 = v25 + v26;
@@ -511,11 +509,7 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v56 = v53 + v48;
             const Vec v60 = v56 + splat((9.999999717e-10f));
             const Vec v63 = v38 / v60;
-            v71 = v63 * v69;
-        }
-        const Vec v74 = (IntVec)v68 < 0 ? v71 : v7;
-        Vec v72{};
-        if (in_any_lane((IntVec)v68)) {
+            const Vec v71 = v63 * v69;
             const Vec v28 = splat((1.639143936e-02f)) * v10;
             const Vec v29 = splat((8.801330626e-02f)) * v11;
             const Vec v33 = v28 + v29;
@@ -529,9 +523,11 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v57 = v54 + v51;
             const Vec v61 = v57 + splat((9.999999717e-10f));
             const Vec v64 = v39 / v61;
-            v72 = v64 * v69;
+            const Vec v72 = v64 * v69;
+            v73 = (IntVec)v68 < 0 ? v70 : v6;
+            v74 = (IntVec)v68 < 0 ? v71 : v7;
+            v75 = (IntVec)v68 < 0 ? v72 : v8;
         }
-        const Vec v75 = (IntVec)v68 < 0 ? v72 : v8;
         store(out[0] + x, v73);
         store(out[1] + x, v74);
         store(out[2] + x, v75);
@@ -539,11 +535,11 @@ inline void relit(Inputs<10> in, Outputs<3> out, [[maybe_unused]] const float* t
 }
 
 inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* terms, int count) {
+    const Vec v736 = splat((0.000000000e+00f)) + splat(terms[27]);
+    const Vec v737 = (Vec)(v736 > splat((0.000000000e+00f)));
     const Vec v44 = splat((0.000000000e+00f)) + splat(terms[25]);
     const Vec v45 = (Vec)(v44 > splat((0.000000000e+00f)));
     const Vec v46 = splat(terms[25]) - splat(terms[18]);
-    const Vec v736 = splat((0.000000000e+00f)) + splat(terms[27]);
-    const Vec v737 = (Vec)(v736 > splat((0.000000000e+00f)));
     const Vec v313 = vabs(splat(terms[24]));
     const Vec v314 = vabs(splat(terms[23]));
     const Vec v315 = v313 + v314;
@@ -714,14 +710,12 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v207 = vmax(v206, v205);
         const Vec v208 = (Vec)(v207 > splat((0.000000000e+00f)));
         const Vec v209 = (Vec)((IntVec)v202 | (IntVec)v208);
-        Vec v211{};
-        Vec v197{};
-        Vec v198{};
-        Vec v199{};
-        Vec v230{};
+        Vec v233 = v139;
+        Vec v234 = v140;
+        Vec v235 = v141;
         if (in_any_lane((IntVec)v209)) {
             const Vec v210 = vmax(v175, v182);
-            v211 = v182 / v210;
+            const Vec v211 = v182 / v210;
             const Vec v212 = v139 * v211;
             const Vec v184 = splat((1.250000000e-01f)) - v175;
             const Vec v185 = vmax(v184, splat((0.000000000e+00f)));
@@ -729,48 +723,42 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v192 = vmax(v175, splat((1.250000000e-01f)));
             const Vec v193 = vmin(v192, v182);
             const Vec v194 = v189 * v193;
-            v197 = v186 + v194;
+            const Vec v197 = v186 + v194;
             const Vec v215 = splat((6.274039149e-01f)) * v197;
             const Vec v187 = v143 * v185;
             const Vec v195 = v190 * v193;
-            v198 = v187 + v195;
+            const Vec v198 = v187 + v195;
             const Vec v216 = splat((3.292830288e-01f)) * v198;
             const Vec v224 = v215 + v216;
             const Vec v188 = v144 * v185;
             const Vec v196 = v191 * v193;
-            v199 = v188 + v196;
+            const Vec v199 = v188 + v196;
             const Vec v217 = splat((4.331306741e-02f)) * v199;
             const Vec v227 = v224 + v217;
-            v230 = v212 + v227;
-        }
-        const Vec v233 = (IntVec)v209 < 0 ? v230 : v139;
-        const Vec v236 = splat(terms[18]) * v233;
-        const Vec v239 = splat((2.626999915e-01f)) * v236;
-        Vec v231{};
-        if (in_any_lane((IntVec)v209)) {
+            const Vec v230 = v212 + v227;
             const Vec v213 = v140 * v211;
             const Vec v218 = splat((6.909728795e-02f)) * v197;
             const Vec v219 = splat((9.195404053e-01f)) * v198;
             const Vec v225 = v218 + v219;
             const Vec v220 = splat((1.136231516e-02f)) * v199;
             const Vec v228 = v225 + v220;
-            v231 = v213 + v228;
-        }
-        const Vec v234 = (IntVec)v209 < 0 ? v231 : v140;
-        const Vec v237 = splat(terms[18]) * v234;
-        const Vec v240 = splat((6.779999733e-01f)) * v237;
-        const Vec v242 = v239 + v240;
-        Vec v232{};
-        if (in_any_lane((IntVec)v209)) {
+            const Vec v231 = v213 + v228;
             const Vec v214 = v141 * v211;
             const Vec v221 = splat((1.639143936e-02f)) * v197;
             const Vec v222 = splat((8.801330626e-02f)) * v198;
             const Vec v226 = v221 + v222;
             const Vec v223 = splat((8.955952525e-01f)) * v199;
             const Vec v229 = v226 + v223;
-            v232 = v214 + v229;
+            const Vec v232 = v214 + v229;
+            v233 = (IntVec)v209 < 0 ? v230 : v139;
+            v234 = (IntVec)v209 < 0 ? v231 : v140;
+            v235 = (IntVec)v209 < 0 ? v232 : v141;
         }
-        const Vec v235 = (IntVec)v209 < 0 ? v232 : v141;
+        const Vec v236 = splat(terms[18]) * v233;
+        const Vec v239 = splat((2.626999915e-01f)) * v236;
+        const Vec v237 = splat(terms[18]) * v234;
+        const Vec v240 = splat((6.779999733e-01f)) * v237;
+        const Vec v242 = v239 + v240;
         const Vec v238 = splat(terms[18]) * v235;
         const Vec v241 = splat((5.930000171e-02f)) * v238;
         const Vec v243 = v242 + v241;
@@ -778,8 +766,9 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v246 = v245 - splat((1.000000000e+00f));
         const Vec v247 = vmax(v246, splat((0.000000000e+00f)));
         const Vec v255 = (Vec)(v247 > splat((0.000000000e+00f)));
-        Vec v258{};
-        Vec v259{};
+        Vec v262 = v236;
+        Vec v263 = v237;
+        Vec v264 = v238;
         if (in_any_lane((IntVec)v255)) {
             const Vec v251 = splat((2.999999933e-02f)) + v247;
             const Vec v252 = v250 / v251;
@@ -787,32 +776,21 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v254 = v247 * v253;
             const Vec v256 = splat((1.000000000e+00f)) + v254;
             const Vec v257 = splat((1.000000000e+00f)) + v247;
-            v258 = v256 / v257;
-            v259 = v236 * v258;
+            const Vec v258 = v256 / v257;
+            const Vec v259 = v236 * v258;
+            const Vec v260 = v237 * v258;
+            const Vec v261 = v238 * v258;
+            v262 = (IntVec)v255 < 0 ? v259 : v236;
+            v263 = (IntVec)v255 < 0 ? v260 : v237;
+            v264 = (IntVec)v255 < 0 ? v261 : v238;
         }
-        const Vec v262 = (IntVec)v255 < 0 ? v259 : v236;
-        Vec v265{};
+        Vec v324 = v262;
+        Vec v325 = v263;
+        Vec v326 = v264;
         if (in_any_lane((IntVec)v319)) {
-            v265 = splat((2.626999915e-01f)) * v262;
-        }
-        Vec v260{};
-        if (in_any_lane((IntVec)v255)) {
-            v260 = v237 * v258;
-        }
-        const Vec v263 = (IntVec)v255 < 0 ? v260 : v237;
-        Vec v268{};
-        if (in_any_lane((IntVec)v319)) {
+            const Vec v265 = splat((2.626999915e-01f)) * v262;
             const Vec v266 = splat((6.779999733e-01f)) * v263;
-            v268 = v265 + v266;
-        }
-        Vec v261{};
-        if (in_any_lane((IntVec)v255)) {
-            v261 = v238 * v258;
-        }
-        const Vec v264 = (IntVec)v255 < 0 ? v261 : v238;
-        Vec v320{};
-        Vec v321{};
-        if (in_any_lane((IntVec)v319)) {
+            const Vec v268 = v265 + v266;
             const Vec v267 = splat((5.930000171e-02f)) * v264;
             const Vec v269 = v268 + v267;
             const Vec v270 = v269 * v244;
@@ -845,33 +823,25 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v310 = v307 * v309;
             const Vec v311 = v300 * v310;
             const Vec v312 = v299 + v311;
-            v320 = vexp2(v312);
-            v321 = v262 * v320;
+            const Vec v320 = vexp2(v312);
+            const Vec v321 = v262 * v320;
+            const Vec v322 = v263 * v320;
+            const Vec v323 = v264 * v320;
+            v324 = (IntVec)v319 < 0 ? v321 : v262;
+            v325 = (IntVec)v319 < 0 ? v322 : v263;
+            v326 = (IntVec)v319 < 0 ? v323 : v264;
         }
-        const Vec v324 = (IntVec)v319 < 0 ? v321 : v262;
-        const Vec v334 = splat(terms[0]) * v324;
-        Vec v322{};
-        if (in_any_lane((IntVec)v319)) {
-            v322 = v263 * v320;
-        }
-        const Vec v325 = (IntVec)v319 < 0 ? v322 : v263;
-        const Vec v335 = splat(terms[1]) * v325;
-        const Vec v343 = v334 + v335;
-        Vec v323{};
-        if (in_any_lane((IntVec)v319)) {
-            v323 = v264 * v320;
-        }
-        const Vec v326 = (IntVec)v319 < 0 ? v323 : v264;
         store(kept[0] + x, v324);
         store(kept[1] + x, v325);
-        store(kept[2] + x, v343);
-        store(kept[9] + x, v326);
+        store(kept[2] + x, v326);
     }
     for (int x = 0; x < count; x += LANES) {
         const Vec v324 = load(kept[0] + x);
         const Vec v325 = load(kept[1] + x);
-        const Vec v326 = load(kept[9] + x);
-        const Vec v343 = load(kept[2] + x);
+        const Vec v326 = load(kept[2] + x);
+        const Vec v334 = splat(terms[0]) * v324;
+        const Vec v335 = splat(terms[1]) * v325;
+        const Vec v343 = v334 + v335;
         const Vec v336 = splat(terms[2]) * v326;
         const Vec v346 = v343 + v336;
         const Vec v337 = splat(terms[3]) * v324;
@@ -889,8 +859,9 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v351 = v350 - v333;
         const Vec v352 = vmax(v351, splat((0.000000000e+00f)));
         const Vec v365 = (Vec)(v352 > splat((0.000000000e+00f)));
-        Vec v364{};
-        Vec v366{};
+        Vec v369 = v324;
+        Vec v370 = v325;
+        Vec v371 = v326;
         if (in_any_lane((IntVec)v365)) {
             const Vec v354 = v352 * v353;
             const Vec v355 = v352 * v352;
@@ -900,23 +871,17 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v361 = v354 / v360;
             const Vec v362 = v333 + v361;
             const Vec v363 = v333 + v352;
-            v364 = v362 / v363;
-            v366 = v324 * v364;
+            const Vec v364 = v362 / v363;
+            const Vec v366 = v324 * v364;
+            const Vec v367 = v325 * v364;
+            const Vec v368 = v326 * v364;
+            v369 = (IntVec)v365 < 0 ? v366 : v324;
+            v370 = (IntVec)v365 < 0 ? v367 : v325;
+            v371 = (IntVec)v365 < 0 ? v368 : v326;
         }
-        const Vec v369 = (IntVec)v365 < 0 ? v366 : v324;
         const Vec v372 = splat((4.121093750e-01f)) * v369;
-        Vec v367{};
-        if (in_any_lane((IntVec)v365)) {
-            v367 = v325 * v364;
-        }
-        const Vec v370 = (IntVec)v365 < 0 ? v367 : v325;
         const Vec v373 = splat((5.239257812e-01f)) * v370;
         const Vec v381 = v372 + v373;
-        Vec v368{};
-        if (in_any_lane((IntVec)v365)) {
-            v368 = v326 * v364;
-        }
-        const Vec v371 = (IntVec)v365 < 0 ? v368 : v326;
         const Vec v374 = splat((6.396484375e-02f)) * v371;
         const Vec v384 = v381 + v374;
         const Vec v375 = splat((1.667480469e-01f)) * v369;
@@ -965,8 +930,6 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v448 = v402 - v126;
         const Vec v451 = v448 * v447;
         const Vec v454 = v126 + v451;
-        const Vec v738 = (IntVec)v737 < 0 ? v454 : v454;
-        const Vec v742 = splat((1.000000000e+00f)) * v738;
         const Vec v117 = splat((1.613769531e+00f)) * v104;
         const Vec v118 = splat((-3.323486328e+00f)) * v105;
         const Vec v124 = v117 + v118;
@@ -1011,35 +974,31 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v429 = clamp(v427, v428, v423);
         const Vec v431 = v429 * v128;
         const Vec v432 = v430 - v431;
+        const Vec v433 = v413 * v128;
+        const Vec v434 = v429 * v127;
+        const Vec v435 = v433 + v434;
         const Vec v438 = (IntVec)v437 < 0 ? v403 : v432;
+        const Vec v439 = (IntVec)v437 < 0 ? v404 : v435;
         const Vec v440 = splat(terms[21]) * v438;
         const Vec v442 = splat(terms[21]) * v7;
         const Vec v444 = v440 + v442;
         const Vec v449 = v444 - v127;
         const Vec v452 = v449 * v447;
         const Vec v455 = v127 + v452;
-        Vec v457{};
-        Vec v464{};
-        Vec v471{};
-        if (in_any_lane((IntVec)v737)) {
-            v457 = splat(terms[27]) * v447;
-            v464 = splat((1.000000000e+00f)) * v454;
-            const Vec v465 = splat((8.609036915e-03f)) * v455;
-            v471 = v464 + v465;
-        }
-        const Vec v433 = v413 * v128;
-        const Vec v434 = v429 * v127;
-        const Vec v435 = v433 + v434;
-        const Vec v439 = (IntVec)v437 < 0 ? v404 : v435;
         const Vec v441 = splat(terms[21]) * v439;
         const Vec v443 = splat(terms[21]) * v8;
         const Vec v445 = v441 + v443;
         const Vec v450 = v445 - v128;
         const Vec v453 = v450 * v447;
         const Vec v456 = v128 + v453;
-        Vec v733{};
-        Vec v734{};
+        Vec v738 = v454;
+        Vec v739 = v455;
+        Vec v740 = v456;
         if (in_any_lane((IntVec)v737)) {
+            const Vec v457 = splat(terms[27]) * v447;
+            const Vec v464 = splat((1.000000000e+00f)) * v454;
+            const Vec v465 = splat((8.609036915e-03f)) * v455;
+            const Vec v471 = v464 + v465;
             const Vec v466 = splat((1.110296249e-01f)) * v456;
             const Vec v474 = v471 + v466;
             const Vec v477 = follow<PqDecode>(v474);
@@ -1267,29 +1226,25 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v730 = clamp(v729, splat((0.000000000e+00f)), splat((5.000000000e-01f)));
             const Vec v731 = v728 * v730;
             const Vec v732 = v457 * v731;
-            v733 = splat((1.000000000e+00f)) + v732;
-            v734 = v455 * v733;
+            const Vec v733 = splat((1.000000000e+00f)) + v732;
+            const Vec v734 = v455 * v733;
+            const Vec v735 = v456 * v733;
+            v738 = (IntVec)v737 < 0 ? v454 : v454;
+            v739 = (IntVec)v737 < 0 ? v734 : v455;
+            v740 = (IntVec)v737 < 0 ? v735 : v456;
         }
-        const Vec v739 = (IntVec)v737 < 0 ? v734 : v455;
-        const Vec v743 = splat((8.609036915e-03f)) * v739;
-        const Vec v749 = v742 + v743;
-        Vec v735{};
-        if (in_any_lane((IntVec)v737)) {
-            v735 = v456 * v733;
-        }
-        const Vec v740 = (IntVec)v737 < 0 ? v735 : v456;
         store(kept[0] + x, v447);
         store(kept[1] + x, v738);
-        store(kept[2] + x, v742);
-        store(kept[6] + x, v739);
-        store(kept[7] + x, v749);
-        store(kept[8] + x, v740);
+        store(kept[2] + x, v739);
+        store(kept[6] + x, v740);
     }
     for (int x = 0; x < count; x += LANES) {
-        const Vec v739 = load(kept[6] + x);
-        const Vec v740 = load(kept[8] + x);
-        const Vec v742 = load(kept[2] + x);
-        const Vec v749 = load(kept[7] + x);
+        const Vec v738 = load(kept[1] + x);
+        const Vec v739 = load(kept[2] + x);
+        const Vec v740 = load(kept[6] + x);
+        const Vec v742 = splat((1.000000000e+00f)) * v738;
+        const Vec v743 = splat((8.609036915e-03f)) * v739;
+        const Vec v749 = v742 + v743;
         const Vec v744 = splat((1.110296249e-01f)) * v740;
         const Vec v752 = v749 + v744;
         const Vec v745 = splat((-8.609036915e-03f)) * v739;
@@ -1300,11 +1255,12 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v751 = v742 + v747;
         const Vec v748 = splat((-3.206271827e-01f)) * v740;
         const Vec v754 = v751 + v748;
-        store(kept[7] + x, v752);
+        store(kept[7] + x, v742);
+        store(kept[8] + x, v752);
         store(kept[9] + x, v753);
         store(kept[10] + x, v754);
     }
-    follow<PqDecode>(kept[7], kept[7], count);
+    follow<PqDecode>(kept[8], kept[8], count);
     follow<PqDecode>(kept[9], kept[9], count);
     follow<PqDecode>(kept[10], kept[10], count);
     for (int x = 0; x < count; x += LANES) {
@@ -1313,10 +1269,10 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v79 = load(kept[5] + x);
         const Vec v447 = load(kept[0] + x);
         const Vec v738 = load(kept[1] + x);
-        const Vec v739 = load(kept[6] + x);
-        const Vec v740 = load(kept[8] + x);
-        const Vec v742 = load(kept[2] + x);
-        const Vec v755 = load(kept[7] + x);
+        const Vec v739 = load(kept[2] + x);
+        const Vec v740 = load(kept[6] + x);
+        const Vec v742 = load(kept[7] + x);
+        const Vec v755 = load(kept[8] + x);
         const Vec v756 = load(kept[9] + x);
         const Vec v757 = load(kept[10] + x);
         const Vec v741 = (Vec)(v447 <= splat((0.000000000e+00f)));
@@ -1325,22 +1281,22 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v767 = v758 + v759;
         const Vec v760 = splat((6.984542310e-02f)) * v757;
         const Vec v770 = v767 + v760;
-        const Vec v773 = (IntVec)v741 < 0 ? v77 : v770;
-        const Vec v776 = splat(terms[0]) * v773;
         const Vec v761 = splat((-7.913295627e-01f)) * v755;
         const Vec v762 = splat((1.983600497e+00f)) * v756;
         const Vec v768 = v761 + v762;
         const Vec v763 = splat((-1.922708899e-01f)) * v757;
         const Vec v771 = v768 + v763;
-        const Vec v774 = (IntVec)v741 < 0 ? v78 : v771;
-        const Vec v777 = splat(terms[1]) * v774;
-        const Vec v785 = v776 + v777;
         const Vec v764 = splat((-2.594989911e-02f)) * v755;
         const Vec v765 = splat((-9.891371429e-02f)) * v756;
         const Vec v769 = v764 + v765;
         const Vec v766 = splat((1.124863625e+00f)) * v757;
         const Vec v772 = v769 + v766;
+        const Vec v773 = (IntVec)v741 < 0 ? v77 : v770;
+        const Vec v774 = (IntVec)v741 < 0 ? v78 : v771;
         const Vec v775 = (IntVec)v741 < 0 ? v79 : v772;
+        const Vec v776 = splat(terms[0]) * v773;
+        const Vec v777 = splat(terms[1]) * v774;
+        const Vec v785 = v776 + v777;
         const Vec v778 = splat(terms[2]) * v775;
         const Vec v788 = v785 + v778;
         const Vec v1285 = -v788;
@@ -1371,12 +1327,9 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
         const Vec v1299 = vmax(v1293, v1296);
         const Vec v1301 = vmax(v1300, v1299);
         const Vec v1302 = (Vec)(v1301 > splat((0.000000000e+00f)));
-        Vec v1236{};
-        Vec v1237{};
-        Vec v1233{};
-        Vec v1234{};
-        Vec v1284{};
-        Vec v1309{};
+        Vec v1312 = v788;
+        Vec v1313 = v789;
+        Vec v1314 = v790;
         if (in_any_lane((IntVec)v1302)) {
             const Vec v794 = v739 * v793;
             const Vec v796 = splat((8.609036915e-03f)) * v794;
@@ -1778,35 +1731,47 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v1227 = vmax(v1221, v1224);
             const Vec v1229 = vmax(v1228, v1227);
             const Vec v1230 = (Vec)(v1229 <= splat((0.000000000e+00f)));
-            const Vec v866 = (IntVec)v861 < 0 ? v788 : v838;
-            const Vec v940 = (IntVec)v935 < 0 ? v866 : v915;
-            const Vec v1013 = (IntVec)v1008 < 0 ? v940 : v988;
-            const Vec v1087 = (IntVec)v1082 < 0 ? v1013 : v1062;
-            const Vec v1161 = (IntVec)v1156 < 0 ? v1087 : v1136;
-            const Vec v1235 = (IntVec)v1230 < 0 ? v1161 : v1210;
             const Vec v791 = follow<PqDecode>(v738);
             const Vec v792 = vmin(v791, splat(terms[19]));
             const Vec v863 = (IntVec)v861 < 0 ? v838 : v792;
+            const Vec v864 = (IntVec)v861 < 0 ? v839 : v792;
+            const Vec v865 = (IntVec)v861 < 0 ? v840 : v792;
             const Vec v937 = (IntVec)v935 < 0 ? v915 : v863;
+            const Vec v938 = (IntVec)v935 < 0 ? v916 : v864;
+            const Vec v939 = (IntVec)v935 < 0 ? v917 : v865;
             const Vec v1010 = (IntVec)v1008 < 0 ? v988 : v937;
+            const Vec v1011 = (IntVec)v1008 < 0 ? v989 : v938;
+            const Vec v1012 = (IntVec)v1008 < 0 ? v990 : v939;
             const Vec v1084 = (IntVec)v1082 < 0 ? v1062 : v1010;
+            const Vec v1085 = (IntVec)v1082 < 0 ? v1063 : v1011;
+            const Vec v1086 = (IntVec)v1082 < 0 ? v1064 : v1012;
             const Vec v1158 = (IntVec)v1156 < 0 ? v1136 : v1084;
+            const Vec v1159 = (IntVec)v1156 < 0 ? v1137 : v1085;
+            const Vec v1160 = (IntVec)v1156 < 0 ? v1138 : v1086;
+            const Vec v866 = (IntVec)v861 < 0 ? v788 : v838;
+            const Vec v867 = (IntVec)v861 < 0 ? v789 : v839;
+            const Vec v868 = (IntVec)v861 < 0 ? v790 : v840;
+            const Vec v940 = (IntVec)v935 < 0 ? v866 : v915;
+            const Vec v941 = (IntVec)v935 < 0 ? v867 : v916;
+            const Vec v942 = (IntVec)v935 < 0 ? v868 : v917;
+            const Vec v1013 = (IntVec)v1008 < 0 ? v940 : v988;
+            const Vec v1014 = (IntVec)v1008 < 0 ? v941 : v989;
+            const Vec v1015 = (IntVec)v1008 < 0 ? v942 : v990;
+            const Vec v1087 = (IntVec)v1082 < 0 ? v1013 : v1062;
+            const Vec v1088 = (IntVec)v1082 < 0 ? v1014 : v1063;
+            const Vec v1089 = (IntVec)v1082 < 0 ? v1015 : v1064;
+            const Vec v1161 = (IntVec)v1156 < 0 ? v1087 : v1136;
+            const Vec v1162 = (IntVec)v1156 < 0 ? v1088 : v1137;
+            const Vec v1163 = (IntVec)v1156 < 0 ? v1089 : v1138;
             const Vec v1232 = (IntVec)v1230 < 0 ? v1210 : v1158;
+            const Vec v1233 = (IntVec)v1230 < 0 ? v1211 : v1159;
+            const Vec v1234 = (IntVec)v1230 < 0 ? v1212 : v1160;
+            const Vec v1235 = (IntVec)v1230 < 0 ? v1161 : v1210;
+            const Vec v1236 = (IntVec)v1230 < 0 ? v1162 : v1211;
+            const Vec v1237 = (IntVec)v1230 < 0 ? v1163 : v1212;
             const Vec v1303 = v1232 - v1235;
             const Vec v1238 = -v1235;
-            const Vec v867 = (IntVec)v861 < 0 ? v789 : v839;
-            const Vec v941 = (IntVec)v935 < 0 ? v867 : v916;
-            const Vec v1014 = (IntVec)v1008 < 0 ? v941 : v989;
-            const Vec v1088 = (IntVec)v1082 < 0 ? v1014 : v1063;
-            const Vec v1162 = (IntVec)v1156 < 0 ? v1088 : v1137;
-            v1236 = (IntVec)v1230 < 0 ? v1162 : v1211;
             const Vec v1241 = vmax(v1235, v1236);
-            const Vec v868 = (IntVec)v861 < 0 ? v790 : v840;
-            const Vec v942 = (IntVec)v935 < 0 ? v868 : v917;
-            const Vec v1015 = (IntVec)v1008 < 0 ? v942 : v990;
-            const Vec v1089 = (IntVec)v1082 < 0 ? v1015 : v1064;
-            const Vec v1163 = (IntVec)v1156 < 0 ? v1089 : v1138;
-            v1237 = (IntVec)v1230 < 0 ? v1163 : v1212;
             const Vec v1242 = vmax(v1241, v1237);
             const Vec v1243 = splat((9.999999747e-05f)) * v1242;
             const Vec v1244 = v1238 - v1243;
@@ -1814,19 +1779,7 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v1250 = vmax(v1244, v1247);
             const Vec v1253 = vmax(v1250, splat((0.000000000e+00f)));
             const Vec v1256 = -v1232;
-            const Vec v864 = (IntVec)v861 < 0 ? v839 : v792;
-            const Vec v938 = (IntVec)v935 < 0 ? v916 : v864;
-            const Vec v1011 = (IntVec)v1008 < 0 ? v989 : v938;
-            const Vec v1085 = (IntVec)v1082 < 0 ? v1063 : v1011;
-            const Vec v1159 = (IntVec)v1156 < 0 ? v1137 : v1085;
-            v1233 = (IntVec)v1230 < 0 ? v1211 : v1159;
             const Vec v1259 = vmax(v1232, v1233);
-            const Vec v865 = (IntVec)v861 < 0 ? v840 : v792;
-            const Vec v939 = (IntVec)v935 < 0 ? v917 : v865;
-            const Vec v1012 = (IntVec)v1008 < 0 ? v990 : v939;
-            const Vec v1086 = (IntVec)v1082 < 0 ? v1064 : v1012;
-            const Vec v1160 = (IntVec)v1156 < 0 ? v1138 : v1086;
-            v1234 = (IntVec)v1230 < 0 ? v1212 : v1160;
             const Vec v1260 = vmax(v1259, v1234);
             const Vec v1261 = splat((9.999999747e-05f)) * v1260;
             const Vec v1262 = v1256 - v1261;
@@ -1863,40 +1816,32 @@ inline void finish(Inputs<9> in, Outputs<3> out, [[maybe_unused]] const float* t
             const Vec v1276 = v1255 - v1273;
             const Vec v1279 = v1276 + splat((9.999999960e-13f));
             const Vec v1282 = v1255 / v1279;
-            v1284 = vmax(v1283, v1282);
+            const Vec v1284 = vmax(v1283, v1282);
             const Vec v1306 = v1303 * v1284;
-            v1309 = v1235 + v1306;
-        }
-        const Vec v1312 = (IntVec)v1302 < 0 ? v1309 : v788;
-        const Vec v1315 = clamp(v1312, splat((0.000000000e+00f)), splat(terms[19]));
-        const Vec v1318 = splat(terms[9]) * v1315;
-        Vec v1310{};
-        if (in_any_lane((IntVec)v1302)) {
+            const Vec v1309 = v1235 + v1306;
             const Vec v1304 = v1233 - v1236;
             const Vec v1307 = v1304 * v1284;
-            v1310 = v1236 + v1307;
+            const Vec v1310 = v1236 + v1307;
+            const Vec v1305 = v1234 - v1237;
+            const Vec v1308 = v1305 * v1284;
+            const Vec v1311 = v1237 + v1308;
+            v1312 = (IntVec)v1302 < 0 ? v1309 : v788;
+            v1313 = (IntVec)v1302 < 0 ? v1310 : v789;
+            v1314 = (IntVec)v1302 < 0 ? v1311 : v790;
         }
-        const Vec v1313 = (IntVec)v1302 < 0 ? v1310 : v789;
+        store(kept[0] + x, v1312);
+        store(kept[1] + x, v1313);
+        store(kept[2] + x, v1314);
+    }
+    for (int x = 0; x < count; x += LANES) {
+        const Vec v1312 = load(kept[0] + x);
+        const Vec v1313 = load(kept[1] + x);
+        const Vec v1314 = load(kept[2] + x);
+        const Vec v1315 = clamp(v1312, splat((0.000000000e+00f)), splat(terms[19]));
+        const Vec v1318 = splat(terms[9]) * v1315;
         const Vec v1316 = clamp(v1313, splat((0.000000000e+00f)), splat(terms[19]));
         const Vec v1319 = splat(terms[10]) * v1316;
         const Vec v1327 = v1318 + v1319;
-        Vec v1311{};
-        if (in_any_lane((IntVec)v1302)) {
-            const Vec v1305 = v1234 - v1237;
-            const Vec v1308 = v1305 * v1284;
-            v1311 = v1237 + v1308;
-        }
-        const Vec v1314 = (IntVec)v1302 < 0 ? v1311 : v790;
-        store(kept[0] + x, v1315);
-        store(kept[1] + x, v1316);
-        store(kept[2] + x, v1327);
-        store(kept[3] + x, v1314);
-    }
-    for (int x = 0; x < count; x += LANES) {
-        const Vec v1314 = load(kept[3] + x);
-        const Vec v1315 = load(kept[0] + x);
-        const Vec v1316 = load(kept[1] + x);
-        const Vec v1327 = load(kept[2] + x);
         const Vec v1317 = clamp(v1314, splat((0.000000000e+00f)), splat(terms[19]));
         const Vec v1320 = splat(terms[11]) * v1317;
         const Vec v1330 = v1327 + v1320;

@@ -6,7 +6,8 @@ loop to itself, and so does each run of arithmetic between them.
 
 import textwrap
 from collections.abc import Iterator
-from itertools import count, groupby
+from functools import partial
+from itertools import count, groupby, takewhile
 from typing import ClassVar
 
 from torch import Tensor
@@ -178,20 +179,30 @@ class _Body:
             value = self._values[loop[0]]
             return [f"follow<{_CURVES[value.operation]}>({self._places[value.operands[0]]}, {results[0][0]}, count);"]
         lines = [f"const Vec v{number} = load({self._places[number]} + x);" for number in sorted(needs)]
+        blended: list[int] = []
         for guard, group in groupby(loop, self._guards.get):
-            numbers = list(group)
+            numbers = [number for number in group if number not in blended]
             if not guard:
                 lines += [f"const Vec v{number} = {self._text(number)};" for number in numbers]
                 continue
-            others = [n for n in self._computed if n not in numbers]
-            shared = {operand for n in others for operand in self._values[n].operands} | set(self._outputs)
+            # The `where` itself goes into the branch, and is otherwise its second side.
+            following = loop[loop.index(numbers[-1]) + 1 :]
+            blended = [*takewhile(partial(self._can_blend, guard, numbers + following), following)]
+            others = [n for n in self._computed if n not in numbers + blended]
+            shared = {operand for n in others for operand in self._values[n].operands} | {*self._outputs, *blended}
             lines += [f"Vec v{number}{{}};" for number in numbers if number in shared]
+            lines += [f"Vec v{number} = {self._name(self._values[number].operands[2])};" for number in blended]
             condition = " && ".join(f"in_any_lane((IntVec)v{n})" for n in guard)
             lines.append(f"if ({condition}) {{")
-            lines += [f"    {'const Vec ' * (n not in shared)}v{n} = {self._text(n)};" for n in numbers]
+            lines += [f"    {'const Vec ' * (n not in shared)}v{n} = {self._text(n)};" for n in numbers + blended]
             lines.append("}")
         lines += [f"store({place} + x, {self._name(number)});" for place, number in results]
         return ["for (int x = 0; x < count; x += LANES) {", *(f"    {line}" for line in lines), "}"]
+
+    def _can_blend(self, guard: list[int], not_yet_made: list[int], number: int) -> bool:
+        operation, operands, _ = self._values[number]
+        is_its_own = operation == "where" and guard == [operands[0]] and not self._guards[number]
+        return is_its_own and operands[2] not in not_yet_made
 
     def _text(self, number: int) -> str:
         value = self._values[number]

@@ -1,6 +1,7 @@
 """The arithmetic of one pixel, as a graph of values."""
 
 from collections import Counter
+from itertools import count, takewhile
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -55,24 +56,47 @@ class Program:
         Torch computes both sides of a `where`. A kernel computes what only one side needs only for that side.
         """
         values = list(self._numbers)
-        order = _operands_first(values, outputs)
-        return values, order, _guards(values, order, outputs)
+        guards = _guards(values, _operands_first(values, outputs, {}), outputs)
+        return values, _operands_first(values, outputs, guards), guards
 
     def text(self, value: Value, operands: list[str]) -> str:
         return self.expressions.get(value.operation, value.operation).format(*operands)
 
 
-def _operands_first(values: list[Value], outputs: list[int]) -> list[int]:
-    """Depth first, so that a condition comes before all that it guards."""
+def _operands_first(values: list[Value], outputs: list[int], guards: dict[int, Guard]) -> list[int]:
+    """Depth first, so that a condition comes before all that it guards.
+
+    Given the `guards`, a `where` takes its channels together, so that one branch holds all first sides.
+    """
     done: dict[int, None] = {}
     stack = outputs[::-1]
     while stack:
-        waiting = next((number for number in values[stack[-1]].operands if number not in done), None)
-        if waiting is None:
-            done[stack.pop()] = None
+        together = _with_siblings(values, guards, stack[-1])
+        places = (0, 2, 1) if len(together) > 1 else range(len(values[stack[-1]].operands))
+        operands = (values[number].operands[place] for place in places for number in together)
+        if (waiting := next((number for number in operands if number not in done), None)) is None:
+            done |= dict.fromkeys(together)
+            stack.pop()
         else:
             stack.append(waiting)
     return list(done)
+
+
+def _with_siblings(values: list[Value], guards: dict[int, Guard], number: int) -> range:
+    """One `where` on several channels gives values that follow each other, and that need none of each other."""
+    operation, operands, _ = values[number]
+
+    def is_sibling(other: int) -> bool:
+        """One with another guard must wait for that guard's conditions."""
+        is_needed_alike = other in guards and guards[other] == guards[number]
+        return is_needed_alike and values[other].operation == "where" and values[other].operands[0] == operands[0]
+
+    if operation == "where":
+        before, after = (len([*takewhile(is_sibling, count(number + step, step))]) for step in (-1, 1))
+        run = range(number - before, number + after + 1)
+        if not any(operand in run for other in run for operand in values[other].operands):
+            return run
+    return range(number, number + 1)
 
 
 def _guards(values: list[Value], order: list[int], outputs: list[int]) -> dict[int, Guard]:

@@ -112,6 +112,7 @@ def header_readings(spec: oiio.ImageSpec, untagged: Readings, note: Note) -> Rea
 
 def describe(spec: oiio.ImageSpec, frame: Frame, space: OutputSpace, bits: int, note: Note) -> None:
     """Fill the header of a file to be written."""
+    spec.full_height = frame.shape[0]  # for the original size, whatever rows the library is given
     if isinstance(frame.metadata.extras, DpxExtras):
         for name, field in frame.metadata.extras.fields.items():
             spec.attribute(name, field.kind, field.value)

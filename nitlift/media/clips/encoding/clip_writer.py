@@ -14,7 +14,7 @@ from nitlift.errors import Error, InputError
 from nitlift.files import scratch_beside
 from nitlift.limits import check_picture_size
 from nitlift.media.clips.container import reporting
-from nitlift.media.clips.encoding.encode import Encoder, Picture, Pictures, Raster
+from nitlift.media.clips.encoding.encode import Encoder, Pictures, Raster, ReadyFrame
 from nitlift.media.clips.encoding.remux import deliver
 from nitlift.media.clips.encoding.target import StreamProperties, Target
 from nitlift.media.clips.timecode import parse_timecode
@@ -25,7 +25,7 @@ from nitlift.media.light_levels import LightMeter
 class PictureEncoder(Protocol):
     pictures: Pictures
 
-    def pack(self, picture: Picture) -> Callable[[], None]: ...
+    def pack(self, picture: ReadyFrame) -> Callable[[], None]: ...
 
     def finish(self) -> None: ...
 
@@ -59,7 +59,7 @@ class ClipWriter:
             self._name_losses(frame)
             alpha = placed(frame.alpha, frame.window) if self._raster.with_alpha and frame.alpha is not None else None
             made = encoder.pictures.make(frame.planes or placed(frame.signal, frame.window), alpha)
-            rest = encoder.pack(Picture(frame.number, frame.rendering.starts_shot, *made))
+            rest = encoder.pack(ReadyFrame(frame.number, frame.rendering.starts_shot, *made))
         return partial(self._write, rest, frame.metadata.captions)
 
     def _opened(self, frame: Frame, size: tuple[int, int]) -> PictureEncoder:

@@ -59,7 +59,7 @@ class Raster(NamedTuple):
     field_order: FieldOrder | None
 
 
-class Picture(NamedTuple):
+class ReadyFrame(NamedTuple):
     """A frame that is ready for its encoder."""
 
     number: int
@@ -155,7 +155,7 @@ class Encoder:
         self._shots, self._frame_count, self._packet_count = properties.shots, 0, 0
         self.pictures = Pictures(target, raster)
         self._name = (raster.field_order and codec.field_encoder) or codec.encoder
-        self._options = _encoder_options(target, self.pictures.size, raster.field_order, note)
+        self._options = encoder_options(target, self.pictures.size, raster.field_order, note)
         self._filter = BitStreamFilterContext(codec.packet_filter, codec.bitstream) if codec.packet_filter else None
 
         timescale, muxer = str(target.rate.numerator), "mov" if ".mov" in codec.suffixes else "mp4"
@@ -172,7 +172,7 @@ class Encoder:
             reads_rows = codec.encoder.startswith("prores") and not (raster.field_order or target.hdr10plus)
             self._guard = PeakGuard(self._encoders, mastering.peak_nits, meter, reads_rows=reads_rows)
 
-    def pack(self, picture: Picture) -> Callable[[], None]:
+    def pack(self, picture: ReadyFrame) -> Callable[[], None]:
         """On any thread. It returns what is left to do in order."""
         frame, codec = picture.frame, self._target.codec
         frame.pts, frame.duration, frame.time_base = 0, 1, 1 / self._target.rate
@@ -217,7 +217,7 @@ class Encoder:
         frame.pts, self._frame_count = self._frame_count, self._frame_count + 1
         self._mux(self._stream.encode(frame))
 
-    def _encode_alone(self, picture: Picture) -> Callable[[], None]:
+    def _encode_alone(self, picture: ReadyFrame) -> Callable[[], None]:
         if not (self._guard and picture.light):
             return partial(self._write, self._encoders.encode(picture.frame), self._measured(picture))
         if not (checked := self._guard.encode(picture.number, picture.frame, picture.light)):
@@ -232,7 +232,7 @@ class Encoder:
         packet.pts = self._packet_count
         self._mux([packet])
 
-    def _measured(self, picture: Picture) -> _Measured:
+    def _measured(self, picture: ReadyFrame) -> _Measured:
         light = picture.light
         return (self._meter.light_of_planes(light), self._tally(light, picture.starts_shot)) if light else (None, None)
 
@@ -267,7 +267,7 @@ def svt_parallelism(threads: int) -> str:
     return f"lp={min(threads.bit_length(), _SVT_MAX_LEVEL)}"
 
 
-def _encoder_options(target: Target, size: tuple[int, int], order: FieldOrder | None, note: Note) -> dict[str, str]:
+def encoder_options(target: Target, size: tuple[int, int], order: FieldOrder | None, note: Note) -> dict[str, str]:
     """The codec's own, and those that depend on the picture or the machine."""
     threads, options = target.threads, dict(target.codec.options)
     if "x265-params" in options:  # left alone, it starts a thread for each CPU of the machine

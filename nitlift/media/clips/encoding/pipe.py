@@ -17,7 +17,7 @@ from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from nitlift.errors import Error, InputError
-from nitlift.media.clips.encoding.encode import Picture, Pictures, Raster
+from nitlift.media.clips.encoding.encode import Pictures, Raster, ReadyFrame
 from nitlift.media.clips.encoding.hdr_metadata import StaticMetadata
 from nitlift.media.clips.encoding.masters import Contexts
 from nitlift.media.clips.encoding.target import StreamProperties, Target
@@ -80,7 +80,7 @@ class PipeEncoder:
         self._carried = Carried(self._stack, target, self._output, self._video, properties.timecode, note)
         self._waiting = next(self._carried.packets, None)
 
-    def pack(self, picture: Picture) -> Callable[[], None]:
+    def pack(self, picture: ReadyFrame) -> Callable[[], None]:
         return partial(self._write, self._packers.encode(picture.frame))
 
     def _new_packer(self, target: Target) -> av.VideoCodecContext:
