@@ -190,7 +190,7 @@ def _write_tiff(path: Path, frame: Frame, space: OutputSpace, bits: int, stamp: 
 def _write_dpx(path: Path, frame: Frame, space: OutputSpace, bits: int, note: Note, stamp: FileStamp | None) -> None:
     """The library would hold the GIL while it packs 10-bit RGB, so it writes only the header and one row of that."""
     is_packed_here = bits == 10 and frame.alpha is None
-    pixels = _quantised(replace(frame, pixels=frame.signal[:, :1]) if is_packed_here else frame, bits)
+    pixels = np.zeros((1, frame.shape[1], 3), np.uint16) if is_packed_here else _quantised(frame, bits)
     pixels <<= 16 - bits  # the library keeps the top bits
     spec = _spec(pixels, frame, stamp)
     dpx.describe(spec, frame, space, bits, note)

@@ -96,7 +96,7 @@ class ClipSource(Source):
         if count := self.index.undecodable_count:
             note(f"{path} starts between keyframes: {count} frames at its head cannot be decoded")
         with closing(Decoder(path, self.index)) as decoder:
-            first = decoder.picture(0)
+            first = self._first = decoder.picture(0)
             if kind not in STATES_ITS_LENGTH:
                 decoder.picture(self.numbers[-1])  # only its last frames show where such a file was cut
 
@@ -191,7 +191,8 @@ class ClipSource(Source):
 
     def decoder(self, wanted: Sized = ()) -> Decoder:
         """Threads would only delay the first of a few frames that are `wanted`."""
-        return Decoder(self.file, self.index, works_ahead=len(wanted) > _FEW_FRAMES and not self.is_tiny)
+        works_ahead = len(wanted) > _FEW_FRAMES and not self.is_tiny
+        return Decoder(self.file, self.index, works_ahead=works_ahead, first=self._first if len(wanted) == 1 else None)
 
     def frame_of(self, number: int, decoded: VideoFrame, picture: VideoFrame | None = None) -> Frame:
         """With the pixels of a planar `picture` that was made from it, if one is given."""

@@ -23,13 +23,18 @@ _FRAMES_A_SEEK_COSTS = 4
 class Decoder:
     """Decodes onwards while that is cheaper than seeking. Each thread needs its own."""
 
-    def __init__(self, path: Path, index: ClipIndex, *, works_ahead: bool = False) -> None:
-        self._path, self._index, self._works_ahead = path, index, works_ahead
+    def __init__(
+        self, path: Path, index: ClipIndex, *, works_ahead: bool = False, first: VideoFrame | None = None
+    ) -> None:
+        """`first` is frame 0, if it has been decoded already."""
+        self._path, self._index, self._works_ahead, self._first = path, index, works_ahead, first
         self._entry_numbers = np.ascontiguousarray(index.entries["number"])
         self._run: Generator[tuple[int, VideoFrame], None, None] | None = None
         self._recent: deque[tuple[int, VideoFrame]] = deque(maxlen=3)  # a frame and its two neighbours
 
     def picture(self, number: int) -> VideoFrame:
+        if number == 0 and self._first:
+            return self._first
         for recent_number, picture in self._recent:
             if recent_number == number:
                 return picture

@@ -29,6 +29,7 @@ class ProResRows:
         self._data = data = memoryview(packet)
         header_bytes, _, self._width, self._height = struct.unpack_from(">H6sHH", data, _FRAME_HEADER)
         self._picture = _FRAME_HEADER + header_bytes
+        assert self._picture >= _MATRICES + 128
         picture_header_bits, _, count, factors = struct.unpack_from(">BIHB", data, self._picture)
         self._table, self._slice_pixels = self._picture + picture_header_bits // 8, ROW_PIXELS << (factors >> 4)
         self._sizes = np.frombuffer(data, ">u2", count, self._table).reshape(-(-self._height // ROW_PIXELS), -1)
