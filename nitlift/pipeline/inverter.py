@@ -80,8 +80,7 @@ def _rough(converter: Converter, sample_nits: Tensor) -> tuple[Look, Tensor]:
     inversion = Inversion.on(converter.cpu)
     look = converter.look_of_still((sample_nits / converter.settings.white).clamp(0, 1) ** (1 / BT1886_GAMMA))
     low, high, lift = 0.0, 1.0, 1.0
-    treatment = converter.treatment(replace(look, lift=lift), None)
-    maps = inversion.seeming_maps(sample_nits, treatment)
+    maps = inversion.seeming_maps(sample_nits, converter.treatment(replace(look, lift=lift), None))
     for rounds in range(1, _BISECTIONS + 1):  # in a nearly white picture, a tenth of a code moves the answer far
         treatment = converter.treatment(replace(look, lift=lift), None)
         codes = inversion.rough(sample_nits, treatment, maps, min(rounds, _MOST_ROUNDS)).clamp_max(1)

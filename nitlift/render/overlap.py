@@ -14,6 +14,7 @@ from typing import NoReturn, TypeVar
 import torch
 
 from nitlift.media.frame_source import Source
+from nitlift.render.threads import on_threads
 
 T = TypeVar("T")
 
@@ -124,13 +125,13 @@ def _pool(lanes: int, threads_a_lane: int) -> ThreadPoolExecutor:
         torch.set_num_threads(threads_a_lane)
         all_started.wait()
 
-    pool, all_started, threads = ThreadPoolExecutor(lanes, "nitlift lane"), Barrier(lanes), torch.get_num_threads()
-    try:
-        for started in [pool.submit(take_share) for _ in range(lanes)]:
-            started.result()
-    finally:
-        all_started.abort()
-        torch.set_num_threads(threads)  # for threads that start later, such as the writer's
+    pool, all_started = ThreadPoolExecutor(lanes, "nitlift lane"), Barrier(lanes)
+    with on_threads(torch.get_num_threads()):  # it restores the count, for threads that start later
+        try:
+            for started in [pool.submit(take_share) for _ in range(lanes)]:
+                started.result()
+        finally:
+            all_started.abort()
     return pool
 
 

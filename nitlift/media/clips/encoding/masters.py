@@ -81,10 +81,8 @@ class PeakGuard:
             peak_pq = self._peak_of_rows(packet, going_in) if self._reads_rows else float(measured.rows_pq.max())
             if peak_pq <= self._limit_pq:
                 peak_nits = float(pq_decode(torch.tensor(peak_pq)))
-                ranked = measured.mean_nits, -number, packet
-                with self._lock:
-                    self._highest_pq = max(self._highest_pq, peak_pq)
-                    self._brightest = max(self._brightest or ranked, ranked, key=itemgetter(0, 1))
+                if self._reads_rows:
+                    self._remember(peak_pq, (measured.mean_nits, -number, packet))
                 return Checked(packet, self._meter.light_of_planes(measured)._replace(peak_nits=peak_nits), measured)
             if retry:
                 lower_overshoot(picture, largest_channel(self._decoders.decode(packet)), self._limit_pq, *retry)
@@ -93,8 +91,13 @@ class PeakGuard:
 
     def finish(self) -> None:
         """Once the meter has absorbed every frame's light."""
-        if self._reads_rows and self._brightest:
+        if self._brightest:
             self._meter.restate_mean(self._decoded(self._brightest[2]).mean_nits)
+
+    def _remember(self, peak_pq: float, ranked: tuple[float, int, Packet[Any]]) -> None:
+        with self._lock:
+            self._highest_pq = max(self._highest_pq, peak_pq)
+            self._brightest = max(self._brightest or ranked, ranked, key=itemgetter(0, 1))
 
     def _peak_of_rows(self, packet: Packet[Any], going_in: BlockLight) -> float:
         """The frame's decoded peak if that is the highest so far, and otherwise no more than it."""

@@ -62,9 +62,10 @@ class PipeEncoder:
     def __init__(self, target: Target, note: Note, raster: Raster, properties: StreamProperties) -> None:
         self._timeline, self._properties, self._note, self._position = target.times, properties, note, 0
         self.pictures, self._stack = Pictures(target, raster), ExitStack()
-        self._packers, packer = Contexts(partial(self._new_packer, target)), self._new_packer(target)
+        self._packers = Contexts(partial(self._new_packer, target))
+        with self._packers.borrowed() as packer:
+            shown_width, codec_tag = display_width(target, packer, raster.pixel_aspect), packer.codec_tag
 
-        shown_width = display_width(target, packer, raster.pixel_aspect)
         self._file = _Descriptor(shown_width)
         # Packets come in order, so the muxer need hold no frames back while it waits for a sparse track.
         options = {"max_interleave_delta": "1", "write_crc32": "0"}
@@ -74,7 +75,7 @@ class PipeEncoder:
             self._video = self._output.add_stream_from_template(template.streams.video[0], opaque=True)
         context = self._video.codec_context
         self.pictures.describe(context)
-        context.codec_tag, context.framerate = packer.codec_tag, target.rate
+        context.codec_tag, context.framerate = codec_tag, target.rate
         if shown_width:
             reserve_room(self._video)
         self._carried = Carried(self._stack, target, self._output, self._video, properties.timecode, note)
