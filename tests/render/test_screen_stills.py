@@ -150,12 +150,21 @@ def test_chromium_shows_the_hdr_that_we_write_and_the_hdr_that_we_read(tmp_path)
 
 
 @needs_shared
-@pytest.mark.parametrize("name", ["photo_london", "photo_tokyo", "jpeg_icc_adobe_rgb"])
+@pytest.mark.parametrize("name", ["photo_london", "photo_tokyo", "jpeg_icc_adobe_rgb", "photo_tahoe"])
 def test_a_photograph_is_faithful_and_at_most_30_percent_larger(name):
     source = FOOTAGE / "sdr" / f"{name}.jpg"
     nitlift.convert_files(source, "a.jpg"), nitlift.convert_files(source, "a.tif")
     assert mean_delta_e(our_nits("a.jpg")[::3, ::3], pq_nits("a.tif")[::3, ::3]) < 1.5
     assert Path("a.jpg").stat().st_size <= 1.3 * source.stat().st_size
+
+
+@pytest.mark.parametrize("is_misleading", [False, True])
+def test_a_large_photograph_is_faithful_whatever_its_sample_shows(is_misleading):
+    codes, is_sampled = 1.3 * scenery(1024, 1088), torch.arange(1088) // 32 % 2 == 1
+    codes[:, is_sampled[:1024, None] & is_sampled & is_misleading] = 0.5
+    source = photo("large.jpg", codes)
+    nitlift.convert_files(source, "a.jpg", saturation=1.5), nitlift.convert_files(source, "a.tif", saturation=1.5)
+    assert mean_delta_e(our_nits("a.jpg")[::3, ::3], pq_nits("a.tif")[::3, ::3]) < 1.5
 
 
 @pytest.mark.parametrize("options", [{}, {"progressive": True}, {"keep_rgb": True}])

@@ -11,6 +11,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from nitlift.colour.ictcp import delta_e_itp
@@ -29,6 +30,7 @@ _MAX_MEAN_ITP = 1.45
 _QUANTISERS = [1.5 * 1.12**step for step in range(36)]
 _LEAST_STOPS = 1 / 16  # readers divide by the headroom
 _JUDGED_PIXELS = 1 << 18
+_TILE_PIXELS = 32  # whole blocks of a JPEG
 
 Describe = Callable[[GainMapRecipe, float], bytes]
 """Given the HDR's headroom in stops too, the segments of the map's header."""
@@ -52,6 +54,11 @@ class _Form(NamedTuple):
 class _Map(NamedTuple):
     error_itp: float
     image: bytes
+    form: _Form
+    quantiser_stops: float
+
+    def flaws(self, room_bytes: float) -> tuple[bool, bool]:
+        return self.error_itp > _MAX_MEAN_ITP, len(self.image) > room_bytes
 
 
 # For most pictures, for bright and busy ones, and for those with much pure black.
@@ -61,20 +68,44 @@ _WIDE_FORM, _WIDE_ERROR_SHARE = _Form(1 / 512, uses_base_primaries=False), 0.8
 
 
 def fitted_map(renditions: Renditions, room_bytes: float, describe: Describe) -> bytes:
-    """It takes more than the room only where it would otherwise stray from the HDR."""
+    """It takes more than the room only where it would otherwise stray from the HDR.
+
+    Trials are slow, so a large picture's form is chosen on a sample, and its search starts from the sample's answer.
+    """
+    space, codes, signal, _ = renditions
+    if (step := min(math.isqrt(codes[0].numel() // _JUDGED_PIXELS), min(codes.shape[1:]) // _TILE_PIXELS)) > 1:
+        sample = Renditions(space, _tiles(codes, step), _tiles(signal, step), 1)
+        sample_bytes = room_bytes * sample.sdr_codes.numel() / codes.numel()
+        guess = _best(sample, sample_bytes, lambda recipe, headroom_stops: b"")
+        fit = _fitted(renditions, guess.form, room_bytes, describe, guess.quantiser_stops)
+        if fit.flaws(room_bytes) <= guess.flaws(sample_bytes):
+            return fit.image
+    return _best(renditions, room_bytes, describe).image
+
+
+def _tiles(picture: Tensor, step: int) -> Tensor:
+    """Every `step`th tile each way, side by side."""
+    rows, columns = (torch.arange(side) for side in picture.shape[1:])
+    rows, columns = (line[line // _TILE_PIXELS % step == step // 2] for line in (rows, columns))
+    return picture[:, rows[:, None], columns]
+
+
+def _best(renditions: Renditions, room_bytes: float, describe: Describe) -> _Map:
     tried = []
     for form in _FORMS:
         tried.append(fit := _fitted(renditions, form, room_bytes, describe))
-        if fit.error_itp <= _MAX_MEAN_ITP and len(fit.image) <= room_bytes:
-            return fit.image
+        if not any(fit.flaws(room_bytes)):
+            return fit
     best = min(tried, key=lambda fit: (max(fit.error_itp, _MAX_MEAN_ITP), len(fit.image)))
     if best.error_itp <= _MAX_MEAN_ITP:
-        return best.image
+        return best
     wide = _fitted(renditions, _WIDE_FORM, room_bytes, describe)
-    return (wide if wide.error_itp < _WIDE_ERROR_SHARE * best.error_itp else best).image
+    return wide if wide.error_itp < _WIDE_ERROR_SHARE * best.error_itp else best
 
 
-def _fitted(renditions: Renditions, form: _Form, room_bytes: float, describe: Describe) -> _Map:
+def _fitted(
+    renditions: Renditions, form: _Form, room_bytes: float, describe: Describe, likely_stops: float | None = None
+) -> _Map:
     """The finest that fits the room; or if that one strays, the coarsest that does not."""
     space, codes, signal, orientation = renditions
     primaries = space.primaries if form.uses_base_primaries else BT2020
@@ -105,10 +136,21 @@ def _fitted(renditions: Renditions, form: _Form, room_bytes: float, describe: De
         nits = transform(np.linalg.inv(from_nits), recipe.apply(sdr_light(codes[:, ::step, ::step]), gains))
         return float(delta_e_itp(nits, GAIN_MAPPED.decode(signal[:, ::step, ::step])).mean())
 
-    index = bisect_left(range(len(_QUANTISERS) - 1), True, key=lambda index: len(encoded(index)) <= room_bytes)
-    if error_itp(index) > _MAX_MEAN_ITP:
+    def fits(index: int) -> bool:
+        return index == len(_QUANTISERS) - 1 or len(encoded(index)) <= room_bytes
+
+    def is_coarse_enough(index: int) -> bool:
+        return fits(index) or error_itp(index + 1) > _MAX_MEAN_ITP
+
+    if likely_stops:
+        index = bisect_left(_QUANTISERS[:-1], likely_stops / (most - least))
+        while not is_coarse_enough(index):
+            index += 1
+        while index and is_coarse_enough(index - 1):
+            index -= 1
+    elif error_itp(index := bisect_left(range(len(_QUANTISERS)), True, key=fits)) > _MAX_MEAN_ITP:
         index = max(0, bisect_left(range(index), _MAX_MEAN_ITP, key=error_itp) - 1)
-    return _Map(error_itp(index), encoded(index))
+    return _Map(error_itp(index), encoded(index), form, _QUANTISERS[index] * (most - least))
 
 
 def _encoded(pixels: Samples, quantiser: float, halves_chroma: bool, segments: bytes) -> bytes:
