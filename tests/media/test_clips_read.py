@@ -337,6 +337,20 @@ def test_damage_is_never_concealed(tmp_path, name, capfd):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("wanted", [range(12, 13), range(13, 14), range(14)])
+def test_a_b_frame_is_refused_if_the_later_frame_that_it_draws_on_is_damaged(tmp_path, wanted):
+    path = make_clip(tmp_path / "h264.mp4", X264, frames=24, size="320x240")
+    frames = probe(path, "-select_streams v -show_frames")["frames"]
+    assert [frame["pict_type"] for frame in frames[11:15]] == [*"PBBP"]
+    packet = probe(path, "-select_streams v -show_packets")["packets"][12]  # frame 14
+    data, count = bytearray(path.read_bytes()), int(packet["size"]) // 2
+    data[int(packet["pos"]) + count : int(packet["pos"]) + 2 * count] = bytes(count)
+    path.write_bytes(data)
+    assert len(list(ClipSource(path, ignore).read(range(12)))) == 12
+    with pytest.raises(InputError, match="does not decode"):
+        list(ClipSource(path, ignore).read(wanted))
+
+
 def test_a_matroska_checksum_shows_one_wrong_bit(tmp_path):
     path = make_clip(tmp_path / "raw.mkv", "-c:v rawvideo")
     data = bytearray(path.read_bytes())

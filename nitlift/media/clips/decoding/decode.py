@@ -9,6 +9,7 @@ import numpy as np
 from av.packet import Packet
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
+from numpy.typing import NDArray
 
 from nitlift.errors import InputError
 from nitlift.media.clips.container import damaged, open_video
@@ -18,6 +19,7 @@ from nitlift.media.clips.interlace import filtered
 from nitlift.media.clips.packets import decode_labelled, video_packets
 
 _FRAMES_A_SEEK_COSTS = 4
+_MOST_REORDERED_PACKETS = 64
 
 
 class Decoder:
@@ -86,11 +88,28 @@ class Decoder:
                 if key is None or (key.pos, key.size) != (position, size):
                     return
                 packets = chain([key], packets)
-            numbers = self._index.number_of_packet
-            for ordinal, picture in decode_labelled(video, packets, first_ordinal, works_ahead=self._works_ahead):
-                # The leading pictures of an open GOP lean on the GOP before, and are passed over.
-                if ordinal < len(numbers) and numbers[ordinal] >= first_number:
-                    yield int(numbers[ordinal]), _without_blanking(video.codec_context.name, picture)
+            numbers, codec = self._index.number_of_packet, video.codec_context.name
+            decoded = decode_labelled(video, packets, first_ordinal, works_ahead=self._works_ahead)
+            # The leading pictures of an open GOP lean on the GOP before, and are passed over.
+            shown = ((at, picture) for at, picture in decoded if at < len(numbers) and numbers[at] >= first_number)
+            for ordinal, picture in _after_references(shown, numbers) if codec == "h264" else shown:
+                yield int(numbers[ordinal]), _without_blanking(codec, picture)
+
+
+def _after_references(
+    pictures: Iterator[tuple[int, VideoFrame]], numbers: NDArray[np.int32]
+) -> Iterator[tuple[int, VideoFrame]]:
+    """Each waits for all that were decoded before it. H.264 does not mark a B-frame whose later reference is damaged.
+
+    They stop short of any damage.
+    """
+    held: deque[tuple[int, VideoFrame]] = deque()
+    for ordinal, picture in pictures:
+        if picture.is_corrupt or (held and numbers[ordinal] != numbers[held[-1][0]] + 1):
+            return
+        held.append((ordinal, picture))
+        while held and numbers[: held[0][0] + 1][-_MOST_REORDERED_PACKETS:].max() <= numbers[ordinal]:
+            yield held.popleft()
 
 
 def _without_blanking(codec: str, picture: VideoFrame) -> VideoFrame:
