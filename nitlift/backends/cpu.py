@@ -102,7 +102,7 @@ class CpuBackend(Backend):
         return native.struct(
             _constants(DEBANDING) if debands else None,
             _map(detail),
-            _lut(model.table(context)),
+            lut_struct(model.table(context)),
             _constants(DEGRAINING),
             *map(_map, lights),
             native.constants(terms.lights, terms.peak),
@@ -115,9 +115,6 @@ def _run_step(name: str, first: Tensor, *others: Tensor | float) -> Tensor:
     pictures = [first, *(each for each in others if isinstance(each, Tensor))]
     numbers = native.constants((), *others[len(pictures) - 1 :])
     return run_on_pixels(name, pictures, first.shape[1:], numbers, native.empty(*first.shape))
-
-
-_lut = lru_cache(maxsize=2)(lut_struct)  # most frames have the table of the one before
 
 
 @lru_cache

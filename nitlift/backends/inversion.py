@@ -122,7 +122,7 @@ class Inversion:
         for batch in torch.split(places, _BATCH_PIXELS) if len(places) else ():
             own, wanted, got = (each.flatten(1).index_select(1, batch)[:, None] for each in (codes, nits, rendered))
             held = torch.zeros_like(own[:1]) if treatment.matte is None else treatment.matte.take(batch)[None, None]
-            here = torch.cat([held, *(_enlarged_at(each, batch, size) for each in maps)])
+            here = torch.cat([held, *_enlarged_at(maps, batch, size)])
             field = FlatField(self.backend, self.curve, treatment, here, [*map(len, maps)])
             solved = field.corrected(own, share * (wanted - got))
             better.flatten(1).index_copy_(1, batch, solved[:, 0])
@@ -164,11 +164,11 @@ def _rising(stops: NDArray[np.float64]) -> NDArray[np.float64]:
     return rising
 
 
-def _enlarged_at(maps: Tensor, places: Tensor, size: torch.Size) -> Tensor:
-    """`enlarged`, as a row of just those pixels."""
+def _enlarged_at(maps: Sequence[Tensor], places: Tensor, size: torch.Size) -> list[Tensor]:
+    """Each `enlarged`, as a row of just those pixels."""
     grid = (torch.stack([places % size[1] / size[1], places // size[1] / size[0]], dim=-1) * 2 - 1)[None, None]
     grid += torch.tensor([1 / size[1], 1 / size[0]])
-    return functional.grid_sample(maps[None], grid, padding_mode="border", align_corners=False)[0]
+    return [functional.grid_sample(each[None], grid, padding_mode="border", align_corners=False)[0] for each in maps]
 
 
 def _capped(codes: Tensor) -> Tensor:

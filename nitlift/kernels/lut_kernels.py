@@ -1,5 +1,7 @@
 """3D LUTs, as `nitlift.colour.lut` defines them."""
 
+from functools import lru_cache
+
 from torch import Tensor
 from torch.nn import functional
 
@@ -8,8 +10,9 @@ from nitlift.kernels.cuda import cuda_lut
 from nitlift.kernels.transfer_kernels import signed_bt1886
 
 
+@lru_cache(maxsize=2)  # most frames have the table of the one before
 def lut_struct(table: Tensor) -> native.Argument:
-    """A table as the CPU kernels take it."""
+    """A table as the CPU kernels take it. The table must not change afterwards."""
     return native.struct(native.dense(functional.pad(table, (0, 1))), len(table))
 
 

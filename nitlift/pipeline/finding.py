@@ -15,7 +15,7 @@ from nitlift.models.catalogue import load_model
 from nitlift.models.model import FINDABLE, GENERIC
 from nitlift.models.origins import taking_origins
 from nitlift.models.tones import statistics_of_picture
-from nitlift.pipeline.survey import survey
+from nitlift.pipeline.survey import surveyed_sample, thumbnail_of
 
 SAMPLED_FRAMES = 64
 SURE = 0.8  # on validation programmes of 10 and 18 scenes, this took no origin for another
@@ -62,7 +62,7 @@ def find_origin(model: str | Path, pictures: Iterable[Tensor]) -> Finding:
 
 def sighting_of(codes: Tensor) -> Sighting:
     active = without_bars(codes.cpu())
-    return statistics_of_picture(active[None])[0], survey(active).thumbnail.mean(0).flatten()
+    return statistics_of_picture(active[None])[0], thumbnail_of(surveyed_sample(active)).mean(0).flatten()
 
 
 def find_among(model: str | Path, sightings: Iterable[Sighting]) -> Finding:

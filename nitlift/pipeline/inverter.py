@@ -15,7 +15,7 @@ from nitlift.kernels import native
 from nitlift.models.origins import AUTO, origin_name
 from nitlift.pipeline.converter import Converter, Look
 from nitlift.pipeline.settings import OPTIONS, Settings
-from nitlift.pipeline.survey import sampling_step
+from nitlift.pipeline.survey import surveyed_sample
 from nitlift.quality.windows import row_bands
 from nitlift.steps.finish import gamut_matrices
 from nitlift.steps.option import flag_of
@@ -55,7 +55,7 @@ def inverted(converter: Converter, nits: Tensor, look: Look | None = None, matte
     if converter.settings.wide_colour:  # Newton's method would stall where that trim bends at the gamut's corners
         nits = _without_wide_colour(nits, converter.settings, matte)
         converter = converter.with_settings(replace(converter.settings, wide_colour=0.0))
-    first = converter.treatment(look or _rough(converter, _sample(nits))[0], matte)
+    first = converter.treatment(look or _rough(converter, surveyed_sample(nits))[0], matte)
 
     def treatment_of(codes: Tensor) -> Treatment:
         return first if look else converter.treatment(converter.look_of_still(codes), matte)
@@ -65,7 +65,7 @@ def inverted(converter: Converter, nits: Tensor, look: Look | None = None, matte
 
 def rough_sample(converter: Converter, nits: Tensor) -> Tensor:
     """A quick guess at a sample of the SDR, near enough to find cuts and looks by, or to know a frame."""
-    return _rough(converter, _sample(nits.cpu()).clamp(0, PQ_PEAK_NITS))[1]
+    return _rough(converter, surveyed_sample(nits.cpu()).clamp(0, PQ_PEAK_NITS))[1]
 
 
 def _without_wide_colour(nits: Tensor, settings: Settings, matte: Tensor | None) -> Tensor:
@@ -90,8 +90,3 @@ def _rough(converter: Converter, sample_nits: Tensor) -> tuple[Look, Tensor]:
         low, high = (lift, high) if look.lift > lift else (low, lift)
         lift = (low + high) / 2
     return replace(look, lift=lift), codes
-
-
-def _sample(picture: Tensor) -> Tensor:
-    step = sampling_step(picture[0].numel())
-    return picture[:, ::step, ::step].contiguous()

@@ -33,11 +33,17 @@ def sampling_step(pixels: int) -> int:
 
 
 def survey(codes: Tensor) -> Survey:
-    step = sampling_step(codes[0].numel())
-    sample = codes[:, ::step, ::step].contiguous().cpu()
-    return Survey(
-        functional.adaptive_avg_pool2d(sample.clamp(0, 1), _THUMBNAIL_SIZE), histogram_of(without_bars(sample))
-    )
+    sample = surveyed_sample(codes).cpu()
+    return Survey(thumbnail_of(sample), histogram_of(without_bars(sample)))
+
+
+def surveyed_sample(picture: Tensor) -> Tensor:
+    step = sampling_step(picture[0].numel())
+    return picture[:, ::step, ::step].contiguous()
+
+
+def thumbnail_of(sample: Tensor) -> Tensor:
+    return functional.adaptive_avg_pool2d(sample.clamp(0, 1), _THUMBNAIL_SIZE)
 
 
 def histogram_of(codes: Tensor) -> Tensor:

@@ -88,7 +88,9 @@ def _read_codes(source: Source, numbers: range) -> Iterator[Tensor]:
 
 
 def _whole_codes(source: Source, frame: Frame) -> Tensor:
-    return sdr_codes(source, frame, repair(frame.signal)[0], overwrites=bool(frame.planes))
+    if frame.planes:  # integers need no repair
+        return sdr_codes(source, frame, frame.signal)
+    return sdr_codes(source, frame, repair(frame.signal)[0], overwrites=False)
 
 
 def sdr_codes(source: Source, frame: Frame, signal: Tensor, *, overwrites: bool = True) -> Tensor:
