@@ -109,6 +109,22 @@ def test_a_subtitle_in_mov_is_tx3g_with_its_language_and_forced_flag(language):
     assert [stream["disposition"]["forced"] for stream in probe("back.mkv")["streams"][2:]] == [0, 1]
 
 
+@pytest.mark.parametrize("name", ["o.mp4", "o.mov", "o.mkv"])
+def test_a_position_is_left_out_of_the_tags_of_every_kind_of_track(name):
+    Path("s.srt").write_text(CUES)
+    Path("font.ttf").write_bytes(b"glyphs")
+    Image.new("RGB", (8, 8)).save("cover.jpg")
+    font = "-attach font.ttf -metadata:s:t:0 mimetype=font/ttf"
+    cover = "-attach cover.jpg -metadata:s:t:1 mimetype=image/jpeg"
+    options = f"-map 0 -map 1 -map 2 -c:a aac {font} {cover} -metadata:s title=+12.3456+065.4321/"
+    source = make_clip(Path("in.mkv"), options, inputs="-i s.srt -f lavfi -i sine=d=0.48")
+    assert source.read_bytes().count(b"12.3456") == 5
+    assert "GPS position" in str(convert(source, name).notes)
+    written = Path(name).read_bytes()
+    assert b"12.3456" not in written
+    assert (b"glyphs" in written) == (name == "o.mkv")
+
+
 @pytest.mark.parametrize("name", ["o.mp4", "o.mov", "o.mkv", "o.mxf", "-"])
 def test_a_position_is_left_out_wherever_it_is(name, capfdbinary):
     cover, exif = Image.new("RGB", (8, 8)), Image.Exif()

@@ -148,7 +148,9 @@ class Carried:
             if isinstance(track, SubtitleStream) and can_carry(track, self._target.wrapper):
                 subtitles.append(track.index)
             elif track.type == "attachment" and "attachments" in holds:
-                self._output.add_stream_from_template(track).metadata = self._without_geotags(track.metadata)
+                tags = self._output.add_stream_from_template(track).metadata
+                tags.clear()  # the template's may hold a position
+                tags.update(self._without_geotags(track.metadata))
             elif (
                 track.disposition & Disposition.attached_pic
                 and codec_name(track) in _COVERS
