@@ -179,7 +179,7 @@ def test_the_demo(capfd, monkeypatch):
     before, after = read_pixels("nitlift-demo/nitlift-demo-before-after.png")[:, 60:180].chunk(2, dim=2)
     assert after.max() > before.max() + 0.1
     with av.open("nitlift-demo/nitlift-chart.mp4") as chart:
-        assert chart.streams.video[0].height >= 720  # under that, Natron takes it for BT.601
+        assert chart.streams.video[0].codec_context.height >= 720  # under that, Natron takes it for BT.601
 
 
 def test_redirected_output_is_utf8_whatever_the_code_page(monkeypatch):

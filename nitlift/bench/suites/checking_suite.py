@@ -49,7 +49,7 @@ def _decode_seconds(clip: Path) -> float:
     def decode() -> None:
         with av.open(clip) as container:
             video = container.streams.video[0]
-            video.thread_type, video.codec_context.thread_count = "AUTO", torch.get_num_threads()
+            video.codec_context.thread_type, video.codec_context.thread_count = "AUTO", torch.get_num_threads()
             for _ in container.decode(video):
                 pass
 

@@ -1,6 +1,8 @@
 """Opening a clip as a local file and nothing else, and naming the tracks in it."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -96,10 +98,17 @@ def copy_video_track(template: VideoStream, output: OutputContainer) -> VideoStr
     return video
 
 
-def keep_only(container: InputContainer, wanted: list[Stream]) -> None:
+def keep_only(container: InputContainer, wanted: Sequence[Stream]) -> None:
     for stream in container.streams:
         if stream not in wanted:
             stream.discard = Discard.all
+
+
+def demux_only(container: InputContainer, wanted: Sequence[Stream]) -> Iterator[Packet[Any]]:
+    """Nothing if none is wanted, where PyAV would give every track."""
+    if wanted:
+        keep_only(container, wanted)
+        yield from container.demux(*wanted)
 
 
 def container_kind(container: InputContainer) -> str:
@@ -141,7 +150,7 @@ def tag_named(tag_sets: list[dict[str, str]], name: str) -> str | None:
     return next((value for tags in tag_sets for key, value in tags.items() if key.lower() == name), None)
 
 
-def packet_of(data: bytes) -> "Packet[Any]":
+def packet_of(data: bytes) -> Packet[Any]:
     packet: Packet[Any] = Packet(len(data))  # allocated by FFmpeg, with the padding that it expects
     packet.update(data)
     return packet

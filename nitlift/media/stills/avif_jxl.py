@@ -50,7 +50,7 @@ def write_avif(path: Path, frame: Frame, space: OutputSpace, metadata: StaticMet
         context = stream.codec_context
         context.width, context.height, context.pix_fmt = width, height, picture.format.name
         parallelism = svt_parallelism(torch.get_num_threads())
-        context.options = _AVIF_OPTIONS | {"svtav1-params": f"avif=1:hbd-mds=1:{parallelism}"}
+        context.options = {**_AVIF_OPTIONS, "svtav1-params": f"avif=1:hbd-mds=1:{parallelism}"}
         for tagged in (context, picture):
             tagged.color_primaries, tagged.color_trc = cicp_codes(space)
             tagged.colorspace, tagged.color_range = BT2020_MATRIX, ColorRange.JPEG

@@ -14,7 +14,7 @@ from av.filter import Graph
 from av.packet import Packet
 
 from nitlift.errors import InputError
-from nitlift.media.clips.container import blaming, codec_name, copy_labels, fraction_of, keep_only, track_name
+from nitlift.media.clips.container import blaming, codec_name, copy_labels, demux_only, fraction_of, track_name
 from nitlift.media.clips.encoding.target import Target
 from nitlift.media.frame import Note
 
@@ -52,6 +52,12 @@ def usable_tracks(source: InputContainer) -> list[AudioStream]:
         for stream in source.streams.audio
         if stream.codec_context and stream.codec_context.sample_rate and stream.codec_context.format
     ]
+
+
+def _sample_format(usable_track: AudioStream) -> av.AudioFormat:
+    sample_format = usable_track.codec_context.format
+    assert sample_format
+    return sample_format
 
 
 def channel_names(layout: av.AudioLayout) -> list[str]:
@@ -138,7 +144,7 @@ class _Convert:
         stream.codec_context.layout = layout
         stream.codec_context.bit_rate = _BITS_A_CHANNEL.get(encoder, 0) * layout.nb_channels
         if encoder in ("alac", "flac"):
-            width = "s16" if self._decoder.format.bits <= 16 else "s32"
+            width = "s16" if _sample_format(source).bits <= 16 else "s32"
             stream.codec_context.format = av.AudioFormat(width + ("p" if encoder == "alac" else ""))
         stream.codec_context.open()
         self._graph: Graph | None = None
@@ -208,14 +214,14 @@ def _encoder_for(source: AudioStream, target: Target, *, is_cut: bool) -> str | 
     if muxer == "mpegts":
         return "aac"
     if muxer == "mxf":
-        return "pcm_s16le" if decoder.format.bits <= 16 else "pcm_s24le"
+        return "pcm_s16le" if _sample_format(source).bits <= 16 else "pcm_s24le"
     channels, layout = decoder.layout.nb_channels, decoder.layout.name.removesuffix("(side)")
     # AAC would take one of any other set of channels for the LFE, and keep only its bass.
     if muxer == "mp4" and asked == "copy" and (channels <= 2 or layout in _AAC_LAYOUTS):
         return "aac"
     if muxer == "mp4" and asked != "pcm" and channels <= _FLAC_MAX_CHANNELS:
         return "alac" if channels <= 2 else "flac"  # ALAC knows few surround layouts
-    depth = _PCM_OF_SAMPLE_FORMAT[decoder.format.packed.name]
+    depth = _PCM_OF_SAMPLE_FORMAT[_sample_format(source).packed.name]
     return "pcm_s24le" if asked == "pcm" and depth.startswith("f") else f"pcm_{depth}le"
 
 
@@ -243,7 +249,7 @@ class Sound:
                     "choose another --audio or container"
                 ) from error
             if encoder and encoder != codec_name(stream) and target.audio in ("copy", "lossless"):
-                is_deep = decoder.format.name.startswith(("flt", "dbl")) or "s32" in decoder.name
+                is_deep = _sample_format(stream).name.startswith(("flt", "dbl")) or "s32" in decoder.name
                 depth = " of 24 bits" if is_deep and encoder in ("alac", "flac") else ""
                 hint = "; --audio lossless keeps its quality" * (encoder == "aac" and target.wrapper.muxer == "mp4")
                 note(f"{path}: {name} does not fit the container, and becomes {encoder}{depth}{hint}")
@@ -255,11 +261,8 @@ class Sound:
 
     def packets(self) -> Iterator[Packet[Any]]:
         streams = [self._source.streams[index] for index in self._tracks]
-        if not streams:
-            return
-        keep_only(self._source, streams)
         with blaming(self._path):
-            for packet in self._source.demux(streams):
-                yield from self._tracks[packet.stream.index].carry(packet)
+            for packet in demux_only(self._source, streams):
+                yield from self._tracks[packet.stream_index].carry(packet)
                 if all(track.is_done for track in self._tracks.values()):
                     return

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from av.container import InputContainer
 
-from nitlift.media.clips.container import codec_name, fraction_of, keep_only
+from nitlift.media.clips.container import codec_name, demux_only, fraction_of
 
 TRACK_CODEC = "eia_608"
 _PAIR_SECONDS = Fraction(1001, 30000)
@@ -46,8 +46,7 @@ def read_track(container: InputContainer, start_seconds: Fraction, rate: Fractio
     """The first caption track, by frame. A sample may hold a whole caption, which goes out one pair at a time."""
     tracks = [s for s in container.streams.subtitles if codec_name(s) == TRACK_CODEC]
     by_frame: dict[int, bytes] = defaultdict(bytes)
-    keep_only(container, list(tracks[:1]))
-    for packet in container.demux(tracks[:1]) if tracks else ():
+    for packet in demux_only(container, tracks[:1]):
         seconds = (packet.pts or 0) * fraction_of(packet.time_base) - start_seconds
         for field in (0, 1):
             for at, triplet in enumerate(each for each in triplets_of(bytes(packet)) if each[0] & 1 == field):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -20,8 +21,8 @@ from nitlift.media.clips.container import (
     blaming,
     codec_name,
     copy_labels,
+    demux_only,
     fraction_of,
-    keep_only,
     open_clip,
     track_name,
 )
@@ -51,7 +52,7 @@ def can_carry(track: SubtitleStream, wrapper: Wrapper) -> bool:
 
 def is_forced(track: Stream) -> bool:
     """QuickTime says so only in the display flags of a tx3g entry, which FFmpeg passes over."""
-    entry = track.codec_context.extradata if codec_name(track) == "mov_text" else None
+    entry = track.codec_context.extradata if track.codec_context and codec_name(track) == "mov_text" else None
     return bool(track.disposition & Disposition.forced or (entry and entry[0] & _TX3G_ALL_FORCED))
 
 
@@ -91,14 +92,13 @@ def _label(track: SubtitleStream, written: SubtitleStream) -> None:
 
 def _within(source: InputContainer, tracks: list[SubtitleStream], span: Span) -> dict[int, list[Packet[Any]]]:
     """By track, and timed in the output's milliseconds."""
-    keep_only(source, list(tracks))
     packets = defaultdict(list)
-    for packet in source.demux(tracks):
+    for packet in demux_only(source, tracks):
         if packet.size and packet.pts is not None:
             tick = fraction_of(packet.time_base)
             if times := span.cut(packet.pts * tick, (packet.pts + (packet.duration or 0)) * tick):
                 _time(packet, *(round(seconds / _MILLISECOND) for seconds in times))
-                packets[packet.stream.index].append(packet)
+                packets[packet.stream_index].append(packet)
     return packets
 
 
@@ -106,16 +106,20 @@ def _time(packet: Packet[Any], start_ms: int, end_ms: int) -> None:
     packet.pts, packet.dts, packet.duration, packet.time_base = start_ms, start_ms, end_ms - start_ms, _MILLISECOND
 
 
-def _copied(track: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer) -> list[Packet[Any]]:
-    copy = output.add_stream_from_template(track)
+def _as_track(template: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer) -> list[Packet[Any]]:
+    copy = output.add_stream_from_template(template)
     copy.time_base = _MILLISECOND
     for packet in packets:
         packet.stream = copy
+    return packets
+
+
+def _copied(track: SubtitleStream, packets: list[Packet[Any]], output: OutputContainer) -> list[Packet[Any]]:
     if output.format.name != "matroska":  # the others show one at a time
         starts = list(accumulate((packet.pts or 0 for packet in packets), lambda last, own: max(own, last + 1)))
         for packet, start_ms, next_ms in zip_longest(packets, starts, starts[1:]):
             _time(packet, start_ms, min(start_ms + (packet.duration or 0), next_ms or start_ms + _LONGEST_MS))
-    return packets
+    return _as_track(track, packets, output)
 
 
 def _converted(
@@ -131,17 +135,18 @@ def _converted(
             note(f"{track_name(track)} has cues that are damaged or not UTF-8, which are dropped")
             continue
         cues += [_Cue(start_ms, start_ms + (packet.duration or 0), line) for line in lines]
-    text = output.add_stream(encoder, time_base=_MILLISECOND)
-    assert isinstance(text, SubtitleStream)
-    text.codec_context.subtitle_header = track.codec_context.subtitle_header
-    text.codec_context.open()
-    converted = []
-    for cue in _one_at_a_time(cues):
-        packet = text.codec_context.encode_subtitle(SubtitleSet.create(cue.dialogue, 0, cue.end_ms - cue.start_ms))
-        _time(packet, cue.start_ms, cue.end_ms)
-        packet.stream = text
-        converted.append(packet)
-    return converted
+    # An open encoder's sample entry cannot be changed, and `_label` flags it. So encode apart, and copy the track in.
+    with av.open(io.BytesIO(), "w", output.format.name) as scratch:
+        text = scratch.add_stream(encoder, time_base=_MILLISECOND)
+        assert isinstance(text, SubtitleStream)
+        text.codec_context.subtitle_header = track.codec_context.subtitle_header
+        scratch.start_encoding()
+        converted = []
+        for cue in _one_at_a_time(cues):
+            packet = text.codec_context.encode_subtitle(SubtitleSet.create(cue.dialogue, 0, cue.end_ms - cue.start_ms))
+            _time(packet, cue.start_ms, cue.end_ms)
+            converted.append(packet)
+        return _as_track(text, converted, output)
 
 
 def _one_at_a_time(cues: list[_Cue]) -> Iterator[_Cue]:
