@@ -263,6 +263,7 @@ class Sound:
         streams = [self._source.streams[index] for index in self._tracks]
         with blaming(self._path):
             for packet in demux_only(self._source, streams):
-                yield from self._tracks[packet.stream_index].carry(packet)
+                assert packet.stream  # PyAV 18 leaves `stream_index` at 0 in the packets that flush
+                yield from self._tracks[packet.stream.index].carry(packet)
                 if all(track.is_done for track in self._tracks.values()):
                     return
